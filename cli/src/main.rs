@@ -1,0 +1,3 @@
+//! The `hstore` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Recipe repositories, their evaluation by Python, and the index.

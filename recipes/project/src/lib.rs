@@ -1,0 +1,1 @@
+//! Project files, Spack's settings files and lock files.

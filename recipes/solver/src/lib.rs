@@ -1,0 +1,1 @@
+//! Turns a request into a concrete graph, or into the reason why there is none.

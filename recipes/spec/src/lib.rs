@@ -1,0 +1,1 @@
+//! Versions, variants, targets, the spec language and concrete graphs.

@@ -1,0 +1,1 @@
+//! The store: entries, profiles, collection and binary caches.
