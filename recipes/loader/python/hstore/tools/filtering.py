@@ -1,0 +1,135 @@
+"""Editing text files in place, as sed does."""
+
+import os
+import re
+import stat
+from typing import Any, Callable, Iterable, Iterator, Match, Optional, Union
+
+from hstore.tools import tty
+from hstore.tools.filesystem import copy
+
+Replacement = Union[str, Callable[[Match[str]], str]]
+
+
+def filter_file(
+    regex: str,
+    repl: Replacement,
+    *filenames: Any,
+    string: bool = False,
+    backup: bool = False,
+    ignore_absent: bool = False,
+    start_at: Optional[str] = None,
+    stop_at: Optional[str] = None,
+    encoding: Optional[str] = "utf-8",
+) -> None:
+    r"""Replaces each match of `regex`, line by line.
+
+    In `repl`, `\1` to `\9` stand for groups and `\\` for a backslash; no other escape is special.
+    `string` takes `regex` literally. `start_at` and `stop_at` are whole lines that bound the edit.
+    """
+    pattern = re.compile(re.escape(regex) if string else regex)
+    replace = repl if callable(repl) else _template(str(repl))
+    for name in map(str, filenames):
+        if ignore_absent and not os.path.exists(name):
+            continue
+        with open(name, encoding=encoding, errors="surrogateescape") as file:
+            lines = file.readlines()
+        if backup:
+            copy(name, name + "~")
+        text = "".join(_edited(lines, lambda line: pattern.sub(replace, line), start_at, stop_at))
+        _overwrite(name, text.encode(encoding or "utf-8", errors="surrogateescape"))
+
+
+def _template(text: str) -> Callable[[Match[str]], str]:
+    pieces = re.split(r"\\([1-9])", text.replace("\\\\", "\\"))
+    return lambda match: "".join(
+        (match.group(int(piece)) or "") if index % 2 else piece
+        for index, piece in enumerate(pieces)
+    )
+
+
+def _edited(
+    lines: Iterable[str], edit: Callable[[str], str], start: Optional[str], stop: Optional[str]
+) -> Iterator[str]:
+    remaining = iter(lines)
+    started = start is None
+    for line in remaining:
+        if started and stop is not None and line.strip() == stop:
+            yield line
+            break
+        started = started or line.strip() == start
+        yield edit(line) if started else line
+    yield from remaining
+
+
+def _overwrite(path: str, content: bytes) -> None:
+    """Writes in place, so that links to the file see the edit; archives hold read-only files."""
+    mode = stat.S_IMODE(os.stat(path).st_mode)
+    os.chmod(path, mode | stat.S_IWUSR)
+    with open(path, "wb") as file:
+        file.write(content)
+    os.chmod(path, mode)
+
+
+class FileFilter:
+    """Applies `filter_file` to the same files again and again."""
+
+    def __init__(self, *filenames: Any) -> None:
+        self.filenames = filenames
+
+    def filter(self, regex: str, repl: Replacement, **options: Any) -> None:
+        filter_file(regex, repl, *self.filenames, **options)
+
+
+def change_sed_delimiter(old_delim: str, new_delim: str, *filenames: Any) -> None:
+    """Rewrites sed's `s@a@b@` commands, alone on a line or quoted, to use another delimiter."""
+    old = re.escape(old_delim)
+    command = f"s{old}[^{old}]*{old}[^{old}]*{old}[gIp]?"
+    pattern = f"""^{command}$|'{command}'|"{command}\""""
+    filter_file(pattern, lambda match: match.group().replace(old_delim, new_delim), *filenames)
+
+
+def has_shebang(path: Any) -> bool:
+    with open(path, "rb") as file:
+        return file.read(2) == b"#!"
+
+
+#: Kernels before 5.1 read no more of a script's first line.
+_SHEBANG_LIMIT = 127
+
+
+def sbang_shebang_line() -> str:
+    """A short first line that runs the interpreter named on the second."""
+    return f"#!/bin/sh {sbang_install_path()}"
+
+
+def sbang_install_path() -> str:
+    """The script behind `sbang_shebang_line`. It lasts as long as the build."""
+    path = os.path.join(os.environ.get("TMPDIR", "/tmp"), "hstore-sbang")
+    if not os.path.exists(path):
+        with open(path, "w") as script:
+            script.write(_SBANG)
+        os.chmod(path, 0o755)
+    return path
+
+
+# Perl and Ruby act on the first line themselves, unless -x makes them look for their own name.
+_SBANG = """#!/bin/sh
+interpreter=$(sed -n '2s/^#! *//p' "$1")
+case ${interpreter##*/} in *perl* | *ruby*) interpreter="$interpreter -x" ;; esac
+exec $interpreter "$@"
+"""
+
+
+def filter_shebang(path: Any) -> bool:
+    """Makes a script with too long a first line runnable during this build.
+
+    Installed scripts need no such call: sealing shortens theirs.
+    """
+    with open(path, "rb") as file:
+        content = file.read()
+    if not content.startswith(b"#!") or len(content.partition(b"\n")[0]) <= _SHEBANG_LIMIT:
+        return False
+    _overwrite(path, sbang_shebang_line().encode() + b"\n" + content)
+    tty.msg(f"shortened the first line of {path}")
+    return True

@@ -1,0 +1,41 @@
+"""Small additions to Python itself."""
+
+import functools
+from typing import Any, Callable, Generic, Iterable, Iterator, Optional, Set, TypeVar, Union
+
+T = TypeVar("T")
+
+
+class classproperty(Generic[T]):
+    """A read-only property that is computed from the class."""
+
+    def __init__(self, callback: Callable[[Any], T]) -> None:
+        self.callback = callback
+
+    def __get__(self, instance: Any, owner: Any) -> T:
+        return self.callback(owner)
+
+
+#: The annotation for a class attribute that a subclass may give as a plain value.
+ClassProperty = Union[T, classproperty[T]]
+
+
+def memoized(function: Callable[..., T]) -> Callable[..., T]:
+    """Remembers a function's result for each set of arguments."""
+    return functools.lru_cache(maxsize=None)(function)
+
+
+def dedupe(sequence: Iterable[T], key: Optional[Callable[[T], Any]] = None) -> Iterator[T]:
+    """Yields the first occurrence of each item."""
+    seen: Set[Any] = set()
+    for item in sequence:
+        identity = key(item) if key else item
+        if identity not in seen:
+            seen.add(identity)
+            yield item
+
+
+def as_list(value: Any) -> list:
+    """The items of an argument that may be one string or path, or many."""
+    single = isinstance(value, str) or hasattr(value, "__fspath__")
+    return [value] if single else list(value)
