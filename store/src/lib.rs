@@ -1,1 +1,3 @@
 //! The store: entries, profiles, collection and binary caches.
+
+pub mod disk;

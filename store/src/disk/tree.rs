@@ -1,0 +1,140 @@
+//! Flushing and removing whole trees.
+
+use std::ffi::{CStr, CString};
+use std::fs;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use nix::dir::Dir;
+use nix::errno::Errno;
+use nix::fcntl::{AT_FDCWD, OFlag, renameat};
+use nix::sys::stat::{FchmodatFlags, Mode, fchmod, fchmodat};
+use nix::unistd::{UnlinkatFlags, syncfs, unlinkat};
+use walkdir::WalkDir;
+
+use super::{Owner, exists, flush, optional, remove_file, step};
+
+/// Above this many files, one flush of the whole filesystem costs less than one for each.
+const MOST_SINGLE_FLUSHES: usize = 64;
+
+/// Removal keeps a descriptor open for each level, so it moves deeper directories up first.
+const MOST_OPEN_LEVELS: usize = 64;
+
+/// Waits until all of a tree would survive a power cut.
+pub fn flush_tree(root: impl AsRef<Path>) -> io::Result<()> {
+    let root = root.as_ref();
+    let mut paths = Vec::new();
+    for item in WalkDir::new(root).contents_first(true) {
+        let item = item?;
+        if item.file_type().is_symlink() {
+            continue;
+        }
+        paths.push(item.into_path());
+        if paths.len() > MOST_SINGLE_FLUSHES {
+            return step("flush", root, || Ok(syncfs(fs::File::open(root)?)?));
+        }
+    }
+    paths.iter().try_for_each(flush)
+}
+
+/// Removes a file, link or whole tree, read-only or not. It is no error if nothing is there.
+///
+/// It works through directory descriptors and never follows a link.
+pub fn remove_tree(path: impl AsRef<Path>) -> io::Result<()> {
+    let path = path.as_ref();
+    match optional(fs_err::symlink_metadata(path))? {
+        None => return Ok(()),
+        Some(metadata) if !metadata.is_dir() => return remove_file(path).map(drop),
+        Some(_) => {}
+    }
+    let name = CString::new(path.as_os_str().as_bytes())?;
+    let remove = || {
+        let top = open_writable(AT_FDCWD, &name)?;
+        while empty(top.as_fd(), top.as_fd(), 0)? {}
+        unlinkat(AT_FDCWD, name.as_c_str(), UnlinkatFlags::RemoveDir)
+    };
+    match step("remove", path, || Ok(remove()?)) {
+        // Another process was removing it too.
+        Err(_) if !exists(path)? => Ok(()),
+        other => other,
+    }
+}
+
+fn open_writable(parent: BorrowedFd<'_>, name: &CStr) -> nix::Result<Dir> {
+    let flags = OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC;
+    let directory = match Dir::openat(parent, name, flags, Mode::empty()) {
+        // A link would have given ELOOP or ENOTDIR, so this is a directory that we may not read.
+        Err(Errno::EACCES) => {
+            fchmodat(parent, name, Mode::S_IRWXU, FchmodatFlags::FollowSymlink)?;
+            Dir::openat(parent, name, flags, Mode::empty())?
+        }
+        other => other?,
+    };
+    // Only the owner may do this; for anybody else the removal itself shows whether it mattered.
+    let _ = fchmod(&directory, Mode::S_IRWXU);
+    Ok(directory)
+}
+
+/// Empties a directory, and returns whether it moved anything up to `top` in doing so.
+fn empty(top: BorrowedFd<'_>, directory: BorrowedFd<'_>, depth: usize) -> nix::Result<bool> {
+    let mut listing = Dir::openat(directory, c".", OFlag::O_CLOEXEC, Mode::empty())?;
+    let names: Vec<CString> = listing
+        .iter()
+        .map(|item| Ok(item?.file_name().to_owned()))
+        .collect::<nix::Result<_>>()?;
+    drop(listing);
+    let mut moved = false;
+    for name in names
+        .iter()
+        .filter(|name| !matches!(name.to_bytes(), b"." | b".."))
+    {
+        match remove_child(top, directory, name, depth) {
+            Err(Errno::ENOENT | Errno::ESTALE) => {}
+            other => moved |= other?,
+        }
+    }
+    Ok(moved)
+}
+
+fn remove_child(
+    top: BorrowedFd<'_>,
+    parent: BorrowedFd<'_>,
+    name: &CStr,
+    depth: usize,
+) -> nix::Result<bool> {
+    match unlinkat(parent, name, UnlinkatFlags::NoRemoveDir) {
+        Err(Errno::EISDIR | Errno::EPERM) => {}
+        other => return other.map(|()| false),
+    }
+    let child = open_writable(parent, name)?;
+    if depth == MOST_OPEN_LEVELS {
+        renameat(parent, name, top, Owner::fresh().to_string().as_str())?;
+        return Ok(true);
+    }
+    let moved = empty(top, child.as_fd(), depth + 1)?;
+    unlinkat(parent, name, UnlinkatFlags::RemoveDir)?;
+    Ok(moved)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::disk;
+
+    #[test]
+    fn removal_enters_closed_and_deep_directories_but_no_link() {
+        let directory = tempfile::tempdir().unwrap();
+        let (tree, outside) = (
+            directory.path().join("tree"),
+            directory.path().join("outside"),
+        );
+        disk::write(outside.join("kept"), "").unwrap();
+        disk::write(tree.join("d/".repeat(300)).join("file"), "").unwrap();
+        disk::symlink(&outside, tree.join("d/link")).unwrap();
+        disk::set_mode(tree.join("d"), 0).unwrap();
+        disk::remove_tree(&tree).unwrap();
+        assert_eq!(disk::names(directory.path()).unwrap(), ["outside"]);
+        assert_eq!(disk::names(&outside).unwrap(), ["kept"]);
+    }
+}
