@@ -1,3 +1,23 @@
-//! The `hstore` command.
+//! The `hstore` command: settings in, results out. The libraries do the work.
 
-fn main() {}
+mod arguments;
+mod commands;
+mod context;
+mod failure;
+mod settings;
+mod ui;
+
+use std::process::ExitCode;
+
+use crate::{arguments::Cli, context::Context, ui::Ui};
+
+fn main() -> ExitCode {
+    let cli = Cli::from_process();
+    let ui = Ui::new(cli.global.quiet, cli.global.verbose);
+    let outcome =
+        Context::new(cli.global, ui.clone()).and_then(|context| cli.command.run(&context));
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => failure::report(&ui, &error),
+    }
+}

@@ -1,1 +1,14 @@
-//! End-to-end tests, through the binary.
+//! End-to-end tests: each makes a [`site::Site`], runs the binary in it, and reads its output.
+
+mod api;
+mod build;
+mod cache;
+mod explain;
+mod host;
+mod profile;
+mod project;
+mod realise;
+mod recipes;
+mod safety;
+mod site;
+mod store;

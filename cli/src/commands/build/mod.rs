@@ -1,0 +1,10 @@
+//! The build commands.
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {}
+
+impl Command {
+    pub(crate) fn run(self, _context: &crate::context::Context) -> anyhow::Result<()> {
+        match self {}
+    }
+}

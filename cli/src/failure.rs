@@ -1,0 +1,61 @@
+//! How a command that fails ends: its message, its hints and its exit status.
+//!
+//! An error states the next step on a line that starts with `hint: `. Those lines are gathered
+//! from the whole chain of causes and printed last.
+
+use std::{io, process::ExitCode};
+
+use crate::ui::Ui;
+
+/// A mistake in how the command was typed. It exits with status 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Usage(pub(crate) String);
+
+/// Ends the command with this status and no further message.
+#[derive(Debug, thiserror::Error)]
+#[error("exit status {0}")]
+pub(crate) struct Exit(pub(crate) u8);
+
+/// Prints `error`, and returns the status to exit with.
+pub(crate) fn report(ui: &Ui, error: &anyhow::Error) -> ExitCode {
+    if let Some(Exit(status)) = error.downcast_ref() {
+        return ExitCode::from(*status);
+    }
+    print(ui, error);
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
+
+/// Prints `error` with its causes, then its hints.
+pub(crate) fn print(ui: &Ui, error: &anyhow::Error) {
+    let mut lines: Vec<String> = Vec::new();
+    let mut hints: Vec<String> = Vec::new();
+    let mut previous = String::new();
+    for cause in error.chain().map(ToString::to_string) {
+        // Some errors quote their cause as well as naming it as their source.
+        if !previous.is_empty() && previous.contains(&cause) {
+            continue;
+        }
+        for (number, line) in cause.lines().enumerate() {
+            match line.strip_prefix("hint: ") {
+                Some(hint) => hints.push(hint.to_owned()),
+                None if lines.is_empty() => lines.push(line.to_owned()),
+                None if number == 0 => lines.push(format!("  caused by: {line}")),
+                None => lines.push(format!("  {line}").trim_end().to_owned()),
+            }
+        }
+        previous = cause;
+    }
+    ui.error(lines.join("\n"));
+    hints.dedup();
+    hints.iter().for_each(|hint| ui.hint(hint));
+}
+
+/// Turns a failure to write results into an ending. A reader that stops early, as `head` does, is
+/// no fault of ours.
+pub(crate) fn of_output(error: io::Error) -> anyhow::Error {
+    match error.kind() {
+        io::ErrorKind::BrokenPipe => Exit(0).into(),
+        _ => anyhow::Error::new(error).context("cannot write to standard output"),
+    }
+}

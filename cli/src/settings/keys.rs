@@ -1,0 +1,100 @@
+//! The settings that exist.
+
+use anyhow::{Result, anyhow};
+use hstore_spec::suggest;
+use toml::Value;
+
+/// The form of a setting's value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Switch,
+    Count,
+    Text,
+    /// Text in which `~` is the user's home. In a file, a relative path starts beside that file.
+    Path,
+    Table,
+}
+
+/// A top-level setting. Each one that is not a table also has a variable, `HSTORE_` and its name.
+pub(crate) struct Key {
+    pub(crate) name: &'static str,
+    pub(crate) kind: Kind,
+    /// A project's file comes from strangers, so it may not decide whom hstore trusts, how builds
+    /// are confined, what is run outside the sandbox or where files are written.
+    pub(crate) in_projects: bool,
+}
+
+const fn key(name: &'static str, kind: Kind, in_projects: bool) -> Key {
+    Key {
+        name,
+        kind,
+        in_projects,
+    }
+}
+
+pub(crate) const KEYS: &[Key] = &[
+    key("allow_deprecated", Kind::Switch, true),
+    key("apt", Kind::Switch, false),
+    key("base_dir", Kind::Path, false),
+    key("build_dir", Kind::Path, false),
+    key("ca_file", Kind::Path, false),
+    key("caches", Kind::Table, false),
+    key("executor", Kind::Text, false),
+    key("flush", Kind::Switch, false),
+    key("host", Kind::Table, false),
+    key("jobs", Kind::Count, true),
+    key("mirrors", Kind::Table, true),
+    key("mirrors_only", Kind::Switch, true),
+    key("modules", Kind::Table, true),
+    key("offline", Kind::Switch, true),
+    key("packages", Kind::Table, true),
+    key("python", Kind::Text, false),
+    key("repos", Kind::Table, true),
+    key("sandbox", Kind::Text, false),
+    key("slurm", Kind::Table, false),
+    key("target", Kind::Text, true),
+];
+
+impl Key {
+    pub(crate) fn find(name: &str) -> Result<&'static Self> {
+        KEYS.iter().find(|key| key.name == name).ok_or_else(|| {
+            let names = KEYS.iter().map(|key| key.name);
+            match suggest::nearest(name, names.clone()) {
+                Some(near) => anyhow!("there is no setting `{name}`\nhint: did you mean `{near}`?"),
+                None => anyhow!(
+                    "there is no setting `{name}`\nhint: the settings are {}",
+                    names.collect::<Vec<_>>().join(", ")
+                ),
+            }
+        })
+    }
+
+    pub(crate) fn variable(&self) -> String {
+        format!("HSTORE_{}", self.name.to_uppercase())
+    }
+
+    /// Reads a value from a variable or the command line.
+    pub(crate) fn parse(&self, text: &str) -> Result<Value> {
+        let value = match (self.kind, text.trim().to_lowercase().as_str()) {
+            (Kind::Switch, "1" | "true" | "yes" | "on") => Value::Boolean(true),
+            (Kind::Switch, "0" | "false" | "no" | "off") => Value::Boolean(false),
+            (Kind::Count, count) => count.parse().map_or_else(|_| text.into(), Value::Integer),
+            _ => text.into(),
+        };
+        self.check(&value).map(|()| value)
+    }
+
+    pub(crate) fn check(&self, value: &Value) -> Result<()> {
+        let expected = match (self.kind, value) {
+            (Kind::Switch, Value::Boolean(_))
+            | (Kind::Count, Value::Integer(1..=65536))
+            | (Kind::Text | Kind::Path, Value::String(_))
+            | (Kind::Table, Value::Table(_)) => return Ok(()),
+            (Kind::Switch, _) => "true or false",
+            (Kind::Count, _) => "a whole number from 1 to 65536",
+            (Kind::Text | Kind::Path, _) => "text between quotes",
+            (Kind::Table, _) => "a table",
+        };
+        Err(anyhow!("`{}` must be {expected}, not {value}", self.name))
+    }
+}
