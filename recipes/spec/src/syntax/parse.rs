@@ -353,16 +353,12 @@ impl<'a> Parser<'a> {
         match arch(&name, &value).map_err(wrong)? {
             Some(arch) if arch == Arch::default() => Ok(()),
             Some(arch) => spec.arch.get_or_insert_default().constrain(&arch),
-            None if name == "namespace"
-                && value.starts_with(starts_word)
-                && value.chars().all(continues_word) =>
-            {
-                agree(
-                    "namespace=",
-                    &mut spec.namespace,
-                    &Some(value.as_ref().into()),
-                )
-            }
+            None if name == "namespace" => match Cursor::new(&value).word() {
+                Some(word) if word == value => {
+                    agree("namespace=", &mut spec.namespace, &Some(word.into()))
+                }
+                _ => return Err(wrong("expected the name of a repository".to_owned())),
+            },
             None => spec.add_variant(VariantSpec {
                 name,
                 wanted: Wanted::parse(&value, exactly),
