@@ -1,0 +1,52 @@
+"""The names of the Package API that concern building a package."""
+
+from hstore.build.builders import (
+    BaseBuilder,
+    Builder,
+    BuilderWithDefaults,
+    GenericBuilder,
+    create_builder,
+    execute_install_time_tests,
+    register_builder,
+)
+from hstore.build.callbacks import on_package_attributes, run_after, run_before
+from hstore.build.compilers import (
+    CompilerPropertyDetector,
+    compiler_spec,
+    microarchitecture_flags,
+    microarchitecture_flags_from_target,
+)
+from hstore.build.dependencies import get_cmake_prefix_path
+from hstore.build.environment import environment_modifications_for_specs
+from hstore.build.injection import ModuleChangePropagator
+from hstore.build.package import BuildMembers
+from hstore.build.wrapper import filter_compiler_wrappers
+
+# Already bound, so that `flag_handler = env_flags` in a class body does not make them methods.
+build_system_flags = BuildMembers.build_system_flags
+env_flags = BuildMembers.env_flags
+inject_flags = BuildMembers.inject_flags
+
+__all__ = [
+    "BaseBuilder",
+    "Builder",
+    "BuilderWithDefaults",
+    "CompilerPropertyDetector",
+    "GenericBuilder",
+    "ModuleChangePropagator",
+    "build_system_flags",
+    "compiler_spec",
+    "create_builder",
+    "env_flags",
+    "environment_modifications_for_specs",
+    "execute_install_time_tests",
+    "filter_compiler_wrappers",
+    "get_cmake_prefix_path",
+    "inject_flags",
+    "microarchitecture_flags",
+    "microarchitecture_flags_from_target",
+    "on_package_attributes",
+    "register_builder",
+    "run_after",
+    "run_before",
+]

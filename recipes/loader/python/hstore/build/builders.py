@@ -1,0 +1,199 @@
+"""Builders, and the adapter that lets a recipe keep its build code in the package class.
+
+A build system's defaults live on its builder. A recipe overrides them either in a builder of its
+own, or, far more often, on the package class. For the latter, each name that the builder shares
+is looked up on the package, and falls back from there to the builder's default:
+
+    adapter.cmake_args -> package.cmake_args -> _Default -> CMakeBuilder.cmake_args
+"""
+
+import functools
+from typing import Any, Callable, Dict, List, Sequence, Set
+
+from hstore.build.callbacks import run_after
+from hstore.build.injection import modules_of
+from hstore.build.package import BuildMembers
+from hstore.tools import EnvironmentModifications, InstallError
+
+_HOOKS = ("setup_build_environment", "setup_dependent_build_environment")
+
+#: By build system. Two repositories in one graph may each bring a builder for the same one.
+_registered: Dict[str, List[type]] = {}
+
+
+class BaseBuilder:
+    """What every builder and builder mixin has."""
+
+    def __init__(self, pkg: Any) -> None:
+        self.pkg = pkg
+
+    @property
+    def spec(self) -> Any:
+        return self.pkg.spec
+
+    @property
+    def stage(self) -> Any:
+        return self.pkg.stage
+
+    @property
+    def prefix(self) -> Any:
+        return self.pkg.prefix
+
+    # Recipes list plain mixins after the builder, so the two defaults pass the call on.
+
+    def setup_build_environment(self, env: EnvironmentModifications) -> None:
+        """Changes the environment of this package's build."""
+        getattr(super(), "setup_build_environment", _ignore)(env)
+
+    def setup_dependent_build_environment(
+        self, env: EnvironmentModifications, dependent_spec: Any
+    ) -> None:
+        """Changes the environment of a dependent's build."""
+        getattr(super(), "setup_dependent_build_environment", _ignore)(env, dependent_spec)
+
+
+def _ignore(*_arguments: Any) -> None:
+    pass
+
+
+class Builder(BaseBuilder):
+    """A sequence of phases, each a method that takes the package, its spec and its prefix."""
+
+    phases: Sequence[str] = ()
+    build_system = ""
+
+    #: What a package class may define in the builder's stead, beside the phases.
+    package_methods: Sequence[str] = ()
+    package_long_methods: Sequence[str] = ()
+    package_attributes: Sequence[str] = ()
+
+    build_time_test_callbacks: Sequence[str] = ()
+    install_time_test_callbacks: Sequence[str] = ()
+
+    @property
+    def archive_files(self) -> List[str]:
+        return []
+
+
+class BuilderWithDefaults(Builder):
+    """A builder whose result is checked: its prefix must hold what the recipe promises."""
+
+
+def register_builder(build_system_name: str) -> Callable[[Any], Any]:
+    """Makes a class the default builder for a value of the `build_system` variant."""
+
+    def register(cls: Any) -> Any:
+        cls.build_system = build_system_name
+        _registered.setdefault(build_system_name, []).append(cls)
+        _offer_defaults(_shared_names(cls))
+        return cls
+
+    return register
+
+
+def create_builder(pkg: Any) -> Any:
+    """The builder of a concrete package."""
+    if "_builder" not in vars(pkg):
+        default = _default_builder(pkg)
+        own = _recipe_builder(pkg, default)
+        cls = own or _adapter(getattr(pkg, default.__name__, default), pkg)
+        _offer_defaults(_shared_names(cls))
+        pkg._builder = cls(pkg)
+    return pkg._builder
+
+
+def _default_builder(pkg: Any) -> type:
+    variant = pkg.spec.variants.get("build_system")
+    name = variant.value if variant else getattr(pkg, "default_buildsystem", "generic")
+    candidates = _registered.get(name)
+    if not candidates:
+        raise InstallError(f"{pkg.name} names the build system `{name}`, which has no builder")
+    modules = modules_of(pkg)
+    imported = (c for m in modules for c in candidates if vars(m).get(c.__name__) is c)
+    return next(imported, candidates[-1])
+
+
+def _recipe_builder(pkg: Any, default: type) -> Any:
+    """A class named like the default that the recipe, or one that it extends, defines."""
+    for module in modules_of(pkg):
+        cls = vars(module).get(default.__name__, default)
+        if cls is not default and "build_systems" not in cls.__module__:
+            return cls
+    return None
+
+
+def _shared_names(builder: Any) -> Set[str]:
+    kinds = ("methods", "long_methods", "attributes")
+    lists = [getattr(builder, f"{era}_{k}", ()) for era in ("package", "legacy") for k in kinds]
+    return set(builder.phases).union(_HOOKS, *lists)
+
+
+class _Adapter:
+    """Marks a builder whose shared names lead to the package."""
+
+
+def _adapter(base: Any, pkg: Any) -> type:
+    phases = tuple(getattr(pkg, "phases", base.phases))
+    members: Dict[str, Any] = {name: _forwarded(name) for name in _shared_names(base)}
+    members.update({name: _forwarded_phase(name) for name in phases}, phases=phases)
+    return type(base.__name__, (base, _Adapter), members)
+
+
+def _forwarded(name: str) -> property:
+    return property(
+        lambda builder: getattr(builder.pkg, name),
+        lambda builder, value: setattr(builder.pkg, name, value),
+    )
+
+
+def _forwarded_phase(name: str) -> Callable[..., Any]:
+    return lambda _builder, pkg, spec, prefix: getattr(pkg, name)(spec, prefix)
+
+
+class _Default:
+    """Stands at the root of every package class for one name that some builder shares.
+
+    `__getattr__` could not do this, because `super().install(spec, prefix)` does not consult it.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, pkg: Any, owner: Any) -> Any:
+        mixins = super(BuildMembers, owner if pkg is None else pkg)
+        if pkg is None or hasattr(mixins, self.name):
+            return getattr(mixins, self.name)
+        builder = create_builder(pkg)
+        if self.name not in _shared_names(builder):
+            raise AttributeError(f"the recipe of {pkg.name} has no `{self.name}`")
+        defaults = super(type(builder), builder) if isinstance(builder, _Adapter) else builder
+        if self.name not in builder.phases:
+            return getattr(defaults, self.name)
+        if not hasattr(defaults, self.name):
+            raise AttributeError(f"the recipe of {pkg.name} defines no `{self.name}` method")
+        return functools.partial(getattr(defaults, self.name), pkg)
+
+    def __call__(self, pkg: Any, *arguments: Any, **options: Any) -> Any:
+        """For a `@when` method none of whose conditions hold, which takes this for a function."""
+        return self.__get__(pkg, type(pkg))(*arguments, **options)
+
+
+def _offer_defaults(names: Set[str]) -> None:
+    for name in names - set(vars(BuildMembers)):
+        setattr(BuildMembers, name, _Default(name))
+
+
+def execute_install_time_tests(builder: Any) -> None:
+    if builder.pkg.run_tests:
+        for name in builder.install_time_test_callbacks or ():
+            (getattr(builder.pkg, name, None) or getattr(builder, name))()
+
+
+@register_builder("generic")
+class GenericBuilder(BuilderWithDefaults):
+    """One phase, `install`, which the recipe writes."""
+
+    phases = ("install",)
+    package_attributes = ("archive_files", "install_time_test_callbacks")
+
+    run_after("install")(execute_install_time_tests)

@@ -1,0 +1,168 @@
+"""The environment of a build, and the one that an installed package asks of its users.
+
+Recipes contribute through hooks. Those of dependencies run first, externals and leaves before the
+packages above them, so that what is nearest to the root has the last word.
+"""
+
+import contextlib
+import os
+from typing import Any, Callable, ContextManager, Dict, Iterator, List
+
+from hstore.build.builders import create_builder
+from hstore.build.dependencies import Roles, direct
+from hstore.build.injection import ModuleChangePropagator, set_standard_globals
+from hstore.build.wrapper import Wrappers
+from hstore.tools import EnvironmentModifications, is_system_path, tty
+from hstore.tools.environment import Change
+
+#: Wraps each call of a recipe's hook, and decides what a failure means.
+Guard = Callable[[Any], ContextManager[None]]
+
+#: Interpreters that randomise the order of their hash tables pass that on to generated files.
+_DETERMINISM = {"PYTHONHASHSEED": "0", "PERL_HASH_SEED": "0"}
+
+#: The `EnvOp` for each kind of change.
+_OPERATIONS = {
+    "set": "set",
+    "unset": "unset",
+    "prepend_path": "prepend",
+    "append_path": "append",
+    "append_flags": "append",
+    "remove_flags": "remove",
+    "remove_path": "remove",
+    "remove_first_path": "remove",
+    "remove_last_path": "remove",
+    "prune_duplicate_paths": "dedupe",
+}
+
+
+@contextlib.contextmanager
+def strict(_spec: Any) -> Iterator[None]:
+    yield
+
+
+def forgiving(_spec: Any) -> ContextManager[None]:
+    """For a graph that is not built yet, in which hooks look for files in vain."""
+    return contextlib.suppress(Exception)
+
+
+@contextlib.contextmanager
+def _warning(spec: Any) -> Iterator[None]:
+    """For hooks whose failure must not cost a finished build."""
+    try:
+        yield
+    except Exception as error:
+        tty.warn(f"an environment hook of {spec.name} failed: {error}")
+
+
+def enter_build_environment(root: Any, guard: Guard = strict) -> None:
+    """Makes this process's variables and the recipes' global names ready for the first phase."""
+    roles, wrappers = Roles.for_building(root), Wrappers(root)
+    os.environ.update(_DETERMINISM)
+    for spec in roles.members:
+        # What an external was declared with, or what its modules set.
+        _apply_operations(spec.extra_attributes.get("environment", []))
+    _set_globals([*roles.members, root], guard)
+
+    env = EnvironmentModifications()
+    wrappers.choose_compilers(env)
+    with guard(root):
+        wrappers.add_search_paths(env)
+    wrappers.route_flags(env)
+    for spec in roles.members:
+        with guard(spec):
+            if roles.is_found(spec):
+                _make_findable(spec, env)
+                create_builder(spec.package).setup_dependent_build_environment(env, root)
+            running = _run_environment(spec, roles, [*roles.members, root])
+            # A compiler or an MPI offers itself to its users this way, past the wrappers.
+            running.drop("CC", "CXX", "F77", "FC")
+            env.extend(running)
+    with guard(root):
+        create_builder(root.package).setup_build_environment(env)
+    env.prepend_path("PATH", wrappers.bin)
+    env.apply_modifications()
+
+
+def own_run_environment(root: Any) -> EnvironmentModifications:
+    """What a package asks of its users, and what its dependencies ask on its behalf."""
+    env = EnvironmentModifications()
+    built_with = direct(root, "build", "link")
+    for dependency in direct(root, "link", "run"):
+        with _warning(dependency):
+            if dependency not in built_with:
+                module = ModuleChangePropagator(root.package)
+                dependency.package.setup_dependent_package(module, root)
+            dependency.package.setup_dependent_run_environment(env, root)
+    with _warning(root):
+        root.package.setup_run_environment(env)
+    return env
+
+
+def environment_modifications_for_specs(
+    *specs: Any, view: Any = None, set_package_py_globals: bool = True
+) -> EnvironmentModifications:
+    """Everything that running these packages needs."""
+    roles = Roles.for_running(list(specs))
+    if set_package_py_globals:
+        _set_globals(roles.members, strict)
+    env = EnvironmentModifications()
+    for spec in roles.members:
+        env.extend(_run_environment(spec, roles, roles.members))
+    return env
+
+
+def _set_globals(specs: List[Any], guard: Guard) -> None:
+    """Nodes share the modules of their build systems, so the last of `specs` keeps its values."""
+    for spec in specs:
+        set_standard_globals(spec.package)
+        module = ModuleChangePropagator(spec.package)
+        for role, path in Wrappers(spec).paths().items() if spec is specs[-1] else ():
+            setattr(module, f"spack_{role}", path)
+        dependencies = set(direct(spec, "build", "link", "run"))
+        for dependency in specs:
+            if dependency in dependencies:
+                with guard(dependency):
+                    dependency.package.setup_dependent_package(module, spec)
+
+
+def to_operations(env: EnvironmentModifications) -> List[Dict[str, Dict[str, str]]]:
+    """The changes in the form of hstore's `EnvOp`, which has none for reordering a list."""
+    return [
+        {_OPERATIONS[c.kind]: {"name": c.name, "value": c.value, "separator": c.separator}}
+        for c in env
+        if c.kind in _OPERATIONS
+    ]
+
+
+def _apply_operations(operations: List[Dict[str, Dict[str, str]]]) -> None:
+    for operation in operations:
+        ((name, fields),) = operation.items()
+        kind = next(kind for kind in _OPERATIONS if _OPERATIONS[kind] == name)
+        Change(kind, **fields).execute(os.environ)
+
+
+def _make_findable(spec: Any, env: EnvironmentModifications) -> None:
+    if is_system_path(spec.prefix):
+        return
+    env.prepend_path("CMAKE_PREFIX_PATH", spec.prefix)
+    for folder in ("lib", "lib64", "share"):
+        _prepend_existing(env, "PKG_CONFIG_PATH", os.path.join(spec.prefix, folder, "pkgconfig"))
+
+
+def _run_environment(spec: Any, roles: Roles, present: List[Any]) -> EnvironmentModifications:
+    env = EnvironmentModifications()
+    if roles.is_runnable(spec) and not is_system_path(spec.prefix):
+        for folder in ("bin", "bin64"):
+            _prepend_existing(env, "PATH", os.path.join(spec.prefix, folder))
+    if roles.is_running(spec):
+        for dependent in present:
+            if spec in direct(dependent, "build", "link", "run"):
+                spec.package.setup_dependent_run_environment(env, dependent)
+        spec.package.setup_run_environment(env)
+    return env
+
+
+def _prepend_existing(env: EnvironmentModifications, name: str, directory: str) -> None:
+    if os.path.isdir(directory):
+        env.prepend_path(name, directory)

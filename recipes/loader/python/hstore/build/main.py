@@ -1,0 +1,84 @@
+"""The three things that hstore asks of a recipe. `builder/src/build/request.rs` is the other end."""
+
+import os
+from typing import Any, Dict, List, Optional, Sequence
+
+from hstore.build import environment, phases
+from hstore.build.builders import create_builder
+from hstore.build.package import BuildMembers
+from hstore.build.stage import Stage
+from hstore.build.wrapper import Wrappers
+from hstore.spec import load_graph
+from hstore.tools import Executable, mkdirp
+from hstore.tools.jobs import set_budget
+
+#: The methods in which recipes state their arguments.
+_ARGUMENT_METHODS = ("configure_args", "cmake_args", "meson_args")
+
+
+def run(patches: Sequence[Dict[str, Any]] = (), **request: Any) -> Dict[str, Any]:
+    """Builds and installs the root."""
+    root = _load(**request)
+    wrappers = Wrappers(root)
+    wrappers.create_links()
+    mkdirp(root.prefix, root.package.stage.source_path)
+    environment.enter_build_environment(root)
+    Executable.echo = True
+    phases.prepare_source(root.package, patches)
+    phases.install(root.package)
+    return {
+        "run_environment": environment.to_operations(environment.own_run_environment(root)),
+        "unresolved_libraries": list(root.package.unresolved_libraries),
+        "compilers": wrappers.real_compilers(),
+    }
+
+
+def arguments(patches: Any = (), **request: Any) -> Dict[str, List[str]]:
+    """What the recipe would tell its build system. Dependencies and source may be missing."""
+    root = _load(**request)
+    environment.enter_build_environment(root, environment.forgiving)
+    return _recipe_arguments(root.package)
+
+
+def develop(patches: Any = (), **request: Any) -> Dict[str, Any]:
+    """The environment of the first phase, and the build system's whole command line."""
+    root = _load(**request)
+    Wrappers(root).create_links()
+    environment.enter_build_environment(root)
+    stated = _recipe_arguments(root.package)
+    complete = {name: _standard_arguments(root.package, name) + stated[name] for name in stated}
+    return {"environment": dict(os.environ), "arguments": complete}
+
+
+def _load(
+    root: int,
+    prefixes: List[str],
+    recipes: List[Any],
+    stage: str,
+    source: str,
+    archive: Optional[str],
+    wrappers: str,
+    resources: Sequence[Dict[str, Any]] = (),
+    jobs: int = 1,
+) -> Any:
+    theirs = [Stage(stage, one["source"], one["archive"], name=one["name"]) for one in resources]
+    BuildMembers.stage = Stage(stage, source, archive, theirs)
+    Wrappers.root = wrappers
+    set_budget(jobs)
+    return load_graph(prefixes, recipes)[root]
+
+
+def _recipe_arguments(package: Any) -> Dict[str, List[str]]:
+    builder = create_builder(package)
+    # A recipe with several build systems may define a method for each; only one is in use.
+    for owner in (builder, package):
+        for name in _ARGUMENT_METHODS:
+            if hasattr(owner, name):
+                return {name: [str(argument) for argument in getattr(owner, name)()]}
+    return {}
+
+
+def _standard_arguments(package: Any, method: str) -> List[str]:
+    if method == "configure_args":
+        return [*getattr(package, "configure_flag_args", ()), f"--prefix={package.prefix}"]
+    return [str(argument) for argument in getattr(create_builder(package), f"std_{method}", ())]

@@ -1,0 +1,66 @@
+"""Taking an unpacked source to an installed prefix."""
+
+import os
+from typing import Any, Dict, Sequence
+
+from hstore import channel
+from hstore.build import callbacks
+from hstore.build.builders import create_builder
+from hstore.recipe.conditions import MultiMethod
+from hstore.tools import Executable, InstallError, tty
+
+
+def prepare_source(package: Any, patches: Sequence[Dict[str, Any]]) -> None:
+    """Applies the `patch()` directives, given as commands, and then the `patch` method."""
+    os.chdir(package.stage.source_path)
+    package.do_fetch()
+    package.do_stage()
+    method = getattr(type(package), "patch", None)
+    if isinstance(method, MultiMethod):
+        method = method.select(package)
+    if patches or method:
+        _announce("patch")
+    for patch in patches:
+        os.chdir(package.stage.path)
+        program, *arguments = patch["arguments"]
+        command = Executable(program)
+        command(*arguments, fail_on_error=False)
+        if command.returncode != 0:
+            raise InstallError(f"the patch {patch['name']} does not apply")
+    os.chdir(package.stage.source_path)
+    if method:
+        method(package)
+
+
+def install(package: Any) -> None:
+    """Runs each phase between its callbacks, and checks the result."""
+    builder = create_builder(package)
+    os.chdir(package.stage.source_path)
+    for phase in builder.phases:
+        _announce(phase)
+        for owner in (package, builder):
+            callbacks.fire("before", phase, owner)
+        getattr(builder, phase)(package, package.spec, package.prefix)
+        for owner in (package, builder):
+            callbacks.fire("after", phase, owner)
+    _check_prefix(package)
+
+
+def _announce(phase: str) -> None:
+    tty.msg(f"phase: {phase}")
+    channel.emit({"phase": phase})
+
+
+def _check_prefix(package: Any) -> None:
+    promises = [
+        (package.sanity_check_is_file, os.path.isfile, "file"),
+        (package.sanity_check_is_dir, os.path.isdir, "directory"),
+    ]
+    for paths, exists, kind in promises:
+        for path in [paths] if isinstance(paths, str) else paths:
+            if not exists(os.path.join(package.prefix, path)):
+                raise InstallError(f"the recipe promises the {kind} {path}, but none was installed")
+    if package.has_code and not set(os.listdir(package.prefix)) - {".spack"}:
+        raise InstallError(
+            "nothing was installed\nhint: have the `install` phase put its files under `prefix`"
+        )

@@ -1,0 +1,52 @@
+"""`spec["zlib"].libs` and its kin: the recipe's answer, or else a search of the prefix."""
+
+from typing import Any, Optional
+
+from hstore.tools import (
+    HeaderList,
+    LibraryList,
+    NoHeadersError,
+    NoLibrariesError,
+    find_all_headers,
+    find_libraries,
+)
+
+
+def attribute(spec: Any, name: str, virtual: Optional[str] = None) -> Any:
+    """`libs`, `headers`, `command` or `home`. A provider may answer by virtual, as `blas_libs`."""
+    answer = declared(spec, name, virtual)
+    if answer is None:
+        answer = {"libs": _libraries, "headers": _headers}[name](spec)
+    return answer
+
+
+def declared(spec: Any, name: str, virtual: Optional[str] = None) -> Any:
+    """The recipe's own answer, or None."""
+    package = spec.package
+    for member in ([f"{virtual.replace('-', '_')}_{name}"] if virtual else []) + [name]:
+        # Asking the class first keeps a mistake inside a property from passing for its absence.
+        if hasattr(type(package), member) or member in vars(package):
+            answer = getattr(package, member)
+            if answer is not None:
+                return answer
+    return None
+
+
+def _libraries(spec: Any) -> LibraryList:
+    name = spec.name.replace("-", "?")
+    name = name if name.startswith("lib") else f"lib{name}"
+    variant = spec.variants.get("shared")
+    known = variant is not None and isinstance(variant.value, bool)
+    for shared in [variant.value] if known else [True, False]:
+        found = find_libraries(name, spec.package.home, shared, recursive=True)
+        if found:
+            return found
+    raise NoLibrariesError(spec.name, spec.package.home)
+
+
+def _headers(spec: Any) -> HeaderList:
+    include = spec.package.home.include
+    found = find_all_headers(include)
+    if not found:
+        raise NoHeadersError(f"found no header of {spec.name} under {include}")
+    return found

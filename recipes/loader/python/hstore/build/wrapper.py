@@ -1,0 +1,210 @@
+"""Tells the compiler wrapper what to add to each command.
+
+The wrapper is hstore's own binary. Its variables have Spack's names, because recipes change them.
+"""
+
+import os
+from typing import Any, Dict, Iterable, List, Optional
+
+from hstore.build import compilers, query
+from hstore.build.callbacks import run_after
+from hstore.build.dependencies import direct, linked
+from hstore.tools import (
+    EnvironmentModifications,
+    InstallError,
+    NoHeadersError,
+    NoLibrariesError,
+    dedupe,
+    filter_file,
+    find,
+    force_symlink,
+    is_system_path,
+)
+
+FLAG_KINDS = ("cppflags", "cflags", "cxxflags", "fflags", "ldflags", "ldlibs")
+
+#: Each role of the wrapper: its language, and the common names that a build may call it by.
+_ROLES = {
+    "cc": ("c", ("cc", "c89", "c99", "gcc")),
+    "cxx": ("cxx", ("c++", "g++")),
+    "f77": ("fortran", ("f77",)),
+    "fc": ("fortran", ("f90", "f95", "gfortran")),
+}
+_LINKERS = ("ld", "ld.gold", "ld.lld")
+
+
+class Wrappers:
+    """The links through which one node's build reaches its compilers."""
+
+    #: The folder that the job has prepared, with one program for each role and an empty `bin`.
+    root = "/build/wrappers"
+
+    def __init__(self, spec: Any) -> None:
+        self.spec = spec
+        self.bin = os.path.join(self.root, "bin")
+        self._compilers = compilers.compilers_of(spec)
+        self._roles = {
+            role: language for role, (language, _) in _ROLES.items() if language in self._compilers
+        }
+
+    def paths(self) -> Dict[str, str]:
+        """What `CC` and its kin are set to, by role."""
+        return {role: os.path.join(self.bin, self._own_name(role)) for role in self._roles}
+
+    def real_compilers(self) -> Dict[str, str]:
+        """The compiler behind each link, by the link's name."""
+        return {name: self._real(role) for name, role in self._links().items()}
+
+    def create_links(self) -> None:
+        links = self._links()
+        if links:
+            links.update(dict.fromkeys(_LINKERS, "ld"), cpp="cpp")
+        for name, role in links.items():
+            force_symlink(os.path.join(os.pardir, role), os.path.join(self.bin, name))
+
+    def _links(self) -> Dict[str, str]:
+        links = {name: role for role in self._roles for name in _ROLES[role][1]}
+        links.update((self._own_name(role), role) for role in self._roles)
+        return links
+
+    def _own_name(self, role: str) -> str:
+        """Build systems guess the vendor from the name, so it is the compiler's usual one."""
+        language = self._roles[role]
+        usual = getattr(self._compilers[language].package, "compiler_wrapper_link_paths", {})
+        return os.path.basename(usual.get(language) or self._real(role))
+
+    def _real(self, role: str) -> str:
+        language = self._roles[role]
+        compiler = self._compilers[language]
+        path = compilers.program(compiler, language)
+        if path is None:
+            raise InstallError(f"{compiler.name}@{compiler.version} has no {language} compiler")
+        return path
+
+    def choose_compilers(self, env: EnvironmentModifications) -> None:
+        for role, path in self.paths().items():
+            language, variable = self._roles[role], role.upper()
+            package = self._compilers[language].package
+            env.set(variable, path)
+            env.set(f"SPACK_{variable}", self._real(role))
+            env.set(f"SPACK_{variable}_LINKER_ARG", getattr(package, "linker_arg", "-Wl,"))
+        for language in self._compilers:
+            tuning = compilers.microarchitecture_flags(self.spec, language)
+            env.set(f"SPACK_TARGET_ARGS_{compilers.LANGUAGES[language].upper()}", tuning)
+        env.set("SPACK_COMPILER_WRAPPER_PATH", self.bin)
+        if self.spec.package.keep_werror == "all":
+            env.set("HSTORE_KEEP_WERROR", "1")
+
+    def add_search_paths(self, env: EnvironmentModifications) -> None:
+        """Needs the dependencies installed, and the compilers' own variables set."""
+        if not self._compilers:
+            return
+        package, dependencies = self.spec.package, linked(self.spec)
+        libraries = {spec: _library_directories(spec) for spec in dependencies}
+        loaded = dependencies if package.transitive_rpaths else direct(self.spec, "link")
+        own = [package.prefix.lib, package.prefix.lib64]
+        _set_list(env, "SPACK_INCLUDE_DIRS", map(_include_directories, dependencies))
+        _set_list(env, "SPACK_LINK_DIRS", libraries.values())
+        _set_list(env, "SPACK_RPATH_DIRS", [own, *(libraries[spec] for spec in loaded)])
+        _set_list(env, "SPACK_COMPILER_EXTRA_RPATHS", [package.compiler.extra_rpaths])
+        # gcc's libraries come from the gcc-runtime node, which spares each build a trial link.
+        others = dedupe((c for c in self._compilers.values() if c.name != "gcc"))
+        implicit = (compilers.CompilerPropertyDetector(c).implicit_rpaths() for c in others)
+        _set_list(env, "SPACK_COMPILER_IMPLICIT_RPATHS", implicit)
+
+    def route_flags(self, env: EnvironmentModifications) -> None:
+        """Sends the spec's and the compilers' flags where the recipe's `flag_handler` wants."""
+        package, arguments = self.spec.package, {}
+        for kind in FLAG_KINDS:
+            injected, exported, passed = package.flag_handler(kind, self._flags(kind))
+            arguments[kind] = list(passed or ())
+            if injected:
+                env.set(f"SPACK_{kind.upper()}", _shell_words(injected))
+            for variable in ["FFLAGS", "FCFLAGS"] if kind == "fflags" else [kind.upper()]:
+                if exported:
+                    env.set(variable, " ".join(exported))
+        package.flags_to_build_system_args(arguments)
+
+    def _flags(self, kind: str) -> List[str]:
+        language = {"cflags": "c", "cxxflags": "cxx", "fflags": "fortran"}.get(kind)
+        compiler = self._compilers.get(language) if language else compilers.compiler_spec(self.spec)
+        site = compiler.extra_attributes.get("flags", {}).get(kind, []) if compiler else []
+        return [*(site.split() if isinstance(site, str) else site), *self.spec.compiler_flags[kind]]
+
+
+def _shell_words(flags: Iterable[Any]) -> str:
+    """Recipes put several flags in one string, and mean quotes and backslashes literally."""
+    import shlex
+
+    return " ".join(shlex.quote(word) for flag in flags for word in str(flag).split())
+
+
+def _set_list(env: EnvironmentModifications, name: str, groups: Iterable[List[str]]) -> None:
+    paths = dedupe(path for group in groups for path in group)
+    env.set_path(name, [path for path in paths if not compilers.is_default_directory(path)])
+
+
+def _library_directories(spec: Any) -> List[str]:
+    # Searching all of /usr for a library that is then found in a default directory gains nothing.
+    ask = query.declared if is_system_path(spec.prefix) else query.attribute
+    usual = filter(os.path.isdir, [spec.prefix.lib, spec.prefix.lib64])
+    return [*(_directories(ask, spec, "libs") or ()), *usual]
+
+
+def _include_directories(spec: Any) -> List[str]:
+    declared = _directories(query.declared, spec, "headers")
+    if declared is not None:
+        return declared
+    return list(filter(os.path.isdir, [os.path.join(spec.package.home, "include")]))
+
+
+def _directories(ask: Any, spec: Any, attribute: str) -> Optional[List[str]]:
+    try:
+        files = ask(spec[spec.name], attribute)
+    except (NoHeadersError, NoLibrariesError):
+        return []
+    return getattr(files, "directories", None)
+
+
+def filter_compiler_wrappers(
+    *files: str,
+    after: str = "install",
+    relative_root: Optional[str] = None,
+    recursive: bool = False,
+    **_options: Any,
+) -> None:
+    """In a class body: after a phase, makes these installed files name the real compilers."""
+
+    def replace_wrappers(owner: Any) -> None:
+        wrappers = Wrappers(owner.spec)
+        found = find(os.path.join(owner.prefix, relative_root or ""), files, recursive)
+        paths = [path for path in found if os.path.isfile(path) and not os.path.islink(path)]
+        real = wrappers.real_compilers()
+        for name in sorted(real, key=len, reverse=True):
+            filter_file(os.path.join(wrappers.bin, name), real[name], *paths, string=True)
+
+    run_after(after)(replace_wrappers)
+
+
+class _WrapperDirectory(str):
+    """Recipes append `gcc/gcc`, the layout of Spack's wrappers. Ours lie side by side."""
+
+    def __truediv__(self, link: Any) -> str:
+        return os.path.join(self, os.path.basename(link))
+
+
+class _WrapperNode:
+    """Stands for `spec["compiler-wrapper"]` and its package: our graphs have no such node."""
+
+    name = "compiler-wrapper"
+
+    @property
+    def package(self) -> "_WrapperNode":
+        return self
+
+    def bin_dir(self) -> _WrapperDirectory:
+        return _WrapperDirectory(os.path.join(Wrappers.root, "bin"))
+
+
+def wrapper_spec() -> _WrapperNode:
+    return _WrapperNode()
