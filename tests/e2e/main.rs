@@ -10,5 +10,6 @@ mod project;
 mod realise;
 mod recipes;
 mod safety;
+mod setup;
 mod site;
 mod store;

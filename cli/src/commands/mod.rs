@@ -8,6 +8,7 @@ mod profile;
 mod project;
 mod realise;
 mod recipes;
+mod setup;
 mod store;
 
 use anyhow::Result;
@@ -35,6 +36,8 @@ pub(crate) enum Command {
     Cache(cache::Command),
     #[command(flatten)]
     Host(host::Command),
+    #[command(flatten)]
+    Setup(setup::Command),
 }
 
 impl Command {
@@ -49,6 +52,7 @@ impl Command {
             Self::Store(command) => command.run(context),
             Self::Cache(command) => command.run(context),
             Self::Host(command) => command.run(context),
+            Self::Setup(command) => command.run(context),
         }
     }
 }

@@ -25,7 +25,6 @@ const SITE_FILE: &str = "/etc/hstore/config.toml";
 /// Every layer of settings, weakest first.
 pub(crate) struct Settings {
     layers: Vec<Layer>,
-    /// The one file that commands write.
     home_file: PathBuf,
 }
 
@@ -62,6 +61,11 @@ impl Settings {
         }
         layers.push(Layer::new("the command line", &here, flag_table(flags)));
         Ok(Self { layers, home_file })
+    }
+
+    /// The one file that commands write.
+    pub(crate) fn home_file(&self) -> &Path {
+        &self.home_file
     }
 
     /// The layers, weakest first.

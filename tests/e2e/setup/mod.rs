@@ -1,0 +1,3 @@
+//! Settings, completions and the manual.
+
+mod config;
