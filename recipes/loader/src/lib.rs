@@ -1,1 +1,24 @@
 //! Recipe repositories, their evaluation by Python, and the index.
+//!
+//! A recipe is a Spack `package.py`. A confined Python evaluates it once, against our own
+//! `spack.package` (in `python/`), and what it declares goes into an index. [`Recipes`] answers
+//! from there for as long as the files that the recipe imported, and what it learnt of the host,
+//! stay the same.
+
+mod digest;
+mod error;
+mod fetch;
+mod files;
+mod probe;
+pub mod python;
+mod recipe;
+mod repository;
+mod snapshot;
+
+pub use digest::Digest;
+pub use error::Error;
+pub use fetch::{Algorithm, Archive, Checksum, Fetch, Git, InvalidChecksum, Submodules};
+pub use python::{Confine, Runtime, Unconfined};
+pub use recipe::{About, DependencyPatch, Patch, PatchSource, Placement, Recipe, Resource};
+pub use repository::{CORE, LOOSE, Repository};
+pub use snapshot::Snapshot;

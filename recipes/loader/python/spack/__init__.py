@@ -1,0 +1,1 @@
+"""The name under which recipes look for the Package API."""

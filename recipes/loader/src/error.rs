@@ -1,0 +1,72 @@
+//! What can go wrong.
+
+use std::{io, path::PathBuf};
+
+use hstore_spec::Name;
+
+use crate::python;
+
+/// Why recipes could not be read.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// One recipe does not load. The others are not affected.
+    #[error("the recipe for {name} does not load: {cause}")]
+    Broken {
+        /// The package, or the file of a loose recipe.
+        name: Name,
+        /// The file, the line and what is wrong there.
+        cause: String,
+    },
+    /// A repository's folder is not there.
+    #[error("the repository {} does not exist\nhint: `hstore repo remove` forgets a repository", .0.display())]
+    MissingRepository(PathBuf),
+    /// A folder holds no repository.
+    #[error(
+        "{} is not a recipe repository: it has no repo.yaml\n\
+         hint: give it one that says `repo: {{namespace: NAME, api: v2.0}}`, and put each recipe in \
+         packages/NAME/package.py",
+        .0.display()
+    )]
+    NotARepository(PathBuf),
+    /// A repository describes itself wrongly.
+    #[error("cannot use {}: {cause}", file.display())]
+    Settings {
+        /// Its `repo.yaml`, or the index that lists it.
+        file: PathBuf,
+        /// What is wrong.
+        cause: String,
+    },
+    /// Two repositories have one namespace.
+    #[error(
+        "the repositories {} and {} both have the namespace `{namespace}`\n\
+         hint: remove one with `hstore repo remove`, or change the namespace in its repo.yaml",
+        first.display(), second.display()
+    )]
+    SameNamespace {
+        /// The namespace.
+        namespace: Name,
+        /// One repository.
+        first: PathBuf,
+        /// The other.
+        second: PathBuf,
+    },
+    /// A git repository could not be fetched.
+    #[error("cannot fetch {url}: {cause}")]
+    Git {
+        /// The repository.
+        url: String,
+        /// What git said.
+        cause: String,
+    },
+    /// Python ended before it was given a recipe.
+    #[error(
+        "Python does not run: {0}\nhint: hstore needs Python 3.6 or newer; HSTORE_PYTHON names another"
+    )]
+    Interpreter(String),
+    /// A call to Python failed.
+    #[error(transparent)]
+    Python(#[from] python::Error),
+    /// A file could not be read or written.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}

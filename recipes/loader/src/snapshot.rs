@@ -1,0 +1,148 @@
+//! The files that one recipe needs in order to be imported.
+//!
+//! A store entry keeps a copy, so that its dependents run the hooks that it was built with. The
+//! copy is a set of small repositories, which Python imports as it does the real ones.
+
+use std::{
+    io,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use hstore_spec::Name;
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, files, repository::Layout};
+
+const MANIFEST: &str = "snapshot.json";
+const FORMAT: u32 = 1;
+
+/// A recipe with the recipes and build systems that it imports, and the files beside them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    format: u32,
+    name: Name,
+    /// The first holds the recipe.
+    repositories: Vec<Layout>,
+    /// The first is the recipe.
+    files: Vec<File>,
+}
+
+/// One file of a snapshot.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct File {
+    /// A position in the snapshot's repositories.
+    pub repository: usize,
+    /// Its path from that repository's root.
+    pub path: PathBuf,
+    /// Whether it is imported, and so hashed in its normal form.
+    pub code: bool,
+    pub executable: bool,
+    /// In hexadecimal.
+    pub digest: String,
+}
+
+impl Snapshot {
+    pub(crate) fn new(name: Name, repositories: Vec<Layout>, files: Vec<File>) -> Self {
+        Self {
+            format: FORMAT,
+            name,
+            repositories,
+            files,
+        }
+    }
+
+    /// Reads a folder that [`copy_to`](Self::copy_to) wrote.
+    pub fn open(dir: &Path) -> io::Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let path = dir.join(MANIFEST);
+        let bytes = fs_err::read(&path)?;
+        let invalid = |cause: &dyn std::fmt::Display| {
+            io::Error::new(
+                io::ErrorKind::InvalidData,
+                format!("cannot read {}: {cause}", path.display()),
+            )
+        };
+        let Versioned { format } =
+            serde_json::from_slice(&bytes).map_err(|error| invalid(&error))?;
+        if format > FORMAT {
+            return Err(invalid(&format_args!(
+                "it has format {format}\nhint: a newer hstore wrote it"
+            )));
+        }
+        let snapshot: Self = serde_json::from_slice(&bytes).map_err(|error| invalid(&error))?;
+        let inside = |path: &Path| {
+            path.components()
+                .all(|part| matches!(part, std::path::Component::Normal(_)))
+        };
+        let sound =
+            |file: &File| file.repository < snapshot.repositories.len() && inside(&file.path);
+        if snapshot.files.is_empty()
+            || !snapshot.files.iter().all(sound)
+            || !snapshot
+                .repositories
+                .iter()
+                .all(|layout| inside(layout.namespace.as_str().as_ref()))
+        {
+            return Err(invalid(&"it names a file outside itself"));
+        }
+        Ok(snapshot.at(dir))
+    }
+
+    /// The same snapshot, as seen by a process that has its copy at `dir`.
+    #[must_use]
+    pub fn at(&self, dir: &Path) -> Self {
+        let mut moved = self.clone();
+        for layout in &mut moved.repositories {
+            layout.root = dir.join(&layout.namespace);
+        }
+        moved
+    }
+
+    /// The folders that Python must be able to read to import it where it is.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.repositories.iter().map(|layout| layout.root.as_path())
+    }
+
+    /// Where the recipe's own file is.
+    pub fn recipe_path(&self) -> PathBuf {
+        self.source(&self.files[0])
+    }
+
+    /// Writes a copy into `dir`, which nothing may be reading yet. It fails if a file has changed
+    /// since it was hashed.
+    pub fn copy_to(&self, dir: &Path) -> io::Result<Self> {
+        let copy = self.at(dir);
+        for file in &self.files {
+            let (source, target) = (self.source(file), copy.source(file));
+            let bytes = fs_err::read(&source)?;
+            let digest = if file.code {
+                Digest::of_code(&bytes)
+            } else {
+                Digest::of_bytes(&bytes)
+            };
+            if digest.to_string() != file.digest {
+                let changed = format!(
+                    "{} has changed since this build was planned",
+                    source.display()
+                );
+                return Err(io::Error::other(changed + "\nhint: run the command again"));
+            }
+            files::create(&target, &bytes)?;
+            let mode = if file.executable { 0o755 } else { 0o644 };
+            fs_err::set_permissions(&target, PermissionsExt::from_mode(mode))?;
+        }
+        files::create(
+            &dir.join(MANIFEST),
+            &serde_json::to_vec(&self.at(Path::new("")))?,
+        )?;
+        Ok(copy)
+    }
+
+    fn source(&self, file: &File) -> PathBuf {
+        self.repositories[file.repository].root.join(&file.path)
+    }
+}
