@@ -1,4 +1,4 @@
-"""The three things that hstore asks of a recipe. `builder/src/build/request.rs` is the other end."""
+"""What hstore asks of a recipe. `builder/src/build/request.rs` is the other end."""
 
 import os
 from typing import Any, Dict, List, Optional, Sequence

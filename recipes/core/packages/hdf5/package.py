@@ -1,0 +1,44 @@
+from spack.package import *
+from spack_repo.core.build_systems.autotools import AutotoolsPackage
+
+
+class Hdf5(AutotoolsPackage):
+    """A file format and library for large, structured arrays."""
+
+    homepage = "https://www.hdfgroup.org/solutions/hdf5/"
+
+    license("BSD-3-Clause")
+
+    version("1.10.8-ds", sha256="7b38e58ff83b13fd8959a90b13bf896bc318ba096c940ab0847abf3ad41a0b31")
+    version("1.10.8", sha256="d341b80d380dd763753a0ebe22915e11e87aac4e44a084a850646ff934d19c80")
+
+    variant("mpi", default=True, description="Read and write one file from many processes")
+    variant("hl", default=False, description="Build the high-level interfaces")
+    variant("tools", default=True, description="Build h5dump and the other programs")
+
+    depends_on("c", type="build")
+    depends_on("zlib-api")
+    depends_on("mpi", when="+mpi")
+
+    def url_for_version(self, version):
+        releases = f"https://support.hdfgroup.org/ftp/HDF5/releases/hdf5-{version.up_to(2)}"
+        return f"{releases}/hdf5-{version}/src/hdf5-{version}.tar.gz"
+
+    @property
+    def libs(self):
+        high_level = ["libhdf5_hl"] if "hl" in self.spec.last_query.extra_parameters else []
+        return find_libraries([*high_level, "libhdf5"], self.prefix, recursive=True)
+
+    def configure_args(self):
+        options = [
+            f"--with-zlib={self.spec['zlib-api'].prefix}",
+            *self.enable_or_disable("parallel", variant="mpi"),
+            *self.enable_or_disable("hl"),
+            *self.enable_or_disable("tools"),
+            "--disable-static",
+            "--disable-tests",
+            "--disable-dependency-tracking",
+        ]
+        if self.spec.satisfies("+mpi"):
+            options.append(f"CC={self.spec['mpi'].mpicc}")
+        return options

@@ -1,0 +1,30 @@
+from spack.package import *
+from spack_repo.core.build_systems.autotools import AutotoolsPackage
+from spack_repo.core.build_systems.detection import DetectedByVersion
+from spack_repo.core.build_systems.gnu import GNUMirrorPackage
+
+
+class Libtool(AutotoolsPackage, GNUMirrorPackage, DetectedByVersion):
+    """Builds shared libraries for Automake, and loads them with libltdl."""
+
+    homepage = "https://www.gnu.org/software/libtool/"
+    gnu_mirror_path = "libtool/libtool-2.4.7.tar.xz"
+    executables = ["^libtoolize$"]
+    tags = ["build-tools"]
+
+    license("GPL-2.0-or-later AND LGPL-2.1-or-later")
+
+    version("2.4.7-ds", sha256="dd637e270439b208907ceead3f163470ed2ce5723ef97ffbda6463c64b57128a")
+
+    depends_on("c", type="build")
+    depends_on("m4", type=("build", "run"))
+
+    @property
+    def libs(self):
+        return find_libraries("libltdl", self.prefix, recursive=True)
+
+    def setup_dependent_package(self, module, dependent_spec):
+        module.libtoolize = Executable(self.prefix.bin.libtoolize)
+
+    def setup_run_environment(self, env):
+        env.append_path("ACLOCAL_PATH", self.prefix.share.aclocal)

@@ -1,0 +1,59 @@
+from spack.package import *
+from spack_repo.core.build_systems.makefile import MakefilePackage
+
+#: OpenBLAS's kernels, by the processor feature that they need, the fastest first.
+KERNELS = {"avx512vl": "SKYLAKEX", "avx2": "HASWELL", "sse4_2": "NEHALEM", "asimd": "ARMV8"}
+
+
+class Openblas(MakefilePackage):
+    """The Basic Linear Algebra Subprograms, tuned for each processor."""
+
+    homepage = "https://www.openblas.net"
+    url = "https://github.com/OpenMathLib/OpenBLAS/archive/v0.3.21.tar.gz"
+
+    license("BSD-3-Clause")
+
+    version(
+        "0.3.21-ds",
+        sha256="bbec5cca61c8033b2d57aaecde205d709323a0b35a5f193290081dbb3826848a",
+        extension="tar.xz",
+    )
+    version("0.3.21", sha256="f36ba3d7a60e7c8bcc54cd9aaa9b1223dd42eaf02c811791c37e8ca707c241ca")
+
+    variant(
+        "threads",
+        default="none",
+        values=("none", "pthreads", "openmp"),
+        description="How one call uses several cores",
+    )
+
+    provides("blas")
+    # Debian's archive leaves LAPACK out.
+    provides("lapack", when="@=0.3.21")
+
+    depends_on("c", type="build")
+    depends_on("fortran", type="build", when="@=0.3.21")
+
+    @property
+    def settings(self):
+        spec = self.spec
+        kernels = next((k for feature, k in KERNELS.items() if feature in spec.target), "GENERIC")
+        switches = {
+            "USE_THREAD": not spec.satisfies("threads=none"),
+            "USE_OPENMP": spec.satisfies("threads=openmp"),
+            "USE_LOCKING": True,
+            "NO_STATIC": True,
+            "NO_LAPACK": spec.satisfies("@=0.3.21-ds"),
+            "NOFORTRAN": spec.satisfies("@=0.3.21-ds"),
+        }
+        # Left alone, it would suit the processor and the number of cores that build it.
+        fixed = [f"TARGET={kernels}", "NUM_THREADS=256", "MAKE_NB_JOBS=-1", f"CC={spack_cc}"]
+        return fixed + [f"{name}={int(on)}" for name, on in switches.items()]
+
+    @property
+    def build_targets(self):
+        return [*self.settings, "shared"]
+
+    @property
+    def install_targets(self):
+        return [*self.settings, f"PREFIX={self.prefix}", "install"]

@@ -1,0 +1,42 @@
+from spack.package import *
+from spack_repo.core.build_systems.autotools import AutotoolsPackage
+from spack_repo.core.build_systems.detection import DetectedByVersion
+
+
+class Ucx(AutotoolsPackage, DetectedByVersion):
+    """Unified Communication X, with its transports for shared memory and TCP."""
+
+    homepage = "https://openucx.org"
+    url = "https://github.com/openucx/ucx/releases/download/v1.13.1/ucx-1.13.1.tar.gz"
+    executables = ["^ucx_info$"]
+    version_argument = "-v"
+
+    license("BSD-3-Clause")
+
+    version(
+        "1.13.1-ds",
+        sha256="1a88e09ca1b406c046a469c2ae271d2c330050b5664c0bcd9890e26c6ef09f3c",
+        extension="tar.xz",
+    )
+
+    for tool in ("c", "cxx", "autoconf", "automake", "libtool", "pkgconfig"):
+        depends_on(tool, type="build")
+    depends_on("numactl")
+
+    @property
+    def libs(self):
+        return find_libraries(["libucp", "libuct", "libucs", "libucm"], self.prefix, recursive=True)
+
+    def autoreconf(self, spec, prefix):
+        Executable("./autogen.sh")()
+
+    def configure_args(self):
+        debugging = ("assertions", "debug", "logging", "params-check")
+        absent = ("cuda", "go", "java", "rdmacm", "rocm", "verbs")
+        return [
+            "--enable-mt",
+            "--disable-static",
+            "--disable-dependency-tracking",
+            *(f"--disable-{feature}" for feature in debugging),
+            *(f"--without-{package}" for package in absent),
+        ]

@@ -1,0 +1,3 @@
+repo:
+  namespace: core
+  api: v2.2
