@@ -1,4 +1,6 @@
-//! The project commands.
+//! Projects and stacks: `lock`, `sync` and `module`. Also the settings that steer every solve.
+
+mod policy;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {}

@@ -1,0 +1,145 @@
+//! A file and all that it includes, as one map of sections.
+
+use std::path::{Path, PathBuf};
+
+use crate::document::Value;
+use crate::error::{Place, Result};
+use crate::modules;
+use crate::remarks::Remarks;
+use crate::surroundings::{Scope, is_remote};
+
+/// The sections that Spack looks for in a folder of settings, each in a file of its name.
+const SECTIONS: [&str; 15] = [
+    "bootstrap",
+    "cdash",
+    "ci",
+    "compilers",
+    "concretizer",
+    "config",
+    "definitions",
+    "develop",
+    "env_vars",
+    "mirrors",
+    "modules",
+    "packages",
+    "repos",
+    "toolchains",
+    "upstreams",
+];
+
+/// Reads a file or a folder of settings. What it includes lies under it, the earlier on top.
+pub(crate) fn read(path: &Path, scope: Scope<'_>, remarks: &mut Remarks) -> Result<Value> {
+    Layers {
+        scope,
+        remarks,
+        open: Vec::new(),
+    }
+    .read(path)
+}
+
+struct Layers<'a> {
+    scope: Scope<'a>,
+    remarks: &'a mut Remarks,
+    /// The chain of includes that led here.
+    open: Vec<PathBuf>,
+}
+
+impl Layers<'_> {
+    fn read(&mut self, path: &Path) -> Result<Value> {
+        if path.is_dir() {
+            self.folder(path)
+        } else {
+            self.file(path)
+        }
+    }
+
+    fn folder(&mut self, folder: &Path) -> Result<Value> {
+        let mut merged = Value::empty(Place::File(folder.into()));
+        // Until 1.0, a subfolder named for the platform ranked above its parent.
+        for folder in [&folder.join("linux"), folder] {
+            for section in SECTIONS.into_iter().chain(["view", "include"]) {
+                let file = folder.join(section).with_extension("yaml");
+                if file.is_file() {
+                    merged = merged.over(self.file(&file)?);
+                }
+            }
+        }
+        Ok(merged)
+    }
+
+    fn file(&mut self, path: &Path) -> Result<Value> {
+        let mut sections = Value::read(path)?;
+        sections.entries()?;
+        // `env` is what the heading was first called.
+        if let Some(environment) = sections.remove("spack").or_else(|| sections.remove("env")) {
+            environment.value.entries()?;
+            // Keys beside the heading are there to hold anchors, or slipped out of it.
+            for stray in sections.entries()? {
+                self.remarks
+                    .ignore(format_args!("{} (outside {})", stray.key, environment.key));
+            }
+            sections = environment.value;
+        }
+        let mut sections = modules::with_sets(sections);
+        let Some(includes) = sections.remove("include") else {
+            return Ok(sections);
+        };
+        self.open.push(identity(path));
+        for item in includes.value.items() {
+            if let Some(included) = self.locate(item)? {
+                sections = sections.over(self.read(&included)?);
+            }
+        }
+        self.open.pop();
+        Ok(sections)
+    }
+
+    /// The path that an item of `include` names, unless it is to be left out.
+    fn locate(&mut self, item: &Value) -> Result<Option<PathBuf>> {
+        if !self.scope.holds(item.get("when"))? {
+            return Ok(None);
+        }
+        let optional = item
+            .get("optional")
+            .map(Value::flag)
+            .transpose()?
+            .unwrap_or(false);
+        let written = item.get("git").or(item.get("path")).unwrap_or(item);
+        let replacement = item.get("path_override_env_var").and_then(Value::as_text);
+        let replacement =
+            replacement.and_then(|name| self.scope.surroundings.environment.get(name));
+        let text = self
+            .scope
+            .expand(replacement.map_or(written.text()?, String::as_str));
+
+        if is_remote(&text) || item.get("git").is_some() {
+            let hint = "download the file, and include it by its path";
+            self.remarks
+                .refuse(&item.place, format_args!("including `{text}`"), hint);
+            return Ok(None);
+        }
+        let path = self.scope.resolve(&text, written)?;
+        if path.file_name().is_some_and(|name| name == "spack.lock") {
+            let hint = "include that environment's spack.yaml, whose roots are then solved again";
+            self.remarks
+                .refuse(&item.place, "including a spack.lock", hint);
+            Ok(None)
+        } else if self.open.contains(&identity(&path)) {
+            Err(item.error(format_args!("`{text}` includes itself")))
+        } else if path.exists() {
+            Ok(Some(path))
+        } else if optional {
+            Ok(None)
+        } else {
+            let error = item.error(format_args!(
+                "the included `{}` does not exist",
+                path.display()
+            ));
+            Err(error.hint("mend the path, or write the item as `path:` with `optional: true`"))
+        }
+    }
+}
+
+fn identity(path: &Path) -> PathBuf {
+    fs_err::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}

@@ -1,0 +1,94 @@
+//! Taking a site's Spack settings over as hstore's own.
+
+use std::path::Path;
+
+use super::{DeclaredExternal, Packages};
+use crate::document::{Kind, Value};
+use crate::error::Result;
+use crate::layers;
+use crate::remarks::Remarks;
+use crate::specs::Toolchains;
+use crate::surroundings::{Scope, Surroundings};
+
+/// The keys of a package that mean the same in hstore's settings.
+const PREFERENCES: [&str; 8] = [
+    "version",
+    "variants",
+    "target",
+    "providers",
+    "require",
+    "prefer",
+    "conflict",
+    "buildable",
+];
+
+/// What `packages.yaml`, `compilers.yaml`, `spack.yaml` or a folder of them says about packages.
+#[derive(Debug)]
+pub struct Import {
+    /// The externals and compilers.
+    pub externals: Vec<DeclaredExternal>,
+    /// Everything else, in the form of the `packages` table of the settings.
+    pub preferences: toml::Table,
+    /// What is left behind.
+    pub remarks: Remarks,
+}
+
+impl Import {
+    /// Reads a file, with what it includes, or a folder.
+    pub fn read(path: &Path, surroundings: &Surroundings<'_>) -> Result<Self> {
+        let scope = Scope::of(path, surroundings);
+        let mut remarks = Remarks::default();
+        let layered = layers::read(path, scope, &mut remarks)?;
+        let mut sections = layered.fields()?;
+        let (section, compilers) = (sections.take("packages"), sections.take("compilers"));
+        if section.or(compilers).is_none() {
+            let error = layered.error("there is no `packages` or `compilers` section");
+            return Err(error.hint("import Spack's packages.yaml or compilers.yaml"));
+        }
+        let packages = Packages::read(
+            section,
+            compilers,
+            &Toolchains::default(),
+            scope,
+            &mut remarks,
+        )?;
+        sections.rest().for_each(|entry| remarks.ignore(&entry.key));
+
+        let mut preferences = toml::Table::new();
+        for package in section.map(Value::entries).transpose()?.unwrap_or_default() {
+            let kept = PREFERENCES
+                .into_iter()
+                .filter(|&key| key != "providers" || package.key == "all")
+                .filter_map(|key| Some((key.to_owned(), setting(key, package.value.get(key)?)?)));
+            let table: toml::Table = kept.collect();
+            if !table.is_empty() {
+                preferences.insert(package.key.clone(), table.into());
+            }
+        }
+        Ok(Self {
+            externals: packages.externals,
+            preferences,
+            remarks,
+        })
+    }
+}
+
+fn setting(key: &str, value: &Value) -> Option<toml::Value> {
+    match &value.kind {
+        _ if value.is_empty() => None,
+        Kind::Text(_) if key == "buildable" => value.as_flag().map(Into::into),
+        Kind::Text(text) => Some(text.as_str().into()),
+        Kind::Map(entries) => {
+            let pairs = entries
+                .iter()
+                .filter_map(|entry| Some((entry.key.clone(), setting(&entry.key, &entry.value)?)));
+            Some(toml::Value::Table(pairs.collect()))
+        }
+        _ => Some(toml::Value::Array(
+            value
+                .items()
+                .filter_map(|item| setting(key, item))
+                .collect(),
+        )),
+    }
+}

@@ -1,0 +1,253 @@
+//! The `packages` section: preferences, requirements and externals.
+
+mod compilers;
+mod external;
+mod import;
+mod requirement;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use hstore_solver::{PackagePolicy, Policy, Sourced};
+use hstore_spec::{DepTypes, Name, Spec, VersionSet};
+
+pub use self::external::DeclaredExternal;
+pub use self::import::Import;
+use crate::document::{Entry, Fields, Value};
+use crate::error::Result;
+use crate::remarks::Remarks;
+use crate::specs::{self, Toolchains};
+use crate::surroundings::{Scope, Surroundings};
+
+const KEYS: &str = "version, variants, target, providers, require, prefer, conflict, buildable, externals and dependencies";
+
+/// What settings say about packages, from `[packages.NAME]` or from Spack's `packages:`.
+#[derive(Debug, Clone, Default)]
+pub struct Packages {
+    /// The externals, in the order written, which is best first.
+    pub externals: Vec<DeclaredExternal>,
+    /// For each package, the dependencies that its recipe should have declared.
+    pub dependencies: BTreeMap<Name, Vec<AddedDependency>>,
+    all: PackagePolicy,
+    policies: BTreeMap<Name, PackagePolicy>,
+    providers: BTreeMap<Name, Vec<Spec>>,
+}
+
+/// A dependency that a setting adds to a recipe.
+#[derive(Debug, Clone)]
+pub struct AddedDependency {
+    /// The package or virtual, and what is asked of it.
+    pub spec: Spec,
+    /// When it is needed.
+    pub when: Spec,
+    /// How it is needed: to build and to link, unless the setting says otherwise.
+    pub types: DepTypes,
+}
+
+impl Packages {
+    /// Reads the `packages` table of hstore's settings.
+    pub fn from_settings(table: &toml::Value, surroundings: &Surroundings<'_>) -> Result<Self> {
+        let section = Value::from_setting("packages", table)?;
+        let scope = Scope {
+            surroundings,
+            folder: Path::new("."),
+        };
+        let mut remarks = Remarks::default();
+        let packages = Self::read(
+            Some(&section),
+            None,
+            &Toolchains::default(),
+            scope,
+            &mut remarks,
+        )?;
+        remarks.check().map(|()| packages)
+    }
+
+    /// Lays these settings over the defaults that `policy` holds.
+    pub fn apply(&self, policy: &mut Policy) {
+        overlay(&self.all, &mut policy.all);
+        for (name, ours) in &self.policies {
+            overlay(ours, policy.packages.entry(name.clone()).or_default());
+        }
+        for (name, ours) in &self.providers {
+            let order = policy.providers.entry(name.clone()).or_default();
+            order.retain(|default| ours.iter().all(|spec| spec.name != default.name));
+            order.splice(..0, ours.iter().cloned());
+        }
+    }
+
+    /// Reads the section, and the `compilers` section that came before compilers were packages.
+    pub(crate) fn read(
+        section: Option<&Value>,
+        compilers: Option<&Value>,
+        toolchains: &Toolchains,
+        scope: Scope<'_>,
+        remarks: &mut Remarks,
+    ) -> Result<Self> {
+        let mut reader = Reader {
+            packages: Self::default(),
+            toolchains,
+            scope,
+            remarks,
+        };
+        for entry in section.map(Value::entries).transpose()?.unwrap_or_default() {
+            reader.package(entry)?;
+        }
+        let mut packages = reader.packages;
+        if let Some(compilers) = compilers.filter(|compilers| !compilers.is_empty()) {
+            if packages
+                .externals
+                .iter()
+                .any(|declared| !declared.external.compilers.is_empty())
+            {
+                remarks.ignore("compilers");
+            } else {
+                packages
+                    .externals
+                    .extend(compilers.each(|item| compilers::read(item, scope))?);
+            }
+        }
+        Ok(packages)
+    }
+}
+
+fn overlay(ours: &PackagePolicy, under: &mut PackagePolicy) {
+    under.versions.splice(..0, ours.versions.iter().cloned());
+    under.targets.splice(..0, ours.targets.iter().cloned());
+    under.require.splice(..0, ours.require.iter().cloned());
+    under.prefer.splice(..0, ours.prefer.iter().cloned());
+    under.conflict.splice(..0, ours.conflict.iter().cloned());
+    if !ours.variants.is_empty() {
+        under.variants = ours.variants.clone();
+    }
+    if ours.buildable.is_some() {
+        under.buildable = ours.buildable.clone();
+    }
+}
+
+struct Reader<'a> {
+    packages: Packages,
+    toolchains: &'a Toolchains,
+    scope: Scope<'a>,
+    remarks: &'a mut Remarks,
+}
+
+impl Reader<'_> {
+    fn package(&mut self, entry: &Entry) -> Result<()> {
+        let name = Name::from(&entry.key);
+        let mut fields = entry.value.fields()?;
+        let policy = self.policy(&name, &mut fields)?;
+        self.externals(&name, &policy.versions, &mut fields)?;
+
+        let added = fields.list("dependencies", added_dependency)?;
+        if !added.is_empty() {
+            self.packages.dependencies.insert(name.clone(), added);
+        }
+        if name == "all" {
+            for virtual_package in fields.map("providers")? {
+                let order = virtual_package.value.each(Value::spec)?;
+                self.packages
+                    .providers
+                    .insert(Name::from(&virtual_package.key), order);
+            }
+            self.packages.all = policy;
+        } else {
+            self.packages.policies.insert(name.clone(), policy);
+        }
+        fields
+            .rest()
+            .for_each(|unread| self.set_aside(&name, unread));
+        Ok(())
+    }
+
+    fn policy(&self, name: &str, fields: &mut Fields<'_>) -> Result<PackagePolicy> {
+        let mut rules = |key| fields.list(key, |item| requirement::read(item, self.toolchains));
+        Ok(PackagePolicy {
+            require: rules("require")?,
+            prefer: rules("prefer")?,
+            conflict: rules("conflict")?,
+            versions: fields.list("version", version)?,
+            targets: fields.list("target", |item| item.text().map(Name::from))?,
+            variants: fields
+                .read("variants", |value| variants(name, value))?
+                .unwrap_or_default(),
+            buildable: fields.read("buildable", |value| {
+                Ok(Sourced {
+                    value: value.flag()?,
+                    source: value.place.to_string(),
+                })
+            })?,
+        })
+    }
+
+    fn set_aside(&mut self, name: &str, entry: &Entry) {
+        let parent = format!("packages.{name}");
+        match entry.key.as_str() {
+            _ if entry.value.is_empty() => {}
+            "compiler" | "permissions" | "providers" => {
+                self.remarks.ignore(format_args!("{parent}.{}", entry.key));
+            }
+            "package_attributes" => {
+                let hint = "copy the recipe into a repository of your own, and change it there";
+                self.remarks.refuse(
+                    &entry.place,
+                    format_args!("`{parent}.package_attributes`"),
+                    hint,
+                );
+            }
+            _ => self.remarks.refuse_unknown(&parent, entry, KEYS),
+        }
+    }
+}
+
+fn version(item: &Value) -> Result<VersionSet> {
+    let text = format!("@{}", item.text()?.trim_start_matches('@'));
+    Ok(specs::parse(&text, &item.place)?.versions)
+}
+
+/// Preferred variants, as one text or as a list. Of two values, the first is the stronger.
+fn variants(name: &str, value: &Value) -> Result<Spec> {
+    let mut preferred = Spec::default();
+    for item in value.items() {
+        let spec = item.spec()?;
+        if spec.name.as_ref().is_some_and(|written| written != name) {
+            return Err(item.expected("variants, such as `+mpi` or `build_type=Debug`"));
+        }
+        for variant in spec.variants {
+            if preferred.variant(&variant.name).is_none() {
+                preferred
+                    .add_variant(variant)
+                    .map_err(|error| item.error(error))?;
+            }
+        }
+    }
+    Ok(preferred)
+}
+
+fn added_dependency(item: &Value) -> Result<AddedDependency> {
+    let usual = DepTypes::BUILD | DepTypes::LINK;
+    let mut added = AddedDependency {
+        spec: Spec::default(),
+        when: Spec::default(),
+        types: usual,
+    };
+    if item.is_map() {
+        let mut fields = item.fields()?;
+        added.spec = fields.require("spec")?.spec()?;
+        added.when = fields.read("when", Value::spec)?.unwrap_or_default();
+        let types = fields.list("type", |kind| {
+            kind.text()?.parse().map_err(|error| kind.error(error))
+        })?;
+        added.types = types
+            .into_iter()
+            .reduce(|one: DepTypes, other| one | other)
+            .unwrap_or(usual);
+        fields.finish("`spec`, `when` and `type`")?;
+    } else {
+        added.spec = item.spec()?;
+    }
+    if added.spec.name.is_none() {
+        return Err(item.error("a dependency must name a package"));
+    }
+    Ok(added)
+}

@@ -1,0 +1,160 @@
+//! A project: `hstore.toml` or `spack.yaml`, with all that it includes.
+
+use std::path::{Path, PathBuf};
+
+use hstore_spec::EnvOp;
+
+use crate::document::{Fields, Value, is_toml, read_text};
+use crate::error::{Place, Result};
+use crate::remarks::Remarks;
+use crate::roots::{self, Group, Root};
+use crate::sources::{self, Develop, Repository};
+use crate::surroundings::{Scope, Surroundings};
+use crate::view::{self, View};
+use crate::{layers, modules};
+
+/// The names that a project's file is looked for under, in order.
+const FILE_NAMES: [&str; 2] = ["hstore.toml", "spack.yaml"];
+/// The sections of hstore's settings that lie under a project's own.
+const INHERITED: [&str; 2] = ["packages", "modules"];
+
+/// What a project asks for.
+#[derive(Debug)]
+pub struct Project {
+    /// Its file.
+    pub file: PathBuf,
+    /// Its roots. Each group comes after those that it needs.
+    pub groups: Vec<Group>,
+    /// Its views. A stack has none.
+    pub views: Vec<View>,
+    /// Every tree of modules that it describes, enabled or not.
+    pub modules: Vec<modules::Tree>,
+    /// The packages that are built from local trees.
+    pub develop: Vec<Develop>,
+    /// Its repositories, which rank above the user's. The first that has a name wins.
+    pub repositories: Vec<Repository>,
+    /// The name and URL of each of its mirrors of sources.
+    pub mirrors: Vec<(String, String)>,
+    /// The variables that commands run in it get.
+    pub environment: Vec<EnvOp>,
+    /// The keys of an `hstore.toml` that are not read here, such as `target`. They are ordinary
+    /// settings, and the caller decides which a stranger's file may set.
+    pub settings: toml::Table,
+    /// What its file holds that hstore does not act on.
+    pub remarks: Remarks,
+}
+
+impl Project {
+    /// The file of the project in `folder`, if there is one.
+    pub fn file_in(folder: &Path) -> Option<PathBuf> {
+        FILE_NAMES
+            .into_iter()
+            .map(|name| folder.join(name))
+            .find(|file| file.is_file())
+    }
+
+    /// Where the lock of the project in `file` is. Files with other names than the usual two get
+    /// their own, so that a folder can hold several.
+    pub fn lock_path(file: &Path) -> PathBuf {
+        if FILE_NAMES.iter().any(|name| file.ends_with(name)) {
+            file.with_file_name("hstore.lock")
+        } else {
+            file.with_extension("hstore.lock")
+        }
+    }
+
+    /// Reads a project, laid over the `packages` and `modules` tables of hstore's `settings`.
+    pub fn read(
+        file: &Path,
+        settings: &toml::Table,
+        surroundings: &Surroundings<'_>,
+    ) -> Result<Self> {
+        let scope = Scope::of(file, surroundings);
+        let mut remarks = Remarks::default();
+        let mut whole = layers::read(file, scope, &mut remarks)?;
+        for (key, table) in settings
+            .iter()
+            .filter(|(key, _)| INHERITED.contains(&key.as_str()))
+        {
+            let mut inherited = modules::with_sets(Value::from_setting(key, table)?.under(key));
+            // The user's module folders belong to a profile.
+            inherited
+                .get_mut("modules")
+                .and_then(|sets| sets.get_mut("default")?.remove("roots"));
+            whole = whole.over(inherited);
+        }
+        let whole = whole.over(modules::defaults());
+
+        let mut sections = whole.fields()?;
+        let unset = Value::empty(Place::File(file.into()));
+        let project = Self {
+            file: file.to_owned(),
+            groups: roots::read(&whole, &mut sections, scope, &mut remarks)?,
+            views: view::read(
+                sections.take("view").unwrap_or(&unset),
+                !is_toml(file),
+                scope,
+                &mut remarks,
+            )?,
+            modules: modules::read(sections.take("modules"), scope, &mut remarks)?,
+            develop: sections
+                .map("develop")?
+                .iter()
+                .map(|entry| sources::develop(entry, scope))
+                .collect::<Result<_>>()?,
+            repositories: sources::repositories(
+                sections.take("repos").unwrap_or(&unset),
+                scope,
+                &mut remarks,
+            )?,
+            mirrors: sources::mirrors(sections.map("mirrors")?, scope, &mut remarks)?,
+            environment: scope.changes(sections.take("env_vars").unwrap_or(&unset))?,
+            settings: set_aside(file, sections, &mut remarks)?,
+            remarks,
+        };
+        project.check_names().map(|()| project)
+    }
+
+    /// Every root, group by group.
+    pub fn roots(&self) -> impl Iterator<Item = &Root> {
+        self.groups.iter().flat_map(|group| &group.roots)
+    }
+
+    fn check_names(&self) -> Result<()> {
+        let is_group = |name: &&String| self.groups.iter().any(|group| group.name == **name);
+        for view in &self.views {
+            if let Some(group) = view.groups.iter().find(|name| !is_group(name)) {
+                let cause = format!(
+                    "the view `{}` is of the group `{group}`, but there is none",
+                    view.name
+                );
+                return Err(Place::File(self.file.as_path().into()).error(cause));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Sorts the sections that nothing has read into settings and remarks.
+fn set_aside(file: &Path, sections: Fields<'_>, remarks: &mut Remarks) -> Result<toml::Table> {
+    let mut typed = toml::Table::new();
+    if is_toml(file) {
+        typed = read_text(file)?
+            .parse()
+            .map_err(|error| Place::File(file.into()).error(error))?;
+    }
+    let mut settings = toml::Table::new();
+    for entry in sections.rest() {
+        match typed.remove(&entry.key) {
+            Some(value) => drop(settings.insert(entry.key.clone(), value)),
+            None if entry.value.is_empty() => {}
+            None if entry.key == "include_concrete" => {
+                let hint =
+                    "include that environment's spack.yaml, whose roots are then solved again";
+                remarks.refuse(&entry.place, "`include_concrete`", hint);
+            }
+            None => remarks.ignore(&entry.key),
+        }
+    }
+    Ok(settings)
+}
