@@ -32,7 +32,7 @@ class Definitions:
     define = staticmethod(define)
 
     def define_from_variant(self, cmake_var: str, variant: Optional[str] = None) -> str:
-        """Passes a variant on, by default the one named like the variable. Empty if it is absent."""
+        """Passes a variant on, by default the variable's namesake. Empty if it is absent."""
         name = variant or cmake_var.lower()
         if not self.spec.package.has_variant(name):
             raise InstallError(f"{self.spec.name} has no variant `{name}`")

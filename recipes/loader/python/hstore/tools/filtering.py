@@ -32,7 +32,7 @@ def filter_file(
     for name in map(str, filenames):
         if ignore_absent and not os.path.exists(name):
             continue
-        with open(name, encoding=encoding, errors="surrogateescape") as file:
+        with open(name, encoding=encoding, errors="surrogateescape", newline="") as file:
             lines = file.readlines()
         if backup:
             copy(name, name + "~")

@@ -24,14 +24,14 @@ def find(
 ) -> List[str]:
     """Paths below one root or several that match shell patterns, which may hold slashes.
 
-    Matches of an earlier pattern come first; among them, shallow ones before deep.
+    Matches of an earlier pattern come first; those of one pattern are sorted.
     """
     patterns = [str(pattern) for pattern in as_list(files)]
     found: List[List[str]] = [[] for _ in patterns]
     for directory, names in _directories(root, max_depth if recursive else 0):
         for pattern, matches in zip(patterns, found):
             matches.extend(_matches(directory, names, pattern))
-    return list(dedupe(path for matches in found for path in matches))
+    return list(dedupe(path for matches in found for path in sorted(matches)))
 
 
 def find_first(root: Any, files: Any, bfs_depth: int = 2) -> Optional[str]:
