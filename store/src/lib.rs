@@ -1,3 +1,16 @@
 //! The store: entries, profiles, collection and binary caches.
+//!
+//! A [`Store`] is read with no lock and no write. Whoever changes it, or needs an entry to stay,
+//! first takes a [`Lease`]. An entry is made in three steps, each consuming the last:
+//! [`Lease::stage`], [`Staging::seal`] and [`Sealed::publish`].
 
 pub mod disk;
+mod entry;
+mod error;
+pub mod format;
+
+pub use entry::{
+    Entry, Item, ItemKind, Lease, Receiver, SealOptions, Sealed, Staging, Store, Unresolved,
+};
+pub use error::{Error, Result};
+pub use format::{EntryId, Record};

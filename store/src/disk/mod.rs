@@ -17,12 +17,15 @@ mod owner;
 mod pending;
 mod tree;
 
+use std::ffi::CStr;
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use nix::fcntl::AT_FDCWD;
+use nix::NixPath;
+use nix::errno::Errno;
+use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
 use nix::sys::stat::{UtimensatFlags, utimensat};
 use nix::sys::time::TimeSpec;
 
@@ -240,6 +243,22 @@ pub fn rename_new(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<bo
     won(rename(from, to))
 }
 
+/// Swaps two names in one step, and returns whether it could. NFS cannot.
+pub(crate) fn exchange(first: &Path, second: &Path) -> io::Result<bool> {
+    step("rename", first, || {
+        match renameat2(
+            AT_FDCWD,
+            first,
+            AT_FDCWD,
+            second,
+            RenameFlags::RENAME_EXCHANGE,
+        ) {
+            Err(Errno::EINVAL | Errno::ENOSYS | Errno::EOPNOTSUPP | Errno::ENOENT) => Ok(false),
+            other => Ok(other.map(|()| true)?),
+        }
+    })
+}
+
 /// Removes a file or link, and returns whether it was there.
 pub fn remove_file(path: impl AsRef<Path>) -> io::Result<bool> {
     let path = path.as_ref();
@@ -258,6 +277,24 @@ pub fn set_mode(path: impl AsRef<Path>, mode: u32) -> io::Result<()> {
     step("set the mode of", path, || {
         fs::set_permissions(path, fs::Permissions::from_mode(mode))
     })
+}
+
+/// Removes the rights that a mode does not show.
+///
+/// A filesystem may have no such attributes, or refuse to part with them. Neither stops anything:
+/// the mode caps what an access list grants.
+pub(crate) fn remove_access_lists(path: &Path) {
+    for name in [
+        c"system.posix_acl_access",
+        c"system.posix_acl_default",
+        c"security.capability",
+    ] {
+        let _ = step("remove an attribute of", path, || {
+            // SAFETY: both pointers are to strings that end in NUL and outlive the call.
+            let remove = |path: &CStr| unsafe { libc::lremovexattr(path.as_ptr(), name.as_ptr()) };
+            Ok(Errno::result(path.with_nix_path(remove)?)?)
+        });
+    }
 }
 
 /// Sets the times of a file, or of a link itself, in seconds since 1970.

@@ -1,0 +1,162 @@
+//! Leases: what a process is working on, and which entries it needs meanwhile.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use hstore_spec::EntryHash;
+
+use super::layout::{self, Area};
+use super::store::read_many;
+use super::{Entry, Store};
+use crate::disk::{self, Heartbeat, Lock, Owner};
+use crate::format::EntryId;
+use crate::{Error, Result};
+
+/// The file in a lease's directory that lists its roots, one hash to a line.
+pub(crate) const ROOTS_FILE: &str = "roots";
+
+/// The right to change a store, and a promise that what it holds is not collected.
+///
+/// It lasts until its last clone is dropped, or its process dies.
+#[derive(Debug, Clone)]
+pub struct Lease(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    store: Store,
+    owner: Owner,
+    directory: PathBuf,
+    roots: Mutex<HashSet<EntryHash>>,
+    workspaces: AtomicU32,
+    _heartbeat: Heartbeat,
+}
+
+impl Store {
+    /// Takes a lease, and makes the store if this is its first.
+    pub fn lease(&self) -> Result<Lease> {
+        layout::create(self.home(), self.typed_root())?;
+        let owner = Owner::fresh();
+        let directory = self.area(Area::Work).join(owner.to_string());
+        disk::create_public_dir_all(self.area(Area::Work))?;
+        disk::create_private_dir(&directory)?;
+        Ok(Lease(Arc::new(Inner {
+            _heartbeat: Heartbeat::start(directory.clone())?,
+            store: self.clone(),
+            owner,
+            directory,
+            roots: Mutex::default(),
+            workspaces: AtomicU32::new(0),
+        })))
+    }
+}
+
+impl Lease {
+    /// The store that it is on.
+    pub fn store(&self) -> &Store {
+        &self.0.store
+    }
+
+    /// Keeps an entry and its closure from collection, and returns it if all of that is there.
+    ///
+    /// If it is not there, it is kept once it is: by whichever process publishes it.
+    pub fn hold(&self, id: &EntryId) -> Result<Option<Entry>> {
+        Ok(self.hold_all(std::slice::from_ref(id))?.pop().flatten())
+    }
+
+    /// The same as [`hold`](Self::hold) for each of `ids`, reading what they share only once.
+    pub fn hold_all(&self, ids: &[EntryId]) -> Result<Vec<Option<Entry>>> {
+        self.protect(ids.iter().map(EntryId::hash))?;
+        let store = self.store();
+        let mut found = read_many(ids, |id| store.locate(id))?;
+        if self.secure(&found.iter().flatten().cloned().collect::<Vec<_>>())? {
+            return Ok(found);
+        }
+        for place in &mut found {
+            if !self.secure(place.as_slice())? {
+                *place = None;
+            }
+        }
+        Ok(found)
+    }
+
+    /// The same as [`hold_all`](Self::hold_all), for entries that have to be there.
+    pub fn require(&self, ids: &[EntryId]) -> Result<Vec<Entry>> {
+        let held = self.hold_all(ids)?.into_iter().zip(ids);
+        held.map(|(entry, id)| entry.ok_or_else(|| Error::Missing(id.clone().into())))
+            .collect()
+    }
+
+    /// Takes the lock on making an entry, unless a live process is already at it.
+    pub fn try_lock(&self, hash: EntryHash) -> Result<Option<Lock>> {
+        let locks = self.store().area(Area::Locks);
+        disk::create_public_dir_all(&locks)?;
+        Ok(Lock::try_acquire(locks.join(hash.to_string()))?)
+    }
+
+    /// The host on which an entry is being made, for a message about waiting.
+    pub fn lock_holder(&self, hash: EntryHash) -> Option<String> {
+        Lock::holder(self.store().area(Area::Locks).join(hash.to_string()))
+    }
+
+    /// A fresh directory on the store's filesystem, which only this user can enter.
+    ///
+    /// It is removed with the lease, or by the next collection if the process is killed.
+    pub fn workspace(&self) -> Result<PathBuf> {
+        let number = self.0.workspaces.fetch_add(1, Ordering::Relaxed);
+        let path = self.0.directory.join(number.to_string());
+        disk::create_private_dir(&path)?;
+        Ok(path)
+    }
+
+    pub(crate) fn owner(&self) -> &Owner {
+        &self.0.owner
+    }
+
+    /// Publishes roots, without looking whether their entries are there.
+    pub(crate) fn protect(&self, hashes: impl Iterator<Item = EntryHash>) -> Result<()> {
+        let mut roots = self.0.roots.lock().unwrap_or_else(PoisonError::into_inner);
+        let new: Vec<_> = hashes.filter(|hash| !roots.contains(hash)).collect();
+        if !new.is_empty() {
+            // The leading line break ends whatever a failed write may have left.
+            let lines: String = new.iter().map(|hash| format!("\n{hash}")).collect();
+            disk::append(self.0.directory.join(ROOTS_FILE), lines)?;
+            roots.extend(new);
+        }
+        Ok(())
+    }
+
+    /// Makes a closure valid from the bottom up, so that no entry is valid before its references.
+    fn secure(&self, entries: &[Entry]) -> Result<bool> {
+        let store = self.store();
+        let mut closure = match store.closure(entries) {
+            Err(Error::MissingReference { .. }) => return Ok(false),
+            other => other?,
+        };
+        closure.retain(|entry| store.owns(entry));
+        self.protect(closure.iter().map(Entry::hash))?;
+        for entry in &closure {
+            if !store.revive(entry.id())? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// The roots that the lease in `directory` has published.
+pub(crate) fn read_roots(directory: &Path) -> Result<Vec<EntryHash>> {
+    let bytes = disk::optional(fs_err::read(directory.join(ROOTS_FILE)))?.unwrap_or_default();
+    Ok(String::from_utf8_lossy(&bytes)
+        .lines()
+        .filter_map(|line| line.parse().ok())
+        .collect())
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        // What cannot be removed now goes with the next collection.
+        let _ = disk::remove_tree(&self.directory);
+    }
+}

@@ -1,0 +1,179 @@
+//! The check that every program will find its libraries without the host's help.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+use globset::{Glob, GlobSet};
+use hstore_spec::Graph;
+
+use super::SealOptions;
+use super::elf::Needs;
+use crate::entry::{Entry, Item, Staging};
+
+/// What every host with glibc has, and the drivers that only the host can supply.
+const ALWAYS_ALLOWED: &[&str] = &[
+    "ld-linux*.so.*",
+    "ld64.so.*",
+    "lib{c,m,mvec,dl,rt,pthread,util,resolv,anl,nsl,BrokenLocale,thread_db,c_malloc_debug}.so.[0-9]",
+    "libnss_*.so.2",
+    // It left glibc, but is in the base with libc's headers.
+    "libcrypt.so.1",
+    "lib{cuda,nvidia-*,nvcuvid,nvoptix,cudadebugger}.so*",
+    "lib{amdocl64,ze_intel_gpu}.so*",
+];
+
+/// Libraries that installed files need, and would not find.
+#[derive(Debug, thiserror::Error)]
+pub struct Unresolved {
+    /// For each library, the files that need it.
+    pub libraries: BTreeMap<String, Vec<PathBuf>>,
+}
+
+impl fmt::Display for Unresolved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            "the installed files need libraries that none of their dependencies gives them"
+        )?;
+        for (library, files) in &self.libraries {
+            write!(f, "  {library}, needed by {}", files[0].display())?;
+            match files.len() {
+                1 => writeln!(f)?,
+                count => writeln!(f, " and {} more", count - 1)?,
+            }
+        }
+        write!(
+            f,
+            "hint: add a `depends_on` for each, or list it in the recipe's `unresolved_libraries`"
+        )
+    }
+}
+
+/// The places where an entry's libraries may come from.
+pub(super) struct Search<'a> {
+    /// The entry's final path.
+    prefix: PathBuf,
+    own_names: HashSet<&'a OsStr>,
+    /// The prefixes of its closure, and of the externals that have one to themselves.
+    prefixes: Vec<&'a Path>,
+    /// Where externals keep libraries that their environment makes visible.
+    external_directories: Vec<PathBuf>,
+    host_names: HashSet<&'a str>,
+    allowed: GlobSet,
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn new(
+        staging: &Staging,
+        items: &'a [Item],
+        closure: &'a [Entry],
+        graph: &'a Graph,
+        options: &'a SealOptions,
+    ) -> Self {
+        let inputs = graph.build_inputs(0).into_iter();
+        let externals: Vec<_> = inputs
+            .filter_map(|at| graph[at].node.external.as_deref())
+            .collect();
+        let is_private = |prefix: &&Path| !["/", "/usr"].map(Path::new).contains(prefix);
+        let private: Vec<_> = externals
+            .iter()
+            .map(|external| external.prefix.as_path())
+            .filter(is_private)
+            .collect();
+        let extra = externals.iter().flat_map(|external| &external.extra_rpaths);
+        let sonames = externals.iter().flat_map(|external| &external.sonames);
+        let patterns = options.unresolved_libraries.iter().map(String::as_str);
+        let globs = patterns
+            .chain(ALWAYS_ALLOWED.iter().copied())
+            .filter_map(|text| Glob::new(text).ok());
+        Self {
+            prefix: staging.lease.store().path_of(&staging.id),
+            own_names: items
+                .iter()
+                .filter_map(|item| item.path.file_name())
+                .collect(),
+            external_directories: private
+                .iter()
+                .flat_map(|prefix| [prefix.join("lib"), prefix.join("lib64")])
+                .collect(),
+            prefixes: closure
+                .iter()
+                .map(Entry::path)
+                .chain(private)
+                .chain(extra.map(PathBuf::as_path))
+                .collect(),
+            host_names: sonames
+                .chain(&options.host_libraries)
+                .map(String::as_str)
+                .collect(),
+            allowed: GlobSet::new(globs).unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn check<'f>(
+        &self,
+        files: impl Iterator<Item = (&'f Path, &'f Needs)>,
+    ) -> Result<(), Unresolved> {
+        let mut libraries: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
+        for (file, needs) in files {
+            for library in needs
+                .libraries
+                .iter()
+                .filter(|library| !self.finds(file, needs, library))
+            {
+                libraries
+                    .entry(library.clone())
+                    .or_default()
+                    .push(file.to_owned());
+            }
+        }
+        if libraries.is_empty() {
+            Ok(())
+        } else {
+            Err(Unresolved { libraries })
+        }
+    }
+
+    fn finds(&self, file: &Path, needs: &Needs, library: &str) -> bool {
+        let name = library.rsplit('/').next().unwrap_or(library);
+        // A library of the entry's own may be found through the program that loads it, or a script.
+        if self.own_names.contains(OsStr::new(name))
+            || self.host_names.contains(name)
+            || self.allowed.is_match(name)
+        {
+            return true;
+        }
+        let origin = self.prefix.join(file.parent().unwrap_or(file));
+        let origin = origin.to_string_lossy();
+        let expand = |path: &str| {
+            PathBuf::from(
+                path.replace("${ORIGIN}", &origin)
+                    .replace("$ORIGIN", &origin),
+            )
+        };
+        let directories = needs.search_path.iter().map(|directory| expand(directory));
+        // Joining an absolute name gives that name, so one empty directory covers that case.
+        let mut candidates = directories
+            .chain(self.external_directories.iter().cloned())
+            .chain([PathBuf::new()])
+            .map(|directory| without_dots(&directory.join(expand(library))));
+        candidates.any(|path| {
+            self.prefixes.iter().any(|prefix| path.starts_with(prefix)) && path.exists()
+        })
+    }
+}
+
+/// Resolves `..` by the text alone, since the entry is not at its final path yet.
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        if component == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(component);
+        }
+    }
+    plain
+}

@@ -1,0 +1,161 @@
+//! Turning what a build installed into an entry.
+
+mod compressed;
+mod elf;
+mod libraries;
+mod rewrite;
+mod scan;
+mod survey;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use hstore_spec::{DepTypes, Graph};
+
+pub use libraries::Unresolved;
+use scan::{Findings, Scanner};
+
+use super::store::read_many;
+use super::{Entry, Item, ItemKind, Sealed, Staging, items};
+use crate::disk::{self, FIXED_TIME};
+use crate::format::{
+    Binding, Draft, EntryId, Facts, METADATA_DIRECTORY, RECORD_PATH, Record, Tree,
+};
+use crate::{Error, Result};
+
+pub(super) const READ_ONLY: u32 = 0o444;
+pub(super) const RUNNABLE: u32 = 0o555;
+
+/// What the builder asks of sealing.
+#[derive(Debug, Clone, Default)]
+pub struct SealOptions {
+    /// Text to replace in every text file, such as a compiler wrapper's path by the compiler's.
+    pub replacements: Vec<(String, String)>,
+    /// The recipe's patterns for libraries that need not be found, such as `libfoo.so.*`.
+    pub unresolved_libraries: Vec<String>,
+    /// Libraries that the host supplies, besides libc's and those of the graph's externals.
+    pub host_libraries: Vec<String>,
+}
+
+impl Staging {
+    /// Makes the prefix read-only, checks it, and finds out what it refers to.
+    ///
+    /// Every process of the build must have ended, and the lease must hold its dependencies.
+    pub fn seal(self, draft: Draft, options: &SealOptions) -> Result<Sealed> {
+        let store = self.lease.store();
+        let graph = draft.graph.subgraph(&draft.graph.roots[..1]);
+        let visible = store.closure(&self.locate(&graph, graph.build_inputs(0))?)?;
+        survey::prepare(&self.prefix)?;
+        self.adopt_metadata()?;
+
+        let normalizer = store.normalizer()?;
+        let scanner = Scanner::new(visible.iter().map(Entry::hash), normalizer);
+        let rewriter = rewrite::Rewriter::new(&options.replacements);
+        let items = items(&self.prefix, normalizer)?;
+        read_many(&items, |item| rewriter.rewrite(&self.prefix, item))?;
+        let findings = read_many(&items, |item| scanner.inspect(&self.prefix, item))?;
+
+        let mut run_environment = draft.run_environment;
+        normalizer.apply_to_environment(&mut run_environment);
+        let mut mentioned = scanner.mentions_in(&run_environment);
+        mentioned.extend(findings.iter().flat_map(|found| &found.mentions));
+        let declared = graph[0]
+            .deps
+            .iter()
+            .filter(|edge| edge.types.intersects(DepTypes::RUNTIME));
+        mentioned.extend(declared.map(|edge| graph[edge.node].entry_hash()));
+        let mut references: Vec<Entry> = visible;
+        references.retain(|entry| mentioned.contains(&entry.hash()));
+
+        let files = || items.iter().map(|item| item.path.as_path()).zip(&findings);
+        let closure = store.closure(&references)?;
+        libraries::Search::new(&self, &items, &closure, &graph, options)
+            .check(files().filter_map(|(path, found)| Some((path, found.needs.as_ref()?))))?;
+        read_many(&items, |item| Ok(seal_item(&self.prefix, item)?))?;
+
+        let tree: Tree = files()
+            .map(|(path, found)| (path.to_owned(), found.content.clone()))
+            .collect();
+        let facts = Facts {
+            format: Record::FORMAT,
+            build: graph.build(0),
+            references: sorted_ids(&references),
+            content_hash: tree.content_hash(),
+            metadata_hash: tree.metadata_hash(),
+            size: tree.size(),
+            bound: self.binding(files()),
+            inputs: draft.inputs,
+            provenance: draft.provenance,
+            run_environment,
+            extends: draft.extends,
+            beneath: (1..graph.nodes.len())
+                .map(|position| graph.build(position))
+                .collect(),
+        };
+        let record = Record::new(facts).map_err(io::Error::other)?;
+        Sealed::new(self, record)
+    }
+
+    fn locate(&self, graph: &Graph, positions: Vec<usize>) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for vertex in positions.into_iter().map(|position| &graph[position]) {
+            if vertex.node.external.is_none() {
+                let id = EntryId::from(vertex);
+                let entry = self.lease.store().locate(&id)?;
+                entries.push(entry.ok_or_else(|| Error::Missing(id.into()))?);
+            }
+        }
+        Ok(entries)
+    }
+
+    fn adopt_metadata(&self) -> Result<()> {
+        let metadata = self.prefix.join(METADATA_DIRECTORY);
+        disk::remove_tree(&metadata)?;
+        disk::create_dir_all(self.metadata())?;
+        survey::prepare(&self.metadata())?;
+        disk::rename(self.metadata(), metadata)?;
+        Ok(disk::remove_tree(self.prefix.join(RECORD_PATH))?)
+    }
+
+    fn binding<'a>(
+        &self,
+        mut files: impl Iterator<Item = (&'a Path, &'a Findings)>,
+    ) -> Option<Binding> {
+        let (path, _) = files.find(|(_, found)| found.has_leftovers)?;
+        let root = self.lease.store().typed_root().digest();
+        Some(Binding {
+            root,
+            file: path.to_string_lossy().into_owned(),
+        })
+    }
+}
+
+fn sorted_ids(entries: &[Entry]) -> Vec<EntryId> {
+    let mut ids: Vec<_> = entries.iter().map(|entry| entry.id().clone()).collect();
+    ids.sort();
+    ids.dedup();
+    ids
+}
+
+pub(super) fn file_mode(executable: bool) -> u32 {
+    if executable { RUNNABLE } else { READ_ONLY }
+}
+
+pub(super) fn seal_directory(path: &Path) -> io::Result<()> {
+    disk::set_mode(path, RUNNABLE)?;
+    disk::set_time(path, FIXED_TIME)
+}
+
+/// Gives an item its final mode and time. `.hstore/` stays open for the record.
+fn seal_item(prefix: &Path, item: &Item) -> io::Result<()> {
+    let path: PathBuf = prefix.join(&item.path);
+    match item.kind {
+        ItemKind::Directory if item.path == Path::new(METADATA_DIRECTORY) => Ok(()),
+        ItemKind::Directory => seal_directory(&path),
+        ItemKind::Symlink { .. } => disk::set_time(&path, FIXED_TIME),
+        ItemKind::File { executable, .. } => {
+            disk::set_mode(&path, file_mode(executable))?;
+            disk::set_time(&path, FIXED_TIME)
+        }
+    }
+}

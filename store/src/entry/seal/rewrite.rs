@@ -1,0 +1,213 @@
+//! The few changes that sealing makes to the contents of files.
+
+use std::io::{Read, Write};
+use std::path::Path;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use memchr::{memchr, memmem};
+
+use crate::Result;
+use crate::disk::{self, FIXED_TIME, NewFile};
+use crate::entry::{Item, ItemKind, open_file};
+use crate::format::{MARK_LENGTH, METADATA_DIRECTORY, PADDING, ROOT_WIDTH};
+
+/// Kernels before 5.1 read only this much of a script's first line.
+const LONGEST_SHEBANG: usize = 127;
+
+/// A larger file is data, and is left as it is.
+const LARGEST_REWRITTEN: u64 = 64 << 20;
+
+/// Rewrites text files and Python's byte code.
+pub(super) struct Rewriter<'a> {
+    replacements: &'a [(String, String)],
+    searcher: AhoCorasick,
+}
+
+impl<'a> Rewriter<'a> {
+    pub(super) fn new(replacements: &'a [(String, String)]) -> Self {
+        let searcher = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(replacements.iter().map(|(old, _)| old))
+            .expect("a few paths are within the automaton's limits");
+        Self {
+            replacements,
+            searcher,
+        }
+    }
+
+    pub(super) fn rewrite(&self, prefix: &Path, item: &Item) -> Result<()> {
+        let ItemKind::File { executable, size } = item.kind else {
+            return Ok(());
+        };
+        if size > LARGEST_REWRITTEN || item.path.starts_with(METADATA_DIRECTORY) {
+            return Ok(());
+        }
+        let path = prefix.join(&item.path);
+        let is_byte_code = path.extension().is_some_and(|extension| extension == "pyc");
+        let mut file = open_file(&path)?;
+        let mut old = Vec::with_capacity(8192);
+        (&mut file).take(4096).read_to_end(&mut old)?;
+        if !is_byte_code && memchr(0, &old).is_some() {
+            return Ok(());
+        }
+        file.read_to_end(&mut old)?;
+        drop(file);
+        let new = if is_byte_code {
+            redate_byte_code(&old)
+        } else {
+            self.rewrite_text(&old, executable)
+        };
+        if let Some(new) = new.filter(|new| *new != old) {
+            disk::remove_file(&path)?;
+            let mut file = NewFile::create(&path, 0o600)?;
+            file.write_all(&new)?;
+            file.close()?;
+        }
+        Ok(())
+    }
+
+    fn rewrite_text(&self, old: &[u8], executable: bool) -> Option<Vec<u8>> {
+        // Text with a binary tail, such as a self-extracting archive, counts its own bytes.
+        if memchr(0, old).is_some() {
+            return None;
+        }
+        let new: Vec<&str> = self
+            .replacements
+            .iter()
+            .map(|(_, new)| new.as_str())
+            .collect();
+        let replaced = self
+            .searcher
+            .is_match(old)
+            .then(|| self.searcher.replace_all_bytes(old, &new));
+        let shortened = executable.then(|| shorten_shebang(replaced.as_deref().unwrap_or(old)));
+        shortened.flatten().or(replaced)
+    }
+}
+
+/// Makes byte code agree with the fixed time of its source, or Python would ignore it.
+fn redate_byte_code(old: &[u8]) -> Option<Vec<u8>> {
+    let offset = match (u16::from_le_bytes(*old.first_chunk()?), old.get(2..8)?) {
+        (3392..20000, b"\r\n\0\0\0\0") => 8,
+        // From 3.7 on, other flags mean that it is checked against a hash.
+        (3392..20000, _) => return None,
+        (_, [b'\r', b'\n', ..]) => 4,
+        _ => return None,
+    };
+    let mut new = old.to_vec();
+    new.get_mut(offset..offset + 4)?
+        .copy_from_slice(&FIXED_TIME.to_le_bytes()[..4]);
+    Some(new)
+}
+
+/// Moves a first line that the kernel would cut short into a comment, and has `sh` run that.
+///
+/// The script stays valid in its own language, so it can still be handed to its interpreter.
+fn shorten_shebang(script: &[u8]) -> Option<Vec<u8>> {
+    let (first, rest) = split_line(script);
+    let command = std::str::from_utf8(first.strip_prefix(b"#!")?).ok()?.trim();
+    let is_long = first.len() > LONGEST_SHEBANG;
+    if !is_long && !command.contains(&PADDING[ROOT_WIDTH - 1 - MARK_LENGTH..]) {
+        return None;
+    }
+    // As for the kernel, all that follows the interpreter is one argument.
+    let (interpreter, argument) = command.split_once([' ', '\t']).unwrap_or((command, ""));
+    let words = [interpreter, argument.trim_start()]
+        .into_iter()
+        .filter(|word| !word.is_empty());
+    let quoted: Vec<_> = words
+        .map(|word| format!("'{}'", word.replace('\'', r"'\''")))
+        .collect();
+    let language = Language::of(interpreter, argument);
+    // An encoding is declared on the second line or not at all.
+    let (second, after) = split_line(rest);
+    let has_encoding = second.starts_with(b"#") && memmem::find(second, b"coding").is_some();
+    let (kept, rest) = if has_encoding {
+        ([second, b"\n"].concat(), after)
+    } else {
+        (Vec::new(), rest)
+    };
+    let skip = "read -r _;".repeat(1 + usize::from(has_encoding));
+    let Language { name, open, close } = language;
+    let launch = format!(
+        "#!/usr/bin/env -S /bin/sh -c '{{ {skip}read -r _ _ _l;}}<\"$0\";eval \"$_l\"{name}'\n"
+    );
+    let comment = format!(
+        "{open}hstore: exec {} \"$0\" \"$@\"{close}\n",
+        quoted.join(" ")
+    );
+    Some([launch.as_bytes(), &kept, comment.as_bytes(), rest].concat())
+}
+
+fn split_line(text: &[u8]) -> (&[u8], &[u8]) {
+    memchr(b'\n', text).map_or((text, &[]), |end| (&text[..end], &text[end + 1..]))
+}
+
+/// How to write a comment that `read` sees as two words and a command.
+struct Language {
+    /// Perl and Ruby hand a script back to its first line unless that line holds their name.
+    name: &'static str,
+    open: &'static str,
+    close: &'static str,
+}
+
+impl Language {
+    fn of(interpreter: &str, argument: &str) -> Self {
+        let base_name = |path| str::rsplit(path, '/').next().unwrap_or_default();
+        let program = match base_name(interpreter) {
+            "env" => base_name(
+                argument
+                    .split_whitespace()
+                    .find(|word| !word.starts_with('-') && !word.contains('='))
+                    .unwrap_or(""),
+            ),
+            program => program,
+        };
+        let is = |names: &[&str]| names.iter().any(|name| program.starts_with(name));
+        let (name, open, close) = match () {
+            () if is(&["perl"]) => (" #perl", "# ", ""),
+            () if is(&["ruby", "jruby"]) => (" #ruby", "# ", ""),
+            () if is(&["lua", "texlua", "runghc", "runhaskell"]) => ("", "-- ", ""),
+            () if is(&["node", "deno", "groovy", "scala"]) => ("", "// ", ""),
+            () if is(&["php"]) => ("", "<?php //", " # ?>"),
+            () if is(&["escript"]) => ("", "% ", ""),
+            () if is(&["racket"]) => ("", "; ", ""),
+            () => ("", "# ", ""),
+        };
+        Self { name, open, close }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_long_first_line_moves() {
+        assert_eq!(shorten_shebang(b"#!/usr/bin/perl -w\nprint 1;\n"), None);
+        let directory = "/long".repeat(30);
+        let script = format!("#!{directory}/perl -w\n# coding: latin-1\nprint 1;\n");
+        let shortened = String::from_utf8(shorten_shebang(script.as_bytes()).unwrap()).unwrap();
+        assert!(shortened.lines().next().unwrap().len() <= LONGEST_SHEBANG);
+        insta::assert_snapshot!(shortened.replace(&directory, "[LONG]"), @r#"
+        #!/usr/bin/env -S /bin/sh -c '{ read -r _;read -r _;read -r _ _ _l;}<"$0";eval "$_l" #perl'
+        # coding: latin-1
+        # hstore: exec '[LONG]/perl' '-w' "$0" "$@"
+        print 1;
+        "#);
+    }
+
+    #[test]
+    fn byte_code_gets_the_fixed_time_unless_it_is_checked_by_hash() {
+        let time = &FIXED_TIME.to_le_bytes()[..4];
+        assert_eq!(
+            &redate_byte_code(b"\xa7\r\r\n\0\0\0\0TIMESIZE").unwrap()[8..12],
+            time
+        );
+        assert_eq!(
+            &redate_byte_code(b"\x33\r\r\nTIMESIZE").unwrap()[4..8],
+            time
+        );
+        assert_eq!(redate_byte_code(b"\xa7\r\r\n\x03\0\0\0HASHHASH"), None);
+    }
+}

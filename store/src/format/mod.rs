@@ -1,0 +1,60 @@
+//! What is stored, hashed and signed, byte for byte.
+
+mod encoding;
+mod id;
+mod inputs;
+mod record;
+mod root;
+mod tree;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+pub use encoding::{Digest, Encoder};
+pub use id::EntryId;
+pub(crate) use id::file_name_part;
+pub use inputs::HashInputs;
+pub use record::{Binding, Draft, Facts, LARGEST_RECORD, Provenance, Record};
+pub use root::{LONGEST_HOME, ROOT_WIDTH, Root};
+pub(crate) use root::{MARK_LENGTH, PADDING};
+pub(crate) use tree::{Content, Tree};
+pub use tree::{METADATA_DIRECTORY, RECORD_PATH};
+
+/// Stored bytes that cannot be understood.
+#[derive(Debug, thiserror::Error)]
+pub enum FormatError {
+    /// A later hstore wrote them.
+    #[error("it has format {found}, and this hstore reads up to {known}\nhint: use a newer hstore")]
+    Newer {
+        /// The version in the file.
+        found: u32,
+        /// The newest version that this hstore reads.
+        known: u32,
+    },
+    /// They are cut short, altered or not ours.
+    #[error("it is damaged: {0}")]
+    Damaged(String),
+}
+
+/// Parses a JSON object that gives its version in the field `format`.
+///
+/// A newer version is reported as such, whether or not the rest of it happens to parse.
+pub fn parse_versioned<T: DeserializeOwned>(
+    bytes: &[u8],
+    known: u32,
+    version_of: impl Fn(&T) -> u32,
+) -> Result<T, FormatError> {
+    #[derive(Deserialize)]
+    struct Header {
+        format: u32,
+    }
+    let parsed = serde_json::from_slice(bytes);
+    let found = match &parsed {
+        Ok(value) => version_of(value),
+        Err(_) => serde_json::from_slice(bytes).map_or(known, |header: Header| header.format),
+    };
+    if found > known {
+        return Err(FormatError::Newer { found, known });
+    }
+    parsed.map_err(|error| FormatError::Damaged(error.to_string()))
+}
