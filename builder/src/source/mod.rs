@@ -1,1 +1,345 @@
-//! Sources.
+//! Getting what recipes build from.
+//!
+//! An archive is found by its checksum: in the source cache, then in each mirror, then through
+//! apt, and last at the recipe's URLs. A git commit is packed into an archive once, and is then
+//! treated alike. [`Layout`] unpacks the results for a build.
+
+mod apt;
+mod archive;
+mod attempts;
+mod checksum;
+mod error;
+mod export;
+mod git;
+mod layout;
+mod local;
+mod mirror;
+mod names;
+mod revision;
+mod tool;
+mod unpack;
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use hstore_loader::{Archive, Checksum, Fetch, Git, PatchSource, Recipe};
+use hstore_store::transport::Network;
+use serde::{Deserialize, Serialize};
+
+pub use self::error::{FetchError, Mismatch};
+pub use self::export::Exported;
+pub use self::layout::{
+    Fetched, Layout, LayoutError, Patch, PatchCommand, Resource, Staged, StagedResource,
+};
+pub use self::local::LocalSource;
+pub use self::mirror::Mirror;
+pub use self::unpack::UnpackError;
+
+/// The largest download. Vendors' toolkits reach some 15 GiB.
+const DOWNLOAD_LIMIT: u64 = 64 << 30;
+
+/// Where sources may come from.
+pub struct Options {
+    /// The source cache.
+    pub directory: PathBuf,
+    /// The mirrors, in the order in which they are tried.
+    pub mirrors: Vec<Mirror>,
+    /// Whether to use the machine's apt sources, and which further suites of their archive.
+    pub apt_suites: Option<Vec<String>>,
+    /// Never contact a recipe's URL. An offline network implies it.
+    pub mirrors_only: bool,
+    /// Where a manual download is looked for.
+    pub working_directory: PathBuf,
+    /// The way to servers.
+    pub network: Network,
+}
+
+/// One download of a recipe, with the names under which a mirror may keep it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    /// The package whose recipe names it.
+    pub package: String,
+    /// The package's name again, or that of the resource or patch.
+    pub name: String,
+    /// The package's version.
+    pub version: String,
+    /// Where it comes from.
+    pub fetch: Fetch,
+    /// The recipe's instructions, if people must download it themselves.
+    pub manual: Option<String>,
+}
+
+/// What happens while sources are looked for.
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// apt's lists are being downloaded, which happens about once a week.
+    Indexing,
+    /// A transfer starts.
+    Started {
+        /// What is fetched, such as `zlib@1.3`.
+        source: String,
+        /// Where from.
+        address: String,
+        /// Its size in bytes, if that is known.
+        size: Option<u64>,
+    },
+    /// More of it has arrived.
+    Progress {
+        /// What is fetched.
+        source: String,
+        /// The bytes so far.
+        received: u64,
+    },
+    /// A place failed, and the work went on without it.
+    Warning(String),
+}
+
+/// Hears of each [`Event`].
+pub type Report<'a> = &'a (dyn Fn(Event) + Sync);
+
+/// The source cache and all that can fill it. It may be used from many threads.
+pub struct Sources {
+    directory: PathBuf,
+    mirrors: Vec<Mirror>,
+    apt: Option<apt::Apt>,
+    mirrors_only: AtomicBool,
+    working_directory: PathBuf,
+    network: Network,
+    /// What could not be fetched after all, so that the next solve leaves it out.
+    failed: Mutex<Vec<Fetch>>,
+}
+
+impl Sources {
+    /// Touches neither disk nor network.
+    pub fn open(options: Options) -> Self {
+        let offline = options.network.is_offline();
+        let apt_directory = options.directory.join("apt");
+        Self {
+            apt: options
+                .apt_suites
+                .and_then(|suites| apt::Apt::new(apt_directory, suites, offline)),
+            directory: options.directory,
+            mirrors: options.mirrors,
+            mirrors_only: AtomicBool::new(options.mirrors_only || offline),
+            working_directory: options.working_directory,
+            network: options.network,
+            failed: Mutex::default(),
+        }
+    }
+
+    /// Whether recipes' URLs are left alone.
+    pub fn is_mirrors_only(&self) -> bool {
+        self.mirrors_only.load(Ordering::Relaxed)
+    }
+
+    /// Leaves recipes' URLs alone from now on.
+    pub fn restrict_to_mirrors(&self) {
+        self.mirrors_only.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether a source can be had without contacting the recipe's URL. It is `false` once
+    /// [`pin`](Self::pin) or [`fetch`](Self::fetch) has failed for it.
+    ///
+    /// This costs a few `stat` calls. A mirror on a server is asked once for each source.
+    pub fn at_hand(&self, source: &Source, report: Report<'_>) -> bool {
+        if locked(&self.failed).contains(&source.fetch) {
+            return false;
+        }
+        match &source.fetch {
+            Fetch::Nothing => true,
+            Fetch::Archive(archive) => self.has_archive(source, archive, report),
+            Fetch::Git(git) => self.has_revision(source, git, report),
+            Fetch::Unsupported(_) => self.has_snapshot(source, report),
+        }
+    }
+
+    /// Names the source for good: a branch or tag by its commit, a local file by its checksum.
+    /// One that is [pinned](Source::is_pinned) already comes back as it is, at no cost.
+    pub fn pin(&self, source: &Source, report: Report<'_>) -> Result<Source, FetchError> {
+        let pinned = match &source.fetch {
+            _ if source.is_pinned() => return Ok(source.clone()),
+            Fetch::Nothing => Ok(Fetch::Nothing),
+            Fetch::Archive(archive) => self.pin_archive(source, archive),
+            Fetch::Git(git) => self.pin_revision(source, git, report),
+            Fetch::Unsupported(reason) => self.pin_snapshot(source, report).and_then(|found| {
+                found.ok_or_else(|| FetchError::Unsupported {
+                    what: source.title(),
+                    reason: reason.clone(),
+                })
+            }),
+        };
+        let fetch = self.remember_failure(source, pinned)?;
+        Ok(Source {
+            fetch,
+            ..source.clone()
+        })
+    }
+
+    /// Brings a source into the cache. It is pinned first, if need be.
+    pub fn fetch(&self, source: &Source, report: Report<'_>) -> Result<Fetched, FetchError> {
+        let fetched = match &source.fetch {
+            Fetch::Archive(archive) if let Some(checksum) = &archive.checksum => {
+                self.fetch_archive(source, archive, checksum, report)
+            }
+            Fetch::Git(git) if let Some(commit) = &git.commit => {
+                self.fetch_commit(source, git, commit, report)
+            }
+            Fetch::Nothing => Err(FetchError::Unsupported {
+                what: source.title(),
+                reason: "it has no source".into(),
+            }),
+            _ => self
+                .pin(source, report)
+                .and_then(|pinned| self.fetch(&pinned, report)),
+        };
+        self.remember_failure(source, fetched)
+    }
+
+    /// Readies a patch of `package@version` for a [`Layout`], downloading it if it is on a server.
+    pub fn fetch_patch(
+        &self,
+        package: &str,
+        version: &str,
+        patch: &hstore_loader::Patch,
+        report: Report<'_>,
+    ) -> Result<Patch, FetchError> {
+        let (name, path) = match &patch.source {
+            PatchSource::File(path) => (
+                path.file_name().unwrap_or_default().display().to_string(),
+                path.clone(),
+            ),
+            PatchSource::Download(archive) => {
+                let source = Source::of_patch(package, version, archive);
+                let path = self.fetch(&source, report)?.path().to_owned();
+                (source.name, path)
+            }
+            PatchSource::Missing(path) => {
+                return Err(FetchError::MissingPatch {
+                    path: path.clone(),
+                    declared_at: patch.declared_at.clone(),
+                });
+            }
+        };
+        let hstore_loader::Patch {
+            sha256,
+            level,
+            working_dir,
+            reverse,
+            ..
+        } = patch.clone();
+        Ok(Patch {
+            name,
+            path,
+            sha256,
+            level,
+            working_dir: working_dir.into(),
+            reverse,
+        })
+    }
+
+    fn remember_failure<T>(
+        &self,
+        source: &Source,
+        outcome: Result<T, FetchError>,
+    ) -> Result<T, FetchError> {
+        if outcome.is_err() {
+            let mut failed = locked(&self.failed);
+            failed.push(source.fetch.clone());
+            // The solver asks about the branch, not the commit that it was pinned to.
+            if let Fetch::Git(git) = &source.fetch {
+                failed.push(Fetch::Git(Git {
+                    commit: None,
+                    ..git.clone()
+                }));
+            }
+        }
+        outcome
+    }
+}
+
+impl Source {
+    /// The main source of `package@version`, from [`Recipe::source_of`] or [`Recipe::sources`].
+    pub fn new(recipe: &Recipe, version: impl ToString, fetch: Fetch) -> Self {
+        let package = recipe.rules.name.to_string();
+        Self {
+            name: package.clone(),
+            package,
+            version: version.to_string(),
+            fetch,
+            manual: recipe.manual_download.clone(),
+        }
+    }
+
+    /// A resource of `package@version`.
+    pub fn of_resource(
+        recipe: &Recipe,
+        version: impl ToString,
+        resource: &hstore_loader::Resource,
+    ) -> Self {
+        let name = if resource.name.is_empty() {
+            "resource"
+        } else {
+            &resource.name
+        };
+        let source = Self::new(recipe, version, resource.fetch.clone());
+        // A licence that bars downloading the main source seldom covers what goes with it.
+        let is_remote = matches!(&source.fetch, Fetch::Archive(archive) if archive.urls.iter().any(|url| names::local_path(url).is_none()));
+        Self {
+            name: name.to_owned(),
+            manual: source.manual.clone().filter(|_| !is_remote),
+            ..source
+        }
+    }
+
+    /// A patch of `package@version` that is on a server.
+    pub fn of_patch(package: &str, version: &str, archive: &Archive) -> Self {
+        let name = names::file_name(archive)
+            .split('?')
+            .next()
+            .unwrap_or_default();
+        Self {
+            package: package.to_owned(),
+            name: name.to_owned(),
+            version: version.to_owned(),
+            fetch: Fetch::Archive(archive.clone()),
+            manual: None,
+        }
+    }
+
+    /// The checksum or commit that names its contents. `None` while it names only a place whose
+    /// contents may change.
+    pub fn identity(&self) -> Option<&str> {
+        match &self.fetch {
+            Fetch::Archive(archive) => archive.checksum.as_ref().map(Checksum::hex),
+            Fetch::Git(git) => git.commit.as_deref(),
+            Fetch::Nothing => Some(""),
+            Fetch::Unsupported(_) => None,
+        }
+    }
+
+    /// Whether it has an [identity](Self::identity).
+    pub fn is_pinned(&self) -> bool {
+        self.identity().is_some()
+    }
+
+    /// How messages speak of it.
+    pub fn title(&self) -> String {
+        let Self {
+            package,
+            name,
+            version,
+            ..
+        } = self;
+        if name == package {
+            format!("{package}@{version}")
+        } else {
+            format!("{name} of {package}@{version}")
+        }
+    }
+}
+
+/// Our locks guard sets that stay whole if a holder panics.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

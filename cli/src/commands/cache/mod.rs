@@ -1,10 +1,24 @@
-//! The cache commands.
+//! Where sources and binaries come from: `mirror`, `cache` and `key`.
+
+mod mirror;
+mod place;
+mod sources;
+
+use anyhow::Result;
+
+use crate::context::Context;
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Manage mirrors of sources
+    #[command(subcommand)]
+    Mirror(mirror::Command),
+}
 
 impl Command {
-    pub(crate) fn run(self, _context: &crate::context::Context) -> anyhow::Result<()> {
-        match self {}
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Mirror(command) => command.run(context),
+        }
     }
 }

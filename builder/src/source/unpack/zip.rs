@@ -1,0 +1,43 @@
+//! Zip archives.
+
+use std::ffi::OsStr;
+use std::io::{BufReader, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use zip::{DateTime, ZipArchive};
+
+use super::{Tree, UnpackError};
+
+const LINK_LIMIT: u64 = libc::PATH_MAX as u64;
+
+pub(super) fn extract(file: fs_err::File, tree: &mut Tree) -> Result<(), UnpackError> {
+    let mut archive = ZipArchive::new(BufReader::new(file))?;
+    let stated_size = u64::try_from(archive.decompressed_size().unwrap_or(0));
+    tree.expect(archive.len() as u64, stated_size.unwrap_or(u64::MAX))?;
+    for index in 0..archive.len() {
+        let mut entry = archive.by_index(index)?;
+        let path = PathBuf::from(entry.name()?.replace('\\', "/"));
+        if entry.is_dir() {
+            tree.directory(&path)?;
+        } else if entry.is_symlink() {
+            let mut target = Vec::new();
+            entry.take(LINK_LIMIT).read_to_end(&mut target)?;
+            tree.symlink(&path, Path::new(OsStr::from_bytes(&target)))?;
+        } else {
+            let executable = entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0);
+            let modified = entry.last_modified().and_then(system_time);
+            tree.file(&path, executable, modified, &mut entry)?;
+        }
+    }
+    Ok(())
+}
+
+/// A zip names no time zone. Taking UTC gives every machine the same tree.
+fn system_time(time: DateTime) -> Option<SystemTime> {
+    let date = jiff::civil::Date::new(time.year() as i16, time.month() as i8, time.day() as i8);
+    let midnight = date.ok()?.to_zoned(jiff::tz::TimeZone::UTC).ok()?;
+    let minutes = u64::from(time.hour()) * 60 + u64::from(time.minute());
+    Some(SystemTime::from(midnight) + Duration::from_secs(minutes * 60 + u64::from(time.second())))
+}

@@ -1,0 +1,168 @@
+//! The one HTTP client, and the rules for trying again.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use reqwest::blocking::{Client, ClientBuilder, RequestBuilder, Response};
+use reqwest::{Certificate, Method, StatusCode};
+use url::Url;
+
+use super::error::root_cause;
+use super::netrc::{self, Login};
+use super::{Download, Result, TransportError, http};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How long a server may stay silent. It bounds each read, not the whole transfer.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The pauses before each further attempt at a request that failed in a way that may pass.
+pub(super) const RETRY_PAUSES: [Duration; 3] = [
+    Duration::from_millis(100),
+    Duration::from_millis(400),
+    Duration::from_millis(1600),
+];
+
+/// How this machine reaches servers. Proxies come from the usual variables.
+#[derive(Clone, Debug, Default)]
+pub struct NetworkOptions {
+    /// Refuse every request.
+    pub offline: bool,
+    /// Certificate authorities to trust beside the system's, as a PEM file.
+    pub ca_file: Option<PathBuf>,
+    /// The `.netrc` file, which need not exist.
+    pub netrc: Option<PathBuf>,
+}
+
+/// A pool of connections, cheap to clone. Most commands need none, so it is made on first use.
+#[derive(Clone, Default)]
+pub struct Network(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    options: NetworkOptions,
+    client: OnceLock<std::result::Result<Client, String>>,
+    netrc: OnceLock<String>,
+}
+
+impl Network {
+    /// Prepares a network without touching it.
+    pub fn new(options: NetworkOptions) -> Self {
+        Self(Arc::new(Shared {
+            options,
+            ..Shared::default()
+        }))
+    }
+
+    /// Whether every request is refused.
+    pub fn is_offline(&self) -> bool {
+        self.0.options.offline
+    }
+
+    /// The PEM file of the authorities that are trusted beside the system's.
+    pub fn ca_file(&self) -> Option<&PathBuf> {
+        self.0.options.ca_file.as_ref()
+    }
+
+    /// Starts to download one URL. `None` means that the server does not have it.
+    pub fn get(&self, url: &Url) -> Result<Option<Download>> {
+        http::download(self, url.clone(), None)
+    }
+
+    pub(super) fn login(&self, host: &str) -> Option<Login> {
+        let text = self.0.netrc.get_or_init(|| {
+            let path = self.0.options.netrc.as_ref();
+            let bytes = path.and_then(|path| fs_err::read(path).ok());
+            String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+        });
+        netrc::find(text, host)
+    }
+
+    /// Sends a request, again if the server is overloaded or hangs up. A server that cannot be
+    /// reached is not tried again: that is the usual state of a cluster, and should be quick.
+    pub(super) fn send(
+        &self,
+        method: Method,
+        url: &Url,
+        address: &str,
+        complete: &dyn Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Response> {
+        let client = self.client(address)?;
+        let mut pauses = RETRY_PAUSES.iter();
+        loop {
+            let outcome = complete(client.request(method.clone(), url.clone())).send();
+            let may_pass = match &outcome {
+                Ok(response) => is_temporary(response.status()),
+                Err(error) => error.is_request() && !error.is_connect() && !error.is_timeout(),
+            };
+            match pauses.next() {
+                Some(pause) if may_pass => std::thread::sleep(*pause),
+                _ => return outcome.map_err(|error| unreachable(address, error)),
+            }
+        }
+    }
+
+    fn client(&self, address: &str) -> Result<&Client> {
+        if self.is_offline() {
+            let address = address.to_owned();
+            return Err(TransportError::Offline { address });
+        }
+        let client = self.0.client.get_or_init(|| build_client(&self.0.options));
+        client
+            .as_ref()
+            .map_err(|cause| TransportError::Settings(cause.clone()))
+    }
+}
+
+fn build_client(options: &NetworkOptions) -> std::result::Result<Client, String> {
+    // This fails only if a provider is already installed, which is just as good.
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum algorithms, but builds with only a C compiler"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let authorities = site_authorities(options)?;
+    let with_system = client_builder()
+        .tls_certs_merge(authorities.clone())
+        .build();
+    // A system without certificates can still use plain HTTP and its site's authority.
+    with_system
+        .or_else(|_| client_builder().tls_certs_only(authorities).build())
+        .map_err(|error| format!("cannot set up HTTP: {}", root_cause(&error)))
+}
+
+fn client_builder() -> ClientBuilder {
+    Client::builder()
+        .user_agent(concat!("hstore/", env!("CARGO_PKG_VERSION")))
+        .referer(false)
+        .connect_timeout(CONNECT_TIMEOUT)
+        .timeout(SILENCE_TIMEOUT)
+}
+
+fn site_authorities(options: &NetworkOptions) -> std::result::Result<Vec<Certificate>, String> {
+    let Some(path) = &options.ca_file else {
+        return Ok(Vec::new());
+    };
+    let pem =
+        fs_err::read(path).map_err(|error| format!("cannot use the `ca_file` setting: {error}"))?;
+    let certificates = Certificate::from_pem_bundle(&pem).ok();
+    certificates
+        .filter(|certificates| !certificates.is_empty())
+        .ok_or_else(|| format!("{} holds no certificate in PEM form", path.display()))
+}
+
+fn is_temporary(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 408 | 429 | 500 | 502 | 503 | 504)
+}
+
+fn unreachable(address: &str, error: reqwest::Error) -> TransportError {
+    let address = address.to_owned();
+    let cause = root_cause(&error.without_url());
+    // rustls's error is wrapped where `source` cannot reach it, so only its text tells.
+    if cause.contains("certificate") {
+        TransportError::Certificate { address, cause }
+    } else {
+        TransportError::Unreachable { address, cause }
+    }
+}

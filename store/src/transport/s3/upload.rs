@@ -1,0 +1,127 @@
+//! Uploads that are sent part by part as they are written, so none is held in memory or on disk.
+
+use std::io::{self, Write};
+
+use reqwest::header::ETAG;
+use reqwest::{Method, StatusCode};
+use rusty_s3::actions::CreateMultipartUpload;
+
+use super::{Call, S3, text};
+use crate::transport::{Result, Upload, Writable, resume};
+
+/// S3 takes at most 10,000 parts, so their size doubles after each [`PARTS_PER_DOUBLING`].
+const FIRST_PART_SIZE: usize = 8 << 20;
+const PARTS_PER_DOUBLING: usize = 2000;
+
+/// A file smaller than one part becomes a single request.
+pub(super) struct Multipart<'a> {
+    s3: &'a S3,
+    key: String,
+    part: Vec<u8>,
+    /// The service's name for the upload, from its first part until it is complete.
+    id: Option<String>,
+    tags: Vec<String>,
+}
+
+impl<'a> Multipart<'a> {
+    pub(super) fn new(s3: &'a S3, key: &str) -> Self {
+        Self {
+            s3,
+            key: key.to_owned(),
+            part: Vec::new(),
+            id: None,
+            tags: Vec::new(),
+        }
+    }
+
+    fn part_size(&self) -> usize {
+        FIRST_PART_SIZE << (self.tags.len() / PARTS_PER_DOUBLING)
+    }
+
+    fn begin(&mut self) -> Result<String> {
+        if let Some(id) = &self.id {
+            return Ok(id.clone());
+        }
+        let (s3, object) = (self.s3, self.s3.object(&self.key));
+        let action = s3
+            .bucket
+            .create_multipart_upload(s3.credentials.as_ref(), &object);
+        let call = Call::new(Method::POST, action, &self.key).with_body(b"");
+        let created = s3.ask(&call, CreateMultipartUpload::parse_response)?;
+        Ok(self.id.insert(created.upload_id().to_owned()).clone())
+    }
+
+    fn send_part(&mut self) -> Result<()> {
+        let id = self.begin()?;
+        let (s3, object) = (self.s3, self.s3.object(&self.key));
+        let number = self.tags.len() as u16 + 1;
+        let action = s3
+            .bucket
+            .upload_part(s3.credentials.as_ref(), &object, number, &id);
+        let response =
+            s3.demand(&Call::new(Method::PUT, action, &self.key).with_body(&self.part))?;
+        self.tags.push(
+            resume::header(&response, ETAG)
+                .unwrap_or_default()
+                .to_owned(),
+        );
+        self.part.clear();
+        Ok(())
+    }
+
+    fn complete(&self, id: &str) -> Result<()> {
+        let (s3, object) = (self.s3, self.s3.object(&self.key));
+        let tags = self.tags.iter().map(String::as_str);
+        let action =
+            s3.bucket
+                .complete_multipart_upload(s3.credentials.as_ref(), &object, id, tags);
+        let body = action.clone().body();
+        let response =
+            s3.demand(&Call::new(Method::POST, action, &self.key).with_body(body.as_bytes()))?;
+        // S3 sends its status before it joins the parts, so only the body tells whether it could.
+        if !text(response).contains("CompleteMultipartUploadResult") {
+            return Err(s3.failure(&self.key, StatusCode::OK, "but did not join the parts"));
+        }
+        Ok(())
+    }
+}
+
+impl Write for Multipart<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.part.len() == self.part_size() {
+            self.send_part().map_err(io::Error::other)?;
+        }
+        let count = bytes.len().min(self.part_size() - self.part.len());
+        self.part.extend_from_slice(&bytes[..count]);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Upload for Multipart<'_> {
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        let Some(id) = self.id.clone() else {
+            return self.s3.put(&self.key, &self.part);
+        };
+        self.send_part()?;
+        self.complete(&id)?;
+        self.id = None;
+        Ok(())
+    }
+}
+
+impl Drop for Multipart<'_> {
+    /// Parts that are never joined are invisible, but are charged for.
+    fn drop(&mut self) {
+        if let Some(id) = &self.id {
+            let (s3, object) = (self.s3, self.s3.object(&self.key));
+            let action = s3
+                .bucket
+                .abort_multipart_upload(s3.credentials.as_ref(), &object, id);
+            let _ = s3.send(&Call::new(Method::DELETE, action, &self.key));
+        }
+    }
+}
