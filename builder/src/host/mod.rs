@@ -1,1 +1,229 @@
-//! What the host lends to builds.
+//! What the host lends to builds: the base, compilers and externals.
+//!
+//! All of it is remembered under one directory, which many homes and processes may share:
+//!
+//! | Path | Holds |
+//! |---|---|
+//! | `system.json` | The base and the system's gccs |
+//! | `externals/` | What has been learnt about each external |
+//! | `layers/` | Lists of the host's files, copies of them, and merges of those |
+
+mod database;
+mod error;
+mod externals;
+mod files;
+mod probe;
+mod python;
+mod records;
+mod system;
+mod view;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use hstore_spec::{External, Name, Node, Spec, Value, VariantSpec, Version, VersionSet};
+
+use self::database::Database;
+pub use self::database::PackageDatabase;
+pub use self::error::Error;
+use self::error::Result;
+pub use self::externals::{Change, LoadedModules};
+use self::files::Layers;
+pub use self::python::Python;
+pub use self::system::Base;
+use self::system::{Gcc, System};
+
+/// Where the host is remembered, and how it is searched.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub struct Options {
+    /// Where records and layers are kept.
+    pub directory: PathBuf,
+    /// The Python for the base, if the system has none.
+    pub python: Option<PathBuf>,
+    /// The package database to ask.
+    pub database: PackageDatabase,
+    /// Prefixes that, like /usr, hold many packages, and so are shown file by file.
+    pub shared_prefixes: Vec<PathBuf>,
+    /// Directories that are never shown whole, whatever a module names: homes and stores.
+    pub private: Vec<PathBuf>,
+}
+
+/// A package that is installed on the host.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Installation {
+    /// Its name, its version and the variants that are known.
+    pub spec: Spec,
+    /// Where it is, and how it is used.
+    pub external: External,
+}
+
+/// The host, as it was surveyed.
+#[derive(Debug)]
+pub struct Host {
+    surveyor: Surveyor,
+    system: System,
+}
+
+/// Looks at the host, and remembers what it sees.
+#[derive(Debug)]
+struct Surveyor {
+    options: Options,
+    layers: Layers,
+    database: OnceLock<Database>,
+}
+
+impl Surveyor {
+    fn new(options: Options) -> Self {
+        Self {
+            layers: Layers::new(&options.directory),
+            options,
+            database: OnceLock::new(),
+        }
+    }
+
+    fn database(&self) -> Result<&Database> {
+        if let Some(database) = self.database.get() {
+            return Ok(database);
+        }
+        let database = Database::open(self.options.database)?;
+        Ok(self.database.get_or_init(|| database))
+    }
+}
+
+impl Host {
+    /// Reads the survey of the host, which is made on first use and when a package is installed.
+    pub fn open(options: Options) -> Result<Self> {
+        let surveyor = Surveyor::new(options);
+        Ok(Self {
+            system: surveyor.system()?,
+            surveyor,
+        })
+    }
+
+    /// The same host with its base and compilers as they are today. Hashes may change.
+    pub fn refreshed(&self) -> Result<Self> {
+        let surveyor = Surveyor::new(self.surveyor.options.clone());
+        Ok(Self {
+            system: surveyor.survey(true)?,
+            surveyor,
+        })
+    }
+
+    /// Deletes the copies that this survey does not use. No build may be running on them.
+    pub fn remove_unused_layers(&self) -> Result<()> {
+        Ok(self.surveyor.layers.remove_all_but(&self.system.layers())?)
+    }
+
+    /// What every isolated build sees.
+    pub fn base(&self) -> &Base {
+        &self.system.base
+    }
+
+    /// What stands for the base in a hash.
+    pub fn base_digest(&self) -> &str {
+        &self.system.base.digest
+    }
+
+    /// The interpreter that runs a build's phases, inside the sandbox and outside.
+    pub fn python(&self) -> &Path {
+        &self.system.base.python
+    }
+
+    /// The version of the libc that installed programs run on here. The base's may be older.
+    pub fn libc_version(&self) -> Version {
+        system::running_libc()
+    }
+
+    /// What need not be declared: each gcc in /usr, the default one first, and glibc.
+    pub fn externals(&self) -> Vec<Installation> {
+        let glibc = Installation {
+            spec: Spec {
+                versions: VersionSet::exact(self.base().libc.clone()),
+                ..Spec::named("glibc")
+            },
+            external: External {
+                prefix: "/usr".into(),
+                ..External::default()
+            },
+        };
+        self.system
+            .compilers
+            .iter()
+            .map(Installation::from)
+            .chain([glibc])
+            .collect()
+    }
+}
+
+impl From<&Gcc> for Installation {
+    fn from(gcc: &Gcc) -> Self {
+        let languages = gcc
+            .drivers
+            .keys()
+            .map(|name| if name == "cxx" { "c++" } else { name });
+        let languages = VariantSpec {
+            name: "languages".into(),
+            wanted: hstore_spec::Wanted::parse(&languages.collect::<Vec<_>>().join(","), true),
+            propagate: false,
+        };
+        let programs = gcc
+            .drivers
+            .iter()
+            .map(|(name, driver)| (name.into(), driver.program.clone()));
+        Self {
+            spec: Spec {
+                versions: VersionSet::exact(gcc.version.clone()),
+                variants: [languages].into_iter().collect(),
+                ..Spec::named("gcc")
+            },
+            external: External {
+                prefix: "/usr".into(),
+                compilers: programs.collect(),
+                ..External::default()
+            },
+        }
+    }
+}
+
+/// What stands for an external in a hash: its spec, prefix, sonames, and settings for builds.
+///
+/// Its contents do not count, so a security patch keeps its dependents valid. Nor do a compiler's
+/// languages, so installing one more rebuilds nothing.
+pub fn external_identity(node: &Node) -> String {
+    let external = node.external.as_deref().cloned().unwrap_or_default();
+    let is_compiler = !external.compilers.is_empty();
+    let counts = |name: &&Name| !(is_compiler && *name == "languages");
+    let variants = node.variants.iter().filter(|(name, _)| counts(name));
+    let variants = variants.map(|(name, value): (_, &Value)| format!("variant {name}={value}"));
+    let flags = node.flags.iter().chain(&external.flags);
+    let words = [
+        node.name.to_string(),
+        node.version.to_string(),
+        external.prefix.display().to_string(),
+    ]
+    .into_iter()
+    .chain(variants)
+    .chain(flags.map(|(name, flags)| format!("flags {name}={}", flags.join(" "))))
+    .chain(
+        external
+            .sonames
+            .iter()
+            .map(|soname| format!("soname {soname}")),
+    )
+    .chain(
+        external
+            .extra_rpaths
+            .iter()
+            .map(|path| format!("rpath {}", path.display())),
+    )
+    .chain(external.environment.iter().map(externals::describe_change));
+    records::digest(words)
+}
+
+fn is_read_only(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem
+    )
+}

@@ -1,0 +1,146 @@
+//! The system's package database, which says which files belong together.
+
+mod dpkg;
+mod rpm;
+
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::error::{Error, Result};
+use super::probe;
+
+/// Which package database to ask.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PackageDatabase {
+    /// Whichever owns the system's shell. Debian can have an rpm, with nothing in it.
+    #[default]
+    Auto,
+    /// Debian's and Ubuntu's.
+    Dpkg,
+    /// That of RHEL, its rebuilds, and SLES.
+    Rpm,
+    /// None: files are found by their names and by what they link.
+    None,
+}
+
+impl PackageDatabase {
+    /// The name that settings use.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Dpkg => "dpkg",
+            Self::Rpm => "rpm",
+            Self::None => "none",
+        }
+    }
+}
+
+/// An installed package.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Package {
+    pub(super) name: String,
+    /// The source package that it was built from.
+    pub(super) source: String,
+    pub(super) files: Vec<PathBuf>,
+    provides: Vec<String>,
+    /// For each requirement, the names that would meet it, best first.
+    requires: Vec<Vec<String>>,
+}
+
+/// Every installed package. With no database there are none, and no file has an owner.
+#[derive(Debug)]
+pub(super) struct Database {
+    pub(super) kind: PackageDatabase,
+    pub(super) packages: Vec<Package>,
+    /// By file name alone, because a package may list `/bin/ls` for `/usr/bin/ls`.
+    files: HashMap<OsString, Vec<(usize, usize)>>,
+    providers: HashMap<String, usize>,
+}
+
+impl Database {
+    pub(super) fn open(wanted: PackageDatabase) -> Result<Self> {
+        let read = |kind| {
+            let packages = match kind {
+                PackageDatabase::Dpkg => dpkg::read(Path::new(dpkg::DIRECTORY)),
+                _ => rpm::read(),
+            };
+            Some(Self::new(kind, packages))
+                .filter(|database| !database.owners(["/bin/sh"]).is_empty())
+        };
+        let none = || Self::new(PackageDatabase::None, Vec::new());
+        match wanted {
+            PackageDatabase::Auto => Ok(read(PackageDatabase::Dpkg)
+                .or_else(|| read(PackageDatabase::Rpm))
+                .unwrap_or_else(none)),
+            PackageDatabase::None => Ok(none()),
+            kind => read(kind).ok_or(Error::NoDatabase(kind.name())),
+        }
+    }
+
+    fn new(kind: PackageDatabase, packages: Vec<Package>) -> Self {
+        let (mut files, mut providers) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
+        for (owner, package) in packages.iter().enumerate() {
+            for (position, file) in package.files.iter().enumerate() {
+                let name = file.file_name().unwrap_or_default().to_owned();
+                files.entry(name).or_default().push((owner, position));
+            }
+            providers.insert(package.name.clone(), owner);
+            for name in &package.provides {
+                providers.entry(name.clone()).or_insert(owner);
+            }
+        }
+        Self {
+            kind,
+            packages,
+            files,
+            providers,
+        }
+    }
+
+    /// The packages that own these files, or the files that they are links to.
+    pub(super) fn owners<P: AsRef<Path>>(
+        &self,
+        paths: impl IntoIterator<Item = P>,
+    ) -> BTreeSet<usize> {
+        let files = paths.into_iter().filter(|path| path.as_ref().is_file());
+        let names = files.flat_map(|path| [path.as_ref().to_owned(), probe::real(path)]);
+        names.filter_map(|name| self.owner(&name)).collect()
+    }
+
+    /// Every file of these packages.
+    pub(super) fn files_of(&self, packages: BTreeSet<usize>) -> impl Iterator<Item = &PathBuf> {
+        packages
+            .into_iter()
+            .flat_map(|package| &self.packages[package].files)
+    }
+
+    /// The installed packages that meet the requirements of `package`.
+    pub(super) fn dependencies(&self, package: usize) -> impl Iterator<Item = usize> {
+        let provider = |name: &String| match self.providers.get(name) {
+            Some(&provider) => Some(provider),
+            None => self
+                .owner(Path::new(name))
+                .filter(|_| name.starts_with('/')),
+        };
+        self.packages[package]
+            .requires
+            .iter()
+            .filter_map(move |names| names.iter().find_map(provider))
+    }
+
+    fn owner(&self, path: &Path) -> Option<usize> {
+        let directory = path.parent().map(probe::real);
+        let namesakes = self.files.get(path.file_name()?)?;
+        let is_same = |&&(owner, position): &&(usize, usize)| {
+            self.packages[owner].files[position]
+                .parent()
+                .map(probe::real)
+                == directory
+        };
+        namesakes.iter().find(is_same).map(|&(owner, _)| owner)
+    }
+}

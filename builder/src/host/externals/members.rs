@@ -1,0 +1,299 @@
+//! Which files of a shared prefix, such as /usr, belong to one external.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crate::host::database::{Database, Package};
+use crate::host::files::Selection;
+use crate::host::probe::{self, name_of};
+
+/// Packages that others require in order to be installed, or that the base stands in for.
+const PLUMBING: &str = "\
+    adduser alternatives base-files bash binutils binutils-common chkconfig coreutils debconf dpkg \
+    filesystem glibc glibc-devel info init-system-helpers install-info libc6 libc6-dev passwd \
+    rpm setup shadow-utils systemd ucf util-linux";
+
+/// How deep below `bin` and `lib` a prefix is searched. A vendor's can hold a million files.
+const DEEPEST_BINARY: usize = 4;
+
+/// The files of one external: whole packages where a database knows them, and else what has its name.
+pub(super) struct Members<'a> {
+    database: &'a Database,
+    packages: BTreeSet<usize>,
+    /// Files and trees that no package owns.
+    loose: Vec<PathBuf>,
+}
+
+impl<'a> Members<'a> {
+    /// Starts from `clues`, the files that are known to be its own, or else from its `name`.
+    pub(super) fn find(
+        name: &str,
+        prefix: &Path,
+        clues: Vec<PathBuf>,
+        database: &'a Database,
+    ) -> Self {
+        let namesakes = namesakes(name, prefix, &clues);
+        let mut packages = database.owners(&clues);
+        if packages.is_empty() && matches!(probe::real(prefix).to_str(), Some("/" | "/usr")) {
+            let names = package_names(name);
+            let is_called = |package: &Package| {
+                [&package.name, &package.source]
+                    .iter()
+                    .any(|name| names.contains(&name.to_lowercase()))
+            };
+            packages = matching(database, is_called);
+        }
+        if packages.is_empty() {
+            packages = database.owners(&namesakes);
+        }
+        let mut loose: Vec<_> = clues
+            .into_iter()
+            .filter(|clue| database.owners([clue]).is_empty())
+            .collect();
+        if packages.is_empty() {
+            loose.extend(namesakes);
+        }
+        // Distributions split one piece of software into programs, libraries, headers and data.
+        let sources: Vec<_> = packages
+            .iter()
+            .map(|&package| &database.packages[package].source)
+            .collect();
+        packages.extend(matching(database, |package| {
+            sources.contains(&&package.source) && !is_gcc(package)
+        }));
+        Self {
+            database,
+            packages,
+            loose,
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.packages.is_empty() && self.loose.is_empty()
+    }
+
+    /// Its own files, without those of what it depends on.
+    pub(super) fn own_files(&self) -> Vec<PathBuf> {
+        let loose = self
+            .loose
+            .iter()
+            .flat_map(|tree| walkdir::WalkDir::new(tree).sort_by_file_name());
+        let loose = loose.flatten().map(walkdir::DirEntry::into_path);
+        self.database
+            .files_of(self.packages.clone())
+            .cloned()
+            .chain(loose)
+            .collect()
+    }
+
+    /// Adds its files and those that it depends on. Other packages' headers come along only if it
+    /// is `linked`: Python's development files require zlib's, which running Python does not.
+    pub(super) fn select(&self, selection: &mut Selection, linked: bool) {
+        let mut needed = self.packages.clone();
+        let mut unvisited: Vec<_> = needed.iter().copied().collect();
+        while let Some(dependent) = unvisited.pop() {
+            for dependency in self.database.dependencies(dependent) {
+                let package = &self.database.packages[dependency];
+                let is_plumbing = PLUMBING.split(' ').any(|name| name == package.name);
+                let is_for_linking =
+                    package.name.ends_with("-dev") || package.name.ends_with("-devel");
+                let is_unwanted = is_plumbing
+                    || is_gcc(package)
+                    || (is_for_linking && !linked && has_headers(package));
+                if !is_unwanted && needed.insert(dependency) {
+                    unvisited.push(dependency);
+                }
+            }
+        }
+        selection.extend(self.database.files_of(needed));
+        self.loose
+            .iter()
+            .for_each(|tree| selection.add_tree(tree, |_| false));
+        selection.add_alternatives();
+    }
+}
+
+/// The system's compiler reaches a build only through its own layers, which are in the hash.
+fn is_gcc(package: &Package) -> bool {
+    let version = package
+        .source
+        .strip_prefix("gcc")
+        .map(|rest| rest.trim_start_matches('-'));
+    version.is_some_and(|version| {
+        version == "defaults" || version.bytes().all(|byte| byte.is_ascii_digit())
+    })
+}
+
+fn has_headers(package: &Package) -> bool {
+    package
+        .files
+        .iter()
+        .any(|file| file.starts_with("/usr/include"))
+}
+
+fn matching(database: &Database, is_wanted: impl Fn(&Package) -> bool) -> BTreeSet<usize> {
+    (0..database.packages.len())
+        .filter(|&package| is_wanted(&database.packages[package]))
+        .collect()
+}
+
+/// What distributions call the software whose recipe is called `name`.
+fn package_names(name: &str) -> Vec<String> {
+    let mut names = vec![
+        name.to_owned(),
+        format!("{name}-dev"),
+        format!("{name}-devel"),
+    ];
+    match name.split_once('-') {
+        Some(("py", module)) => names.push(format!("python3-{module}")),
+        Some(("perl", module)) => names.push(format!("lib{module}-perl")),
+        _ => names.extend([
+            format!("lib{name}"),
+            format!("lib{name}-dev"),
+            format!("{name}3"),
+        ]),
+    }
+    names
+}
+
+/// What is named after the external, or after one of its known files, in the folders of `prefix`.
+fn namesakes(name: &str, prefix: &Path, clues: &[PathBuf]) -> Vec<PathBuf> {
+    let stem = |name: &str| name.strip_prefix("lib").unwrap_or(name).to_lowercase();
+    let clue_stems = clues
+        .iter()
+        .map(|clue| stem(name_of(clue).split('.').next().unwrap_or_default()));
+    let mut stems: Vec<_> = clue_stems.chain([name.to_owned(), stem(name)]).collect();
+    // zlib's library is libz, and gmake's program is make.
+    stems.extend(
+        name.strip_suffix("lib")
+            .or(name.strip_prefix('g').filter(|rest| *rest == "make"))
+            .map(String::from),
+    );
+
+    let libraries = probe::library_directories(prefix);
+    let descriptions = libraries
+        .iter()
+        .flat_map(|path| [path.join("pkgconfig"), path.join("cmake")]);
+    let folders = [
+        "bin",
+        "sbin",
+        "libexec",
+        "share",
+        "share/pkgconfig",
+        "share/aclocal",
+    ]
+    .map(|name| prefix.join(name));
+    let folders = folders
+        .into_iter()
+        .chain(libraries.clone())
+        .chain(descriptions)
+        .chain(probe::include_directories(prefix));
+    let is_namesake = |path: &PathBuf| {
+        let candidates = [name_of(path).to_lowercase(), stem(name_of(path))];
+        let rests = candidates
+            .iter()
+            .flat_map(|name| stems.iter().filter_map(|stem| name.strip_prefix(stem)));
+        rests.into_iter().any(is_suffix)
+    };
+    let mut found: Vec<_> = folders
+        .flat_map(probe::children)
+        .filter(is_namesake)
+        .collect();
+    add_included_headers(&mut found, prefix);
+    found
+}
+
+/// Whether a name that goes on with `rest` is still the same software's: `.so.1`, `-3.25`, `3`.
+fn is_suffix(rest: &str) -> bool {
+    let version = rest.strip_prefix('-').unwrap_or(rest);
+    rest.is_empty()
+        || rest.starts_with('.')
+        || rest == "-config"
+        || version.starts_with(|letter: char| letter.is_ascii_digit())
+}
+
+/// Adds the headers that those among `files` include from beside them, as zlib.h does zconf.h.
+fn add_included_headers(files: &mut Vec<PathBuf>, prefix: &Path) {
+    let mut next = 0;
+    while let Some(file) = files.get(next) {
+        next += 1;
+        let text = name_of(file)
+            .ends_with(".h")
+            .then(|| fs_err::read(file).ok())
+            .flatten()
+            .unwrap_or_default();
+        for line in String::from_utf8_lossy(&text).lines() {
+            let directive = line
+                .trim_start()
+                .strip_prefix('#')
+                .and_then(|rest| rest.trim_start().strip_prefix("include"));
+            let Some(name) = directive.and_then(|rest| rest.split(['"', '<', '>']).nth(1)) else {
+                continue;
+            };
+            let headers = probe::include_directories(prefix).map(|directory| directory.join(name));
+            for header in headers
+                .into_iter()
+                .filter(|header| header.is_file() && !name.contains(".."))
+            {
+                if !files.contains(&header) {
+                    files.push(header);
+                }
+            }
+        }
+    }
+}
+
+/// The programs and libraries of a prefix that holds one external.
+pub(super) fn binaries(prefix: &Path) -> Vec<PathBuf> {
+    let folders = ["bin", "sbin", "lib", "lib64", "libexec"].map(|name| prefix.join(name));
+    let walk = |folder| {
+        walkdir::WalkDir::new(folder)
+            .max_depth(DEEPEST_BINARY)
+            .sort_by_file_name()
+    };
+    let files = folders
+        .into_iter()
+        .flat_map(walk)
+        .flatten()
+        .map(walkdir::DirEntry::into_path);
+    let is_program =
+        |file: &Path| nix::unistd::access(file, nix::unistd::AccessFlags::X_OK).is_ok();
+    files
+        .filter(|file| (name_of(file).contains(".so") || is_program(file)) && file.is_file())
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_a_database_a_package_is_told_from_its_neighbours_by_name() {
+        let prefix = tempfile::tempdir().unwrap();
+        let files = [
+            (
+                "include/zlib.h",
+                "#  include \"zconf.h\"\n#include <absent.h>\n",
+            ),
+            ("include/zconf.h", "#include <zlib.h>\n"),
+            ("include/zstd.h", ""),
+            ("lib/libz.so.1", ""),
+            ("lib/libzstd.so.1", ""),
+            ("lib/pkgconfig/zlib.pc", ""),
+            ("bin/zip", ""),
+        ];
+        for (name, text) in files {
+            hstore_store::disk::write(prefix.path().join(name), text).unwrap();
+        }
+        let expected = [
+            "lib/libz.so.1",
+            "lib/pkgconfig/zlib.pc",
+            "include/zlib.h",
+            "include/zconf.h",
+        ];
+        assert_eq!(
+            namesakes("zlib", prefix.path(), &[]),
+            expected.map(|name| prefix.path().join(name))
+        );
+    }
+}

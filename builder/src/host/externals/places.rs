@@ -1,0 +1,209 @@
+//! The paths that an external names, and which of them can be shown whole.
+
+use std::path::{Path, PathBuf};
+
+use hstore_spec::{EnvOp, External};
+
+use crate::host::Options;
+use crate::host::probe::{self, name_of};
+
+/// Prefixes that hold many packages on every system, and directories that hold many prefixes.
+const SHARED: [&str; 11] = [
+    "/",
+    "/usr",
+    "/usr/local",
+    "/opt",
+    "/etc",
+    "/home",
+    "/tmp",
+    "/var/tmp",
+    "/dev",
+    "/proc",
+    "/sys",
+];
+
+/// The folders into which any package installs.
+const COMMON_FOLDERS: [&str; 12] = [
+    "bin",
+    "sbin",
+    "lib",
+    "lib64",
+    "libexec",
+    "include",
+    "share",
+    "man",
+    "info",
+    "pkgconfig",
+    "cmake",
+    "aclocal",
+];
+
+/// Where an external reaches: its prefix, and all that its variables, flags and programs name.
+#[derive(Debug, Default)]
+pub(super) struct Places {
+    /// Directories that are its own, none inside another.
+    pub(super) trees: Vec<PathBuf>,
+    /// Files that lie among those of other packages.
+    pub(super) files: Vec<PathBuf>,
+    /// The directories that its variables and RPATHs give to the loader.
+    pub(super) library_path: Vec<PathBuf>,
+    shared: Vec<PathBuf>,
+}
+
+impl Places {
+    pub(super) fn of(external: &External, options: &Options) -> Self {
+        let configured = options
+            .shared_prefixes
+            .iter()
+            .chain(&options.private)
+            .map(probe::real);
+        let mut places = Self {
+            shared: SHARED
+                .map(PathBuf::from)
+                .into_iter()
+                .chain(configured)
+                .collect(),
+            library_path: external.extra_rpaths.clone(),
+            ..Self::default()
+        };
+        places.extend([&external.prefix].into_iter().chain(&external.extra_rpaths));
+        for program in external.compilers.values() {
+            places.extend(
+                program
+                    .parent()
+                    .into_iter()
+                    .chain(probe::real(program).parent()),
+            );
+            places.extend([program]);
+        }
+        places.extend(
+            external
+                .flags
+                .values()
+                .flatten()
+                .flat_map(|flag| paths_in(flag)),
+        );
+        for change in &external.environment {
+            let (EnvOp::Set { value, .. }
+            | EnvOp::Prepend { value, .. }
+            | EnvOp::Append { value, .. }) = change
+            else {
+                continue;
+            };
+            places.extend(paths_in(value));
+            if change.name() == "LD_LIBRARY_PATH" {
+                places.library_path.extend(paths_in(value));
+            }
+        }
+        places
+    }
+
+    /// Whether showing `directory` whole would show other packages, or a home.
+    pub(super) fn is_shared(&self, directory: &Path) -> bool {
+        let prefix = probe::real(prefix_around(&probe::real(directory)));
+        self.shared.iter().any(|shared| shared.starts_with(&prefix))
+    }
+
+    fn add_tree(&mut self, tree: &Path) {
+        if !self.trees.iter().any(|outer| tree.starts_with(outer)) {
+            self.trees.retain(|inner| !inner.starts_with(tree));
+            self.trees.push(tree.to_owned());
+        }
+    }
+}
+
+impl<P: AsRef<Path>> Extend<P> for Places {
+    fn extend<I: IntoIterator<Item = P>>(&mut self, paths: I) {
+        for path in paths {
+            let path = path.as_ref();
+            if path.is_file() {
+                match path
+                    .parent()
+                    .filter(|folder| is_common(folder) && !self.is_shared(folder))
+                {
+                    Some(folder) => self.extend([folder]),
+                    None => self.files.push(path.to_owned()),
+                }
+            } else if path.is_dir() && !self.is_shared(path) {
+                // A program in `bin` expects the `lib` and `libexec` beside it.
+                let real = probe::real(path);
+                self.add_tree(prefix_around(&real));
+                if !path.iter().any(|part| part == "..") && !self.is_shared(prefix_around(path)) {
+                    self.add_tree(prefix_around(path));
+                }
+            }
+        }
+    }
+}
+
+/// `/opt/x` for `/opt/x/lib/pkgconfig`.
+pub(super) fn prefix_around(directory: &Path) -> &Path {
+    directory
+        .ancestors()
+        .find(|ancestor| !is_common(ancestor))
+        .unwrap_or(directory)
+}
+
+fn is_common(folder: &Path) -> bool {
+    COMMON_FOLDERS.contains(&name_of(folder)) || name_of(folder) == probe::multiarch()
+}
+
+/// The absolute paths in a list such as `/a:/b`, or in flags such as `-L/a -Wl,-rpath,/b`.
+pub(super) fn paths_in(text: &str) -> Vec<PathBuf> {
+    let items = text
+        .split(':')
+        .flat_map(|item| match Path::new(item).exists() {
+            true => vec![item],
+            false => item.split([' ', ',', '=', ';']).collect(),
+        });
+    let bare = items.map(|item| {
+        ["-I", "-L", "-B"]
+            .iter()
+            .find_map(|flag| item.strip_prefix(flag))
+            .unwrap_or(item)
+    });
+    bare.filter(|item| item.starts_with('/'))
+        .map(PathBuf::from)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_module_shows_the_prefixes_that_it_names_but_never_the_system_or_a_home() {
+        let scratch = tempfile::tempdir().unwrap();
+        let top = probe::real(scratch.path());
+        for directory in [
+            "wrapper/bin",
+            "real gcc/lib/pkgconfig",
+            "headers",
+            "home/bin",
+        ] {
+            fs_err::create_dir_all(top.join(directory)).unwrap();
+        }
+        let set = |value: &str| EnvOp::Set {
+            name: "X".into(),
+            value: value.replace("TOP", top.to_str().unwrap()),
+        };
+        let external = External {
+            prefix: top.join("wrapper"),
+            environment: vec![
+                set("TOP/wrapper/bin:TOP/real gcc/lib/pkgconfig:/usr/bin:/usr/share/man:/"),
+                set("-O2 -ITOP/headers -LTOP/missing"),
+                set("TOP/home/bin:TOP"),
+            ],
+            ..External::default()
+        };
+        let options = Options {
+            private: vec![top.join("home")],
+            ..Options::default()
+        };
+        let places = Places::of(&external, &options);
+        assert_eq!(
+            places.trees,
+            ["wrapper", "real gcc", "headers"].map(|name| top.join(name))
+        );
+    }
+}

@@ -1,0 +1,358 @@
+//! Copies of the host's files, each named by a digest of what it holds, and merges of them.
+
+use std::collections::BTreeMap;
+use std::fs::Permissions;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use hstore_store::disk::{self, Lock, PendingDir};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Item;
+use crate::host::error::{Error, Result};
+use crate::host::probe::{self, name_of};
+use crate::host::records;
+
+/// The list of a layer's files.
+#[derive(Debug, Serialize, Deserialize)]
+pub(in crate::host) struct Layer {
+    /// Covers names, modes and contents, but no times.
+    pub(in crate::host) digest: String,
+    items: BTreeMap<PathBuf, Item>,
+}
+
+impl Layer {
+    pub(super) fn new(items: BTreeMap<PathBuf, Item>) -> io::Result<Self> {
+        Ok(Self {
+            digest: digest_in(Path::new("/"), &items)?,
+            items,
+        })
+    }
+
+    pub(in crate::host) fn contains(&self, path: &Path) -> bool {
+        self.items.contains_key(path)
+    }
+
+    pub(in crate::host) fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    /// The files that a build which sees the live system would still lack.
+    pub(in crate::host) fn files_outside_the_system(self) -> impl Iterator<Item = PathBuf> {
+        let files = self
+            .items
+            .into_iter()
+            .filter(|(_, item)| matches!(item, Item::File | Item::Program));
+        files
+            .map(|(path, _)| path)
+            .filter(|path| !crate::sandbox::is_in_system(path))
+    }
+}
+
+/// The digest of `items` as they are in the tree at `root`.
+fn digest_in(root: &Path, items: &BTreeMap<PathBuf, Item>) -> io::Result<String> {
+    let contents = |path: &Path| -> io::Result<Vec<u8>> {
+        let file = fs_err::File::open(inside(root, path))?;
+        Ok(blake3::Hasher::new()
+            .update_reader(file)?
+            .finalize()
+            .as_bytes()
+            .to_vec())
+    };
+    let describe = |(path, item): (&PathBuf, &Item)| {
+        let (kind, detail) = match item {
+            Item::Directory => ("directory", Vec::new()),
+            Item::File => ("file", contents(path)?),
+            Item::Program => ("program", contents(path)?),
+            Item::Link(target) => ("link", target.as_os_str().as_bytes().to_vec()),
+            Item::Text(text) => ("text", text.as_bytes().to_vec()),
+        };
+        Ok([path.as_os_str().as_bytes().to_vec(), kind.into(), detail])
+    };
+    let descriptions = items
+        .par_iter()
+        .map(describe)
+        .collect::<io::Result<Vec<_>>>()?;
+    Ok(records::digest(descriptions.into_iter().flatten()))
+}
+
+fn inside(root: &Path, path: &Path) -> PathBuf {
+    root.join(path.strip_prefix("/").unwrap_or(path))
+}
+
+/// The layers and merges under the base directory. Each appears whole or not at all.
+#[derive(Debug)]
+pub(in crate::host) struct Layers {
+    directory: PathBuf,
+}
+
+impl Layers {
+    pub(in crate::host) fn new(base_directory: &Path) -> Self {
+        Self {
+            directory: base_directory.join("layers"),
+        }
+    }
+
+    /// Remembers the list of a layer's files, and returns its digest. Nothing is copied yet.
+    pub(in crate::host) fn record(&self, layer: &Layer) -> io::Result<String> {
+        records::save(&self.list(&layer.digest), layer)?;
+        Ok(layer.digest.clone())
+    }
+
+    /// The list that was recorded for `digest`.
+    pub(in crate::host) fn get(&self, digest: &str) -> Result<Layer> {
+        records::load(&self.list(digest))?.ok_or(Error::Changed)
+    }
+
+    pub(in crate::host) fn is_copied(&self, digest: &str) -> bool {
+        self.directory.join(digest).is_dir()
+    }
+
+    /// Copies a layer from the host, unless that has been done.
+    pub(in crate::host) fn copy(&self, digest: &str) -> Result<PathBuf> {
+        self.make_once(digest, |root| {
+            let layer = self.get(digest)?;
+            let copied =
+                copy_items(&layer.items, root).and_then(|()| digest_in(root, &layer.items));
+            match disk::optional(copied)? {
+                Some(found) if found == digest => Ok(copy_python_caches(&layer.items, root)?),
+                _ => Err(Error::Changed),
+            }
+        })
+    }
+
+    /// One tree that holds all of these layers. Where they differ, the first wins.
+    ///
+    /// Hard links do what an overlay mount would, which kernels before 5.11 refuse to users.
+    pub(in crate::host) fn merge(&self, digests: &[String]) -> Result<PathBuf> {
+        if let [only] = digests {
+            return self.copy(only);
+        }
+        self.make_once(&format!("merged-{}", records::digest(digests)), |root| {
+            digests
+                .iter()
+                .try_for_each(|digest| Ok(link_tree(&self.copy(digest)?, root)?))
+        })
+    }
+
+    /// Deletes every merge, and every layer that is not `kept`.
+    pub(in crate::host) fn remove_all_but(&self, kept: &[String]) -> io::Result<()> {
+        disk::remove_abandoned(&self.directory)?;
+        for name in disk::names(&self.directory)? {
+            let digest = name.strip_suffix(".json").unwrap_or(&name);
+            if digest.contains('.') || kept.iter().any(|kept| kept == digest) {
+                continue;
+            }
+            // A tree that is half deleted must not keep a name under which it would be used.
+            let doomed = PendingDir::create(self.directory.join(&name))?;
+            disk::rename(self.directory.join(&name), doomed.path().join(&name))?;
+        }
+        Ok(())
+    }
+
+    fn list(&self, digest: &str) -> PathBuf {
+        self.directory.join(format!("{digest}.json"))
+    }
+
+    fn make_once(&self, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let tree = self.directory.join(name);
+        if tree.is_dir() {
+            return Ok(tree);
+        }
+        let _lock = Lock::acquire(tree.with_extension("lock"))?;
+        if !tree.is_dir() {
+            disk::remove_abandoned(&self.directory)?;
+            let pending = PendingDir::create(&tree)?;
+            set_mode(pending.path(), 0o755)?;
+            fill(pending.path())?;
+            pending.commit()?;
+        }
+        Ok(tree)
+    }
+}
+
+fn copy_items(items: &BTreeMap<PathBuf, Item>, root: &Path) -> io::Result<()> {
+    for (path, item) in items {
+        let copy = inside(root, path);
+        make_directories(copy.parent().unwrap_or(root))?;
+        match item {
+            Item::Directory => make_directories(&copy)?,
+            Item::File => copy_file(path, &copy, 0o644)?,
+            Item::Program => copy_file(path, &copy, 0o755)?,
+            Item::Link(target) => fs_err::os::unix::fs::symlink(target, &copy)?,
+            Item::Text(text) => fs_err::write(&copy, text).and_then(|()| set_mode(&copy, 0o644))?,
+        }
+    }
+    Ok(())
+}
+
+/// Without its compiled modules Python starts four times slower, in every build.
+fn copy_python_caches(items: &BTreeMap<PathBuf, Item>, root: &Path) -> io::Result<()> {
+    let modules = items.keys().filter(|path| name_of(path).ends_with(".py"));
+    let caches: std::collections::BTreeSet<_> = modules
+        .map(|module| module.with_file_name("__pycache__"))
+        .collect();
+    for cached in caches.iter().flat_map(probe::children) {
+        let name = name_of(&cached);
+        let module = format!("{}.py", name.split('.').next().unwrap_or_default());
+        let module = cached.parent().map(|cache| cache.with_file_name(module));
+        if !name.contains(".opt-") && module.is_some_and(|module| items.contains_key(&module)) {
+            let copy = inside(root, &cached);
+            make_directories(copy.parent().unwrap_or(root))?;
+            match copy_file(&cached, &copy, 0o644) {
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
+                result => result?,
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Keeps the time, by which Python judges its caches and make its targets.
+fn copy_file(original: &Path, copy: &Path, mode: u32) -> io::Result<()> {
+    let (mut from, mut to) = (
+        fs_err::File::open(original)?,
+        fs_err::File::create_new(copy)?,
+    );
+    io::copy(from.file_mut(), to.file_mut()).map_err(|error| {
+        io::Error::new(
+            error.kind(),
+            format!("cannot copy to {}: {error}", copy.display()),
+        )
+    })?;
+    to.file().set_modified(from.metadata()?.modified()?)?;
+    to.set_permissions(Permissions::from_mode(mode))
+}
+
+fn link_tree(source: &Path, target: &Path) -> io::Result<()> {
+    for entry in fs_err::read_dir(source)? {
+        let entry = entry?;
+        let (kind, original, link) = (
+            entry.file_type()?,
+            entry.path(),
+            target.join(entry.file_name()),
+        );
+        match disk::optional(fs_err::symlink_metadata(&link))? {
+            Some(earlier) if kind.is_dir() && earlier.is_dir() => link_tree(&original, &link)?,
+            Some(_) => {}
+            None if kind.is_dir() => {
+                make_directories(&link).and_then(|()| link_tree(&original, &link))?
+            }
+            None if kind.is_symlink() => {
+                fs_err::os::unix::fs::symlink(fs_err::read_link(&original)?, &link)?;
+            }
+            // Some filesystems have no hard links.
+            None => fs_err::hard_link(&original, &link)
+                .or_else(|_| copy_file(&original, &link, entry.metadata()?.mode()))?,
+        }
+    }
+    Ok(())
+}
+
+fn make_directories(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    path.parent().map_or(Ok(()), make_directories)?;
+    fs_err::create_dir(path)?;
+    set_mode(path, 0o755)
+}
+
+fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs_err::set_permissions(path, Permissions::from_mode(mode))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Fixture {
+        host: tempfile::TempDir,
+        _base: tempfile::TempDir,
+        layers: Layers,
+    }
+
+    impl Fixture {
+        fn new() -> Self {
+            let (host, base) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+            Self {
+                host,
+                layers: Layers::new(base.path()),
+                _base: base,
+            }
+        }
+
+        fn record(&self, name: &str, item: Item) -> String {
+            let layer = Layer::new([(self.host.path().join(name), item)].into()).unwrap();
+            self.layers.record(&layer).unwrap()
+        }
+
+        fn record_file(&self, name: &str, text: &str) -> String {
+            fs_err::write(self.host.path().join(name), text).unwrap();
+            self.record(name, Item::File)
+        }
+
+        fn read(&self, root: &Path, name: &str) -> String {
+            fs_err::read_to_string(inside(root, &self.host.path().join(name))).unwrap()
+        }
+    }
+
+    #[test]
+    fn the_digest_follows_contents_and_modes_but_not_times() {
+        let fixture = Fixture::new();
+        let first = fixture.record_file("sed", "one");
+        disk::set_time(fixture.host.path().join("sed"), 1).unwrap();
+        assert_eq!(first, fixture.record("sed", Item::File));
+        assert_ne!(first, fixture.record("sed", Item::Program));
+        assert_ne!(first, fixture.record_file("sed", "two"));
+    }
+
+    #[test]
+    fn a_system_update_does_not_reach_a_layer_that_is_copied() {
+        let fixture = Fixture::new();
+        let digest = fixture.record_file("sed", "old");
+        fixture.layers.copy(&digest).unwrap();
+        fixture.record_file("sed", "new");
+        assert_eq!(
+            fixture.read(&fixture.layers.copy(&digest).unwrap(), "sed"),
+            "old"
+        );
+    }
+
+    #[test]
+    fn files_that_changed_since_they_were_listed_are_not_copied() {
+        let fixture = Fixture::new();
+        let digest = fixture.record_file("sed", "old");
+        fixture.record_file("sed", "new");
+        assert!(matches!(fixture.layers.copy(&digest), Err(Error::Changed)));
+        assert!(!fixture.layers.is_copied(&digest));
+    }
+
+    #[test]
+    fn a_merge_never_writes_through_a_link() {
+        let (fixture, outside) = (Fixture::new(), tempfile::tempdir().unwrap());
+        let digests = [
+            fixture.record("lib", Item::Link(outside.path().into())),
+            fixture.record("lib/file", Item::Text("inside".into())),
+            fixture.record_file("sed", "merged"),
+        ];
+        assert_eq!(
+            fixture.read(&fixture.layers.merge(&digests).unwrap(), "sed"),
+            "merged"
+        );
+        assert_eq!(probe::children(outside.path()), [] as [PathBuf; 0]);
+    }
+
+    #[test]
+    fn only_the_layers_that_are_kept_survive() {
+        let fixture = Fixture::new();
+        let digests = [fixture.record_file("a", ""), fixture.record_file("b", "")];
+        fixture.layers.merge(&digests).unwrap();
+        fixture.layers.remove_all_but(&digests[..1]).unwrap();
+        let left = disk::names(&fixture.layers.directory).unwrap();
+        assert_eq!(left, [digests[0].clone(), format!("{}.json", digests[0])]);
+    }
+}

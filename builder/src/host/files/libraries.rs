@@ -1,0 +1,59 @@
+//! Finds shared libraries where the dynamic loader would.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use super::Linkage;
+use crate::host::probe;
+
+/// The directories that the loader searches unasked.
+static DEFAULT: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+    let [system, root] = ["/usr", "/"].map(|prefix| probe::library_directories(Path::new(prefix)));
+    system
+        .into_iter()
+        .zip(root)
+        .flat_map(<[_; 2]>::from)
+        .filter(|path| path.is_dir())
+        .collect()
+});
+
+/// The directories that the loader knows only through /etc/ld.so.cache, which no sandbox has.
+static CONFIGURED: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+    let files = probe::children("/etc/ld.so.conf.d")
+        .into_iter()
+        .chain(["/etc/ld.so.conf".into()]);
+    let text = files
+        .flat_map(fs_err::read_to_string)
+        .collect::<Vec<_>>()
+        .join("\n");
+    let lines = text
+        .lines()
+        .map(|line| line.split('#').next().unwrap_or_default().trim());
+    lines
+        .filter(|line| line.starts_with('/'))
+        .map(PathBuf::from)
+        .collect()
+});
+
+/// The directory that holds the system's libc.
+pub(in crate::host) fn libc_directory() -> Option<PathBuf> {
+    Some(by_default("libc.so.6")?.parent()?.to_owned())
+}
+
+pub(super) fn by_default(name: &str) -> Option<PathBuf> {
+    find(name, DEFAULT.iter())
+}
+
+pub(super) fn by_configuration(name: &str) -> Option<PathBuf> {
+    find(name, CONFIGURED.iter())
+}
+
+/// The first library called `name` in `directories`. Those for 32 bits are passed over.
+pub(super) fn find<'a>(
+    name: &str,
+    directories: impl Iterator<Item = &'a PathBuf>,
+) -> Option<PathBuf> {
+    directories
+        .map(|directory| directory.join(name))
+        .find(|path| Linkage::read(path).is_some())
+}

@@ -1,0 +1,248 @@
+//! The system's own gcc, of which each language is a layer.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use hstore_spec::{LANGUAGES, Version};
+use serde::{Deserialize, Serialize};
+
+use crate::host::database::Database;
+use crate::host::error::Result;
+use crate::host::files::{Item, Layers, Selection};
+use crate::host::probe::{self, answer, command, name_of};
+
+/// What tells the files of one of gcc's languages from the rest.
+struct Frontend {
+    driver: &'static str,
+    alias: &'static str,
+    /// The compiler proper, and the libraries that each program is linked with.
+    files: &'static [&'static str],
+    /// Programs that are installed beside the driver, with the same suffix.
+    companions: &'static [&'static str],
+    /// How the names of its files in gcc's own directories start.
+    marks: &'static [&'static str],
+}
+
+/// In the order of [`LANGUAGES`].
+const FRONTENDS: [Frontend; 3] = [
+    Frontend {
+        driver: "gcc",
+        alias: "cc",
+        files: &["cc1", "libgcc.a"],
+        companions: &["cpp", "gcc-ar", "gcc-nm", "gcc-ranlib", "gcov"],
+        marks: &[],
+    },
+    Frontend {
+        driver: "g++",
+        alias: "c++",
+        files: &["cc1plus", "libstdc++.so"],
+        companions: &[],
+        marks: &["cc1plus", "g++", "libstdc++", "libsupc++"],
+    },
+    Frontend {
+        driver: "gfortran",
+        alias: "f95",
+        files: &["f951", "libgfortran.so"],
+        companions: &[],
+        marks: &["f951", "finclude", "libgfortran", "libcaf", "ISO_Fortran"],
+    },
+];
+
+/// How names in gcc's directories start that none of our languages needs.
+const FOREIGN_MARKS: [&str; 13] = [
+    "32",
+    "x32",
+    "ada",
+    "gnat",
+    "go1",
+    "libgo.",
+    "d21",
+    "libgphobos",
+    "cc1obj",
+    "libobjc",
+    "cc1gm2",
+    "m2",
+    "plugin",
+];
+
+/// One version of gcc in /usr.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::host) struct Gcc {
+    pub(in crate::host) version: Version,
+    /// By language. There is always one for C, on whose layer the others lie.
+    pub(in crate::host) drivers: BTreeMap<String, Driver>,
+}
+
+/// The program for one language.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::host) struct Driver {
+    pub(in crate::host) program: PathBuf,
+    pub(in crate::host) layer: String,
+}
+
+impl Gcc {
+    /// The layers that a build in `language` needs.
+    pub(in crate::host) fn layers(&self, language: &str) -> Option<Vec<String>> {
+        let mut layers = vec![
+            self.drivers.get("c")?.layer.clone(),
+            self.drivers.get(language)?.layer.clone(),
+        ];
+        layers.dedup();
+        Some(layers)
+    }
+}
+
+/// Adds the versions and languages that are installed and not `known`, and changes nothing else.
+pub(super) fn discover<'a>(
+    known: &mut Vec<Gcc>,
+    base: &str,
+    database: impl Fn() -> Result<&'a Database>,
+    layers: &Layers,
+) -> Result<()> {
+    let programs = probe::children("/usr/bin");
+    for (language, frontend) in LANGUAGES.into_iter().zip(&FRONTENDS) {
+        for (program, version) in frontend.drivers(&programs) {
+            if language == "c" && !known.iter().any(|gcc| gcc.version == version) {
+                known.push(Gcc {
+                    version: version.clone(),
+                    drivers: BTreeMap::new(),
+                });
+            }
+            let Some(gcc) = known.iter_mut().find(|gcc| gcc.version == version) else {
+                continue;
+            };
+            if gcc.drivers.contains_key(language) {
+                continue;
+            }
+            let below = std::iter::once(base).chain(gcc.drivers.get("c").map(|c| c.layer.as_str()));
+            let below = below
+                .map(|digest| layers.get(digest))
+                .collect::<Result<Vec<_>>>()?;
+            let layer = frontend
+                .select(&program, database()?)
+                .above(&below.iter().collect::<Vec<_>>())?;
+            gcc.drivers.insert(
+                language.to_owned(),
+                Driver {
+                    program,
+                    layer: layers.record(&layer)?,
+                },
+            );
+        }
+    }
+    Ok(())
+}
+
+impl Frontend {
+    /// The working drivers among `programs`, such as `gcc` and `gcc-13`: the plain name first.
+    fn drivers(&self, programs: &[PathBuf]) -> Vec<(PathBuf, Version)> {
+        let is_version = |suffix: &str| {
+            suffix
+                .bytes()
+                .all(|byte| byte.is_ascii_digit() || byte == b'.')
+        };
+        let is_driver = |program: &&PathBuf| {
+            let suffix = name_of(program).strip_prefix(self.driver);
+            suffix.is_some_and(|suffix| {
+                suffix.is_empty() || suffix.strip_prefix('-').is_some_and(is_version)
+            })
+        };
+        let describe = |program: &PathBuf| {
+            // A driver can be installed without its compiler, and clang can pose as one.
+            locate(program, self.files[0])?;
+            let version = answer(command(program).args(["-dumpfullversion", "-dumpversion"]))?;
+            Some((program.clone(), version.parse().ok()?))
+        };
+        programs
+            .iter()
+            .filter(is_driver)
+            .filter_map(describe)
+            .collect()
+    }
+
+    fn select(&self, driver: &Path, database: &Database) -> Selection {
+        let suffix = &name_of(driver)[self.driver.len()..];
+        let companions = self
+            .companions
+            .iter()
+            .map(|name| driver.with_file_name(format!("{name}{suffix}")));
+        let programs: Vec<_> = companions.chain([driver.to_owned()]).collect();
+        let files: Vec<_> = self
+            .files
+            .iter()
+            .filter_map(|name| locate(driver, name))
+            .collect();
+        let headers = if self.driver == "g++" {
+            cxx_header_directories(driver)
+        } else {
+            Vec::new()
+        };
+
+        let mut selection = Selection::default();
+        selection.extend(&programs);
+        headers
+            .iter()
+            .for_each(|directory| selection.add_tree(directory, |_| false));
+        // The link `libstdc++.so` belongs to the compiler; what it leads to may be a newer gcc's.
+        let packages = database.owners(programs.iter().chain(&files));
+        if packages.is_empty() {
+            self.add_by_name(&mut selection, &files);
+        }
+        selection.extend(
+            database
+                .files_of(packages)
+                .filter(|path| !name_of(path).contains("lto-dump")),
+        );
+        if suffix.is_empty() {
+            selection.create(
+                driver.with_file_name(self.alias),
+                Item::Link(self.driver.into()),
+            );
+        }
+        selection
+    }
+
+    /// Takes gcc's own directories, less what is marked as another language's.
+    fn add_by_name(&self, selection: &mut Selection, files: &[PathBuf]) {
+        let others = FRONTENDS.iter().filter(|other| other.driver != self.driver);
+        let marks: Vec<_> = others
+            .flat_map(|other| other.marks)
+            .chain(&FOREIGN_MARKS)
+            .collect();
+        selection.extend(files);
+        let directories = files
+            .iter()
+            .filter_map(|file| file.parent().map(probe::real));
+        for directory in directories.filter(|path| path.iter().any(|part| part == "gcc")) {
+            selection.add_tree(directory, |name| {
+                marks.iter().any(|mark| name.starts_with(*mark))
+            });
+        }
+    }
+}
+
+/// Where `driver` finds one of its own programs or libraries.
+fn locate(driver: &Path, name: &str) -> Option<PathBuf> {
+    let question = if name.contains('.') {
+        "-print-file-name"
+    } else {
+        "-print-prog-name"
+    };
+    let path = PathBuf::from(answer(command(driver).arg(format!("{question}={name}")))?);
+    (path.is_absolute() && path.exists()).then_some(path)
+}
+
+fn cxx_header_directories(driver: &Path) -> Vec<PathBuf> {
+    let output = command(driver)
+        .args(["-E", "-v", "-x", "c++", "/dev/null"])
+        .output();
+    let report = output.map(|output| output.stderr).unwrap_or_default();
+    let report = String::from_utf8_lossy(&report);
+    let listed = report
+        .lines()
+        .skip_while(|line| !line.starts_with("#include <"));
+    listed
+        .filter(|line| line.starts_with(" /") && line.contains("/c++"))
+        .map(|line| line.trim().into())
+        .collect()
+}

@@ -1,0 +1,119 @@
+//! The launcher's command line. Arguments carry any path unharmed, and need no descriptor or file.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::str::FromStr;
+
+use super::Tier;
+use super::policy::{Policy, View};
+
+/// The first argument of the launcher.
+pub(super) const MARKER: &str = "__sandbox";
+
+/// What the launcher is asked to set up.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Request {
+    pub(super) tier: Tier,
+    /// The process whose end is the end of the sandbox.
+    pub(super) owner: u32,
+    pub(super) policy: Policy,
+}
+
+impl Request {
+    pub(super) fn new(tier: Tier, policy: Policy) -> Self {
+        Self {
+            tier,
+            owner: std::process::id(),
+            policy,
+        }
+    }
+
+    /// The launcher's command, to which the program and its arguments are still to be added.
+    pub(super) fn into_command(self) -> Command {
+        // This name outlives an upgrade that replaces the binary.
+        let mut command = Command::new("/proc/self/exe");
+        command.arg0("hstore").env_clear();
+        command.args([MARKER, self.tier.name(), &self.owner.to_string()]);
+        let Policy {
+            root,
+            mounts,
+            directory,
+            descriptors,
+            interactive,
+        } = self.policy;
+        command.arg("--directory").arg(directory);
+        if let Some(root) = root {
+            command.arg("--root").arg(root);
+        }
+        for mount in mounts {
+            command.arg(if mount.writable { "--write" } else { "--read" });
+            command.args([mount.source, mount.target]);
+        }
+        for descriptor in descriptors {
+            command.args(["--keep", &descriptor.to_string()]);
+        }
+        command
+            .args(interactive.then_some("--interactive"))
+            .arg("--");
+        command
+    }
+
+    /// Reads what follows [`MARKER`], and leaves the program and its arguments in `words`.
+    pub(super) fn parse(words: &mut impl Iterator<Item = OsString>) -> Option<Self> {
+        let tier = Tier::named(words.next()?.to_str()?)?;
+        let owner = number(words)?;
+        let mut policy = Policy::new(View::default());
+        loop {
+            match words.next()?.to_str()? {
+                "--directory" => policy.directory = words.next()?.into(),
+                "--root" => policy.root = Some(words.next()?.into()),
+                "--read" => _ = policy.read_at(words.next()?, words.next()?),
+                "--write" => _ = policy.write_at(words.next()?, words.next()?),
+                "--keep" => policy.descriptors.push(number(words)?),
+                "--interactive" => policy.interactive = true,
+                "--" => {
+                    return Some(Self {
+                        tier,
+                        owner,
+                        policy,
+                    });
+                }
+                _ => return None,
+            }
+        }
+    }
+}
+
+fn number<T: FromStr>(words: &mut impl Iterator<Item = OsString>) -> Option<T> {
+    words.next()?.to_str()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    use super::*;
+
+    #[test]
+    fn odd_paths_reach_the_launcher_unchanged() {
+        let mut policy = Policy::new(View {
+            root: Some("/a b".into()),
+            prefixes: vec!["--".into()],
+        });
+        policy
+            .write_at(OsStr::from_bytes(b"/caf\xe9\n"), "--read")
+            .directory("/build");
+        policy.keep_descriptor(7).interactive();
+        let mut command = Request::new(Tier::SharedNetwork, policy.clone()).into_command();
+        command.args(["sh", "--"]);
+
+        let mut words = command.get_args().skip(1).map(OsString::from);
+        assert_eq!(
+            Request::parse(&mut words),
+            Some(Request::new(Tier::SharedNetwork, policy))
+        );
+        assert_eq!(words.collect::<Vec<_>>(), ["sh", "--"]);
+    }
+}
