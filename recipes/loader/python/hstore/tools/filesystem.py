@@ -6,7 +6,7 @@
 import contextlib
 import os
 import stat
-from typing import Any, Callable, Iterator, List, Optional
+from typing import Any, Callable, Iterator, List, Optional, Tuple
 
 Ignore = Optional[Callable[[str], bool]]
 
@@ -209,7 +209,7 @@ def safe_remove(*files_or_dirs: Any) -> Iterator[None]:
 
     patterns = map(str, files_or_dirs)
     paths = {os.path.abspath(p) for one in patterns for p in glob.glob(one) or [one]}
-    hidden = []
+    hidden: List[Tuple[str, str]] = []
     try:
         for path in sorted(paths):
             if os.path.lexists(path):
