@@ -8,6 +8,7 @@ pub mod disk;
 mod entry;
 mod error;
 pub mod format;
+pub mod modules;
 pub mod transport;
 
 pub use entry::{

@@ -1,1 +1,3 @@
-//! Locking and following locks.
+//! Projects: solving their roots, following their locks, and laying out their views and modules.
+
+pub mod modules;

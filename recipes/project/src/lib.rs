@@ -6,7 +6,9 @@
 mod document;
 mod environment;
 mod error;
+mod fingerprint;
 mod layers;
+pub mod lock;
 pub mod modules;
 mod packages;
 mod pattern;

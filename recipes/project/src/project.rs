@@ -1,5 +1,6 @@
 //! A project: `hstore.toml` or `spack.yaml`, with all that it includes.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use hstore_spec::EnvOp;
@@ -11,7 +12,7 @@ use crate::roots::{self, Group, Root};
 use crate::sources::{self, Develop, Repository};
 use crate::surroundings::{Scope, Surroundings};
 use crate::view::{self, View};
-use crate::{layers, modules};
+use crate::{fingerprint, layers, modules};
 
 /// The names that a project's file is looked for under, in order.
 const FILE_NAMES: [&str; 2] = ["hstore.toml", "spack.yaml"];
@@ -40,6 +41,8 @@ pub struct Project {
     /// The keys of an `hstore.toml` that are not read here, such as `target`. They are ordinary
     /// settings, and the caller decides which a stranger's file may set.
     pub settings: toml::Table,
+    /// A digest for each setting of its own that steers a solve, by key.
+    pub fingerprints: BTreeMap<String, String>,
     /// What its file holds that hstore does not act on.
     pub remarks: Remarks,
 }
@@ -72,6 +75,7 @@ impl Project {
         let scope = Scope::of(file, surroundings);
         let mut remarks = Remarks::default();
         let mut whole = layers::read(file, scope, &mut remarks)?;
+        let fingerprints = fingerprint::of(&whole);
         for (key, table) in settings
             .iter()
             .filter(|(key, _)| INHERITED.contains(&key.as_str()))
@@ -109,6 +113,7 @@ impl Project {
             )?,
             mirrors: sources::mirrors(sections.map("mirrors")?, scope, &mut remarks)?,
             environment: scope.changes(sections.take("env_vars").unwrap_or(&unset))?,
+            fingerprints,
             settings: set_aside(file, sections, &mut remarks)?,
             remarks,
         };

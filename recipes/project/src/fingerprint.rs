@@ -1,0 +1,82 @@
+//! Short digests of the settings that steer a solve, by which a lock knows that it is out of date.
+//!
+//! They cover the project's own files as written, before any variable is filled in, so they are the
+//! same on every machine and under any comments, quotes and order of keys.
+
+use std::collections::BTreeMap;
+
+use crate::document::{Kind, Value};
+
+/// The sections that count as a whole. `packages` counts package by package.
+const SECTIONS: [&str; 10] = [
+    "allow_deprecated",
+    "compilers",
+    "concretization",
+    "concretizer",
+    "develop",
+    "repos",
+    "reuse",
+    "target",
+    "toolchains",
+    "unify",
+];
+const DIGITS: usize = 12;
+
+pub(crate) fn of(file: &Value) -> BTreeMap<String, String> {
+    let items = ["roots", "specs"]
+        .into_iter()
+        .filter_map(|key| file.get(key))
+        .flat_map(Value::items);
+    let groups: Vec<_> = items.filter(|item| item.get("group").is_some()).collect();
+    let layers = [file]
+        .into_iter()
+        .chain(groups.iter().filter_map(|group| group.get("override")));
+
+    let mut digests: BTreeMap<String, blake3::Hasher> = BTreeMap::new();
+    let mut add = |key: String, value: &Value| feed(digests.entry(key).or_default(), value);
+    for layer in layers {
+        for (key, value) in SECTIONS
+            .into_iter()
+            .filter_map(|key| Some((key, layer.get(key)?)))
+        {
+            add(key.to_owned(), value);
+        }
+        for package in layer
+            .get("packages")
+            .and_then(|section| section.entries().ok())
+            .unwrap_or_default()
+        {
+            add(format!("packages.{}", package.key), &package.value);
+        }
+    }
+    for needs in groups.iter().filter_map(|group| group.get("needs")) {
+        add("needs".to_owned(), needs);
+    }
+    digests
+        .into_iter()
+        .map(|(key, digest)| (key, digest.finalize().to_hex()[..DIGITS].to_owned()))
+        .collect()
+}
+
+fn feed(digest: &mut blake3::Hasher, value: &Value) {
+    match &value.kind {
+        Kind::Empty => {}
+        Kind::Text(text) => feed_text(digest, text),
+        Kind::List(items) => items.iter().for_each(|item| feed(digest, item)),
+        Kind::Map(entries) => {
+            let sorted: BTreeMap<_, _> = entries
+                .iter()
+                .map(|entry| (&entry.key, &entry.value))
+                .collect();
+            for (key, value) in sorted {
+                feed_text(digest, key);
+                feed(digest, value);
+            }
+            digest.update(b"}");
+        }
+    }
+}
+
+fn feed_text(digest: &mut blake3::Hasher, text: &str) {
+    digest.update(format!("{}:{text}", text.len()).as_bytes());
+}

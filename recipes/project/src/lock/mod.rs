@@ -1,0 +1,137 @@
+//! `hstore.lock`: the graphs that a project was solved to.
+
+mod file;
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+
+use hstore_spec::{EntryHash, Graph, Spec};
+
+use crate::Project;
+use crate::document::read_text;
+use crate::error::Result;
+
+/// What a project asked for, and the answers.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lock {
+    /// Each root's group and spec, in the order of every graph's roots.
+    pub roots: Vec<(String, Spec)>,
+    /// The project's [`fingerprints`](Project::fingerprints).
+    pub settings: BTreeMap<String, String>,
+    /// The graph that was locked, then one for each machine that could not follow an earlier one.
+    pub graphs: Vec<Graph>,
+    /// What each build was made from.
+    pub inputs: BTreeMap<EntryHash, Inputs>,
+}
+
+/// What went into a build, besides its node and its dependencies.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Inputs {
+    /// The digest of its recipe's code.
+    pub recipe: Option<String>,
+    /// Its source: `sha256:` and a checksum, or `git:` and a commit.
+    pub source: Option<String>,
+}
+
+impl Lock {
+    /// A lock that holds one graph, whose roots answer those of `project`.
+    pub fn new(project: &Project, graph: Graph, inputs: BTreeMap<EntryHash, Inputs>) -> Self {
+        let mut lock = Self {
+            roots: roots(project),
+            settings: project.fingerprints.clone(),
+            graphs: Vec::new(),
+            inputs: BTreeMap::new(),
+        };
+        lock.add(graph, inputs);
+        lock
+    }
+
+    /// Reads a lock, if there is one.
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        path.exists()
+            .then(|| file::parse(&read_text(path)?, &path.into()))
+            .transpose()
+    }
+
+    /// The text of its file.
+    pub fn to_text(&self) -> String {
+        file::print(self)
+    }
+
+    /// Whether it holds a graph with the same roots.
+    pub fn holds(&self, graph: &Graph) -> bool {
+        self.graphs
+            .iter()
+            .any(|held| root_hashes(held).eq(root_hashes(graph)))
+    }
+
+    /// Records another machine's graph beside the others.
+    pub fn add(&mut self, graph: Graph, mut inputs: BTreeMap<EntryHash, Inputs>) {
+        if self.holds(&graph) {
+            return;
+        }
+        for hash in graph.nodes.iter().map(|vertex| vertex.entry_hash()) {
+            self.inputs
+                .entry(hash)
+                .or_insert_with(|| inputs.remove(&hash).unwrap_or_default());
+        }
+        self.graphs.push(graph);
+    }
+
+    /// What has changed in `project` since it was locked, in words. Order is no change.
+    pub fn changes(&self, project: &Project) -> Vec<String> {
+        let now = roots(project);
+        let only_in = |these: &[(String, Spec)], those: &[(String, Spec)], verb: &str| {
+            let those: HashSet<_> = those.iter().collect();
+            let lone = these.iter().filter(|root| !those.contains(root));
+            lone.map(|(_, spec)| format!("`{spec}` was {verb}"))
+                .collect::<Vec<_>>()
+        };
+        let settings = self
+            .changed_settings(project)
+            .into_iter()
+            .map(|key| format!("`{key}` has changed"));
+        [
+            only_in(&now, &self.roots, "added"),
+            only_in(&self.roots, &now, "removed"),
+            settings.collect(),
+        ]
+        .concat()
+    }
+
+    /// The keys, such as `packages.zlib`, that `project` now sets otherwise.
+    pub fn changed_settings<'a>(&'a self, project: &'a Project) -> Vec<&'a str> {
+        let (then, now) = (&self.settings, &project.fingerprints);
+        let keys = now
+            .keys()
+            .chain(then.keys().filter(|key| !now.contains_key(*key)));
+        keys.filter(|key| then.get(*key) != now.get(*key))
+            .map(String::as_str)
+            .collect()
+    }
+
+    /// The position in `graph`, one of its own, of the answer to a root of a group.
+    pub fn answer(&self, graph: &Graph, group: &str, spec: &Spec) -> Option<usize> {
+        let index = self
+            .roots
+            .iter()
+            .position(|root| root.0 == group && root.1 == *spec)?;
+        Some(graph.roots[index])
+    }
+}
+
+fn roots(project: &Project) -> Vec<(String, Spec)> {
+    let groups = project.groups.iter();
+    groups
+        .flat_map(|group| {
+            group
+                .roots
+                .iter()
+                .map(|root| (group.name.clone(), root.spec.clone()))
+        })
+        .collect()
+}
+
+fn root_hashes(graph: &Graph) -> impl Iterator<Item = EntryHash> {
+    graph.roots.iter().map(|&root| graph[root].entry_hash())
+}
