@@ -1,1 +1,90 @@
-//! Planning.
+//! From a request to a plan: a hashed graph, and what each of its nodes needs.
+//!
+//! The [`Planner`] offers the solver what the recipes, the host, the store and the caches hold. It
+//! then completes the answer with the toolchain, sources, patches and hashes. Nothing is written.
+
+use std::{path::PathBuf, sync::Arc};
+
+use hstore_loader::{Patch, Recipe, Resource};
+use hstore_spec::{Graph, Name};
+use hstore_store::format::HashInputs;
+
+use crate::source::{LocalSource, Source};
+
+/// What it takes to realise a request.
+#[derive(Clone)]
+pub struct Plan {
+    /// The graph, hashed, with the roots first. A reused build brings all of its recorded graph.
+    pub graph: Graph,
+    /// The step for each vertex of the graph.
+    pub steps: Vec<Step>,
+    /// What the user should know.
+    pub notes: Vec<Note>,
+}
+
+/// What one vertex needs.
+#[derive(Clone)]
+pub struct Step {
+    /// Its prefix.
+    pub path: PathBuf,
+    /// How it gets there.
+    pub action: Action,
+    /// Whether its hash will change when a branch beneath it is pinned to a commit.
+    pub provisional: bool,
+    /// Whether it is reused though its recipe has changed since.
+    pub older_recipe: bool,
+}
+
+/// How a vertex comes to be at its path.
+#[derive(Clone)]
+pub enum Action {
+    /// The host has it.
+    External,
+    /// The store has it.
+    Installed,
+    /// It is built from source.
+    Build(Box<Inputs>),
+    /// It served only to build something that exists already.
+    Unneeded,
+}
+
+/// All that a build is made from, besides its dependencies and the host.
+#[derive(Clone)]
+pub struct Inputs {
+    /// The recipe.
+    pub recipe: Arc<Recipe>,
+    /// The state of the recipe, which the entry records so that an edit is noticed.
+    pub edition: String,
+    /// The source, unless the package has none.
+    pub source: Option<Code>,
+    /// Further sources.
+    pub resources: Vec<(Resource, Source)>,
+    /// The patches in order, each with the recipe that declares it.
+    pub patches: Vec<(Arc<Recipe>, Patch)>,
+    /// Files of the host that the request named in variants.
+    pub files: Vec<PathBuf>,
+    /// Whether the build must see only what it declares.
+    pub isolated: bool,
+    /// The checksums of all these, as they went into the hash.
+    pub hashed: HashInputs,
+}
+
+/// Where a package's main source comes from.
+#[derive(Clone)]
+pub enum Code {
+    /// From the recipe.
+    Remote(Source),
+    /// From `--source`.
+    Local(LocalSource),
+}
+
+/// Something about a plan that its user may not expect.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Note {
+    /// These packages have Fortran by default, but there is no compiler for it.
+    WithoutFortran(Vec<Name>),
+    /// The request named a file in a variant, so its contents are an input of this package.
+    InputFile(Name, PathBuf),
+    /// The source of this package's first recipe is not at hand, so the bundled one is used.
+    BundledRecipe(Name),
+}
