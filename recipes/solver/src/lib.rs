@@ -1,12 +1,83 @@
 //! Turns a request into a concrete graph, or into the reason why there is none.
+//!
+//! The solver does no I/O. It asks a [`Provider`] about the packages that it reaches, states their
+//! rules as clauses, and minimises a list of criteria one after another with a SAT solver. The same
+//! inputs give the same graph.
 
+mod catalog;
+mod defaults;
+mod encode;
 mod policy;
 mod provider;
+mod refusal;
+mod request;
 mod rules;
+mod sat;
+mod search;
+
+use hstore_spec::{Graph, Spec};
 
 pub use policy::{PackagePolicy, Policy, Sourced};
 pub use provider::{BuildOffer, ExternalOffer, Lookup, Provider};
+pub use refusal::{Fact, Reason, Refusal};
 pub use rules::{
     ConflictRule, DependencyRule, Origin, ProvidesRule, Requirement, RequirementRule, Rules,
     ValueRule, VariantRule, VersionRule,
 };
+
+use crate::{encode::Purpose, search::Outcome};
+
+/// The best graph that meets every spec of `request`, with one node for each package that they
+/// link or run.
+///
+/// A vertex has a hash if it exists already. It then has only its link and run edges, less those
+/// to libc and the compiler's runtime.
+pub fn solve(provider: &dyn Provider, policy: &Policy, request: &[Spec]) -> Result<Graph, Refusal> {
+    run(provider, policy, request, Purpose::Solve).map(|(graph, _)| graph)
+}
+
+/// Like [`solve`], but of specs that cannot share a graph the later ones are left out. Returns their
+/// positions in `request` too. It refuses only if no spec is left.
+pub fn solve_most(
+    provider: &dyn Provider,
+    policy: &Policy,
+    request: &[Spec],
+) -> Result<(Graph, Vec<usize>), Refusal> {
+    run(provider, policy, request, Purpose::SolveMost)
+}
+
+/// Whether an external or an existing build compiles `language`: `c`, `cxx` or `fortran`.
+pub fn has_compiler(provider: &dyn Provider, policy: &Policy, language: &str) -> bool {
+    search::search(provider, policy, &[Spec::named(language)], Purpose::Solve)
+        .is_ok_and(|outcome| matches!(outcome, Outcome::Solved(..)))
+}
+
+fn run(
+    provider: &dyn Provider,
+    policy: &Policy,
+    request: &[Spec],
+    purpose: Purpose,
+) -> Result<(Graph, Vec<usize>), Refusal> {
+    let refusal = |reasons, nearest| Refusal {
+        request: request.to_vec(),
+        reasons,
+        nearest,
+    };
+    if let Some(spec) = request.iter().find(|spec| spec.name.is_none()) {
+        return Err(refusal(
+            vec![Reason {
+                fact: Fact::Nameless { spec: spec.clone() },
+                place: None,
+            }],
+            None,
+        ));
+    }
+    match search::search(provider, policy, request, purpose) {
+        Ok(Outcome::Solved(graph, left_out)) => Ok((graph, left_out)),
+        Ok(Outcome::Refused(reasons)) => {
+            let nearest = refusal::nearest_request(provider, policy, request, &reasons);
+            Err(refusal(reasons, nearest))
+        }
+        Err(sat::Exhausted) => Err(refusal(Vec::new(), None)),
+    }
+}

@@ -1,13 +1,15 @@
 //! What the user and the site ask of every solve.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hstore_spec::{EntryHash, Name, Spec, VersionSet};
 
 use crate::Requirement;
 
 /// The machine, and the preferences and requirements from settings.
-#[derive(Debug, Clone, Default)]
+///
+/// The default holds hstore's own choice of providers, duplicates and packages that are never built.
+#[derive(Debug, Clone)]
 pub struct Policy {
     /// The operating system that new builds are for, such as `rhel8`.
     pub os: Name,
@@ -25,6 +27,35 @@ pub struct Policy {
     pub providers: BTreeMap<Name, Vec<Spec>>,
     /// Builds that a profile or a lock holds. They stay unless the request forces them out.
     pub keep: Vec<EntryHash>,
+    /// How many nodes a build tool may have in one graph. Every other package has one.
+    pub duplicates: BTreeMap<Name, usize>,
+    /// Packages whose source the user supplies, so that a request may give them any exact version.
+    pub own_source: BTreeSet<Name>,
+    /// How many dead ends the search may meet before it gives up.
+    pub budget: u64,
+}
+
+impl Policy {
+    /// The list that `select` picks for `name`, unless it is empty or missing.
+    pub(crate) fn own<T>(&self, name: &str, select: fn(&PackagePolicy) -> &Vec<T>) -> Option<&[T]> {
+        self.packages
+            .get(name)
+            .map(|own| select(own).as_slice())
+            .filter(|list| !list.is_empty())
+    }
+
+    /// The package's own list, or else the one for all packages.
+    pub(crate) fn list<T>(&self, name: &str, select: fn(&PackagePolicy) -> &Vec<T>) -> &[T] {
+        self.own(name, select).unwrap_or(select(&self.all))
+    }
+
+    /// The place of `provider` in the order for `name`.
+    pub(crate) fn provider_rank(&self, name: &str, provider: &str) -> Option<usize> {
+        self.providers
+            .get(name)?
+            .iter()
+            .position(|spec| spec.name.as_deref() == Some(provider))
+    }
 }
 
 /// Preferences and requirements for one package or virtual, or for all.

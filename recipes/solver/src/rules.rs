@@ -132,7 +132,7 @@ pub struct RequirementRule {
 }
 
 /// Alternatives of which one must hold.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Requirement {
     /// The alternatives, best first.
     pub alternatives: Vec<Spec>,

@@ -1,0 +1,373 @@
+//! Specs as literals: testing whether a slot meets one, and making it do so.
+
+use hstore_spec::{Dependency, Spec};
+use smallvec::{SmallVec, smallvec};
+
+use super::{Problem, propagation::Propagation};
+use crate::{
+    Fact,
+    catalog::{Id, Kind, Package, is_shared, link_matches},
+    sat::{Lit, Lits},
+};
+
+/// Who wrote a spec, which decides what its dependencies mean.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reading {
+    /// `^x` and `%x` both test direct dependencies.
+    Recipe,
+    /// `^x` also looks through the link and run closure.
+    Request,
+    /// As in a request, but `%gcc` is met by a node that needs no compiler.
+    Setting,
+}
+
+/// The slots that a dependency can be, each with the literal that says it is.
+type Ways = SmallVec<[(usize, Lit); 2]>;
+
+impl<'a> Problem<'a> {
+    /// A recipe's condition on a present slot. One that names another package is about that
+    /// package, wherever it is in the graph.
+    pub(super) fn condition(&mut self, slot: usize, spec: &'a Spec) -> Lits {
+        let Some(other) = spec
+            .name
+            .as_ref()
+            .filter(|name| *name != self.slots[slot].name)
+        else {
+            return self.meets(slot, spec, Reading::Recipe);
+        };
+        let copies = self.slots_named(other);
+        let found: Lits = copies
+            .map(|copy| self.meets_if(self.slots[copy].present, copy, spec, Reading::Recipe))
+            .collect();
+        smallvec![self.sat.or(found)]
+    }
+
+    /// The slot is a new build, and `when` holds of it.
+    pub(super) fn built_when(&mut self, slot: usize, when: &'a Spec) -> Lit {
+        let mut lits = self.condition(slot, when);
+        lits.push(self.slots[slot].built);
+        self.sat.and(lits)
+    }
+
+    /// `premise` holds, and the slot meets `spec`.
+    pub(super) fn meets_if(
+        &mut self,
+        premise: Lit,
+        slot: usize,
+        spec: &'a Spec,
+        reading: Reading,
+    ) -> Lit {
+        if premise == Lit::FALSE {
+            return Lit::FALSE;
+        }
+        let mut lits = self.meets(slot, spec, reading);
+        lits.push(premise);
+        self.sat.and(lits)
+    }
+
+    /// Literals that all hold exactly when a present slot meets `spec`.
+    pub(super) fn meets(&mut self, slot: usize, spec: &'a Spec, reading: Reading) -> Lits {
+        match self.slots[slot].package {
+            Some(package) if package.missing.is_some() && package.offers.is_empty() => Lits::new(),
+            Some(package) => self.package_meets(slot, package, spec, reading),
+            None if self.slots[slot].is_virtual => self.virtual_meets(slot, spec, reading),
+            None if spec.versions.is_any() && !says_more_than_versions(spec) => Lits::new(),
+            None => smallvec![self.sat.variable()],
+        }
+    }
+
+    fn package_meets(
+        &mut self,
+        slot: usize,
+        package: &'a Package,
+        spec: &'a Spec,
+        reading: Reading,
+    ) -> Lits {
+        let mut lits = Lits::new();
+        // The versions in `mpi@3 +cuda` are the virtual's, and the rest is about its provider.
+        if !spec.versions.is_any() && spec.name.as_ref().is_none_or(|name| name == package.name()) {
+            lits = self.in_range(slot, package, &spec.versions);
+        }
+        if spec.arch.is_some() {
+            lits.push(self.on_machine(slot, spec));
+        }
+        if spec.hash.is_some() || spec.git_ref.is_some() {
+            lits.push(self.has_identity(slot, package, spec));
+        }
+        if lits.contains(&Lit::FALSE) {
+            return smallvec![Lit::FALSE];
+        }
+        for variant in &spec.variants {
+            self.has_variant(slot, package, variant, &mut lits);
+        }
+        lits.extend(spec.flags.iter().map(|flags| self.has_flags(slot, flags)));
+        lits.extend(
+            spec.deps
+                .iter()
+                .map(|dependency| self.has_dependency(slot, dependency, reading)),
+        );
+        lits
+    }
+
+    /// The slot has the hash, or comes from the git reference, that `spec` names.
+    fn has_identity(&mut self, slot: usize, package: &'a Package, spec: &'a Spec) -> Lit {
+        let identity = Spec {
+            hash: spec.hash.clone(),
+            git_ref: spec.git_ref.clone(),
+            ..Spec::default()
+        };
+        let existing = self.any_offer(slot, |offer| offer.matches(&identity));
+        let otherwise = match (&spec.hash, &package.git) {
+            (Some(hash), _) if existing == Lit::FALSE => {
+                self.ruled_out(|| Fact::NoSuchHash { hash: hash.clone() }.at(None))
+            }
+            (None, Some((reference, version))) if spec.git_ref.as_ref() == Some(reference) => {
+                let rank = package
+                    .versions
+                    .iter()
+                    .take_while(|known| known.version != *version)
+                    .count();
+                self.sat.and(
+                    self.slots[slot]
+                        .has_rank(rank)
+                        .into_iter()
+                        .chain([self.slots[slot].built]),
+                )
+            }
+            _ => Lit::FALSE,
+        };
+        self.sat.or([existing, otherwise])
+    }
+
+    pub(super) fn has_dependency(
+        &mut self,
+        slot: usize,
+        wanted: &'a Dependency,
+        reading: Reading,
+    ) -> Lit {
+        let mut found: Lits = Lits::new();
+        for (target, located) in self.ways(slot, wanted, reading) {
+            found.push(self.meets_if(located, target, &wanted.spec, reading));
+        }
+        found.push(self.has_compiler(slot, wanted, reading));
+        let catalog = self.catalog;
+        found.push(self.any_offer(slot, |offer| {
+            offer
+                .build
+                .deps
+                .iter()
+                .any(|link| !is_shared(link) && link_matches(catalog, link, wanted))
+        }));
+        found.push(self.may_have_unread(slot, wanted, reading));
+        if let Some(when) = &wanted.when {
+            found.push(!self.meets_if(Lit::TRUE, slot, when, Reading::Recipe));
+        }
+        if let Some(name) = wanted
+            .spec
+            .name
+            .as_ref()
+            .filter(|_| reading == Reading::Request && self.is_explaining())
+            && !catalog.is_compiler(name)
+        {
+            let (package, direct) = (self.slots[slot].name.into(), wanted.direct);
+            found.push(self.ruled_out(|| {
+                Fact::NotADependency {
+                    package,
+                    dependency: name.clone(),
+                    direct,
+                }
+                .at(None)
+            }));
+        }
+        self.sat.or(found)
+    }
+
+    /// A free literal, where what has not been read could supply the dependency.
+    fn may_have_unread(&mut self, slot: usize, wanted: &Dependency, reading: Reading) -> Lit {
+        let mut unread: Lits = smallvec![self.slots[slot].unread];
+        let name = wanted.spec.name.as_deref();
+        for arc in &self.slots[slot].arcs {
+            let entry = self.catalog.entry(arc.to);
+            if matches!(entry.kind, Kind::Unread)
+                && entry
+                    .providers
+                    .iter()
+                    .any(|provider| name.is_none_or(|name| provider == name))
+            {
+                unread.push(arc.any);
+            }
+        }
+        if !wanted.direct
+            && reading != Reading::Recipe
+            && name.is_none_or(|name| self.slots_named(name).is_empty())
+        {
+            unread.push(self.reaches_unread(slot));
+        }
+        unread.retain(|lit| *lit != Lit::FALSE);
+        if unread.is_empty() {
+            return Lit::FALSE;
+        }
+        let free = self.sat.variable();
+        self.sat.clause(unread.into_iter().chain([!free]));
+        free
+    }
+
+    pub(super) fn ways(&mut self, slot: usize, wanted: &'a Dependency, reading: Reading) -> Ways {
+        let targets = match wanted.spec.name.as_ref().or(wanted.virtuals.first()) {
+            Some(name) => self.slots_named(name),
+            None => 1..self.slots.len(),
+        };
+        let anywhere = !wanted.direct && reading != Reading::Recipe;
+        let mut ways = Ways::new();
+        for target in targets {
+            let mut located: Lits = Lits::new();
+            for name in wanted
+                .virtuals
+                .iter()
+                .filter(|name| *name != self.slots[target].name)
+                .collect::<Vec<_>>()
+            {
+                let Some(provided) = self.slots_named(name).next() else {
+                    located.push(Lit::FALSE);
+                    continue;
+                };
+                located.push(self.leads_to(slot, provided, wanted, anywhere));
+                if self.slots[provided].is_virtual {
+                    located.push(self.chosen(provided, target));
+                }
+            }
+            if located.is_empty() {
+                located.push(self.leads_to(slot, target, wanted, anywhere));
+            }
+            ways.push((target, self.sat.and(located)));
+        }
+        ways.retain(|way| way.1 != Lit::FALSE);
+        ways
+    }
+
+    fn leads_to(&mut self, slot: usize, target: usize, wanted: &Dependency, anywhere: bool) -> Lit {
+        let direct = self.is_direct(slot, target, wanted.types);
+        if !anywhere {
+            return direct;
+        }
+        let indirect = [self.reaches(slot, target), self.may_reach(slot, target)];
+        self.sat.or(indirect.into_iter().chain([direct]))
+    }
+
+    /// The slot depends on `target` with all of `types`, by name or through a virtual.
+    pub(super) fn is_direct(
+        &mut self,
+        slot: usize,
+        target: usize,
+        types: hstore_spec::DepTypes,
+    ) -> Lit {
+        let id = self.slots[target].id;
+        let mut edges = Lits::new();
+        for arc in self.slots[slot]
+            .arcs
+            .iter()
+            .filter(|arc| self.hidden != Some((slot, arc.to)))
+        {
+            let picked = match arc.picks[..] {
+                _ if Some(arc.to) == id => [arc.pick(target), Lit::TRUE],
+                [(provided, _)] if self.slots[provided].is_virtual => {
+                    [arc.any, self.chosen(provided, target)]
+                }
+                _ => continue,
+            };
+            if picked[1] != Lit::FALSE {
+                edges.push(self.sat.and(arc.having(types).chain(picked)));
+            }
+        }
+        self.sat.or(edges)
+    }
+
+    /// The virtual in the slot `provided` is provided by the slot `target`.
+    pub(super) fn chosen(&self, provided: usize, target: usize) -> Lit {
+        let arc = self.slots[target]
+            .id
+            .and_then(|id: Id| self.arc(provided, id));
+        arc.map_or(Lit::FALSE, |arc| arc.pick(target))
+    }
+
+    /// When all of `premises` hold, the slot meets `spec`.
+    pub(super) fn impose(
+        &mut self,
+        premises: [Lit; 3],
+        slot: usize,
+        spec: &'a Spec,
+        reading: Reading,
+    ) {
+        if self.slots[slot].package.is_none() && !self.slots[slot].is_virtual {
+            return;
+        }
+        for lit in self.meets(slot, spec, reading) {
+            self.sat.implies(&premises, lit);
+        }
+        if says_more_than_versions(spec) {
+            let premise = self.sat.and(premises);
+            self.note_setter(premise, slot, spec, reading);
+        }
+    }
+
+    /// Records that `premise` sets the values in `spec`, which makes them cost nothing.
+    pub(super) fn note_setter(
+        &mut self,
+        premise: Lit,
+        slot: usize,
+        spec: &'a Spec,
+        reading: Reading,
+    ) {
+        if premise == Lit::FALSE || !says_more_than_versions(spec) {
+            return;
+        }
+        if self.slots[slot].is_virtual {
+            for (provider, chosen) in self.providers_named(slot, spec) {
+                let premise = self.sat.and([premise, chosen]);
+                self.note_setter(premise, provider, spec, reading);
+            }
+        }
+        let Some(package) = self.slots[slot].package else {
+            return;
+        };
+        spec.variants
+            .iter()
+            .for_each(|variant| self.set_variant(premise, slot, package, variant));
+        spec.flags
+            .iter()
+            .for_each(|flags| self.set_flags(premise, slot, flags));
+        self.propagations
+            .extend(Propagation::of(premise, slot, spec));
+        for dependency in spec
+            .deps
+            .iter()
+            .filter(|dependency| says_more_than_versions(&dependency.spec))
+        {
+            let applies = dependency.when.as_ref().map_or(premise, |when| {
+                self.meets_if(premise, slot, when, Reading::Recipe)
+            });
+            for (target, located) in self.ways(slot, dependency, reading) {
+                let premise = self.sat.and([applies, located]);
+                self.note_setter(premise, target, &dependency.spec, reading);
+            }
+        }
+    }
+}
+
+pub(super) fn says_more_than_versions(spec: &Spec) -> bool {
+    let Spec {
+        variants,
+        flags,
+        arch,
+        hash,
+        git_ref,
+        deps,
+        ..
+    } = spec;
+    !(variants.is_empty()
+        && flags.is_empty()
+        && deps.is_empty()
+        && arch.is_none()
+        && hash.is_none()
+        && git_ref.is_none())
+}

@@ -1,0 +1,156 @@
+//! What makes one graph better than another.
+
+use super::{Problem, REQUEST};
+use crate::sat::{Answer, Cost, Exhausted, Lit, Oracle, minimise};
+
+/// Sums to minimise. A later one only breaks the ties of those before it.
+///
+/// New builds are judged before their number is, so a build never gives up its defaults to save
+/// work. Existing nodes are judged after, so they are reused even when they are old.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Criterion {
+    /// Builds that a profile or a lock holds, and that are replaced.
+    Replaced,
+    /// The rank of the alternative taken in each requirement and preference.
+    Alternatives,
+    Deprecated,
+    RootVersion,
+    RootVariants,
+    RootProvider,
+    RootDroppedDefaults,
+    Variants,
+    Providers,
+    MixedCompilers,
+    Compilers,
+    Versions,
+    DroppedDefaults,
+    MixedTargets,
+    Targets,
+    Builds,
+    Duplicates,
+    /// An external before an installed build, and that before a cached one.
+    Supply,
+    ReusedRootVersion,
+    ReusedRootVariants,
+    ReusedVariants,
+    ReusedProviders,
+    ReusedVersions,
+    ReusedMachines,
+    /// The order in which compilers of one kind are found.
+    CompilerVersions,
+    /// The version rank again, once for each edge, so that most edges lead to the newer copy.
+    EdgeVersions,
+    /// The order in which offers and unranked providers are listed.
+    Listing,
+}
+
+impl Criterion {
+    pub(super) const COUNT: usize = Self::Listing as usize + 1;
+}
+
+impl Problem<'_> {
+    pub(super) fn charge(&mut self, criterion: Criterion, lit: Lit, weight: usize) {
+        if lit != Lit::FALSE && weight > 0 {
+            self.costs[criterion as usize].push(Cost {
+                lit,
+                weight: weight as u32,
+            });
+        }
+    }
+
+    /// Charges the first of `criteria` if `slot` is a root, and the second if it is not.
+    pub(super) fn charge_node(
+        &mut self,
+        slot: usize,
+        criteria: [Criterion; 2],
+        lit: Lit,
+        weight: usize,
+    ) {
+        let root = self.slots[slot].root;
+        for (criterion, role) in criteria.into_iter().zip([root, !root]) {
+            if role != Lit::FALSE {
+                let lit = self.sat.and([lit, role]);
+                self.charge(criterion, lit, weight);
+            }
+        }
+    }
+
+    /// Turns the weights of alternatives, of which at most one holds, into steps that each mean
+    /// "at least this weight". A core then holds one step, not every alternative.
+    pub(super) fn steps(&mut self, mut weights: Vec<(Lit, usize)>) -> Vec<(Lit, usize)> {
+        weights.retain(|&(lit, weight)| weight > 0 && lit != Lit::FALSE);
+        weights.sort_by_key(|&(_, weight)| std::cmp::Reverse(weight));
+        let mut steps: Vec<(Lit, usize)> = Vec::new();
+        for level in weights.chunk_by(|a, b| a.1 == b.1) {
+            let above = steps.last_mut().map(|(lit, weight)| {
+                *weight -= level[0].1;
+                *lit
+            });
+            steps.push((
+                self.sat.or(level.iter().map(|&(lit, _)| lit).chain(above)),
+                level[0].1,
+            ));
+        }
+        steps.reverse();
+        steps
+    }
+
+    /// Charges the weight of whichever alternative holds.
+    pub(super) fn charge_one_of(&mut self, criterion: Criterion, weights: Vec<(Lit, usize)>) {
+        for (lit, weight) in self.steps(weights) {
+            self.charge(criterion, lit, weight);
+        }
+    }
+
+    /// Finds the best model. Returns the roots that had to be left out, or `None` if there is no
+    /// model with any root.
+    pub(crate) fn optimise(&mut self) -> Result<Option<Vec<usize>>, Exhausted> {
+        let Some(left_out) = self.admit_roots()? else {
+            return Ok(None);
+        };
+        for criterion in 0..Criterion::COUNT {
+            if criterion == Criterion::EdgeVersions as usize {
+                self.charge_edge_versions();
+                if self.costs[criterion]
+                    .iter()
+                    .any(|cost| !self.sat.is_modelled(cost.lit))
+                {
+                    self.solve(&[])?;
+                }
+            }
+            let costs = std::mem::take(&mut self.costs[criterion]);
+            minimise(self, &costs)?;
+        }
+        Ok(Some(left_out))
+    }
+
+    /// Of roots that cannot be solved together, the last is left out.
+    fn admit_roots(&mut self) -> Result<Option<Vec<usize>>, Exhausted> {
+        let roots: Vec<Lit> = self.slots[REQUEST].arcs.iter().map(|arc| arc.any).collect();
+        let mut admitted = roots.clone();
+        while let Answer::Core(core) = self.solve(&admitted)? {
+            let Some(last) = admitted.iter().rposition(|root| core.contains(root)) else {
+                return Ok(None);
+            };
+            admitted.remove(last);
+            if admitted.is_empty() {
+                return Ok(None);
+            }
+        }
+        for &root in &roots {
+            self.sat.clause([if admitted.contains(&root) {
+                root
+            } else {
+                !root
+            }]);
+        }
+        if admitted.len() < roots.len() {
+            self.solve(&[])?;
+        }
+        Ok(Some(
+            (0..roots.len())
+                .filter(|&root| !admitted.contains(&roots[root]))
+                .collect(),
+        ))
+    }
+}

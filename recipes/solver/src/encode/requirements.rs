@@ -1,0 +1,270 @@
+//! Conflicts, requirements and preferences, from recipes and from settings.
+
+use hstore_spec::Spec;
+
+use super::{
+    Problem, compilers::is_wanted, conditions::Reading, criteria::Criterion, variants::could_have,
+};
+use crate::{
+    ConflictRule, Fact, PackagePolicy, Requirement, Sourced,
+    catalog::{Id, Package, Supply},
+    sat::{Lit, Lits},
+};
+
+/// How a setting's alternatives bind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Force {
+    Require,
+    Prefer,
+    Forbid,
+}
+
+type List = fn(&PackagePolicy) -> &Vec<Sourced<Requirement>>;
+
+const LISTS: [(Force, List); 3] = [
+    (Force::Require, |setting| &setting.require),
+    (Force::Prefer, |setting| &setting.prefer),
+    (Force::Forbid, |setting| &setting.conflict),
+];
+
+impl<'a> Problem<'a> {
+    /// A recipe's constraints are about building it, so they do not bind what exists already.
+    pub(super) fn state_recipe_constraints(&mut self, slot: usize, package: &'a Package) {
+        for rule in &package.rules.conflicts {
+            self.state_conflict(slot, package, rule);
+        }
+        for rule in &package.rules.requirements {
+            let requirement = &rule.requirement;
+            let applies = self.built_when(slot, &requirement.when);
+            if applies == Lit::FALSE {
+                continue;
+            }
+            let guard = self.guard(|| {
+                let fact = Fact::Requires {
+                    package: package.name().clone(),
+                    requirement: requirement.clone(),
+                    is_setting: false,
+                };
+                fact.at(package.place(rule.origin))
+            });
+            if let [only] = requirement.alternatives.as_slice()
+                && only.name.is_none()
+            {
+                self.impose([applies, guard, Lit::TRUE], slot, only, Reading::Recipe);
+                continue;
+            }
+            let mut met = Lits::new();
+            for alternative in &requirement.alternatives {
+                let lits = self.condition(slot, alternative);
+                let lit = self.sat.and(lits.into_iter().chain([applies]));
+                if alternative
+                    .name
+                    .as_ref()
+                    .is_none_or(|name| name == package.name())
+                {
+                    self.note_setter(lit, slot, alternative, Reading::Recipe);
+                }
+                met.push(lit);
+            }
+            self.bind(
+                Force::Require,
+                [applies, guard],
+                &met,
+                requirement.exactly_one,
+            );
+        }
+    }
+
+    fn state_conflict(&mut self, slot: usize, package: &'a Package, rule: &'a ConflictRule) {
+        let ConflictRule {
+            spec,
+            when,
+            message,
+            origin,
+        } = rule;
+        let mut premises = self.condition(slot, spec);
+        if premises.contains(&Lit::FALSE) {
+            return;
+        }
+        premises.extend(self.condition(slot, when));
+        premises.push(self.guard(|| {
+            let (spec, when, message) = (spec.clone(), when.clone(), message.clone());
+            Fact::Conflicts {
+                package: package.name().clone(),
+                spec,
+                when,
+                message,
+            }
+            .at(package.place(*origin))
+        }));
+        self.sat.implies(&premises, !self.slots[slot].built);
+    }
+
+    /// States what follows from alternatives that are `met`, and charges for each that is passed over.
+    fn bind(&mut self, force: Force, [applies, guard]: [Lit; 2], met: &[Lit], exactly_one: bool) {
+        match force {
+            Force::Forbid => {
+                return met
+                    .iter()
+                    .for_each(|&lit| self.sat.implies(&[applies, guard], !lit));
+            }
+            Force::Require => self
+                .sat
+                .clause(met.iter().copied().chain([!applies, !guard])),
+            Force::Prefer => {}
+        }
+        if exactly_one && force == Force::Require {
+            let premise = self.sat.and([applies, guard]);
+            self.sat.at_most_one(premise, met);
+        }
+        let mut passed_over = applies;
+        for &lit in &met[..met
+            .len()
+            .saturating_sub(usize::from(force == Force::Require))]
+        {
+            passed_over = self.sat.and([passed_over, !lit]);
+            self.charge(Criterion::Alternatives, passed_over, 1);
+        }
+    }
+
+    fn setting_guard(&mut self, force: Force, name: &str, setting: &Sourced<Requirement>) -> Lit {
+        if force == Force::Prefer {
+            return Lit::TRUE;
+        }
+        self.guard(|| {
+            let (package, requirement) = (name.into(), setting.value.clone());
+            let fact = match force {
+                Force::Forbid => Fact::Forbids {
+                    package,
+                    requirement,
+                },
+                _ => Fact::Requires {
+                    package,
+                    requirement,
+                    is_setting: true,
+                },
+            };
+            fact.at(Some(setting.source.clone()))
+        })
+    }
+
+    pub(super) fn state_settings(&mut self, slot: usize) {
+        let (policy, name) = (self.catalog.policy, self.slots[slot].name);
+        let is_package = self.slots[slot].package.is_some();
+        if !is_package && !self.slots[slot].is_virtual {
+            return;
+        }
+        for (force, list) in LISTS {
+            match policy.own(name, list) {
+                Some(own) => own
+                    .iter()
+                    .for_each(|setting| self.state_setting(slot, force, setting, false)),
+                None if is_package => list(&policy.all)
+                    .iter()
+                    .for_each(|setting| self.state_setting(slot, force, setting, true)),
+                None => {}
+            }
+        }
+        for language in hstore_spec::LANGUAGES
+            .into_iter()
+            .filter(|language| policy.packages.contains_key(*language))
+        {
+            if let Some(id) = self.catalog.find(language) {
+                self.state_language_settings(slot, id);
+            }
+        }
+    }
+
+    /// A setting for all packages leaves out externals, and alternatives that name a variant which
+    /// the package lacks.
+    fn state_setting(
+        &mut self,
+        slot: usize,
+        force: Force,
+        setting: &'a Sourced<Requirement>,
+        is_for_all: bool,
+    ) {
+        let Requirement {
+            alternatives,
+            exactly_one,
+            when,
+            ..
+        } = &setting.value;
+        let package = self.slots[slot].package.filter(|_| is_for_all);
+        let makes_sense = |spec: &&Spec| {
+            package.is_none_or(|package| {
+                spec.variants
+                    .iter()
+                    .all(|variant| variant.propagate || could_have(package, variant))
+            })
+        };
+        let alternatives: Vec<&'a Spec> = alternatives.iter().filter(makes_sense).collect();
+        if alternatives.is_empty() {
+            return;
+        }
+        let exempt = self.any_offer(slot, |offer| is_for_all && offer.supply == Supply::External);
+        let concerned = self.sat.and([self.slots[slot].present, !exempt]);
+        let applies = self.meets_if(concerned, slot, when, Reading::Request);
+        let guard = self.setting_guard(force, self.slots[slot].name, setting);
+        let reading = if force == Force::Forbid {
+            Reading::Request
+        } else {
+            Reading::Setting
+        };
+        if let (Force::Require, [only]) = (force, alternatives.as_slice()) {
+            return self.impose([applies, guard, Lit::TRUE], slot, only, reading);
+        }
+        let mut met = Lits::new();
+        for alternative in alternatives {
+            let lit = self.meets_if(applies, slot, alternative, reading);
+            if force != Force::Forbid {
+                self.note_setter(lit, slot, alternative, reading);
+            }
+            met.push(lit);
+        }
+        self.bind(force, [applies, guard], &met, *exactly_one);
+    }
+
+    /// A setting for a language is about the compiler that each node has for it.
+    fn state_language_settings(&mut self, slot: usize, language: Id) {
+        let catalog = self.catalog;
+        let name = &catalog.entry(language).name;
+        let choices = self
+            .arc(slot, language)
+            .map(|arc| arc.compilers.clone())
+            .unwrap_or_default();
+        let compiled_with = |problem: &mut Self, spec: &Spec| {
+            let wanted = hstore_spec::Dependency {
+                spec: spec.clone(),
+                virtuals: vec![name.clone()],
+                ..Default::default()
+            };
+            let reused = problem.any_offer(slot, |offer| {
+                offer
+                    .build
+                    .deps
+                    .iter()
+                    .any(|link| crate::catalog::link_matches(catalog, link, &wanted))
+            });
+            let fitting = choices
+                .iter()
+                .filter(|(compiler, _)| is_wanted(catalog, catalog.compiler(*compiler), spec));
+            problem
+                .sat
+                .or(fitting.map(|choice| choice.1).chain([reused]))
+        };
+        for (force, list) in LISTS {
+            for setting in catalog.policy.own(name, list).unwrap_or_default() {
+                let applies = compiled_with(self, &setting.value.when);
+                let met: Lits = setting
+                    .value
+                    .alternatives
+                    .iter()
+                    .map(|alternative| compiled_with(self, alternative))
+                    .collect();
+                let guard = self.setting_guard(force, name, setting);
+                self.bind(force, [applies, guard], &met, setting.value.exactly_one);
+            }
+        }
+    }
+}

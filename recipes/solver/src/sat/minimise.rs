@@ -1,0 +1,166 @@
+//! Minimises a weighted sum with unsatisfiable cores (the OLL algorithm).
+//!
+//! Assume that nothing costs. Each core proves that one of its members must, so its cheapest
+//! weight is paid, and what is assumed from then on is that no second member costs.
+
+use rustc_hash::FxHashMap;
+
+use super::{Answer, Exhausted, Lit, Sat};
+
+/// A weight that is paid when a literal holds.
+#[derive(Clone, Copy)]
+pub(crate) struct Cost {
+    pub(crate) lit: Lit,
+    pub(crate) weight: u32,
+}
+
+/// A solver that may add clauses of its own before it accepts a model.
+pub(crate) trait Oracle {
+    fn sat(&mut self) -> &mut Sat;
+    fn solve(&mut self, assumptions: &[Lit]) -> Result<Answer, Exhausted>;
+}
+
+/// Restricts the formula, for good, to the models with the least sum of `costs`.
+///
+/// The oracle must hold a model on entry, and holds an optimal one on return.
+pub(crate) fn minimise(oracle: &mut impl Oracle, costs: &[Cost]) -> Result<(), Exhausted> {
+    let mut sum = Sum::new(costs);
+    sum.drop_decided(oracle.sat());
+    let sat = oracle.sat();
+    if sum.terms.iter().any(|term| sat.value(term.lit)) {
+        while let Answer::Core(core) = oracle.solve(&sum.assumptions())? {
+            assert!(!core.is_empty(), "the formula had a model");
+            sum.relax(oracle.sat(), &core);
+            sum.drop_decided(oracle.sat());
+        }
+    }
+    for term in &sum.terms {
+        oracle.sat().clause([!term.lit]);
+    }
+    Ok(())
+}
+
+/// What is left to pay, above the lower bound proved so far.
+struct Sum {
+    terms: Vec<Term>,
+}
+
+struct Term {
+    lit: Lit,
+    weight: u32,
+    /// The counter whose output this is. Its next output takes over when this one is paid.
+    counter: Option<Counter>,
+}
+
+impl Sum {
+    fn new(costs: &[Cost]) -> Sum {
+        let mut positions = FxHashMap::default();
+        let mut terms: Vec<Term> = Vec::with_capacity(costs.len());
+        for &Cost { lit, weight } in costs {
+            let position = *positions.entry(lit).or_insert_with(|| {
+                terms.push(Term {
+                    lit,
+                    weight: 0,
+                    counter: None,
+                });
+                terms.len() - 1
+            });
+            terms[position].weight += weight;
+        }
+        // Cores among the heavy terms raise the bound in fewer steps.
+        terms.sort_by_key(|term| std::cmp::Reverse(term.weight));
+        Sum { terms }
+    }
+
+    fn assumptions(&self) -> Vec<Lit> {
+        self.terms.iter().map(|term| !term.lit).collect()
+    }
+
+    fn relax(&mut self, sat: &mut Sat, core: &[Lit]) {
+        let mut inputs: Vec<Lit> = core.iter().map(|&lit| !lit).collect();
+        inputs.sort_unstable();
+        sat.clause(inputs.iter().copied());
+        if inputs.len() == 1 {
+            return;
+        }
+        let in_core = |term: &&mut Term| inputs.binary_search(&term.lit).is_ok();
+        let members: Vec<&mut Term> = self.terms.iter_mut().filter(in_core).collect();
+        let weight = members
+            .iter()
+            .map(|term| term.weight)
+            .min()
+            .unwrap_or_default();
+        members.into_iter().for_each(|term| term.weight -= weight);
+        self.terms
+            .extend(Counter::new(sat, inputs, weight).next_term(sat));
+    }
+
+    /// Removes the terms that are paid in full or can no longer change.
+    fn drop_decided(&mut self, sat: &mut Sat) {
+        loop {
+            sat.propagate();
+            let mut counters = Vec::new();
+            self.terms.retain_mut(|term| {
+                let paid = term.weight == 0 || sat.is_fixed(term.lit);
+                if paid {
+                    counters.extend(term.counter.take());
+                }
+                !paid && !sat.is_fixed(!term.lit)
+            });
+            if counters.is_empty() {
+                return;
+            }
+            self.terms.extend(
+                counters
+                    .into_iter()
+                    .filter_map(|counter| counter.next_term(sat)),
+            );
+        }
+    }
+}
+
+/// Counts how many of its inputs hold, one threshold at a time.
+struct Counter {
+    inputs: Vec<Lit>,
+    weight: u32,
+    /// At `i`: the current threshold is met among the inputs up to `i`.
+    reached: Vec<Lit>,
+}
+
+impl Counter {
+    /// A counter at the threshold of one, which its core has already paid for.
+    fn new(sat: &mut Sat, inputs: Vec<Lit>, weight: u32) -> Counter {
+        let mut counter = Counter {
+            reached: vec![Lit::TRUE; inputs.len()],
+            inputs,
+            weight,
+        };
+        counter.raise(sat, Lit::TRUE);
+        counter
+    }
+
+    /// The term for one more input, or `None` if all are counted.
+    fn next_term(mut self, sat: &mut Sat) -> Option<Term> {
+        let lit = self.raise(sat, Lit::FALSE);
+        (lit != Lit::FALSE).then_some(Term {
+            lit,
+            weight: self.weight,
+            counter: Some(self),
+        })
+    }
+
+    /// `met_by_none` says whether the old threshold is met before the first input.
+    fn raise(&mut self, sat: &mut Sat, met_by_none: Lit) -> Lit {
+        let (mut old, mut new) = (met_by_none, Lit::FALSE);
+        for (&input, reached) in self.inputs.iter().zip(&mut self.reached) {
+            if old != Lit::FALSE {
+                let here = sat.variable();
+                sat.implies(&[new], here);
+                sat.implies(&[old, input], here);
+                new = here;
+            }
+            old = std::mem::replace(reached, new);
+        }
+        new
+    }
+}
