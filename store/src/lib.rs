@@ -4,6 +4,7 @@
 //! first takes a [`Lease`]. An entry is made in three steps, each consuming the last:
 //! [`Lease::stage`], [`Staging::seal`] and [`Sealed::publish`].
 
+pub mod cache;
 pub mod disk;
 mod entry;
 mod error;

@@ -9,7 +9,7 @@ use hstore_store::transport::{Download, MARKER, Writable};
 
 use super::{FetchError, Report, Source, Sources, names};
 
-const MARKER_CONTENTS: &[u8] = b"{\"kind\": \"mirror\"}\n";
+const MARKER_CONTENTS: &[u8] = b"{\"format\":1}\n";
 
 /// What became of one source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,10 +1,12 @@
 //! What is stored, hashed and signed, byte for byte.
 
+pub mod archive;
 mod encoding;
 mod id;
 mod inputs;
 mod record;
 mod root;
+mod signature;
 mod tree;
 
 use serde::Deserialize;
@@ -17,6 +19,8 @@ pub use inputs::HashInputs;
 pub use record::{Binding, Draft, Facts, LARGEST_RECORD, Provenance, Record};
 pub use root::{LONGEST_HOME, ROOT_WIDTH, Root};
 pub(crate) use root::{MARK_LENGTH, PADDING};
+pub(crate) use signature::check_name as check_key_name;
+pub use signature::{ArchiveFacts, Envelope, KeyError, PublicKey, SecretKey, Signature};
 pub(crate) use tree::{Content, Tree};
 pub use tree::{METADATA_DIRECTORY, RECORD_PATH};
 

@@ -1,17 +1,14 @@
 //! Tar archives.
 
-use std::cell::Cell;
-use std::io::{self, Read};
+use std::io::Read;
 use std::time::{Duration, SystemTime};
 
-use tar::{Archive, Entry, EntryType, Header};
+use hstore_store::format::archive::for_each_member;
+use tar::{Entry, EntryType, Header};
 
 use super::{Tree, UnpackError};
 
 pub(super) const BLOCK: u64 = 512;
-
-/// The most bytes that may describe one entry. The tar library reads them all into memory.
-const HEADER_LIMIT: u64 = 1 << 20;
 
 /// Whether a block is a tar header. Old archives have no magic, but all have a checksum.
 pub(super) fn is_header(block: &[u8]) -> bool {
@@ -27,18 +24,7 @@ pub(super) fn is_header(block: &[u8]) -> bool {
 }
 
 pub(super) fn extract(reader: impl Read, tree: &mut Tree) -> Result<(), UnpackError> {
-    let allowance = Cell::new(HEADER_LIMIT);
-    let mut archive = Archive::new(Rationed {
-        reader,
-        allowance: &allowance,
-    });
-    for entry in archive.entries()? {
-        let mut entry = entry?;
-        allowance.set(entry.size());
-        write(&mut entry, tree)?;
-        allowance.set(HEADER_LIMIT);
-    }
-    Ok(())
+    for_each_member(reader, |entry| write(entry, tree))
 }
 
 fn write(entry: &mut Entry<'_, impl Read>, tree: &mut Tree) -> Result<(), UnpackError> {
@@ -62,28 +48,5 @@ fn write(entry: &mut Entry<'_, impl Read>, tree: &mut Tree) -> Result<(), Unpack
         EntryType::Char | EntryType::Block | EntryType::Fifo => Err(UnpackError::Special(path)),
         // Comments and volume labels describe no file, but count towards the limits.
         _ => tree.skip(entry.size()),
-    }
-}
-
-/// A reader that fails once it has given out its allowance.
-struct Rationed<'a, R> {
-    reader: R,
-    allowance: &'a Cell<u64>,
-}
-
-impl<R: Read> Read for Rationed<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.reader.read(buffer)?;
-        let left = self
-            .allowance
-            .get()
-            .checked_sub(count as u64)
-            .ok_or_else(|| {
-                io::Error::other(format!(
-                    "an entry's header passes the limit of {HEADER_LIMIT} bytes"
-                ))
-            })?;
-        self.allowance.set(left);
-        Ok(count)
     }
 }

@@ -1,5 +1,8 @@
 //! Where sources and binaries come from: `mirror`, `cache` and `key`.
 
+mod binary;
+mod caches;
+mod key;
 mod mirror;
 mod place;
 mod sources;
@@ -10,7 +13,13 @@ use crate::context::Context;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Manage mirrors of sources
+    /// Use and fill binary caches
+    #[command(subcommand)]
+    Cache(binary::Command),
+    /// Make signing keys, and sign this store's entries
+    #[command(subcommand)]
+    Key(key::Command),
+    /// Use and fill mirrors of sources
     #[command(subcommand)]
     Mirror(mirror::Command),
 }
@@ -18,6 +27,8 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         match self {
+            Self::Cache(command) => command.run(context),
+            Self::Key(command) => command.run(context),
             Self::Mirror(command) => command.run(context),
         }
     }

@@ -35,7 +35,9 @@ impl Context {
     pub(crate) fn store(&self) -> Result<Store> {
         let open = || {
             let flush = self.settings.switch("flush").unwrap_or(true);
-            Ok(Store::open(self.home())?.with_flush(flush))
+            Ok(Store::open(self.home())?
+                .with_flush(flush)
+                .with_upstreams(self.upstreams()?))
         };
         self.component(open).map(Arc::unwrap_or_clone)
     }

@@ -1,0 +1,204 @@
+//! One cache, of either kind, and the keys that are trusted for it.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use super::files::Files;
+use super::index::Summary;
+use super::layout::{self, Folder};
+use super::{Fault, Progress};
+use crate::format::{ArchiveFacts, EntryId, PublicKey, Record, Signature};
+use crate::transport::{self, Access, Location, Network, Transport};
+use crate::{Entry, Lease, Sealed, Store};
+
+/// A cache as the settings give it.
+pub struct CacheOptions {
+    /// What messages call it.
+    pub name: String,
+    /// Where it is: static files, or another user's home.
+    pub location: Location,
+    /// How to get in.
+    pub access: Access,
+    /// Whose signatures count.
+    pub keys: Vec<PublicKey>,
+    /// Whether to refuse what was built without full isolation.
+    pub isolated_only: bool,
+}
+
+/// Whether a directory is somebody's home, rather than a cache that is pushed to.
+pub fn is_home(path: &Path) -> bool {
+    path.join("store").is_symlink()
+}
+
+pub(super) struct Cache {
+    pub(super) options: CacheOptions,
+    /// Set on first use, and `None` if it could not be opened.
+    backend: OnceLock<Option<Backend>>,
+}
+
+pub(super) enum Backend {
+    Files(Box<dyn Transport>),
+    Home(Store),
+}
+
+/// An entry whose record a trusted key has signed.
+pub(super) struct Vouched {
+    pub(super) record: Arc<Record>,
+    pub(super) signatures: Vec<Signature>,
+    contents: Contents,
+}
+
+enum Contents {
+    Archive(ArchiveFacts),
+    Entry(Entry),
+}
+
+impl Vouched {
+    /// The bytes to download or copy.
+    pub(super) fn size(&self) -> u64 {
+        match &self.contents {
+            Contents::Archive(facts) => facts.size,
+            Contents::Entry(entry) => entry.record().size,
+        }
+    }
+}
+
+impl Cache {
+    pub(super) fn new(options: CacheOptions) -> Self {
+        Self {
+            options,
+            backend: OnceLock::new(),
+        }
+    }
+
+    /// Opens it on first use. `failed` hears why that could not be done, once.
+    pub(super) fn backend(
+        &self,
+        network: &Network,
+        failed: impl FnOnce(Fault),
+    ) -> Option<&Backend> {
+        let CacheOptions {
+            location, access, ..
+        } = &self.options;
+        let open = || match location.as_path() {
+            Some(path) if is_home(path) => Ok(Some(Backend::Home(Store::open(path)?))),
+            None if network.is_offline() => Ok(None),
+            _ => {
+                let transport = transport::open(location, access, network)?;
+                layout::check_header(&*transport)?;
+                Ok(Some(Backend::Files(transport)))
+            }
+        };
+        self.backend
+            .get_or_init(|| open().map_err(failed).ok().flatten())
+            .as_ref()
+    }
+}
+
+impl Backend {
+    /// What it claims to have of one package.
+    pub(super) fn summaries(&self, name: &str, keys: &[PublicKey]) -> Result<Vec<Summary>, Fault> {
+        let summarise = |entry: &Entry| {
+            let directory = entry.store().signatures_dir(entry.hash());
+            let signer = match keys.iter().find(|key| directory.join(key.id()).exists()) {
+                Some(trusted) => Some(trusted.clone()),
+                None => entry
+                    .signatures()?
+                    .first()
+                    .map(|signature| signature.key().clone()),
+            };
+            Ok(Summary::new(
+                entry.record(),
+                entry.record().size,
+                signer.as_ref(),
+            ))
+        };
+        match self {
+            Self::Files(transport) => Files(&**transport).index(name),
+            Self::Home(store) => store.builds(name)?.iter().map(summarise).collect(),
+        }
+    }
+
+    /// Looks an entry up by its hash alone. `None` if no trusted key has put it there.
+    pub(super) fn vouch(&self, id: &EntryId, keys: &[PublicKey]) -> Result<Option<Vouched>, Fault> {
+        match self {
+            Self::Files(transport) => vouch_in_files(Files(&**transport), &Folder::of(id), keys),
+            Self::Home(store) => store
+                .get(id.name(), id.hash())?
+                .map(|entry| vouch_in_home(entry, keys))
+                .transpose(),
+        }
+    }
+
+    pub(super) fn receive(
+        &self,
+        lease: &Lease,
+        vouched: &Vouched,
+        progress: Progress<'_>,
+    ) -> Result<Sealed, Fault> {
+        match (self, &vouched.contents) {
+            (Self::Files(transport), Contents::Archive(facts)) => {
+                Files(&**transport).receive(lease, &vouched.record, facts, progress)
+            }
+            (_, Contents::Entry(entry)) => lease.copy(entry).map_err(|error| match error {
+                // Its owner may collect it at any moment, and we have no way to ask for a delay.
+                _ if !entry.path().exists() => Fault::Missing("directory"),
+                error => error.into(),
+            }),
+            (Self::Home(_), Contents::Archive(_)) => unreachable!("a home has no archives"),
+        }
+    }
+}
+
+/// One key's damaged envelope does not hide another's good one.
+fn vouch_in_files(
+    files: Files<'_>,
+    folder: &Folder,
+    keys: &[PublicKey],
+) -> Result<Option<Vouched>, Fault> {
+    let through = |key: &PublicKey| {
+        let Some(envelope) = files.envelope(folder, &key.id())? else {
+            return Ok(None);
+        };
+        if envelope.key() != key {
+            return Err(Fault::UnknownKey(envelope.key().name().to_owned()));
+        }
+        let record = files.record(folder, &envelope)?;
+        let signatures = files.signatures(folder, &record, keys)?;
+        Ok(Some(Vouched {
+            record: record.into(),
+            signatures,
+            contents: Contents::Archive(envelope.archive),
+        }))
+    };
+    let mut outcome = Ok(None);
+    for key in keys {
+        match through(key) {
+            Ok(None) => {}
+            Ok(found) => return Ok(found),
+            Err(fault) => outcome = Err(fault),
+        }
+    }
+    outcome
+}
+
+fn vouch_in_home(entry: Entry, keys: &[PublicKey]) -> Result<Vouched, Fault> {
+    let (mut signatures, strangers): (Vec<_>, Vec<_>) = entry
+        .signatures()?
+        .into_iter()
+        .partition(|signature| keys.contains(signature.key()));
+    if signatures.is_empty() {
+        return Err(strangers.first().map_or(Fault::Unsigned, |signature| {
+            Fault::UnknownKey(signature.key().name().to_owned())
+        }));
+    }
+    signatures.retain(|signature| signature.covers(entry.record()));
+    if signatures.is_empty() {
+        return Err(Fault::Altered("record"));
+    }
+    Ok(Vouched {
+        record: entry.record().clone().into(),
+        signatures,
+        contents: Contents::Entry(entry),
+    })
+}

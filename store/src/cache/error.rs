@@ -1,0 +1,104 @@
+//! Why an entry did not come from a cache, or go to one.
+
+use std::io;
+
+use crate::format::{EntryId, FormatError};
+use crate::transport::TransportError;
+
+const PUSH_AGAIN: &str = "hint: the cache's owner can mend it with `hstore cache push --force`";
+
+/// A failure with a cache. Its text is whole, and needs no chain of causes.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message is its variant's documentation")]
+pub enum Error {
+    #[error("cannot use {entry} from the cache `{cache}`: {fault}")]
+    Refused {
+        entry: Box<EntryId>,
+        cache: String,
+        fault: Box<Fault>,
+    },
+    #[error("no cache has {0}")]
+    NotCached(Box<EntryId>),
+    #[error("cannot push {entry}: {fault}")]
+    NotPushed {
+        entry: Box<EntryId>,
+        fault: Box<Fault>,
+    },
+    #[error("cannot use the cache `{cache}`: {fault}")]
+    Unusable { cache: String, fault: Box<Fault> },
+    #[error(transparent)]
+    Store(#[from] crate::Error),
+}
+
+impl Error {
+    /// Whether the caches are at fault and no longer offer the entry, so that a new plan may do.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Refused { .. } | Self::NotCached(_))
+    }
+}
+
+/// What is wrong with one cache, or with one entry in it.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message is its variant's documentation")]
+pub enum Fault {
+    #[error(
+        "it is not signed\nhint: its owner signs a home with `hstore key sign`, and a cache by pushing again"
+    )]
+    Unsigned,
+    #[error(
+        "it is signed by the unknown key `{0}`\nhint: if you trust that key, ask its owner for it, and give it to `hstore cache add --key`"
+    )]
+    UnknownKey(String),
+    #[error("its {0} was altered after it was signed\n{PUSH_AGAIN}")]
+    Altered(&'static str),
+    #[error("its archive is truncated: it has {found} of {expected} bytes\n{PUSH_AGAIN}")]
+    Truncated { found: u64, expected: u64 },
+    #[error("it was swapped for {0}\n{PUSH_AGAIN}")]
+    Swapped(Box<EntryId>),
+    #[error("its {0} is missing\nhint: the cache's owner can restore it with `hstore cache push`")]
+    Missing(&'static str),
+    #[error(
+        "the index does not match its signed record\nhint: the cache's owner can mend that with `hstore cache reindex`"
+    )]
+    Misdescribed,
+    #[error("it was built without full isolation, and this cache is set to `isolated_only`")]
+    NotIsolated,
+    #[error("cannot read {address}: {cause}")]
+    Unreadable { address: String, cause: FormatError },
+    #[error("a web server can only be read\nhint: push to the directory or bucket that it serves")]
+    ReadOnly,
+    #[error(
+        "it is a home, which only its owner's builds write\nhint: to share a home, run `hstore key sign` in it"
+    )]
+    IsHome,
+    #[error("its files have changed since it was built\nhint: `hstore verify --repair` mends it")]
+    Damaged,
+    #[error("{}", with_causes(.0))]
+    Transport(#[from] TransportError),
+    #[error("{}", with_causes(.0))]
+    Store(#[from] crate::Error),
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        match TransportError::from_io(error) {
+            TransportError::Io(error) => Self::Store(error.into()),
+            error => Self::Transport(error),
+        }
+    }
+}
+
+/// An error's line with each of its causes, and then the hints of them all.
+fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let (mut text, mut hints) = (String::new(), String::new());
+    for cause in std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string)
+    {
+        let (line, hint) = cause.split_at(cause.find("\nhint: ").unwrap_or(cause.len()));
+        if !text.contains(line) {
+            text += if text.is_empty() { "" } else { ": " };
+            text += line;
+            hints += hint;
+        }
+    }
+    text + &hints
+}

@@ -1,0 +1,177 @@
+//! Reading a cache of static files, and believing only what is signed.
+
+use std::io::Write;
+use std::path::Path;
+
+use super::index::{self, LARGEST_INDEX, Summary};
+use super::layout::{self, Folder, LARGEST_SMALL_FILE};
+use super::{Fault, Progress};
+use crate::disk::NewFile;
+use crate::format::{
+    ArchiveFacts, Digest, Envelope, FormatError, LARGEST_RECORD, PublicKey, Record, Signature,
+    archive,
+};
+use crate::transport::{Transport, TransportError};
+use crate::{Lease, Sealed};
+
+/// A cache in a directory, on a web server or in a bucket.
+#[derive(Clone, Copy)]
+pub(super) struct Files<'a>(pub(super) &'a dyn Transport);
+
+impl Files<'_> {
+    pub(super) fn index(self, name: &str) -> Result<Vec<Summary>, Fault> {
+        let key = layout::index(name);
+        let bytes = self.0.read(&key, LARGEST_INDEX)?;
+        bytes.map_or(Ok(Vec::new()), |bytes| {
+            index::parse(&bytes).map_err(|cause| self.unreadable(&key, cause))
+        })
+    }
+
+    /// The envelope that a key has signed, if there is one.
+    pub(super) fn envelope(self, folder: &Folder, key_id: &str) -> Result<Option<Envelope>, Fault> {
+        let key = folder.envelope(key_id);
+        let Some(bytes) = self.0.read(&key, LARGEST_SMALL_FILE)? else {
+            return Ok(None);
+        };
+        match Envelope::parse(&bytes) {
+            Ok(envelope) if !envelope.is_intact() => Err(Fault::Altered("envelope")),
+            Ok(envelope) if envelope.key().id() != key_id => {
+                Err(Fault::UnknownKey(envelope.key().name().to_owned()))
+            }
+            Ok(envelope) => Ok(Some(envelope)),
+            Err(FormatError::Damaged(_)) => Err(Fault::Altered("envelope")),
+            Err(cause) => Err(self.unreadable(&key, cause)),
+        }
+    }
+
+    /// The record that an envelope names, if it is the one for this folder and its archive is whole.
+    pub(super) fn record(self, folder: &Folder, envelope: &Envelope) -> Result<Record, Fault> {
+        let key = folder.record(envelope.record);
+        let bytes = self
+            .0
+            .read(&key, LARGEST_RECORD as u64)?
+            .ok_or(Fault::Missing("record"))?;
+        let is_intact = Digest::of(&bytes) == envelope.record;
+        let record = match Record::parse(bytes) {
+            Ok(record) if record.build.hash != folder.hash => {
+                return Err(Fault::Swapped(record.id().into()));
+            }
+            _ if !is_intact => return Err(Fault::Altered("record")),
+            parsed => parsed.map_err(|cause| self.unreadable(&key, cause))?,
+        };
+        match self.0.size(&folder.archive(envelope.archive.serial))? {
+            None => Err(Fault::Missing("archive")),
+            // A server that compresses or streams does not say.
+            Some(0) => Ok(record),
+            Some(size) => check_size(size, &envelope.archive).map(|()| record),
+        }
+    }
+
+    /// The signatures of a record by these keys, of which there must be one.
+    pub(super) fn signatures(
+        self,
+        folder: &Folder,
+        record: &Record,
+        keys: &[PublicKey],
+    ) -> Result<Vec<Signature>, Fault> {
+        let digest = Digest::of(record.as_bytes());
+        let (mut signatures, mut fault) = (Vec::new(), Fault::Unsigned);
+        for key in keys {
+            let bytes = self
+                .0
+                .read(&folder.signature(digest, key), LARGEST_SMALL_FILE)?;
+            match bytes.map(|bytes| Signature::parse(&bytes)) {
+                Some(Ok(signature)) if signature.key() == key && signature.covers(record) => {
+                    signatures.push(signature)
+                }
+                Some(_) => fault = Fault::Altered("signature"),
+                None => {}
+            }
+        }
+        if signatures.is_empty() {
+            Err(fault)
+        } else {
+            Ok(signatures)
+        }
+    }
+
+    /// Checks all of an archive against its envelope, and only then unpacks it.
+    pub(super) fn receive(
+        self,
+        lease: &Lease,
+        record: &Record,
+        facts: &ArchiveFacts,
+        progress: Progress<'_>,
+    ) -> Result<Sealed, Fault> {
+        let key = Folder::of(&record.id()).archive(facts.serial);
+        let file = match self.0.local_path(&key) {
+            Some(path) => {
+                self.check(&key, facts, progress, |_| Ok(()))?;
+                fs_err::File::open(path)?
+            }
+            None => self.download(&key, facts, progress, &lease.workspace()?.join("archive"))?,
+        };
+        let receiver = lease.receive(record.clone())?;
+        archive::unpack(file, &receiver)?;
+        Ok(receiver.finish()?)
+    }
+
+    fn download(
+        self,
+        key: &str,
+        facts: &ArchiveFacts,
+        progress: Progress<'_>,
+        path: &Path,
+    ) -> Result<fs_err::File, Fault> {
+        let mut copy = NewFile::create(path, 0o600)?;
+        let checked = self.check(key, facts, progress, |chunk| Ok(copy.write_all(chunk)?));
+        let file =
+            checked.and_then(|()| Ok(copy.close().and_then(|()| fs_err::File::open(path))?));
+        // The open file stays readable, and its space is freed as soon as it has been unpacked.
+        crate::disk::remove_file(path)?;
+        file
+    }
+
+    fn check(
+        self,
+        key: &str,
+        facts: &ArchiveFacts,
+        progress: Progress<'_>,
+        mut keep: impl FnMut(&[u8]) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let download = self.0.get(key)?.ok_or(Fault::Missing("archive"))?;
+        let mut hasher = blake3::Hasher::new();
+        let size = download.for_each_chunk(facts.size, |chunk| {
+            progress(hasher.update(chunk).count());
+            keep(chunk)
+        });
+        match size {
+            Err(Fault::Transport(TransportError::TooLarge { .. })) => {
+                Err(Fault::Altered("archive"))
+            }
+            size => check_size(size?, facts),
+        }?;
+        if Digest::from(hasher.finalize()) != facts.digest {
+            return Err(Fault::Altered("archive"));
+        }
+        Ok(())
+    }
+
+    fn unreadable(self, key: &str, cause: FormatError) -> Fault {
+        Fault::Unreadable {
+            address: self.0.address(key),
+            cause,
+        }
+    }
+}
+
+fn check_size(found: u64, facts: &ArchiveFacts) -> Result<(), Fault> {
+    match found.cmp(&facts.size) {
+        std::cmp::Ordering::Less => Err(Fault::Truncated {
+            found,
+            expected: facts.size,
+        }),
+        std::cmp::Ordering::Equal => Ok(()),
+        std::cmp::Ordering::Greater => Err(Fault::Altered("archive")),
+    }
+}

@@ -1,0 +1,185 @@
+//! A home's signing keys, and the signatures that lie beside a store's entries.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::disk::{self, PendingFile};
+use crate::format::{KeyError, PublicKey, SecretKey, Signature, check_key_name};
+use crate::transport::Download;
+use crate::{Entry, Store};
+
+use super::layout::{LARGEST_SMALL_FILE, json};
+
+const SECRET: &str = ".secret";
+
+/// An empty file with this ending makes a key sign each new entry.
+const STANDING: &str = ".signs";
+
+/// Why a key could not be made or used.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message is its variant's documentation")]
+pub enum KeysError {
+    #[error("there is already a key `{0}`\nhint: `hstore key list` shows its public half")]
+    Exists(String),
+    #[error("there is no key `{0}`\nhint: `hstore key generate {0}` makes it")]
+    Missing(String),
+    #[error("cannot use the key `{name}`")]
+    Unusable { name: String, source: KeyError },
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// The directory `keys` of a home, which only its owner can enter.
+pub struct Keys {
+    directory: PathBuf,
+}
+
+impl Keys {
+    /// The keys in a home, which need not exist.
+    pub fn in_home(home: &Path) -> Self {
+        Self {
+            directory: home.join("keys"),
+        }
+    }
+
+    /// Makes a key. One that exists is never replaced.
+    pub fn generate(&self, name: &str) -> Result<PublicKey, KeysError> {
+        let mut seed = [0; 32];
+        getrandom::fill(&mut seed).map_err(|error| io::Error::other(error.to_string()))?;
+        let key = SecretKey::from_seed(name, &seed).map_err(unusable(name))?;
+        self.directory
+            .parent()
+            .map(disk::create_dir_all)
+            .transpose()?;
+        disk::create_private_dir(&self.directory)?;
+        if !disk::write_private(self.path(name, SECRET), key.expose())? {
+            return Err(KeysError::Exists(name.to_owned()));
+        }
+        Ok(key.public())
+    }
+
+    /// The names of the keys, sorted.
+    pub fn names(&self) -> io::Result<Vec<String>> {
+        self.names_with(SECRET)
+    }
+
+    /// The key of this name, or in this file if the name holds a slash.
+    pub fn secret(&self, name: &str) -> Result<SecretKey, KeysError> {
+        let bytes = if name.contains('/') {
+            fs_err::read(name)?
+        } else {
+            check_key_name(name).map_err(unusable(name))?;
+            disk::optional(fs_err::read(self.path(name, SECRET)))?
+                .ok_or_else(|| KeysError::Missing(name.to_owned()))?
+        };
+        SecretKey::parse(&String::from_utf8_lossy(&bytes)).map_err(unusable(name))
+    }
+
+    /// Whether a key signs each new entry.
+    pub fn is_standing(&self, name: &str) -> bool {
+        self.path(name, STANDING).exists()
+    }
+
+    /// Sets whether a key signs each new entry.
+    pub fn set_standing(&self, name: &str, standing: bool) -> Result<(), KeysError> {
+        check_key_name(name).map_err(unusable(name))?;
+        let path = self.path(name, STANDING);
+        Ok(if standing {
+            disk::write(path, "")
+        } else {
+            disk::remove_file(path).map(drop)
+        }?)
+    }
+
+    fn names_with(&self, ending: &str) -> io::Result<Vec<String>> {
+        let files = disk::names(&self.directory)?;
+        Ok(files
+            .iter()
+            .filter_map(|file| file.strip_suffix(ending))
+            .map(str::to_owned)
+            .collect())
+    }
+
+    fn path(&self, name: &str, ending: &str) -> PathBuf {
+        self.directory.join(format!("{name}{ending}"))
+    }
+}
+
+fn unusable(name: &str) -> impl FnOnce(KeyError) -> KeysError {
+    move |source| KeysError::Unusable {
+        name: name.to_owned(),
+        source,
+    }
+}
+
+impl Entry {
+    /// The signatures beside it that can be read, whether or not they hold.
+    pub fn signatures(&self) -> io::Result<Vec<Signature>> {
+        let directory = self.store().signatures_dir(self.hash());
+        let names = disk::names(&directory)?;
+        Ok(names
+            .iter()
+            .filter_map(|name| read_signature(&directory.join(name)))
+            .collect())
+    }
+
+    /// Whether one of these keys has signed it.
+    pub fn is_signed_by(&self, keys: &[PublicKey]) -> bool {
+        let directory = self.store().signatures_dir(self.hash());
+        keys.iter().any(|key| {
+            let signature = read_signature(&directory.join(key.id()));
+            signature
+                .is_some_and(|signature| signature.key() == key && signature.covers(self.record()))
+        })
+    }
+
+    /// Signs it, and returns whether that was still to do.
+    pub fn sign(&self, key: &SecretKey) -> io::Result<bool> {
+        self.keep(&Signature::new(key, self.record()))
+    }
+
+    /// Signs it with each key that `key sign` has named.
+    pub(crate) fn sign_as_standing(&self) -> io::Result<()> {
+        let keys = Keys::in_home(self.store().home());
+        // In a home that a group shares, only its owner can enter the directory of keys.
+        for name in keys.names_with(STANDING).unwrap_or_default() {
+            match keys.secret(&name) {
+                Ok(key) => drop(self.sign(&key)?),
+                Err(KeysError::Missing(_)) => {}
+                Err(error) => return Err(io::Error::other(error)),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn keep(&self, signature: &Signature) -> io::Result<bool> {
+        let directory = self.store().signatures_dir(self.hash());
+        let path = directory.join(signature.key().id());
+        if read_signature(&path).as_ref() == Some(signature) {
+            return Ok(false);
+        }
+        disk::create_public_dir_all(directory)?;
+        let mut file = PendingFile::with_mode(path, 0o644)?;
+        file.write_all(&json(signature))?;
+        file.commit().map(|()| true)
+    }
+}
+
+impl Store {
+    /// Signs each of this store's own entries, and returns how many were still to do.
+    pub fn sign_all(&self, key: &SecretKey) -> crate::Result<usize> {
+        let mut count = 0;
+        for entry in self.entries()?.iter().filter(|entry| self.owns(entry)) {
+            count += usize::from(entry.sign(key)?);
+        }
+        Ok(count)
+    }
+}
+
+fn read_signature(path: &Path) -> Option<Signature> {
+    let bytes = Download::from_file(path)
+        .ok()??
+        .into_bytes(LARGEST_SMALL_FILE)
+        .ok()?;
+    Signature::parse(&bytes).ok()
+}

@@ -1,0 +1,92 @@
+//! Binary caches: entries that others have built and signed.
+//!
+//! A cache is a set of static files, or another user's home. [`Caches`] reads them all, in three
+//! steps of rising cost: [hints](Caches::offers) for the solver, the [signed record](Caches::record)
+//! of what it chose, and then [the files](Caches::receive). [`Destination`] writes one.
+
+mod backend;
+mod error;
+mod files;
+mod index;
+mod keys;
+mod layout;
+mod offers;
+mod push;
+mod reindex;
+mod substitute;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use backend::{CacheOptions, is_home};
+pub use error::{Error, Fault};
+pub use index::Summary;
+pub use keys::{Keys, KeysError};
+pub use offers::{Caches, Offer};
+pub use push::{Destination, PushOptions, Pushed};
+pub use reindex::Reindexed;
+pub use substitute::Received;
+
+use crate::format::EntryId;
+
+/// What happens during a transfer, in either direction.
+#[derive(Debug, Clone)]
+pub enum Event {
+    /// A transfer starts.
+    Started {
+        /// What is sent or received.
+        entry: EntryId,
+        /// The cache's name.
+        cache: String,
+        /// The bytes to go through.
+        size: u64,
+    },
+    /// It has come this far.
+    Progress {
+        /// What is sent or received.
+        entry: EntryId,
+        /// The bytes so far.
+        done: u64,
+    },
+    /// A cache or an entry failed, and the work went on without it.
+    Warning(String),
+}
+
+/// Hears of each [`Event`].
+pub type Report<'a> = &'a (dyn Fn(Event) + Sync);
+
+type Progress<'a> = &'a dyn Fn(u64);
+
+/// Our locks guard tables that stay whole if a holder panics.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Maps over items with several at a time, keeping their order. The work mostly waits for a
+/// server or a disk, so the number of threads is not the number of cores.
+fn concurrently<T: Sync, R: Send>(
+    items: &[T],
+    threads: usize,
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
+    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let work_through = || {
+        loop {
+            let position = next.fetch_add(1, Ordering::Relaxed);
+            let Some(item) = items.get(position) else {
+                return;
+            };
+            let result = work(item);
+            locked(&results).push((position, result));
+        }
+    };
+    std::thread::scope(|scope| {
+        for _ in 1..threads.min(items.len()) {
+            scope.spawn(work_through);
+        }
+        work_through();
+    });
+    let mut results = std::mem::take(&mut *locked(&results));
+    results.sort_by_key(|(position, _)| *position);
+    results.into_iter().map(|(_, result)| result).collect()
+}

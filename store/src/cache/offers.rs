@@ -1,0 +1,374 @@
+//! What the caches have, as the solver sees it.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Deref;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use hstore_spec::EntryHash;
+
+use super::backend::{Backend, Cache, Vouched};
+use super::{CacheOptions, Error, Event, Fault, Report, Summary, concurrently, locked};
+use crate::Store;
+use crate::format::{Digest, EntryId, Record};
+use crate::transport::Network;
+
+const CONCURRENT_LOOKUPS: usize = 16;
+
+/// Every cache of the settings. Nothing that it learns outlasts the command, so neither a miss nor
+/// a refusal is ever remembered against a later push. It may be used from many threads.
+pub struct Caches {
+    pub(super) sources: Vec<Source>,
+    network: Network,
+    root: Digest,
+}
+
+/// One cache, and what has been learnt of it.
+pub(super) struct Source {
+    cache: Cache,
+    key_ids: Vec<String>,
+    /// A server that is down or has turned us away is not asked again.
+    is_lost: AtomicBool,
+    offers: Mutex<HashMap<String, Vec<Offer>>>,
+    vouched: Mutex<HashMap<EntryHash, Arc<Vouched>>>,
+    withdrawn: Mutex<HashSet<EntryHash>>,
+    /// The untrusted keys that have been mentioned, each of which may have signed thousands.
+    strangers: Mutex<HashSet<Option<String>>>,
+}
+
+/// A cache's claim to have an entry. Clones are cheap.
+#[derive(Debug, Clone)]
+pub struct Offer {
+    summary: Arc<Summary>,
+    cache: Arc<str>,
+}
+
+impl Offer {
+    /// The name of the cache.
+    pub fn cache(&self) -> &str {
+        &self.cache
+    }
+}
+
+impl Deref for Offer {
+    type Target = Summary;
+
+    fn deref(&self) -> &Summary {
+        &self.summary
+    }
+}
+
+impl Caches {
+    /// Contacts nothing yet. Entries are to be received by `store`.
+    pub fn open(store: &Store, caches: Vec<CacheOptions>, network: Network) -> Self {
+        Self {
+            sources: caches.into_iter().map(Source::new).collect(),
+            network,
+            root: store.typed_root().digest(),
+        }
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.sources.is_empty()
+    }
+
+    /// The builds of one package that a trusted key seems to have signed and that can be moved
+    /// here, those of earlier caches first. A cache that fails is reported, and offers nothing.
+    pub fn offers(&self, name: &str, report: Report<'_>) -> Vec<Offer> {
+        let mut seen = HashSet::new();
+        let mut offers = Vec::new();
+        for source in &self.sources {
+            let is_new = source.load(self, name, report);
+            let own = source.offers(name);
+            if is_new && source.is_remote() {
+                // The solver is about to ask for each of these, and each is a round trip.
+                let links = own.iter().flat_map(|offer| &offer.build.deps);
+                source.load_all(self, links.map(|link| link.name.as_str()), report);
+            }
+            offers.extend(
+                own.into_iter()
+                    .filter(|offer| seen.insert(offer.build.hash)),
+            );
+        }
+        offers
+    }
+
+    /// Asks servers about several packages at once, so that [`offers`](Self::offers) need not wait.
+    pub fn prefetch(&self, names: &[impl AsRef<str>], report: Report<'_>) {
+        for source in self.sources.iter().filter(|source| source.is_remote()) {
+            source.load_all(self, names.iter().map(AsRef::as_ref), report);
+        }
+    }
+
+    /// The offer of one entry, checked, even if no index lists it.
+    pub fn find(&self, id: &EntryId, report: Report<'_>) -> Option<Offer> {
+        self.sources.iter().find_map(|source| {
+            let vouched = source.vouch(self, id, report).unwrap_or_else(|fault| {
+                report(Event::Warning(source.refuse(id, fault).to_string()));
+                None
+            })?;
+            let summary = Summary::new(&vouched.record, vouched.size(), None);
+            self.can_move(&summary).then(|| Offer {
+                summary: summary.into(),
+                cache: source.name().into(),
+            })
+        })
+    }
+
+    /// The signed record behind an offer. If there is none, the offer is withdrawn.
+    pub fn record(&self, offer: &Offer, report: Report<'_>) -> Result<Arc<Record>, Error> {
+        self.try_each(offer, report, |_, vouched| Ok(Arc::clone(&vouched.record)))
+    }
+
+    /// Gives `take` the signed entry from one cache after another, until it accepts one.
+    pub(super) fn try_each<T>(
+        &self,
+        offer: &Offer,
+        report: Report<'_>,
+        take: impl Fn(&Source, &Vouched) -> Result<T, Fault>,
+    ) -> Result<T, Error> {
+        let id = offer.id();
+        let mut last = None;
+        for source in &self.sources {
+            let is_listed = || {
+                source
+                    .offers(id.name())
+                    .iter()
+                    .any(|listed| listed.build.hash == id.hash())
+            };
+            let outcome = match source.vouch(self, &id, report) {
+                Ok(Some(vouched)) if offer.agrees_with(&vouched.record) => take(source, &vouched),
+                Ok(Some(_)) if is_listed() && source.name() == offer.cache() => {
+                    Err(Fault::Misdescribed)
+                }
+                Ok(None) if is_listed() => Err(Fault::Missing(source.entry_point())),
+                Ok(_) => continue,
+                Err(fault) => Err(fault),
+            };
+            let fault = match outcome {
+                Ok(taken) => {
+                    last.into_iter()
+                        .for_each(|error: Error| report(Event::Warning(error.to_string())));
+                    return Ok(taken);
+                }
+                Err(Fault::Store(error)) if is_ours(&error) => return Err(error.into()),
+                Err(fault) => fault,
+            };
+            if let Some(earlier) = last.replace(source.refuse(&id, fault)) {
+                report(Event::Warning(earlier.to_string()));
+            }
+        }
+        Err(last.unwrap_or_else(|| Error::NotCached(id.into())))
+    }
+
+    pub(super) fn backend<'a>(
+        &self,
+        source: &'a Source,
+        report: Report<'_>,
+    ) -> Option<&'a Backend> {
+        let backend = source
+            .cache
+            .backend(&self.network, |fault| source.lose(fault, report));
+        backend.filter(|_| !source.is_lost.load(Ordering::Relaxed))
+    }
+
+    fn can_move(&self, summary: &Summary) -> bool {
+        summary.bound.is_none_or(|root| root == self.root)
+    }
+}
+
+/// Whether a failure is of our own disk, where neither another cache nor a build would do better.
+fn is_ours(error: &crate::Error) -> bool {
+    matches!(error, crate::Error::Io(error) if crate::disk::is_full(error))
+}
+
+impl Source {
+    fn new(options: CacheOptions) -> Self {
+        Self {
+            key_ids: options.keys.iter().map(|key| key.id()).collect(),
+            cache: Cache::new(options),
+            is_lost: AtomicBool::new(false),
+            offers: Mutex::default(),
+            vouched: Mutex::default(),
+            withdrawn: Mutex::default(),
+            strangers: Mutex::default(),
+        }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.cache.options.name
+    }
+
+    fn is_remote(&self) -> bool {
+        self.cache.options.location.as_path().is_none()
+    }
+
+    /// The file whose absence means that a listed entry is gone.
+    fn entry_point(&self) -> &'static str {
+        if self
+            .cache
+            .options
+            .location
+            .as_path()
+            .is_some_and(super::is_home)
+        {
+            "directory"
+        } else {
+            "signed envelope"
+        }
+    }
+
+    fn offers(&self, name: &str) -> Vec<Offer> {
+        let mut offers = locked(&self.offers).get(name).cloned().unwrap_or_default();
+        let withdrawn = locked(&self.withdrawn);
+        offers.retain(|offer| !withdrawn.contains(&offer.build.hash));
+        offers
+    }
+
+    fn load_all<'a>(
+        &self,
+        caches: &Caches,
+        names: impl Iterator<Item = &'a str>,
+        report: Report<'_>,
+    ) {
+        let names: BTreeSet<_> = names
+            .filter(|name| !locked(&self.offers).contains_key(*name))
+            .collect();
+        concurrently(&Vec::from_iter(names), CONCURRENT_LOOKUPS, |name| {
+            self.load(caches, name, report)
+        });
+    }
+
+    /// Reads the hints about a package, and returns whether that was still to do.
+    fn load(&self, caches: &Caches, name: &str, report: Report<'_>) -> bool {
+        if locked(&self.offers).contains_key(name) {
+            return false;
+        }
+        let CacheOptions {
+            keys,
+            isolated_only,
+            ..
+        } = &self.cache.options;
+        let read = caches
+            .backend(self, report)
+            .map(|backend| backend.summaries(name, keys));
+        let summaries = read.transpose().unwrap_or_else(|fault| {
+            self.report_index(fault, report);
+            None
+        });
+        let (trusted, others): (Vec<_>, Vec<_>) = summaries
+            .into_iter()
+            .flatten()
+            .filter(|summary| summary.build.node.name == name)
+            .partition(|summary| {
+                summary
+                    .signer
+                    .as_ref()
+                    .is_some_and(|signer| self.key_ids.contains(&signer.id))
+            });
+        self.report_strangers(&others, &trusted, report);
+        let cache: Arc<str> = self.name().into();
+        let usable = trusted
+            .into_iter()
+            .filter(|summary| caches.can_move(summary) && (summary.isolated || !isolated_only));
+        let offers = usable.map(|summary| Offer {
+            summary: summary.into(),
+            cache: cache.clone(),
+        });
+        locked(&self.offers).insert(name.to_owned(), offers.collect());
+        true
+    }
+
+    fn report_index(&self, fault: Fault, report: Report<'_>) {
+        match fault {
+            Fault::Unreadable { .. } => {
+                report(Event::Warning(format!(
+                    "{fault}\nhint: the cache's owner can mend it with `hstore cache reindex`"
+                )));
+            }
+            fault => self.lose(fault, report),
+        }
+    }
+
+    fn report_strangers(&self, others: &[Summary], trusted: &[Summary], report: Report<'_>) {
+        for summary in others {
+            let signer = summary.signer.as_ref();
+            let id = signer.map(|signer| signer.id.clone());
+            let is_mentioned = locked(&self.strangers).contains(&id);
+            if !is_mentioned
+                && trusted
+                    .iter()
+                    .all(|other| other.build.hash != summary.build.hash)
+                && locked(&self.strangers).insert(id)
+            {
+                let fault = signer.map_or(Fault::Unsigned, |signer| {
+                    Fault::UnknownKey(signer.name.escape_debug().to_string())
+                });
+                report(Event::Warning(
+                    self.refusal(&summary.id(), fault).to_string(),
+                ));
+            }
+        }
+    }
+
+    fn vouch(
+        &self,
+        caches: &Caches,
+        id: &EntryId,
+        report: Report<'_>,
+    ) -> Result<Option<Arc<Vouched>>, Fault> {
+        if locked(&self.withdrawn).contains(&id.hash()) {
+            return Ok(None);
+        }
+        if let Some(known) = locked(&self.vouched).get(&id.hash()) {
+            return Ok(Some(Arc::clone(known)));
+        }
+        let CacheOptions {
+            keys,
+            isolated_only,
+            ..
+        } = &self.cache.options;
+        let found = caches
+            .backend(self, report)
+            .map(|backend| backend.vouch(id, keys));
+        let Some(vouched) = found.transpose()?.flatten().map(Arc::new) else {
+            return Ok(None);
+        };
+        if *isolated_only && !vouched.record.inputs.isolated {
+            return Err(Fault::NotIsolated);
+        }
+        locked(&self.vouched).insert(id.hash(), Arc::clone(&vouched));
+        Ok(Some(vouched))
+    }
+
+    /// Withdraws an entry, or all of them if the server is gone.
+    fn refuse(&self, id: &EntryId, fault: Fault) -> Error {
+        locked(&self.withdrawn).insert(id.hash());
+        if matches!(&fault, Fault::Transport(error) if error.affects_whole_location()) {
+            self.is_lost.store(true, Ordering::Relaxed);
+            locked(&self.offers).clear();
+        }
+        self.refusal(id, fault)
+    }
+
+    fn refusal(&self, id: &EntryId, fault: Fault) -> Error {
+        Error::Refused {
+            entry: id.clone().into(),
+            cache: self.name().to_owned(),
+            fault: fault.into(),
+        }
+    }
+
+    fn lose(&self, fault: Fault, report: Report<'_>) {
+        if !self.is_lost.swap(true, Ordering::Relaxed) {
+            report(Event::Warning(
+                Error::Unusable {
+                    cache: self.name().to_owned(),
+                    fault: fault.into(),
+                }
+                .to_string(),
+            ));
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! An entry as a zstd-compressed tar, with the placeholder for every root.
+//!
+//! It holds directories, files and links, each directory before what is in it. Owners and times
+//! are zero, and a mode says only whether a file may be run. The record is not in it.
+
+use std::cell::Cell;
+use std::io::{self, BufWriter, Read, Write};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, SyncSender};
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+
+use tar::{EntryType, Header};
+use zstd::stream::raw::CParameter;
+
+use super::{Content, Tree};
+use crate::{Entry, Error, Item, ItemKind, Receiver, Result};
+
+/// The most names in one entry. A whole TeX Live has 250,000.
+const MOST_ITEMS: usize = 2_000_000;
+
+/// The most bytes that may describe one member. The tar library reads them all into memory.
+const LONGEST_HEADER: u64 = 1 << 20;
+
+const LEVEL: i32 = 3;
+
+/// Each of zstd's workers takes about 15 MB, and a login node's cores are not all ours.
+const MOST_THREADS: usize = 6;
+
+/// How much each worker compresses at a time. A smaller entry needs no workers.
+const JOB_SIZE: u32 = 4 << 20;
+
+/// Files up to this size are handed to other threads to be written, [`QUEUE_LENGTH`] at most
+/// waiting at a time.
+const LARGEST_QUEUED_FILE: u64 = 1 << 20;
+const QUEUE_LENGTH: usize = 32;
+
+fn threads() -> usize {
+    thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(MOST_THREADS)
+}
+
+/// Writes an entry's archive, and fails if its files are no longer those that its record describes.
+/// `progress` is told how many of the entry's bytes have been read.
+pub fn pack(entry: &Entry, output: impl Write, progress: &dyn Fn(u64)) -> Result<()> {
+    let mut compressor = zstd::Encoder::new(output, LEVEL)?;
+    if entry.record().size > JOB_SIZE.into() {
+        compressor.multithread(threads() as u32)?;
+        compressor.set_parameter(CParameter::JobSize(JOB_SIZE))?;
+    }
+    let mut archive = tar::Builder::new(BufWriter::with_capacity(256 << 10, compressor));
+    let mut tree = Tree::default();
+    let done = Cell::new(0);
+    let advance = |count| {
+        done.set(done.get() + count);
+        progress(done.get());
+    };
+    for item in entry.items()? {
+        let content = append(&mut archive, entry, &item, &advance)?;
+        tree.insert(item.path, content);
+    }
+    let record = entry.record();
+    if (tree.content_hash(), tree.metadata_hash()) != (record.content_hash, record.metadata_hash) {
+        return Err(Error::WrongContents(entry.id().clone().into()));
+    }
+    archive
+        .into_inner()?
+        .into_inner()
+        .map_err(io::Error::from)?
+        .finish()?;
+    Ok(())
+}
+
+fn append(
+    archive: &mut tar::Builder<impl Write>,
+    entry: &Entry,
+    item: &Item,
+    advance: &dyn Fn(u64),
+) -> Result<Content> {
+    let header = |kind, mode, size| {
+        let mut header = Header::new_gnu();
+        header.set_entry_type(kind);
+        header.set_mode(mode);
+        header.set_size(size);
+        header.set_uid(0);
+        header.set_gid(0);
+        header
+    };
+    Ok(match &item.kind {
+        ItemKind::Directory => {
+            archive.append_data(
+                &mut header(EntryType::Directory, 0o755, 0),
+                &item.path,
+                io::empty(),
+            )?;
+            Content::Directory
+        }
+        ItemKind::Symlink { target } => {
+            let target = target.as_os_str().as_encoded_bytes().to_vec();
+            // The library would tidy `a//b/.`, and the target must stay as it was hashed.
+            let mut long_name = header(EntryType::GNULongLink, 0o644, target.len() as u64);
+            archive.append_data(&mut long_name, "@LongLink", target.as_slice())?;
+            let mut link = header(EntryType::Symlink, 0o777, 0);
+            link.set_link_name_literal(&target[..target.len().min(100)])?;
+            archive.append_data(&mut link, &item.path, io::empty())?;
+            Content::Symlink { target }
+        }
+        &ItemKind::File { executable, size } => {
+            let mut hasher = blake3::Hasher::new();
+            let contents = Watched {
+                reader: entry.read(item)?.take(size),
+                watch: |bytes: &[u8]| {
+                    hasher.update(bytes);
+                    advance(bytes.len() as u64);
+                    Ok(())
+                },
+            };
+            let mode = if executable { 0o755 } else { 0o644 };
+            // The library copies 8 KiB at a time, which is too little for BLAKE3 to be fast.
+            let contents = io::BufReader::with_capacity(size.min(128 << 10) as usize, contents);
+            archive.append_data(
+                &mut header(EntryType::Regular, mode, size),
+                &item.path,
+                contents,
+            )?;
+            Content::File {
+                executable,
+                size,
+                digest: hasher.finalize().into(),
+            }
+        }
+    })
+}
+
+/// A file that waits for a thread to write it.
+struct QueuedFile {
+    path: PathBuf,
+    executable: bool,
+    contents: Vec<u8>,
+}
+
+/// Feeds an archive to a receiver. One thread decompresses while others make the files, since a
+/// filesystem takes longer over a small file than zstd does, and a network filesystem far longer.
+pub fn unpack(archive: impl Read, receiver: &Receiver) -> Result<()> {
+    let (queue, waiting) = mpsc::sync_channel::<QueuedFile>(QUEUE_LENGTH);
+    let waiting = Mutex::new(waiting);
+    let next = || {
+        waiting
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .recv()
+            .ok()
+    };
+    let write_files = || {
+        // After a failure the queue is still emptied, or the reader would wait for ever.
+        std::iter::from_fn(next).fold(Ok(()), |outcome: Result<()>, file| {
+            outcome
+                .and_then(|()| receiver.file(&file.path, file.executable, file.contents.as_slice()))
+        })
+    };
+    thread::scope(|scope| {
+        let writers: Vec<_> = (0..threads()).map(|_| scope.spawn(write_files)).collect();
+        let read = read_items(archive, receiver, queue);
+        let written = writers
+            .into_iter()
+            .try_for_each(|writer| writer.join().expect("a writer does not panic"));
+        written.and(read)
+    })
+}
+
+fn read_items(
+    archive: impl Read,
+    receiver: &Receiver,
+    queue: SyncSender<QueuedFile>,
+) -> Result<()> {
+    let mut count = 0;
+    for_each_member(zstd::Decoder::new(archive)?, |member| {
+        let path = member.path()?.into_owned();
+        count += 1;
+        match member.header().entry_type() {
+            _ if count > MOST_ITEMS => Err(Error::UnsafePath {
+                path,
+                reason: "is past the limit of 2,000,000 names in an entry",
+            }),
+            EntryType::Directory => receiver.directory(&path),
+            EntryType::Symlink => receiver.symlink(&path, &member.link_name()?.unwrap_or_default()),
+            EntryType::Regular => {
+                let executable = member.header().mode()? & 0o100 != 0;
+                if member.size() > LARGEST_QUEUED_FILE {
+                    return receiver.file(&path, executable, member);
+                }
+                let mut contents = vec![0; member.size() as usize];
+                member.read_exact(&mut contents)?;
+                queue
+                    .send(QueuedFile {
+                        path,
+                        executable,
+                        contents,
+                    })
+                    .expect("the queue outlives its reader");
+                Ok(())
+            }
+            _ => Err(Error::UnsafePath {
+                path,
+                reason: "is not a file, a directory or a symbolic link",
+            }),
+        }
+    })
+}
+
+/// Visits the members of any tar stream, in bounded memory whatever its headers claim.
+pub fn for_each_member<E: From<io::Error>>(
+    reader: impl Read,
+    mut visit: impl FnMut(&mut tar::Entry<'_, &mut dyn Read>) -> Result<(), E>,
+) -> Result<(), E> {
+    let allowance = Cell::new(LONGEST_HEADER);
+    let mut rationed = Watched {
+        reader,
+        watch: |bytes: &[u8]| {
+            let left = allowance.get().checked_sub(bytes.len() as u64);
+            left.map(|left| allowance.set(left)).ok_or_else(|| {
+                io::Error::other(format!(
+                    "an entry's header passes the limit of {LONGEST_HEADER} bytes"
+                ))
+            })
+        },
+    };
+    let mut archive = tar::Archive::new(&mut rationed as &mut dyn Read);
+    for member in archive.entries()? {
+        let mut member = member?;
+        allowance.set(member.size());
+        visit(&mut member)?;
+        allowance.set(LONGEST_HEADER);
+    }
+    Ok(())
+}
+
+/// A reader whose bytes are shown to a function, which may stop it.
+struct Watched<R, F> {
+    reader: R,
+    watch: F,
+}
+
+impl<R: Read, F: FnMut(&[u8]) -> io::Result<()>> Read for Watched<R, F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.reader.read(buffer)?;
+        (self.watch)(&buffer[..count])?;
+        Ok(count)
+    }
+}
