@@ -15,7 +15,12 @@ class Gmake(AutotoolsPackage, GNUMirrorPackage, DetectedByVersion):
 
     license("GPL-3.0-or-later")
 
-    version("4.3-ds", sha256="be4c17542578824e745f83bcd2a9ba264206187247cb6a5f5df99b0a9d1f9047")
+    version(
+        "4.3-ds",
+        sha256="be4c17542578824e745f83bcd2a9ba264206187247cb6a5f5df99b0a9d1f9047",
+        url="",
+        extension="tar.gz",
+    )
     version("4.3", sha256="e05fdde47c5f7ca45cb697e973894ff4f5d79e13b750ed57d7b66d8defc78e19")
 
     depends_on("c", type="build")
@@ -27,7 +32,9 @@ class Gmake(AutotoolsPackage, GNUMirrorPackage, DetectedByVersion):
         # Regenerating the translations' machinery would take gettext, and they are turned off.
         filter_file(r"^AM_GNU_GETTEXT.*|po/Makefile\.in", "", "configure.ac")
         filter_file(r"^SUBDIRS *=.*", "SUBDIRS = lib", "Makefile.am")
-        filter_file("@LIBINTL@", "", "Makefile.am")
+        filter_file("@LIBINTL@", "$(LIBINTL)", "Makefile.am")
+        # The repack has no documentation.
+        filter_file(r"^man_MANS.*", "", "Makefile.am")
 
     def configure_args(self):
         return ["--without-guile", "--disable-nls"]

@@ -9,7 +9,12 @@ class Hdf5(AutotoolsPackage):
 
     license("BSD-3-Clause")
 
-    version("1.10.8-ds", sha256="7b38e58ff83b13fd8959a90b13bf896bc318ba096c940ab0847abf3ad41a0b31")
+    version(
+        "1.10.8-ds",
+        sha256="7b38e58ff83b13fd8959a90b13bf896bc318ba096c940ab0847abf3ad41a0b31",
+        url="",
+        extension="tar.gz",
+    )
     version("1.10.8", sha256="d341b80d380dd763753a0ebe22915e11e87aac4e44a084a850646ff934d19c80")
 
     variant("mpi", default=True, description="Read and write one file from many processes")

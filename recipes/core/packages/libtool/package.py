@@ -8,13 +8,19 @@ class Libtool(AutotoolsPackage, GNUMirrorPackage, DetectedByVersion):
     """Builds shared libraries for Automake, and loads them with libltdl."""
 
     homepage = "https://www.gnu.org/software/libtool/"
-    gnu_mirror_path = "libtool/libtool-2.4.7.tar.xz"
+    gnu_mirror_path = "libtool/libtool-2.4.7.tar.gz"
     executables = ["^libtoolize$"]
     tags = ["build-tools"]
 
     license("GPL-2.0-or-later AND LGPL-2.1-or-later")
 
-    version("2.4.7-ds", sha256="dd637e270439b208907ceead3f163470ed2ce5723ef97ffbda6463c64b57128a")
+    version(
+        "2.4.7-ds",
+        sha256="dd637e270439b208907ceead3f163470ed2ce5723ef97ffbda6463c64b57128a",
+        url="",
+        extension="tar.xz",
+    )
+    version("2.4.7", sha256="04e96c2404ea70c590c546eba4202a4e12722c640016c12b9b2f1ce3d481e9a8")
 
     depends_on("c", type="build")
     depends_on("m4", type=("build", "run"))

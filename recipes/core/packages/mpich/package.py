@@ -17,6 +17,7 @@ class Mpich(AutotoolsPackage, MpiProvider, DetectedByVersion):
     version(
         "4.0.2-ds",
         sha256="b27039f964afeb6b8a3e009c56b441cbe368c26d6d6476ad3bb7190996875860",
+        url="",
         extension="tar.xz",
     )
     version("4.0.2", sha256="5a42f1a889d4a2d996c26e48cbf9c595cbf4316c6814f7c181e3320d21dedd42")

@@ -16,6 +16,7 @@ class Openblas(MakefilePackage):
     version(
         "0.3.21-ds",
         sha256="bbec5cca61c8033b2d57aaecde205d709323a0b35a5f193290081dbb3826848a",
+        url="",
         extension="tar.xz",
     )
     version("0.3.21", sha256="f36ba3d7a60e7c8bcc54cd9aaa9b1223dd42eaf02c811791c37e8ca707c241ca")
@@ -50,9 +51,10 @@ class Openblas(MakefilePackage):
         fixed = [f"TARGET={kernels}", "NUM_THREADS=256", "MAKE_NB_JOBS=-1", f"CC={spack_cc}"]
         return fixed + [f"{name}={int(on)}" for name, on in switches.items()]
 
-    @property
-    def build_targets(self):
-        return [*self.settings, "shared"]
+    def build(self, spec, prefix):
+        # The default target would run the tests too, and these three do not wait for each other.
+        for target in ("libs", "netlib", "shared"):
+            make(*self.settings, target)
 
     @property
     def install_targets(self):

@@ -16,17 +16,22 @@ class Ucx(AutotoolsPackage, DetectedByVersion):
     version(
         "1.13.1-ds",
         sha256="1a88e09ca1b406c046a469c2ae271d2c330050b5664c0bcd9890e26c6ef09f3c",
+        url="",
         extension="tar.xz",
     )
+    version("1.13.1", sha256="efc37829b68e131d2acc82a3fd4334bfd611156a756837ffeb650ab9a9dd3828")
 
-    for tool in ("c", "cxx", "autoconf", "automake", "libtool", "pkgconfig"):
-        depends_on(tool, type="build")
+    depends_on("c", type="build")
+    depends_on("cxx", type="build")
+    for tool in ("autoconf", "automake", "libtool", "pkgconfig"):
+        depends_on(tool, type="build", when="@=1.13.1-ds")
     depends_on("numactl")
 
     @property
     def libs(self):
         return find_libraries(["libucp", "libuct", "libucs", "libucm"], self.prefix, recursive=True)
 
+    @when("@=1.13.1-ds")
     def autoreconf(self, spec, prefix):
         Executable("./autogen.sh")()
 

@@ -16,6 +16,7 @@ class Zlib(MakefilePackage):
     version(
         "1.2.13-ds",
         sha256="71feb7947e3c00ef125f83b79a4e529bde31171e5babe48b391f06758d1ab0a1",
+        url="",
         extension="tar.bz2",
     )
     version("1.2.13", sha256="b3a24de97a8fdbc835b9833169501030b8977031bcb54b3b3ac13740f846ab30")
