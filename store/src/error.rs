@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use crate::Unresolved;
 use crate::format::{EntryId, FormatError, LONGEST_HOME};
+use crate::profile::Clashes;
 
 /// The result of an operation on a store.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -69,6 +70,30 @@ pub enum Error {
     Unresolved(#[from] Unresolved),
     #[error("`{}` {reason}", .path.display())]
     UnsafePath { path: PathBuf, reason: &'static str },
+    #[error(
+        "the record of {0} is damaged, so what it needs is unknown\n\
+         hint: `hstore verify --repair` restores it"
+    )]
+    UnknownReferences(Box<EntryId>),
+    #[error(
+        "`{0}` cannot be the name of a profile\n\
+         hint: use letters, digits and `._-+@`, and start with a letter or a digit"
+    )]
+    ProfileName(String),
+    #[error(
+        "the profile `{profile}` has no generation {number}\n\
+         hint: `hstore profile history` lists the generations"
+    )]
+    NoGeneration { profile: String, number: u64 },
+    #[error(
+        "the manifest of generation {number} of the profile `{profile}` is damaged\n\
+         hint: `hstore verify --repair` makes it again"
+    )]
+    DamagedGeneration { profile: String, number: u64 },
+    #[error("the profile `{0}` has no earlier generation")]
+    NothingEarlier(String),
+    #[error(transparent)]
+    Clashes(Clashes),
     #[error("the contents of {0} are not those that its record describes")]
     WrongContents(Box<EntryId>),
     #[error(

@@ -9,8 +9,11 @@ pub mod disk;
 mod entry;
 mod error;
 pub mod format;
+pub mod gc;
 pub mod modules;
+pub mod profile;
 pub mod transport;
+pub mod verify;
 
 pub use entry::{
     Entry, Item, ItemKind, Lease, Receiver, SealOptions, Sealed, Staging, Store, Unresolved,

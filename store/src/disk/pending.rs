@@ -6,8 +6,8 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::{
-    Heartbeat, LEASE_EXPIRY, Owner, create_dir, create_dir_all, exists, flush, flush_tree,
-    hard_link, names, optional, parent_of, remove_tree, rename, rename_new, step, sync,
+    Heartbeat, LEASE_EXPIRY, Owner, create_dir, create_dir_all, exchange, exists, flush,
+    flush_tree, hard_link, names, optional, parent_of, remove_tree, rename, rename_new, step, sync,
 };
 
 const TEMPORARY_PREFIX: &str = ".partial-";
@@ -197,6 +197,7 @@ impl Write for PendingFile {
 #[derive(Debug)]
 pub struct PendingDir {
     temporary: Temporary,
+    flush: bool,
     _heartbeat: Heartbeat,
 }
 
@@ -208,8 +209,15 @@ impl PendingDir {
         let _heartbeat = Heartbeat::start(temporary.path.clone())?;
         Ok(Self {
             temporary,
+            flush: true,
             _heartbeat,
         })
+    }
+
+    /// Sets whether committing waits until the tree would survive a power cut.
+    #[must_use]
+    pub fn with_flush(self, flush: bool) -> Self {
+        Self { flush, ..self }
     }
 
     /// The directory to fill.
@@ -225,10 +233,26 @@ impl PendingDir {
 
     /// Like [`commit`](Self::commit), for a name that was not known until the tree was filled.
     pub fn commit_as(self, destination: impl AsRef<Path>) -> io::Result<bool> {
-        flush_tree(self.path())?;
+        if self.flush {
+            flush_tree(self.path())?;
+        }
         let won = rename_new(self.path(), &destination)?;
-        flush(parent_of(destination.as_ref()))?;
+        if self.flush {
+            flush(parent_of(destination.as_ref()))?;
+        }
         Ok(won)
+    }
+
+    /// Flushes the tree and puts it in place of the one that is there: in one step, except on NFS.
+    pub fn replace(self) -> io::Result<()> {
+        let Temporary { path, destination } = &self.temporary;
+        flush_tree(path)?;
+        if !exchange(path, destination)? {
+            let old = Temporary::beside(destination)?;
+            optional(rename(destination, &old.path))?;
+            rename(path, destination).inspect_err(|_| drop(rename(&old.path, destination)))?;
+        }
+        flush(parent_of(destination))
     }
 }
 

@@ -67,9 +67,25 @@ impl Lease {
 
     /// The same as [`hold`](Self::hold) for each of `ids`, reading what they share only once.
     pub fn hold_all(&self, ids: &[EntryId]) -> Result<Vec<Option<Entry>>> {
-        self.protect(ids.iter().map(EntryId::hash))?;
         let store = self.store();
-        let mut found = read_many(ids, |id| store.locate(id))?;
+        // A former upstream still serves what refers to it, but offers nothing new.
+        let is_offered = |entry: &Entry| {
+            store.owns(entry)
+                || store
+                    .upstreams()
+                    .iter()
+                    .any(|upstream| upstream.owns(entry))
+        };
+        Ok(self
+            .find_and_hold(ids)?
+            .into_iter()
+            .map(|entry| entry.filter(is_offered))
+            .collect())
+    }
+
+    fn find_and_hold(&self, ids: &[EntryId]) -> Result<Vec<Option<Entry>>> {
+        self.protect(ids.iter().map(EntryId::hash))?;
+        let mut found = read_many(ids, |id| self.store().locate(id))?;
         if self.secure(&found.iter().flatten().cloned().collect::<Vec<_>>())? {
             return Ok(found);
         }
@@ -83,7 +99,7 @@ impl Lease {
 
     /// The same as [`hold_all`](Self::hold_all), for entries that have to be there.
     pub fn require(&self, ids: &[EntryId]) -> Result<Vec<Entry>> {
-        let held = self.hold_all(ids)?.into_iter().zip(ids);
+        let held = self.find_and_hold(ids)?.into_iter().zip(ids);
         held.map(|(entry, id)| entry.ok_or_else(|| Error::Missing(id.clone().into())))
             .collect()
     }

@@ -43,6 +43,12 @@ impl Withdrawn {
     }
 }
 
+/// The entry of the package `name` that a link leads to, if the link is still there.
+pub(crate) fn linked_id(name: &str, link: &Path) -> Result<Option<EntryId>> {
+    let target = disk::optional(fs_err::read_link(link))?;
+    Ok(target.and_then(|target| EntryId::from_directory(name, target.file_name()?.to_str()?)))
+}
+
 impl Store {
     pub(crate) fn withdrawn_link(&self, area: Area, id: &EntryId, owner: &Owner) -> PathBuf {
         self.area(area)

@@ -1,5 +1,6 @@
 //! Entries: reading them, and the steps by which one comes to be.
 
+mod check;
 mod claim;
 mod layout;
 mod lease;
@@ -23,13 +24,19 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use hstore_spec::{EntryHash, EnvOp, Node};
 use walkdir::WalkDir;
 
+pub(crate) use claim::all_claims;
+pub(crate) use layout::Area;
 pub use lease::Lease;
+pub(crate) use lease::read_roots;
+pub(crate) use links::{Withdrawn, linked_id};
 pub use publish::Sealed;
+pub(crate) use publish::TRASH_PREFIX;
 pub use receive::Receiver;
 use relocate::Relocation;
 pub use seal::{SealOptions, Unresolved};
 pub use stage::Staging;
 pub use store::Store;
+pub(crate) use store::{read_many, read_record};
 
 use crate::format::{EntryId, METADATA_DIRECTORY, RECORD_PATH, Record};
 use crate::{Error, Result};

@@ -57,14 +57,15 @@ impl Sealed {
     fn install(mut self, replace: bool) -> Result<Entry> {
         let (lease, id) = (self.staging.lease.clone(), self.staging.id.clone());
         let store = lease.store();
-        let references = &self.record.references;
-        if let Some(absent) = lease.hold_all(references)?.iter().position(Option::is_none) {
-            let reference = references[absent].clone().into();
-            return Err(Error::MissingReference {
-                entry: id.into(),
-                reference,
-            });
-        }
+        lease
+            .require(&self.record.references)
+            .map_err(|error| match error {
+                Error::Missing(reference) => Error::MissingReference {
+                    entry: id.clone().into(),
+                    reference,
+                },
+                other => other,
+            })?;
         store.remember_others()?;
         if let Some(claim) = &self.staging.claim {
             store.finish_top(self.path())?;
@@ -78,15 +79,14 @@ impl Sealed {
             // If it is still there, it lost the race or is the entry that was replaced.
             store.discard(&beside)?;
         }
+        store.distrusted().remove(&id.hash());
         if store.flushes() {
             disk::flush(store.root())?;
         }
-        let entry = if store.revive(&id)? {
-            store.read_own(&id)?
-        } else {
-            None
-        };
-        entry.ok_or_else(|| Error::Missing(id.into()))
+        match store.read_own(&id)? {
+            Some(entry) if store.revive(&id)? => Ok(entry.sign_as_standing().map(|()| entry)?),
+            _ => Err(Error::Missing(id.into())),
+        }
     }
 
     /// Only root can move a read-only directory to another parent, so this takes two renames.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use hstore_spec::{EntryHash, Version};
 use rayon::prelude::*;
@@ -12,7 +12,7 @@ use super::layout::{self, Area, STORE_LINK};
 use super::{Entry, Relocation, open_file};
 use crate::disk;
 use crate::format::{
-    EntryId, FormatError, LARGEST_RECORD, RECORD_PATH, Record, Root, file_name_part,
+    EntryId, FormatError, LARGEST_RECORD, PublicKey, RECORD_PATH, Record, Root, file_name_part,
 };
 use crate::{Error, Result};
 
@@ -29,6 +29,10 @@ struct Inner {
     root: Root,
     upstreams: Vec<Store>,
     flush: bool,
+    /// If it is somebody else's store, the keys without whose signature an entry is not seen.
+    trusted: Option<Vec<PublicKey>>,
+    /// Entries of its own that this process has found damaged, and means to make again.
+    distrusted: Arc<Mutex<HashSet<EntryHash>>>,
     others: OnceLock<Vec<Store>>,
     normalizer: OnceLock<Relocation>,
 }
@@ -48,6 +52,8 @@ impl Store {
             root,
             upstreams: Vec::new(),
             flush: true,
+            trusted: None,
+            distrusted: Arc::default(),
             others,
             normalizer,
         }))
@@ -73,6 +79,27 @@ impl Store {
             flush,
             ..Arc::unwrap_or_clone(self.0)
         }))
+    }
+
+    /// Sees only the entries that one of these keys has signed.
+    #[must_use]
+    pub fn trusting(self, keys: Vec<PublicKey>) -> Self {
+        Self(Arc::new(Inner {
+            trusted: Some(keys),
+            ..Arc::unwrap_or_clone(self.0)
+        }))
+    }
+
+    /// Has this process take a damaged entry for missing, so that realising it replaces it.
+    pub fn distrust(&self, hash: EntryHash) {
+        self.distrusted().insert(hash);
+    }
+
+    pub(super) fn distrusted(&self) -> MutexGuard<'_, HashSet<EntryHash>> {
+        self.0
+            .distrusted
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The home that the store is in.
@@ -331,10 +358,15 @@ impl Store {
     }
 
     fn read_entry(&self, prefix: &Path, hash: EntryHash) -> Result<Option<Entry>> {
+        if self.distrusted().contains(&hash) {
+            return Ok(None);
+        }
         match read_record(prefix) {
             Ok(record) => {
                 let record = record.filter(|record| record.build.hash == hash);
-                Ok(record.map(|record| Entry::new(self, record)))
+                let entry = record.map(|record| Entry::new(self, record));
+                let trusted = self.0.trusted.as_ref();
+                Ok(entry.filter(|entry| trusted.is_none_or(|keys| entry.is_signed_by(keys))))
             }
             Err(Error::Format {
                 source: FormatError::Damaged(_),

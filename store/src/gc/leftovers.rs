@@ -1,0 +1,136 @@
+//! What killed processes leave behind.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::Path;
+
+use walkdir::WalkDir;
+
+use super::Event;
+use crate::disk::{self, LEASE_EXPIRY, Lock, Owner};
+use crate::entry::{Area, TRASH_PREFIX, Withdrawn, all_claims, linked_id, read_record};
+use crate::format::{EntryId, RECORD_PATH};
+use crate::{Error, Result, Store};
+
+type Report<'a> = &'a (dyn Fn(Event<'_>) + Sync);
+
+/// Removes what dead processes were working on, and finishes what they had all but done.
+pub(super) fn sweep(store: &Store, report: Report<'_>) -> Result<()> {
+    let names = disk::names(store.root())?;
+    for name in names.iter().filter(|name| name.starts_with(TRASH_PREFIX)) {
+        remove(&store.root().join(name), report);
+    }
+    for claim in all_claims(store)? {
+        if claim.owner.is_local() && !claim.is_attended(store)? {
+            claim.abandon(store)?;
+        }
+    }
+    let work = store.area(Area::Work);
+    for name in disk::names(&work)? {
+        if let Some(owner) = Owner::parse(&name)
+            && !owner.is_alive(&work.join(&name), LEASE_EXPIRY)?
+        {
+            remove(&work.join(name), report);
+        }
+    }
+    let locks = store.area(Area::Locks);
+    for name in disk::names(&locks)? {
+        Lock::break_if_dead(&locks.join(name))?;
+    }
+    remove_half_written(store, report)?;
+    restore_links(store, |link| Ok(!link.is_attended()?))?;
+    match finish_publications(store, &names) {
+        Err(Error::Io(error)) if disk::is_full(&error) => Ok(()),
+        other => other,
+    }
+}
+
+/// Removes something that is out of sight already. NFS keeps a file for as long as it is open.
+pub(super) fn remove(path: &Path, report: Report<'_>) {
+    if let Err(error) = disk::remove_tree(path) {
+        report(Event::Stuck(&error));
+    }
+}
+
+/// Puts back the withdrawn links that `chosen` picks, unless their entries are gone.
+pub(super) fn restore_links(
+    store: &Store,
+    chosen: impl Fn(&Withdrawn) -> io::Result<bool>,
+) -> Result<()> {
+    for area in [Area::Retired, Area::Doomed] {
+        for link in store.withdrawn(area)? {
+            let Some(id) = linked_id(&link.name, &link.path)? else {
+                continue;
+            };
+            if !chosen(&link)? {
+                continue;
+            }
+            if matches!(area, Area::Retired) || disk::exists(&store.path_of(&id).join(RECORD_PATH))?
+            {
+                store.restore(&link)?;
+            } else {
+                disk::remove_file(&link.path)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn remove_half_written(store: &Store, report: Report<'_>) -> Result<()> {
+    let home = store.typed_root().home();
+    let mut directories = vec![home.to_owned()];
+    directories.extend(
+        disk::names(home)?
+            .iter()
+            .map(|name| home.join(name))
+            .filter(|path| !path.is_symlink()),
+    );
+    directories.extend(
+        store
+            .profiles()?
+            .iter()
+            .map(|profile| profile.directory().to_owned()),
+    );
+    let downloads = WalkDir::new(home.join("sources"))
+        .min_depth(1)
+        .max_depth(3)
+        .into_iter()
+        .flatten();
+    directories.extend(
+        downloads
+            .filter(|found| found.file_type().is_dir())
+            .map(walkdir::DirEntry::into_path),
+    );
+    for directory in directories {
+        if let Err(error) = disk::remove_abandoned(directory) {
+            report(Event::Stuck(&error));
+        }
+    }
+    Ok(())
+}
+
+/// Makes valid each entry whose publisher died between its rename and its link. It is then
+/// collected like any other, and so cannot be taken from under one who has just found it.
+fn finish_publications(store: &Store, names: &[String]) -> Result<()> {
+    let mut linked: HashSet<_> = store
+        .valid_links()?
+        .into_iter()
+        .map(|(_, hash)| hash)
+        .collect();
+    linked.extend(store.withdrawn(Area::Retired)?.iter().map(|link| link.hash));
+    let mut unlinked = Vec::new();
+    for name in names
+        .iter()
+        .filter(|name| EntryId::hash_in(name).is_some_and(|hash| !linked.contains(&hash)))
+    {
+        match read_record(&store.root().join(name)) {
+            Ok(record) => unlinked.extend(record.map(|record| record.id())),
+            Err(Error::Format { .. }) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    if !unlinked.is_empty() {
+        store.lease()?.hold_all(&unlinked)?;
+    }
+    Ok(())
+}

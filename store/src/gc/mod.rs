@@ -1,0 +1,225 @@
+//! Collecting the entries that nothing needs, while other processes go on using the store.
+//!
+//! A user publishes a root, and then checks that its entry is valid. A collection retires the
+//! entry's link, and then reads the roots again. Whichever order these steps fall in, one of the
+//! two sees what the other did. A collection creates nothing, so it works on a full disk.
+
+mod leftovers;
+mod roots;
+mod survey;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{io, thread};
+
+use hstore_spec::EntryHash;
+use nix::sys::statfs::{FUSE_SUPER_MAGIC, NFS_SUPER_MAGIC, statfs};
+
+use crate::disk::{self, Owner, fault};
+use crate::entry::{Area, Withdrawn};
+use crate::format::{EntryId, METADATA_DIRECTORY};
+use crate::{Result, Store};
+use survey::Survey;
+
+/// NFS clients trust what they know of a directory for 60 s, unless it is mounted otherwise.
+const NFS_CACHE_LIFETIME: Duration = Duration::from_secs(65);
+
+/// FUSE filesystems choose their own, and few choose more than a second or two.
+const FUSE_CACHE_LIFETIME: Duration = Duration::from_secs(3);
+
+/// An entry that nothing needs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Garbage {
+    /// The entry.
+    pub id: EntryId,
+    /// The bytes in its files.
+    pub size: u64,
+}
+
+/// What a collection reports as it goes.
+#[derive(Debug)]
+pub enum Event<'a> {
+    /// It waits this long, so that what other hosts have done is sure to be seen.
+    Waiting(Duration),
+    /// An entry is gone.
+    Deleted(&'a Garbage),
+    /// Something that is no longer part of the store could not be removed, and is left for later.
+    Stuck(&'a io::Error),
+}
+
+/// How to collect.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// How long other hosts may act on what they have cached. By default, as the filesystem suggests.
+    pub cache_lifetime: Option<Duration>,
+}
+
+/// What a collection would delete now, dependents first. It changes nothing.
+pub fn garbage(store: &Store) -> Result<Vec<Garbage>> {
+    let mut survey = Survey::new(store);
+    let valid = survey.read_valid()?;
+    let live = survey.closure(roots::read(store)?)?;
+    Ok(survey.dependents_first(valid.into_iter().filter(|hash| !live.contains(hash))))
+}
+
+/// Deletes what no pin, generation or running command needs, and returns what that was.
+pub fn collect(
+    store: &Store,
+    options: &Options,
+    report: &(dyn Fn(Event<'_>) + Sync),
+) -> Result<Vec<Garbage>> {
+    let mut deleted = Vec::new();
+    if !store.exists() {
+        return Ok(deleted);
+    }
+    loop {
+        leftovers::sweep(store, report)?;
+        let mut round = Round {
+            store,
+            owner: Owner::fresh(),
+            report,
+            was_cut_short: false,
+        };
+        let outcome = round.run(options);
+        // Whatever went wrong, nothing stays retired. The next collection does this after a kill.
+        let restored = round.restore_rest();
+        let more = outcome?;
+        restored?;
+        let is_done = more.is_empty() || !round.was_cut_short;
+        deleted.extend(more);
+        if is_done {
+            return Ok(deleted);
+        }
+    }
+}
+
+/// One pass of a collection. A full disk may leave room to retire only some entries at a time.
+struct Round<'a> {
+    store: &'a Store,
+    owner: Owner,
+    report: &'a (dyn Fn(Event<'_>) + Sync),
+    was_cut_short: bool,
+}
+
+impl Round<'_> {
+    fn run(&mut self, options: &Options) -> Result<Vec<Garbage>> {
+        let garbage = garbage(self.store)?;
+        fault::checkpoint("gc-marked")?;
+        let retired = self.retire(garbage)?;
+        if retired.is_empty() {
+            return Ok(retired);
+        }
+        let wait = options
+            .cache_lifetime
+            .unwrap_or_else(|| cache_lifetime(self.store));
+        if !wait.is_zero() {
+            (self.report)(Event::Waiting(wait));
+            thread::sleep(wait);
+        }
+        fault::checkpoint("gc-retired")?;
+        let mut survey = Survey::new(self.store);
+        let mut needed = self.still_needed(&mut survey, &retired)?;
+        fault::checkpoint("gc-checked")?;
+
+        let (mut deleted, mut trash) = (Vec::new(), Vec::new());
+        for garbage in retired {
+            if needed.contains(&garbage.id.hash()) {
+                continue;
+            }
+            if self.doom(&garbage.id, &mut trash)? {
+                (self.report)(Event::Deleted(&garbage));
+                deleted.push(garbage);
+            } else {
+                needed.extend(survey.closure([garbage.id.hash()])?);
+            }
+        }
+        self.restore_rest()?;
+        disk::flush(self.store.root())?;
+        trash
+            .iter()
+            .for_each(|path| leftovers::remove(path, self.report));
+        for garbage in &deleted {
+            disk::remove_empty_dir(self.store.area(Area::Valid).join(garbage.id.name()))?;
+        }
+        Ok(deleted)
+    }
+
+    /// Withdraws the links of entries, dependents first, and returns those that it was first to.
+    fn retire(&mut self, garbage: Vec<Garbage>) -> Result<Vec<Garbage>> {
+        disk::create_public_dir_all(self.store.area(Area::Retired))?;
+        let mut retired = Vec::new();
+        for garbage in garbage {
+            let valid = self.store.valid_link(garbage.id.name(), garbage.id.hash());
+            match disk::rename(valid, self.link(Area::Retired, &garbage.id)) {
+                Ok(()) => retired.push(garbage),
+                Err(error) if disk::is_missing(&error) => {}
+                Err(error) if disk::is_full(&error) && !retired.is_empty() => {
+                    self.was_cut_short = true;
+                    break;
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(retired)
+    }
+
+    /// The closure of the roots, and of every entry that this round has not itself retired.
+    fn still_needed(
+        &self,
+        survey: &mut Survey<'_>,
+        retired: &[Garbage],
+    ) -> Result<HashSet<EntryHash>> {
+        let mut needed = roots::read(self.store)?;
+        // Another collection's links move both ways, so look on both sides of the valid ones.
+        needed.extend(survey.read_retired(&self.owner)?);
+        needed.extend(survey.read_valid()?);
+        needed.extend(survey.read_retired(&self.owner)?);
+        survey.read_entries(retired.iter().map(|garbage| garbage.id.clone()).collect())?;
+        survey.closure(needed)
+    }
+
+    /// Takes an entry out of the store, unless somebody has put its link back.
+    fn doom(&self, id: &EntryId, trash: &mut Vec<PathBuf>) -> Result<bool> {
+        let (retired, doomed) = (self.link(Area::Retired, id), self.link(Area::Doomed, id));
+        disk::create_public_dir_all(self.store.area(Area::Doomed))?;
+        // The link's time tells other hosts how long it has been doomed.
+        let won = disk::touch(&retired).and_then(|()| disk::rename(&retired, &doomed));
+        if disk::optional(won)?.is_none() {
+            return Ok(false);
+        }
+        fault::checkpoint("gc-doomed")?;
+        let path = self.store.path_of(id);
+        match self.store.move_to_trash(&path) {
+            Ok(moved) => trash.extend(moved),
+            // There is no room even for a name. Without its record, it is an entry no more.
+            Err(error) if disk::is_full(&error) => {
+                disk::set_mode(&path, 0o700)?;
+                disk::remove_tree(path.join(METADATA_DIRECTORY))?;
+                disk::remove_tree(&path)?;
+            }
+            Err(error) => return Err(error.into()),
+        }
+        leftovers::remove(&self.store.signatures_dir(id.hash()), self.report);
+        disk::remove_file(doomed)?;
+        Ok(true)
+    }
+
+    fn restore_rest(&self) -> Result<()> {
+        let is_ours = |link: &Withdrawn| Ok(link.owner == self.owner);
+        leftovers::restore_links(self.store, is_ours)
+    }
+
+    fn link(&self, area: Area, id: &EntryId) -> PathBuf {
+        self.store.withdrawn_link(area, id, &self.owner)
+    }
+}
+
+/// Local filesystems, Lustre and GPFS show every host the same thing at once.
+fn cache_lifetime(store: &Store) -> Duration {
+    match statfs(store.root()).map(|found| found.filesystem_type()) {
+        Ok(NFS_SUPER_MAGIC) => NFS_CACHE_LIFETIME,
+        Ok(FUSE_SUPER_MAGIC) => FUSE_CACHE_LIFETIME,
+        _ => Duration::ZERO,
+    }
+}

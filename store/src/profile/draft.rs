@@ -1,0 +1,140 @@
+//! A generation that is being put together.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::generation::MANIFESTS;
+use super::layout::{Layout, Node};
+use super::{Generation, Manifest, Packages, Profile, Root, View};
+use crate::disk::{self, PendingDir};
+use crate::format::{Digest, METADATA_DIRECTORY};
+use crate::{Entry, Result};
+
+/// What the next generation is to hold. A lease must hold its entries until it is committed.
+#[derive(Debug, Clone, Default)]
+pub struct Draft {
+    command: String,
+    project: Option<PathBuf>,
+    roots: Vec<Root>,
+    kept: Vec<Entry>,
+    views: Vec<(PathBuf, Packages)>,
+    files: BTreeMap<PathBuf, Vec<u8>>,
+}
+
+impl Draft {
+    /// An empty generation. `command` is what its history will say made it.
+    pub fn new(command: impl Into<String>) -> Self {
+        Self {
+            command: command.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Marks it as made from a project's file, which `install` and its kin then refer the user to.
+    pub fn set_project(&mut self, file: &Path) {
+        self.project = Some(file.to_owned());
+    }
+
+    /// Records a request and its answer, which an external has no entry for. It links nothing.
+    pub fn keep(&mut self, root: Root, entry: Option<&Entry>) {
+        self.roots.push(root);
+        self.kept.extend(entry.cloned());
+    }
+
+    /// Merges packages under a directory of the generation, or at its top if that is empty.
+    pub fn link(&mut self, directory: impl Into<PathBuf>, packages: Packages) {
+        self.views.push((directory.into(), packages));
+    }
+
+    /// Adds a file.
+    pub fn write(&mut self, path: impl Into<PathBuf>, contents: impl Into<Vec<u8>>) {
+        self.files.insert(path.into(), contents.into());
+    }
+
+    /// The manifest of the generation, all but the digest of its tree.
+    pub(super) fn describe(&self, profile: &Profile, parent: Option<u64>) -> Result<Manifest> {
+        let viewed = self
+            .views
+            .iter()
+            .flat_map(|(_, packages)| &packages.closure);
+        let entries: Vec<_> = viewed.chain(&self.kept).cloned().collect();
+        let closure = profile.store.closure(&entries)?;
+        let upstream = closure.iter().filter(|entry| !profile.store.owns(entry));
+        let view = |(directory, packages): &(PathBuf, Packages)| {
+            Ok(View {
+                directory: directory.clone(),
+                linked: packages
+                    .linked
+                    .iter()
+                    .map(|entry| entry.id().clone())
+                    .collect(),
+                externals: packages.chosen_externals.clone(),
+                environment: packages.environment_through(&profile.path().join(directory))?,
+            })
+        };
+        Ok(Manifest {
+            format: Manifest::FORMAT,
+            parent,
+            created: jiff::Timestamp::now().as_second(),
+            command: self.command.clone(),
+            project: self.project.clone(),
+            roots: self.roots.clone(),
+            views: self.views.iter().map(view).collect::<Result<_>>()?,
+            files: self
+                .files
+                .iter()
+                .map(|(path, contents)| (path.clone(), Digest::of(contents)))
+                .collect(),
+            closure: closure.iter().map(|entry| entry.id().clone()).collect(),
+            upstream: upstream.map(|entry| entry.path().to_owned()).collect(),
+            tree: Layout::default().digest(),
+        })
+    }
+
+    /// Writes the generation under a temporary name. `earlier` is a tree to share links with.
+    pub(super) fn materialize(
+        &self,
+        generation: &mut Generation,
+        earlier: Option<&Path>,
+    ) -> Result<PendingDir> {
+        let mut layout = self.layout(&generation.path)?;
+        generation.manifest.tree = layout.digest();
+        let mut contents = serde_json::to_vec(&generation.manifest).map_err(io::Error::from)?;
+        contents.push(b'\n');
+        for name in MANIFESTS {
+            let file = Node::File {
+                contents: contents.clone(),
+                executable: false,
+            };
+            layout.insert(&Path::new(METADATA_DIRECTORY).join(name), file)?;
+        }
+        disk::create_public_dir_all(generation.path.parent().unwrap_or(&generation.path))?;
+        let pending = PendingDir::create(&generation.path)?;
+        layout.write(pending.path(), earlier)?;
+        Ok(pending)
+    }
+
+    fn layout(&self, generation: &Path) -> Result<Layout> {
+        let mut layout = Layout::default();
+        // A view at the top comes first, so that it cannot replace the directory of another.
+        let mut views: Vec<_> = self.views.iter().collect();
+        views.sort_by_key(|(directory, _)| directory);
+        for (directory, packages) in views {
+            let mut merged = packages.merge()?;
+            packages.add_launchers(&mut merged, &generation.join(directory))?;
+            layout.open(directory)?.0.append(&mut merged.0);
+        }
+        for (path, contents) in &self.files {
+            layout.insert(
+                path,
+                Node::File {
+                    contents: contents.clone(),
+                    executable: false,
+                },
+            )?;
+        }
+        layout.open(Path::new(METADATA_DIRECTORY))?;
+        Ok(layout)
+    }
+}

@@ -1,0 +1,246 @@
+//! What a generation says about itself.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use hstore_spec::{EnvOp, Node, Spec, Vertex};
+use serde::{Deserialize, Serialize};
+
+use super::Profile;
+use crate::format::{Digest, EntryId, FormatError, METADATA_DIRECTORY, parse_versioned};
+use crate::{Error, Result, disk};
+
+/// The manifest is the one thing in a generation that cannot be made again, so there are two.
+pub(super) const MANIFESTS: [&str; 2] = ["generation.json", "generation.copy"];
+
+/// One state of a profile. It derefs to its [`Manifest`].
+#[derive(Debug, Clone)]
+pub struct Generation {
+    pub(super) number: u64,
+    pub(super) path: PathBuf,
+    pub(super) manifest: Manifest,
+}
+
+/// The record of a generation.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The version of the format: [`Manifest::FORMAT`].
+    pub format: u32,
+    /// The generation that was current when it was made.
+    pub parent: Option<u64>,
+    /// When it was made, in seconds since 1970.
+    pub created: i64,
+    /// What made it, such as `install hdf5`.
+    pub command: String,
+    /// The project whose `sync` made it, and that alone may change it.
+    pub project: Option<PathBuf>,
+    /// What was asked for, and what answered.
+    pub roots: Vec<Root>,
+    /// The merged trees in it.
+    pub views: Vec<View>,
+    /// The digest of each file that was written and not linked, such as a module file.
+    pub files: BTreeMap<PathBuf, Digest>,
+    /// Every entry that it needs, each after its references.
+    pub closure: Vec<EntryId>,
+    /// The paths of those that lie in other stores.
+    pub upstream: Vec<PathBuf>,
+    /// The digest of all of its links and files.
+    pub tree: Digest,
+}
+
+/// A package that was asked for by name.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Root {
+    /// The request, which `upgrade` solves again.
+    pub request: Spec,
+    /// The answer.
+    pub id: EntryId,
+    /// The answer's variants and flags, as in a spec.
+    pub variants: String,
+    /// The answer's node, if the host supplies it and so no entry records it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub external: Option<Box<Node>>,
+}
+
+/// The merged tree of some entries.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct View {
+    /// Where it is in the generation. This is empty for an ordinary profile.
+    pub directory: PathBuf,
+    /// The entries that it links, with the first to be preferred in a harmless clash.
+    pub linked: Vec<EntryId>,
+    /// The externals that were asked for along with them.
+    pub externals: Vec<Node>,
+    /// What a shell needs in order to use it, by way of the profile's stable path.
+    pub environment: Vec<EnvOp>,
+}
+
+/// How one package differs between two generations.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Difference {
+    /// What it was, unless it is new.
+    pub before: Option<EntryId>,
+    /// What it is, unless it is gone.
+    pub after: Option<EntryId>,
+    /// Whether it is a root in either, and not just a dependency.
+    pub is_root: bool,
+}
+
+impl Root {
+    /// The vertex of a hashed graph that answers a request.
+    pub fn new(request: Spec, vertex: &Vertex) -> Self {
+        let external = vertex
+            .node
+            .external
+            .as_ref()
+            .map(|_| Box::new(vertex.node.clone()));
+        Self {
+            request,
+            id: vertex.into(),
+            variants: variants_of(&vertex.node),
+            external,
+        }
+    }
+}
+
+pub(super) fn variants_of(node: &Node) -> String {
+    let Spec {
+        variants, flags, ..
+    } = node.to_spec();
+    Spec {
+        variants,
+        flags,
+        ..Spec::default()
+    }
+    .to_string()
+}
+
+impl Manifest {
+    /// The version of the format that this hstore writes.
+    pub const FORMAT: u32 = 1;
+
+    /// Reads a manifest.
+    pub fn parse(bytes: &[u8]) -> Result<Self, FormatError> {
+        parse_versioned(bytes, Self::FORMAT, |manifest: &Self| manifest.format)
+    }
+
+    /// The environment of the first view, which is the only one of an ordinary profile.
+    pub fn environment(&self) -> &[EnvOp] {
+        self.views.first().map_or(&[], |view| &view.environment)
+    }
+
+    /// What differs from `earlier`, or from nothing: the roots by name, then their dependencies.
+    pub fn differences(&self, earlier: Option<&Self>) -> Vec<Difference> {
+        let roots = |manifest: &Self| manifest.roots.iter().map(|root| root.id.clone()).collect();
+        let (old_roots, new_roots): (BTreeSet<_>, _) =
+            (earlier.map(roots).unwrap_or_default(), roots(self));
+        let others = |manifest: &Self| -> BTreeSet<_> {
+            let is_root = |id| old_roots.contains(id) || BTreeSet::contains(&new_roots, id);
+            manifest
+                .closure
+                .iter()
+                .filter(|id| !is_root(*id))
+                .cloned()
+                .collect()
+        };
+        let mut differences = pair_up(&old_roots, &new_roots, true);
+        differences.extend(pair_up(
+            &earlier.map(others).unwrap_or_default(),
+            &others(self),
+            false,
+        ));
+        differences
+    }
+
+    /// The root that is this entry.
+    pub fn root(&self, id: &EntryId) -> Option<&Root> {
+        self.roots.iter().find(|root| root.id == *id)
+    }
+}
+
+/// Matches what has gone with what has come, by name.
+fn pair_up(old: &BTreeSet<EntryId>, new: &BTreeSet<EntryId>, is_root: bool) -> Vec<Difference> {
+    let mut by_name: BTreeMap<&str, [Vec<&EntryId>; 2]> = BTreeMap::new();
+    for (side, ids) in [old.difference(new), new.difference(old)]
+        .into_iter()
+        .enumerate()
+    {
+        ids.for_each(|id| by_name.entry(id.name()).or_default()[side].push(id));
+    }
+    let pairs = by_name.into_values().flat_map(|[gone, come]| {
+        (0..gone.len().max(come.len())).map(move |index| Difference {
+            before: gone.get(index).copied().cloned(),
+            after: come.get(index).copied().cloned(),
+            is_root,
+        })
+    });
+    pairs.collect()
+}
+
+impl Generation {
+    pub(super) fn read(profile: &Profile, number: u64) -> Result<Self> {
+        let path = profile.generation_path(number);
+        for name in MANIFESTS {
+            if let Some(manifest) = read_manifest(&path, name)? {
+                return Ok(Self {
+                    number,
+                    path,
+                    manifest,
+                });
+            }
+        }
+        let name = profile.name().to_owned();
+        Err(match disk::optional(fs_err::read_dir(&path))? {
+            Some(_) => Error::DamagedGeneration {
+                profile: name,
+                number,
+            },
+            None => Error::NoGeneration {
+                profile: name,
+                number,
+            },
+        })
+    }
+
+    /// Its number.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// Its own path, which stays its own whichever generation is current.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The entries that it uses in other stores, and that those have collected.
+    pub fn collected_upstream(&self) -> Vec<&EntryId> {
+        let gone = self.upstream.iter().filter(|path| !path.exists());
+        let id = |path: &PathBuf| {
+            self.closure
+                .iter()
+                .find(|id| path.ends_with(id.directory()))
+        };
+        gone.filter_map(id).collect()
+    }
+}
+
+/// One of the two manifests, unless it is missing or damaged.
+pub(super) fn read_manifest(generation: &Path, name: &str) -> Result<Option<Manifest>> {
+    let path = generation.join(METADATA_DIRECTORY).join(name);
+    match disk::optional(fs_err::read(&path))?
+        .as_deref()
+        .map(Manifest::parse)
+    {
+        Some(Err(source @ FormatError::Newer { .. })) => Err(Error::Format { path, source }),
+        parsed => Ok(parsed.and_then(Result::ok)),
+    }
+}
+
+impl Deref for Generation {
+    type Target = Manifest;
+
+    fn deref(&self) -> &Manifest {
+        &self.manifest
+    }
+}

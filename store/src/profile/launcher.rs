@@ -1,0 +1,161 @@
+//! Launchers, through which an interpreter finds its extensions in an empty environment.
+
+use std::collections::HashSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use hstore_spec::EnvOp;
+
+use super::layout::{Layout, Node};
+use super::{Packages, Shell};
+use crate::{Entry, Result, disk};
+
+/// The variables in which interpreters look for extensions.
+pub(super) const INTERPRETER_VARIABLES: [&str; 12] = [
+    "PYTHONPATH",
+    "PERL5LIB",
+    "R_LIBS",
+    "LUA_PATH",
+    "LUA_CPATH",
+    "GEM_PATH",
+    "RUBYLIB",
+    "TCLLIBPATH",
+    "OCTAVE_PATH",
+    "JULIA_LOAD_PATH",
+    "NODE_PATH",
+    "GUILE_LOAD_PATH",
+];
+
+impl Packages {
+    /// Puts a launcher in place of each extended interpreter, and of each extension's scripts.
+    ///
+    /// `view` is where the layout will be. A launcher names its own generation, not the profile.
+    pub(super) fn add_launchers(&self, layout: &mut Layout, view: &Path) -> Result<()> {
+        let extensions: Vec<_> = self
+            .linked
+            .iter()
+            .filter(|entry| !entry.record().extends.is_empty())
+            .collect();
+        if extensions.is_empty() {
+            return Ok(());
+        }
+        let variables = self.extension_variables(&extensions, view)?;
+        if variables.is_empty() {
+            return Ok(());
+        }
+        let setup = Shell::Posix.code(&variables, |_| None);
+        let launcher = |program: &Path| {
+            let program = Shell::Posix.quote(&program.to_string_lossy());
+            Node::File {
+                contents: format!("#!/bin/sh\n{setup}exec {program} \"$@\"\n").into(),
+                executable: true,
+            }
+        };
+        let extended: HashSet<&str> = extensions
+            .iter()
+            .flat_map(|entry| &entry.record().extends)
+            .map(|name| name.as_str())
+            .collect();
+        let outside = self.external_interpreters(&extended)?;
+        let bin = layout.open(Path::new("bin"))?;
+        for node in bin.0.values_mut() {
+            if let Node::Link(target) = node
+                && let Some(owner) = self
+                    .linked
+                    .iter()
+                    .find(|entry| target.starts_with(entry.path()))
+                && needs_launcher(owner, target, &extended)
+            {
+                *node = launcher(target);
+            }
+        }
+        for program in outside {
+            bin.0
+                .entry(program.file_name().unwrap_or_default().to_owned())
+                .or_insert_with(|| launcher(&program));
+        }
+        Ok(())
+    }
+
+    /// The search paths that interpreters are known to read, and any others that extensions add to.
+    fn extension_variables(&self, extensions: &[&Entry], view: &Path) -> Result<Vec<EnvOp>> {
+        let is_addition =
+            |operation: &EnvOp| matches!(operation, EnvOp::Prepend { .. } | EnvOp::Append { .. });
+        let asked = extensions
+            .iter()
+            .flat_map(|entry| &entry.record().run_environment);
+        let mut names: HashSet<&str> = asked
+            .filter(|operation| is_addition(operation))
+            .map(EnvOp::name)
+            .collect();
+        names.retain(|name| !["PATH", "MANPATH", "LD_LIBRARY_PATH"].contains(name));
+        names.extend(INTERPRETER_VARIABLES);
+        let mut variables = self.environment_through(view)?;
+        variables.retain(|operation| names.contains(operation.name()));
+        variables
+            .retain(|operation| is_addition(operation) || matches!(operation, EnvOp::Set { .. }));
+        Ok(variables)
+    }
+
+    /// The programs of extended interpreters that the host supplies: `python3` and the like.
+    fn external_interpreters(&self, extended: &HashSet<&str>) -> Result<Vec<PathBuf>> {
+        let mut programs = Vec::new();
+        for (node, _) in self
+            .externals
+            .iter()
+            .filter(|(node, _)| extended.contains(node.name.as_str()))
+        {
+            let Some(bin) = node
+                .external
+                .as_ref()
+                .map(|external| external.prefix.join("bin"))
+            else {
+                continue;
+            };
+            // A system directory may hold other versions, for which the extensions were not built.
+            let is_ours = |name: &&String| {
+                name.strip_prefix(node.name.as_str()).is_some_and(|suffix| {
+                    suffix.is_empty()
+                        || format!("{}.", node.version).starts_with(&format!("{suffix}."))
+                })
+            };
+            let names = disk::names(&bin)?;
+            let ours: Vec<_> = names
+                .iter()
+                .filter(is_ours)
+                .map(|name| bin.join(name))
+                .collect();
+            let exact = ours
+                .last()
+                .and_then(|program| fs_err::canonicalize(program).ok());
+            programs.extend(
+                ours.into_iter()
+                    .filter(|program| fs_err::canonicalize(program).ok() == exact),
+            );
+        }
+        Ok(programs)
+    }
+}
+
+/// Whether a program is an extended interpreter under any name, or may start one.
+fn needs_launcher(owner: &Entry, program: &Path, extended: &HashSet<&str>) -> bool {
+    let is_interpreter = |name: &str| extended.contains(name);
+    let is_runnable =
+        nix::unistd::access(program, nix::unistd::AccessFlags::X_OK).is_ok() && program.is_file();
+    let mut start = [0; 2];
+    let is_script = fs_err::File::open(program)
+        .and_then(|mut file| file.read_exact(&mut start))
+        .is_ok()
+        && start == *b"#!";
+    let runs_one = owner
+        .record()
+        .build
+        .deps
+        .iter()
+        .any(|link| is_interpreter(&link.name));
+    let is_extension = !owner.record().extends.is_empty();
+    is_runnable
+        && (is_interpreter(&owner.node().name)
+            || is_extension
+            || (runs_one && (is_script || program.is_symlink())))
+}

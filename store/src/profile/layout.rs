@@ -1,0 +1,242 @@
+//! The tree of a generation, worked out in memory before any of it is written.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::generation::MANIFESTS;
+use crate::disk::{self, NewFile};
+use crate::format::{Digest, METADATA_DIRECTORY};
+use crate::{Error, Result};
+
+/// A directory with fewer names than this is written by one thread.
+const FEWEST_FOR_THREADS: usize = 64;
+
+/// A directory of the generation's own.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(super) struct Layout(pub(super) BTreeMap<OsString, Node>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Node {
+    Directory(Layout),
+    Link(PathBuf),
+    File { contents: Vec<u8>, executable: bool },
+}
+
+impl Layout {
+    /// The directory at `path`, made if it is missing. A link on the way becomes a directory of
+    /// links, so that something can be put beside what it leads to.
+    pub(super) fn open(&mut self, path: &Path) -> Result<&mut Self> {
+        let unusable = |reason| Error::UnsafePath {
+            path: path.to_owned(),
+            reason,
+        };
+        let mut directory = self;
+        for component in path
+            .components()
+            .filter(|component| *component != Component::CurDir)
+        {
+            let Component::Normal(name) = component else {
+                return Err(unusable("would lie outside the profile"));
+            };
+            let node = directory
+                .0
+                .entry(name.to_owned())
+                .or_insert_with(|| Node::Directory(Self::default()));
+            if let Node::Link(target) = node
+                && target.is_absolute()
+                && target.is_dir()
+            {
+                let links = fs_err::read_dir(&*target)?
+                    .map(|found| found.map(|found| (found.file_name(), Node::Link(found.path()))));
+                *node = Node::Directory(Self(links.collect::<io::Result<_>>()?));
+            }
+            let Node::Directory(next) = node else {
+                return Err(unusable(
+                    "is needed as a directory of the profile, and is a file",
+                ));
+            };
+            directory = next;
+        }
+        Ok(directory)
+    }
+
+    /// Puts a node at `path`, in place of any that is there.
+    pub(super) fn insert(&mut self, path: &Path, node: Node) -> Result<()> {
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+            return Err(Error::UnsafePath {
+                path: path.to_owned(),
+                reason: "names no file",
+            });
+        };
+        self.open(parent)?.0.insert(name.to_owned(), node);
+        Ok(())
+    }
+
+    /// Reads a generation back, without its manifests.
+    pub(super) fn read(generation: &Path) -> Result<Self> {
+        let mut layout = Self::read_directory(generation)?;
+        let metadata = layout.open(Path::new(METADATA_DIRECTORY))?;
+        metadata
+            .0
+            .retain(|name, _| !MANIFESTS.iter().any(|manifest| name == manifest));
+        Ok(layout)
+    }
+
+    fn read_directory(directory: &Path) -> io::Result<Self> {
+        let mut layout = Self::default();
+        for found in fs_err::read_dir(directory)? {
+            let found = found?;
+            let (path, kind) = (found.path(), found.file_type()?);
+            let node = if kind.is_symlink() {
+                Node::Link(fs_err::read_link(path)?)
+            } else if found.file_name() == "__pycache__" && Self::is_byte_code(&path)? {
+                continue;
+            } else if kind.is_dir() {
+                Node::Directory(Self::read_directory(&path)?)
+            } else {
+                let executable = found.metadata()?.permissions().mode() & 0o100 != 0;
+                let contents = if kind.is_file() {
+                    fs_err::read(path)?
+                } else {
+                    Vec::new()
+                };
+                Node::File {
+                    contents,
+                    executable,
+                }
+            };
+            layout.0.insert(found.file_name(), node);
+        }
+        Ok(layout)
+    }
+
+    /// Whether Python made this directory, as it can for root whatever the modes say.
+    fn is_byte_code(directory: &Path) -> io::Result<bool> {
+        Ok(!disk::names(directory)?
+            .iter()
+            .any(|name| directory.join(name).is_symlink()))
+    }
+
+    /// The target of every link.
+    pub(super) fn targets(&self) -> Vec<&Path> {
+        let targets = self.0.values().flat_map(|node| match node {
+            Node::Directory(directory) => directory.targets(),
+            Node::Link(target) => vec![target.as_path()],
+            Node::File { .. } => Vec::new(),
+        });
+        targets.collect()
+    }
+
+    /// Stands for all that it holds.
+    pub(super) fn digest(&self) -> Digest {
+        let mut bytes = b"hstore generation 1\0".to_vec();
+        self.encode(&mut bytes);
+        Digest::of(bytes)
+    }
+
+    /// Names and targets hold no NUL, so that ends them.
+    fn encode(&self, bytes: &mut Vec<u8>) {
+        for (name, node) in &self.0 {
+            bytes.extend(name.as_bytes());
+            bytes.push(0);
+            match node {
+                Node::Directory(directory) => {
+                    bytes.push(b'd');
+                    directory.encode(bytes);
+                }
+                Node::Link(target) => {
+                    bytes.push(b'l');
+                    bytes.extend(target.as_os_str().as_bytes());
+                }
+                Node::File {
+                    contents,
+                    executable,
+                } => {
+                    bytes.push(if *executable { b'x' } else { b'f' });
+                    bytes.extend(Digest::of(contents).as_bytes());
+                }
+            }
+            bytes.push(0);
+        }
+    }
+
+    /// Fills an empty directory, and makes it read-only.
+    ///
+    /// A link that `earlier` has too gets a second name and not a second inode. That is several
+    /// times as fast, and costs nothing of a quota.
+    pub(super) fn write(&self, directory: &Path, earlier: Option<&Path>) -> io::Result<()> {
+        let write = |(name, node): (&OsString, &Node)| {
+            node.write(
+                &directory.join(name),
+                earlier.map(|earlier| earlier.join(name)).as_deref(),
+            )
+        };
+        // The kernel serialises additions to one directory, so threads take whole directories.
+        let (directories, leaves): (Vec<_>, Vec<_>) = self
+            .0
+            .iter()
+            .partition(|(_, node)| matches!(node, Node::Directory(_)));
+        leaves.into_iter().try_for_each(write)?;
+        if self.size() < FEWEST_FOR_THREADS {
+            directories.into_iter().try_for_each(write)?;
+        } else {
+            directories.into_par_iter().try_for_each(write)?;
+        }
+        disk::set_mode(directory, 0o555)
+    }
+
+    fn size(&self) -> usize {
+        self.0
+            .values()
+            .map(|node| {
+                if let Node::Directory(directory) = node {
+                    directory.0.len()
+                } else {
+                    0
+                }
+            })
+            .sum()
+    }
+}
+
+impl Node {
+    fn write(&self, path: &Path, earlier: Option<&Path>) -> io::Result<()> {
+        match self {
+            Self::Directory(layout) => {
+                disk::create_dir(path)?;
+                // Behind a link lies an entry, which has nothing to share.
+                layout.write(
+                    path,
+                    earlier.filter(|earlier| !earlier.is_symlink() && earlier.is_dir()),
+                )
+            }
+            Self::Link(target) => {
+                let is_same = |earlier: &&Path| {
+                    nix::fcntl::readlink(*earlier).is_ok_and(|old| old == target.as_os_str())
+                };
+                match earlier
+                    .filter(is_same)
+                    .map(|earlier| disk::hard_link(earlier, path))
+                {
+                    Some(Ok(())) => Ok(()),
+                    _ => disk::symlink(target, path).map(drop),
+                }
+            }
+            Self::File {
+                contents,
+                executable,
+            } => {
+                let mut file = NewFile::create(path, 0o600)?;
+                file.write_all(contents)?;
+                file.set_mode(if *executable { 0o555 } else { 0o444 })?;
+                file.close()
+            }
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Profiles: numbered, immutable trees of links, and one link that says which is current.
+//!
+//! ```text
+//! profiles/NAME -> .generations/NAME/3
+//! profiles/.generations/NAME/{1,2,3}/{bin,lib,...,.hstore/generation.json}
+//! ```
+
+mod draft;
+mod environment;
+mod generation;
+mod launcher;
+mod layout;
+mod merge;
+mod packages;
+mod repair;
+mod sharing;
+mod shell;
+mod switch;
+
+use std::path::{Path, PathBuf};
+
+pub use draft::Draft;
+pub use environment::{apply_to_process, changed_variables, undoing};
+pub use generation::{Difference, Generation, Manifest, Root, View};
+pub use merge::Clashes;
+pub use packages::Packages;
+pub use sharing::{Conflict, Member, conflicts};
+pub use shell::Shell;
+pub use switch::Switch;
+
+use crate::{Error, Result, Store, disk};
+
+const GENERATIONS: &str = ".generations";
+
+/// The length in bytes of the longest name of a profile.
+pub const LONGEST_NAME: usize = 200;
+
+/// A named sequence of generations. It need not exist yet.
+#[derive(Debug, Clone)]
+pub struct Profile {
+    store: Store,
+    name: String,
+    link: PathBuf,
+    /// Where its generations are.
+    directory: PathBuf,
+}
+
+impl Store {
+    /// The profile of this name.
+    pub fn profile(&self, name: &str) -> Result<Profile> {
+        let is_plain = |letter: char| letter.is_alphanumeric() || "._-+@".contains(letter);
+        let fits = (1..=LONGEST_NAME).contains(&name.len());
+        if !fits || name.starts_with(['.', '-']) || !name.chars().all(is_plain) {
+            return Err(Error::ProfileName(name.to_owned()));
+        }
+        let profiles = self.profiles_directory();
+        let (link, directory) = (profiles.join(name), profiles.join(GENERATIONS).join(name));
+        Ok(Profile {
+            store: self.clone(),
+            name: name.to_owned(),
+            link,
+            directory,
+        })
+    }
+
+    /// Every profile that has, or has had, a generation.
+    pub fn profiles(&self) -> Result<Vec<Profile>> {
+        let names = disk::names(&self.profiles_directory().join(GENERATIONS))?;
+        Ok(names
+            .iter()
+            .filter_map(|name| self.profile(name).ok())
+            .collect())
+    }
+
+    /// Launchers and variables name this, so it must not depend on how the home is spelt today.
+    fn profiles_directory(&self) -> PathBuf {
+        self.typed_root().home().join("profiles")
+    }
+}
+
+impl Profile {
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The stable path, which always leads to the current generation.
+    pub fn path(&self) -> &Path {
+        &self.link
+    }
+
+    /// The numbers of its generations, in order.
+    pub fn numbers(&self) -> Result<Vec<u64>> {
+        let names = disk::names(&self.directory)?;
+        let mut numbers: Vec<u64> = names.iter().filter_map(|name| name.parse().ok()).collect();
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
+    /// The number of the current generation, unless there has never been one.
+    pub fn current_number(&self) -> Result<Option<u64>> {
+        let target = disk::optional(fs_err::read_link(&self.link))?;
+        Ok(target.and_then(|target| target.file_name()?.to_str()?.parse().ok()))
+    }
+
+    /// The current generation.
+    pub fn current(&self) -> Result<Option<Generation>> {
+        loop {
+            let number = self.current_number()?;
+            match number.map(|number| self.generation(number)).transpose() {
+                // It was replaced and pruned between the two reads.
+                Err(_) if self.current_number()? != number => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// One generation.
+    pub fn generation(&self, number: u64) -> Result<Generation> {
+        Generation::read(self, number)
+    }
+
+    /// The generation that a rollback from `number` leads to: its parent, or the nearest before.
+    pub fn predecessor(&self, number: u64) -> Result<Option<u64>> {
+        // Somebody whose generation is beyond reading needs the way back most of all.
+        let parent = self
+            .generation(number)
+            .ok()
+            .and_then(|generation| generation.parent);
+        let mut earlier = self.numbers()?;
+        earlier.retain(|&other| other < number);
+        let ancestor = earlier
+            .iter()
+            .rfind(|&&other| parent.is_some_and(|parent| other <= parent));
+        Ok(ancestor.or(earlier.last()).copied())
+    }
+
+    pub(crate) fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    fn generation_path(&self, number: u64) -> PathBuf {
+        self.directory.join(number.to_string())
+    }
+}

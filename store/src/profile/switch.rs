@@ -1,0 +1,224 @@
+//! Changing which generation is current, with no change ever lost.
+//!
+//! A rename cannot be made to depend on what it replaces. So a process first makes the new link
+//! under a name of its own, then deletes every other such link, and only then checks that the
+//! profile is still as it thought. Whoever would have overtaken it has either finished, which the
+//! check sees, or has lost the link that it was about to rename. The lock only saves retries.
+
+use std::io;
+use std::path::Path;
+
+use super::{Draft, GENERATIONS, Generation, Manifest, Profile};
+use crate::disk::{self, Lock, Owner};
+use crate::{Error, Result};
+
+const INTENT_PREFIX: &str = "next-";
+
+/// The outcome of a change to a profile.
+#[derive(Debug)]
+pub struct Switch {
+    /// The generation that was current, if there was one and it can be read.
+    pub from: Option<Generation>,
+    /// The generation that is current.
+    pub to: Generation,
+}
+
+impl Switch {
+    /// Whether the profile was already as asked.
+    pub fn is_idle(&self) -> bool {
+        self.from
+            .as_ref()
+            .is_some_and(|from| from.number == self.to.number)
+    }
+}
+
+impl Profile {
+    /// Makes a draft the current generation, unless the current one already holds the same.
+    pub fn commit(&self, draft: &Draft) -> Result<Switch> {
+        self.change(|_| Ok(draft.clone()))
+    }
+
+    /// Like [`commit`](Self::commit), for a draft that depends on the current generation.
+    ///
+    /// If another process changes the profile meanwhile, `derive` is asked again.
+    pub fn change<E: From<Error>>(
+        &self,
+        mut derive: impl FnMut(Option<&Generation>) -> Result<Draft, E>,
+    ) -> Result<Switch, E> {
+        let _lock = self.lock()?;
+        loop {
+            let from = self.current()?;
+            let draft = derive(from.as_ref())?;
+            if let Some(to) = self.try_commit(&draft, from.as_ref())? {
+                return Ok(Switch { from, to });
+            }
+        }
+    }
+
+    /// Makes an existing generation the current one.
+    pub fn switch(&self, number: u64) -> Result<Switch> {
+        self.generation(number)?;
+        self.move_to(|_| Ok(number))
+    }
+
+    /// Goes back to the generation that the current one was made from.
+    pub fn rollback(&self) -> Result<Switch> {
+        let earlier = |current: Option<u64>| {
+            let earlier = current.map(|number| self.predecessor(number)).transpose()?;
+            earlier
+                .flatten()
+                .ok_or_else(|| Error::NothingEarlier(self.name.clone()))
+        };
+        earlier(self.current_number()?)?;
+        self.move_to(earlier)
+    }
+
+    /// Deletes generations, but never the current one, and returns the numbers of those that went.
+    pub fn prune(&self, numbers: &[u64]) -> Result<Vec<u64>> {
+        let _lock = self.lock_if_room()?;
+        let mut pruned = Vec::new();
+        for &number in numbers {
+            let path = self.generation_path(number);
+            let trash = disk::temporary_beside(&path);
+            if self.current_number()? == Some(number)
+                || disk::optional(disk::rename(&path, &trash))?.is_none()
+            {
+                continue;
+            }
+            // Somebody may be switching to it, having seen it an instant ago.
+            self.cancel_intents(None)?;
+            if self.current_number()? == Some(number) {
+                disk::rename(&trash, &path)?;
+                continue;
+            }
+            disk::flush(&self.directory)?;
+            disk::remove_tree(trash)?;
+            pruned.push(number);
+        }
+        Ok(pruned)
+    }
+
+    /// Deletes the profile with all of its generations.
+    pub fn delete(&self) -> Result<()> {
+        let lock = self.lock_if_room()?;
+        self.cancel_intents(None)?;
+        disk::remove_file(&self.link)?;
+        drop(lock);
+        self.prune(&self.numbers()?)?;
+        disk::remove_empty_dir(&self.directory)?;
+        Ok(())
+    }
+
+    fn try_commit(&self, draft: &Draft, from: Option<&Generation>) -> Result<Option<Generation>> {
+        let parent = from.map(|from| from.number);
+        let manifest = draft.describe(self, parent)?;
+        if let Some(from) = from.filter(|from| hold_the_same(from, &manifest)) {
+            return Ok(Some(from.clone()));
+        }
+        let number = self.numbers()?.last().map_or(1, |last| last + 1);
+        let mut generation = Generation {
+            number,
+            path: self.generation_path(number),
+            manifest,
+        };
+        let pending = draft.materialize(&mut generation, from.map(Generation::path))?;
+        if !pending.with_flush(self.store.flushes()).commit()? {
+            return Ok(None);
+        }
+        match self.swap(parent, number) {
+            Ok(true) => Ok(Some(generation)),
+            outcome => {
+                // It never became current, so it is no part of the history.
+                if self.current_number()? != Some(number) {
+                    let trash = disk::temporary_beside(&generation.path);
+                    let _ = disk::rename(&generation.path, &trash)
+                        .and_then(|()| disk::remove_tree(trash));
+                }
+                outcome.map(|_| None)
+            }
+        }
+    }
+
+    fn move_to(&self, choose: impl Fn(Option<u64>) -> Result<u64>) -> Result<Switch> {
+        let _lock = self.lock()?;
+        loop {
+            let current = self.current_number()?;
+            let to = self.generation(choose(current)?)?;
+            if current == Some(to.number) || self.swap(current, to.number)? {
+                return Ok(Switch {
+                    from: current.and_then(|number| self.generation(number).ok()),
+                    to,
+                });
+            }
+        }
+    }
+
+    /// Points the profile at a generation if it still points at `expected`, and says if it did.
+    pub(super) fn swap(&self, expected: Option<u64>, number: u64) -> Result<bool> {
+        let name = format!("{INTENT_PREFIX}{}", Owner::fresh());
+        let intent = self.directory.join(&name);
+        disk::symlink(
+            Path::new(GENERATIONS)
+                .join(&self.name)
+                .join(number.to_string()),
+            &intent,
+        )?;
+        let attempt = || -> Result<bool> {
+            self.cancel_intents(Some(&name))?;
+            disk::fault::checkpoint("profile-prepared")?;
+            if self.current_number()? != expected || !self.numbers()?.contains(&number) {
+                return Ok(false);
+            }
+            disk::fault::checkpoint("profile-checked")?;
+            disk::optional(disk::rename(&intent, &self.link))?;
+            Ok(self.current_number()? == Some(number))
+        };
+        let outcome = attempt();
+        if !matches!(outcome, Ok(true)) {
+            disk::remove_file(&intent)?;
+        } else if self.store.flushes() {
+            disk::flush(self.store.profiles_directory())?;
+        }
+        outcome
+    }
+
+    fn cancel_intents(&self, except: Option<&str>) -> io::Result<()> {
+        for name in disk::names(&self.directory)? {
+            if name.starts_with(INTENT_PREFIX) && Some(name.as_str()) != except {
+                disk::remove_file(self.directory.join(name))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn lock(&self) -> Result<Lock> {
+        disk::create_public_dir_all(&self.directory)?;
+        Ok(Lock::acquire(self.directory.join("lock"))?)
+    }
+
+    /// Freeing space must not need any.
+    fn lock_if_room(&self) -> Result<Option<Lock>> {
+        match self.lock() {
+            Err(Error::Io(error)) if disk::is_full(&error) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+}
+
+fn hold_the_same(old: &Manifest, new: &Manifest) -> bool {
+    let Manifest {
+        project,
+        roots,
+        views,
+        files,
+        upstream,
+        ..
+    } = new;
+    (
+        &old.project,
+        &old.roots,
+        &old.views,
+        &old.files,
+        &old.upstream,
+    ) == (project, roots, views, files, upstream)
+}

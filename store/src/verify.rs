@@ -1,0 +1,206 @@
+//! Checking that a store and its profiles are what their records say.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+
+use crate::disk;
+use crate::entry::{Area, all_claims, linked_id, read_many, read_record};
+use crate::format::EntryId;
+use crate::profile::Profile;
+use crate::{Entry, Error, Result, Store};
+
+/// Something that is wrong.
+#[derive(Debug, Clone)]
+pub enum Problem {
+    /// An entry's files are not those that its record describes.
+    Altered(EntryId),
+    /// An entry's record cannot be read.
+    Unreadable(EntryId),
+    /// An entry is gone, though something needs it.
+    Missing {
+        /// The entry.
+        id: EntryId,
+        /// What needs it, in words.
+        needed_by: String,
+    },
+    /// An entry names a reference in a store that has collected it.
+    Stranded(Entry),
+    /// A generation's manifest, links or files are not as they were made.
+    Generation(Profile, u64),
+    /// A profile points at a generation that is gone.
+    Dangling(Profile),
+    /// A directory in the root is named like an entry and is none, and nobody is working on it.
+    Debris(PathBuf),
+}
+
+/// What was looked at, and what was found.
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// How many entries were read.
+    pub entries: usize,
+    /// How many generations were read.
+    pub generations: usize,
+    /// What is wrong: entries first, since generations are mended from them.
+    pub problems: Vec<Problem>,
+}
+
+/// Reads every file of the store's own entries and generations, and changes nothing.
+///
+/// What a running collection or a publisher happens to be changing is not a problem.
+pub fn check(store: &Store) -> Result<Findings> {
+    let mut findings = Findings::default();
+    let mut needs: BTreeMap<EntryId, Need> = BTreeMap::new();
+    let links = store.valid_links()?;
+    for (name, hash) in &links {
+        let link = store.valid_link(name, *hash);
+        let Some(id) = linked_id(name, &link)? else {
+            continue;
+        };
+        let entry = store.read_own(&id)?;
+        let problem = check_entry(store, &id, entry.as_ref());
+        if disk::exists(&link)? {
+            findings.entries += 1;
+            findings.problems.extend(problem?);
+            let references = entry.iter().flat_map(|entry| &entry.record().references);
+            needs.extend(references.map(|reference| (reference.clone(), Need::Entry(id.clone()))));
+        }
+    }
+    needs.extend(store.pins()?.into_iter().map(|id| (id, Need::Pin)));
+    let later = check_profiles(store, &mut needs, &mut findings.generations)?;
+    let needs: Vec<_> = needs.into_iter().collect();
+    let missing = read_many(&needs, |(id, need)| need.unmet(store, id))?;
+    findings
+        .problems
+        .extend(missing.into_iter().flatten().chain(later));
+    findings
+        .problems
+        .extend(debris(store)?.into_iter().map(Problem::Debris));
+    Ok(findings)
+}
+
+/// Checks only some entries, which may be upstream.
+pub fn check_entries(entries: &[Entry]) -> Result<Findings> {
+    let problems = entries
+        .iter()
+        .map(|entry| check_entry(entry.store(), entry.id(), Some(entry)));
+    let problems = problems
+        .filter_map(Result::transpose)
+        .collect::<Result<_>>()?;
+    Ok(Findings {
+        entries: entries.len(),
+        generations: 0,
+        problems,
+    })
+}
+
+/// Removes a directory that [`check`] found to be [debris](Problem::Debris), if it still is.
+pub fn remove_debris(store: &Store, path: &PathBuf) -> Result<()> {
+    if debris(store)?.contains(path) {
+        store.discard(path)?;
+    }
+    for claim in all_claims(store)? {
+        if !claim.is_attended(store)? {
+            claim.abandon(store)?;
+        }
+    }
+    Ok(())
+}
+
+fn check_entry(store: &Store, id: &EntryId, entry: Option<&Entry>) -> Result<Option<Problem>> {
+    let Some(entry) = entry else {
+        // A link that leads nowhere counts only if something needs its entry.
+        let is_unreadable = disk::exists(&store.path_of(id))? && store.read_own(id)?.is_none();
+        return Ok(is_unreadable.then(|| Problem::Unreadable(id.clone())));
+    };
+    Ok(if !entry.is_intact()? {
+        Some(Problem::Altered(id.clone()))
+    } else {
+        entry
+            .is_stranded()?
+            .then(|| Problem::Stranded(entry.clone()))
+    })
+}
+
+fn check_profiles(
+    store: &Store,
+    needs: &mut BTreeMap<EntryId, Need>,
+    count: &mut usize,
+) -> Result<Vec<Problem>> {
+    let mut problems = Vec::new();
+    for profile in store.profiles()? {
+        for number in profile.numbers()? {
+            let is_sound = profile.is_sound(number);
+            if !profile.numbers()?.contains(&number) {
+                continue;
+            }
+            *count += 1;
+            problems.extend((!is_sound?).then(|| Problem::Generation(profile.clone(), number)));
+            let closure = profile
+                .generation(number)
+                .map(|generation| generation.closure.clone());
+            let need = |id| (id, Need::Generation(profile.clone(), number));
+            needs.extend(closure.unwrap_or_default().into_iter().map(need));
+        }
+        if matches!(profile.current(), Err(Error::NoGeneration { .. })) {
+            problems.push(Problem::Dangling(profile));
+        }
+    }
+    Ok(problems)
+}
+
+/// Why an entry has to be there.
+enum Need {
+    Entry(EntryId),
+    Pin,
+    Generation(Profile, u64),
+}
+
+impl Need {
+    fn unmet(&self, store: &Store, id: &EntryId) -> Result<Option<Problem>> {
+        // One that is there but cannot be read has been reported as that.
+        if disk::exists(&store.path_of(id))? || store.locate(id)?.is_some() {
+            return Ok(None);
+        }
+        let (still_stands, needed_by) = match self {
+            Self::Entry(entry) => (
+                store.get(entry.name(), entry.hash())?.is_some(),
+                format!("{}@{}", entry.name(), entry.version()),
+            ),
+            Self::Pin => (store.pins()?.contains(id), "a pin".to_owned()),
+            Self::Generation(profile, number) => (
+                profile.numbers()?.contains(number),
+                format!("generation {number} of the profile `{}`", profile.name()),
+            ),
+        };
+        Ok(still_stands.then(|| Problem::Missing {
+            id: id.clone(),
+            needed_by,
+        }))
+    }
+}
+
+fn debris(store: &Store) -> Result<Vec<PathBuf>> {
+    let names = disk::names(store.root())?;
+    let (mut known, mut abandoned) = (HashSet::new(), HashSet::new());
+    for claim in all_claims(store)? {
+        // The next build or collection on the claimant's own host clears up by itself.
+        let is_left = !claim.owner.is_local() && !claim.is_attended(store)?;
+        if is_left { &mut abandoned } else { &mut known }.insert(claim.hash);
+    }
+    known.extend(store.valid_links()?.into_iter().map(|(_, hash)| hash));
+    for area in [Area::Retired, Area::Doomed] {
+        known.extend(store.withdrawn(area)?.iter().map(|link| link.hash));
+    }
+    let is_debris = |name: &&String| {
+        let path = store.root().join(name);
+        let has_no_record = || !matches!(read_record(&path), Ok(Some(_))) && path.exists();
+        EntryId::hash_in(name).is_some_and(|hash| {
+            !known.contains(&hash) && (abandoned.contains(&hash) || has_no_record())
+        })
+    };
+    Ok(names
+        .iter()
+        .filter(is_debris)
+        .map(|name| store.root().join(name))
+        .collect())
+}
