@@ -9,6 +9,9 @@ use std::{
 
 use tempfile::{Builder, NamedTempFile};
 
+/// The most that a patch, or any other file beside a recipe, may hold.
+pub(crate) const SIZE_LIMIT: u64 = 64 << 20;
+
 /// Names begin with a dot until they are whole. The umask decides who may read them.
 fn temporary(mode: u32) -> Builder<'static, 'static> {
     let mut builder = Builder::new();

@@ -5,20 +5,29 @@
 //! from there for as long as the files that the recipe imported, and what it learnt of the host,
 //! stay the same.
 
+mod detect;
 mod digest;
 mod error;
+mod evaluate;
 mod fetch;
 mod files;
+pub mod git;
+mod index;
 mod probe;
 pub mod python;
 mod recipe;
+mod recipes;
 mod repository;
 mod snapshot;
 
+pub use detect::{Detected, Facts, Search};
 pub use digest::Digest;
 pub use error::Error;
+pub use evaluate::Limits;
 pub use fetch::{Algorithm, Archive, Checksum, Fetch, Git, InvalidChecksum, Submodules};
+pub use index::{Event, Summary};
 pub use python::{Confine, Runtime, Unconfined};
 pub use recipe::{About, DependencyPatch, Patch, PatchSource, Placement, Recipe, Resource};
+pub use recipes::{Options, Recipes};
 pub use repository::{CORE, LOOSE, Repository};
 pub use snapshot::Snapshot;

@@ -17,6 +17,9 @@ pub struct Recipe {
     /// Covers all that can change a build and is not in its node: the code of the recipe and of
     /// what it imports, and the files beside it but for declared patches.
     pub digest: Digest,
+    /// Covers the directives that shape a node, but for `version`, and not where they stand. If
+    /// this and `digest` are as they were, today's recipe would make the same build.
+    pub declarations: Digest,
     /// Whether its files can change under the same repository settings.
     pub editable: bool,
     /// The files that a build, or a dependent's build, imports.

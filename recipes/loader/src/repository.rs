@@ -67,7 +67,7 @@ impl Repository {
     ///
     /// The files of a `pinned` one never change, so they are never checked.
     pub fn find(path: &Path, pinned: bool) -> Result<Vec<Self>, Error> {
-        let path = std::path::absolute(path)?;
+        let path = absolute(path)?;
         let roots = if path.join(SETTINGS_FILE).exists() {
             vec![path.clone()]
         } else if path.join(INDEX_FILE).exists() {
@@ -138,6 +138,12 @@ impl Repository {
         }
     }
 
+    /// Stands for the folder of a recipe that is in no repository.
+    pub(crate) fn loose(root: &Path) -> Self {
+        let layout = Layout { namespace: LOOSE.into(), api: 1, root: root.into(), packages: PathBuf::new() };
+        Self { layout, pinned: false }
+    }
+
     /// The name by which specs and imports refer to it.
     pub fn namespace(&self) -> &str {
         &self.layout.namespace
@@ -199,6 +205,15 @@ impl Repository {
                 .into(),
         };
         is_package_name(&name).then_some(name)
+    }
+}
+
+/// `path` with no link in it, so that a sandbox can show it, and in UTF-8, so that Python can be told.
+pub(crate) fn absolute(path: &Path) -> io::Result<PathBuf> {
+    let path = fs_err::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    match path.to_str() {
+        Some(_) => Ok(path),
+        None => Err(io::Error::other(format!("the name of {} is not UTF-8", path.display()))),
     }
 }
 

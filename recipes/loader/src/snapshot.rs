@@ -142,6 +142,10 @@ impl Snapshot {
         Ok(copy)
     }
 
+    pub(crate) fn home(&self) -> &Layout {
+        &self.repositories[0]
+    }
+
     fn source(&self, file: &File) -> PathBuf {
         self.repositories[file.repository].root.join(&file.path)
     }

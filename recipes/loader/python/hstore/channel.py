@@ -39,6 +39,13 @@ def ask(question: str, **details: Any) -> Any:
     return reply["answer"]
 
 
+def silence() -> None:
+    """Discards all that is printed from now on, where there is no log to keep it."""
+    nothing = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nothing, 1)
+    os.dup2(nothing, 2)
+
+
 def describe_exception(error: BaseException) -> Dict[str, Any]:
     """An exception as hstore wants it, placed at the innermost line of a recipe."""
     import traceback

@@ -74,7 +74,7 @@ impl<'a> Scanner<'a> {
         let (mut tokens, mut depth) = (Vec::new(), 0_usize);
         while let Some(byte) = self.peek() {
             match byte {
-                b'#' => drop(self.take_while(|byte| byte != b'\n' && byte != b'\r')),
+                b'#' => _ = self.take_while(|byte| byte != b'\n' && byte != b'\r'),
                 b'\\' if self.eat(b"\\\r\n") || self.eat(b"\\\n") || self.eat(b"\\\r") => {}
                 b'\n' | b'\r' if depth == 0 => {
                     self.at += 1;
@@ -126,7 +126,7 @@ impl<'a> Scanner<'a> {
             match byte {
                 // Since Python 3.12 a field may hold a string in the same quotes.
                 b'"' | b'\'' if fields > 0 && self.opens_nested_string() => {
-                    drop(self.token(nesting + 1))
+                    _ = self.token(nesting + 1)
                 }
                 _ if byte == quote && self.eat(end) => return &self.source[start..before],
                 b'\\'

@@ -28,7 +28,10 @@ pub struct Runtime {
 impl Runtime {
     /// Finds the folder under `parent`, and writes it if it is not there.
     pub fn unpack(parent: &Path) -> io::Result<Self> {
-        let dir = std::path::absolute(parent)?.join(env!("HSTORE_RUNTIME_FINGERPRINT"));
+        if !parent.is_dir() {
+            fs_err::create_dir_all(parent)?;
+        }
+        let dir = crate::repository::absolute(parent)?.join(env!("HSTORE_RUNTIME_FINGERPRINT"));
         if !dir.is_dir() {
             files::publish_folder(&dir, |folder| {
                 FILES

@@ -1,0 +1,112 @@
+"""Recognising installed software by a recipe's own methods. `detect.rs` calls this."""
+
+import os
+import re
+from typing import Any, Dict, Iterator, List, Optional, Sequence
+
+from hstore.spec import Spec
+from hstore.tools import is_exe, tty
+from hstore.version import Version
+
+_PROGRAM_FOLDERS = ("bin",)
+_LIBRARY_FOLDERS = ("lib", "lib64")
+
+
+def detect(
+    recipe: Dict[str, Any], directories: List[str], environment: Dict[str, str]
+) -> List[Dict[str, Any]]:
+    """Each copy of a package whose programs or libraries are in `directories`."""
+    from hstore.recipe.importer import package_class
+
+    os.environ.update(environment)
+    cls = package_class(recipe, recipe["name"], "")
+    found: Dict[Any, Dict[str, Any]] = {}
+    for directory in _distinct(directories):
+        for prefix, files in _candidates(cls, directory):
+            for spec in _specs(cls, prefix, files):
+                place = spec.external_path or spec.extra_attributes.pop("prefix", prefix)
+                detected = {
+                    "spec": str(spec),
+                    "prefix": str(place),
+                    "modules": spec.external_modules or [],
+                    "attributes": spec.extra_attributes,
+                    "files": files,
+                }
+                found.setdefault((str(spec), place), detected)
+    return list(found.values())
+
+
+def find_compilers(path_hints: Optional[List[str]] = None, **_: Any) -> List[Spec]:
+    """None: a recipe sees only the compilers that its graph holds."""
+    return []
+
+
+def _distinct(directories: List[str]) -> List[str]:
+    """Where `/bin` is a link to `/usr/bin`, only the latter shows the prefix."""
+    existing = [directory for directory in directories if os.path.isdir(directory)]
+    real = {os.path.realpath(directory) for directory in existing if not os.path.islink(directory)}
+    kept = [each for each in existing if not (os.path.islink(each) and os.path.realpath(each) in real)]
+    return list(dict.fromkeys(kept))
+
+
+def _candidates(cls: Any, directory: str) -> Iterator[Any]:
+    """The files in a folder that the recipe's patterns match, with the prefix that they suggest."""
+    kinds = (("executables", is_exe, _PROGRAM_FOLDERS), ("libraries", os.path.isfile, _LIBRARY_FOLDERS))
+    for attribute, fits, folders in kinds:
+        patterns = [re.compile(pattern) for pattern in getattr(cls, attribute, None) or ()]
+        if patterns and os.access(directory, os.R_OK):
+            matching = (name for name in os.listdir(directory) if any(p.search(name) for p in patterns))
+            files = sorted(filter(fits, (os.path.join(directory, name) for name in matching)))
+            if files:
+                yield _prefix(directory, folders), files
+
+
+def _prefix(directory: str, folders: Sequence[str]) -> str:
+    parts = directory.split("/")
+    ends = [at for at, part in enumerate(parts) if part in folders]
+    return ("/".join(parts[: ends[-1]]) or "/") if ends else directory
+
+
+def _specs(cls: Any, prefix: str, files: List[str]) -> List[Spec]:
+    if hasattr(cls, "determine_spec_details"):
+        specs = _attempt(cls.determine_spec_details, prefix, set(files)) or []
+    else:
+        specs = _attempt(_by_version, cls, prefix, files) or []
+    specs = specs if isinstance(specs, list) else [specs]
+    return [spec for spec in specs if _attempt(_validate, cls, spec)]
+
+
+def _by_version(cls: Any, prefix: str, files: List[str]) -> List[Spec]:
+    if hasattr(cls, "filter_detected_exes"):
+        files = cls.filter_detected_exes(prefix, files)
+    versions: Dict[str, List[str]] = {}
+    for file in files:
+        version = _attempt(cls.determine_version, file)
+        if version and _attempt(Version, version):
+            versions.setdefault(str(version).strip(), []).append(file)
+    specs = []
+    for version in sorted(versions, key=Version, reverse=True):
+        answers = ""
+        if hasattr(cls, "determine_variants"):
+            answers = _attempt(cls.determine_variants, versions[version], version)
+        for answer in answers if isinstance(answers, list) else [answers or ""]:
+            variants, attributes = (answer, {}) if isinstance(answer, str) else answer
+            text = f"{cls.name}@={version} {variants}"
+            modules = attributes.pop("modules", None)
+            specs.append(Spec.from_detection(text, extra_attributes=attributes, external_modules=modules))
+    return specs
+
+
+def _validate(cls: Any, spec: Spec) -> bool:
+    if hasattr(cls, "validate_detected_spec"):
+        cls.validate_detected_spec(spec, spec.extra_attributes)
+    return bool(spec.version)
+
+
+def _attempt(method: Any, *arguments: Any) -> Any:
+    """A file that merely has a likely name makes a recipe's method fail in any number of ways."""
+    try:
+        return method(*arguments)
+    except Exception as error:
+        tty.debug(f"{getattr(method, '__name__', method)}{arguments}: {error}")
+        return None

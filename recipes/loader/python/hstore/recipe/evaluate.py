@@ -1,0 +1,91 @@
+"""The calls with which hstore fills its index. `evaluate/mod.rs` makes them."""
+
+import contextlib
+import gc
+import resource
+import signal
+import warnings
+from typing import Any, Dict, Iterator, List
+
+from hstore import channel
+from hstore.recipe import importer, probes
+from hstore.recipe.describe import describe
+from hstore.recipe.importer import Library, Module, Repository
+from hstore.recipe.package import directives_of
+
+_library: Library
+_seconds: float
+
+
+class LimitError(BaseException):
+    """A recipe has run for too long. Its own `except Exception` does not catch this."""
+
+
+def start(repositories: List[Dict[str, Any]], seconds: float, memory: int) -> None:
+    """Prepares this process to evaluate recipes, each within so much processor time."""
+    global _library, _seconds
+    _library, _seconds = Library(repositories), seconds
+    limits = [memory if old < 0 else min(memory, old) for old in resource.getrlimit(resource.RLIMIT_DATA)]
+    resource.setrlimit(resource.RLIMIT_DATA, (limits[0], limits[1]))
+    # An interruption must not be recorded as the recipe's own failure.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGPROF, _give_up)
+    warnings.simplefilter("ignore")
+    gc.set_threshold(50000, 2, 1000)
+    probes.install()
+
+
+def recipe(repository: Dict[str, Any], path: str, name: str) -> Dict[str, Any]:
+    """What a recipe declares or why it fails, and what that outcome rests on."""
+    module = _library.recipe_module(Repository(**repository), path, name)
+    is_imported = module.stamp is not None
+    outcome: Dict[str, Any]
+    try:
+        with _evaluating(module):
+            outcome = {"Ok": describe(importer.class_in(module))}
+    except BaseException as error:
+        outcome = {"Err": channel.describe_exception(error)}
+    modules = module.closure()
+    if not is_imported:
+        _library.forget(module)
+    return {
+        "outcome": outcome,
+        "modules": [_describe_module(each) for each in modules],
+        "namespaces": sorted({namespace for each in modules for namespace in each.namespaces}),
+        "probes": [[{kind: subject}, answer] for each in modules for (kind, subject), answer in each.probes.items()],
+    }
+
+
+def accepts(repository: Dict[str, Any], path: str, name: str, variant: str, value: str) -> bool:
+    """Whether any of the functions that judge a variant's values accepts this one."""
+    module = _library.recipe_module(Repository(**repository), path, name)
+    with _evaluating(module):
+        variants = [item.content for item in directives_of(importer.class_in(module), "variant")]
+        open_ones = [each for each in variants if each.name == variant and each.values is None]
+        return any(each.accepts(value) for each in open_ones)
+
+
+@contextlib.contextmanager
+def _evaluating(module: Module) -> Iterator[None]:
+    signal.setitimer(signal.ITIMER_PROF, _seconds)
+    try:
+        _library.run(module)
+        # Its methods may probe the host too.
+        importer.loading.append(module)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        importer.loading.clear()
+
+
+def _give_up(*_: Any) -> None:
+    raise LimitError(f"it has used its {_seconds:g} s of processor time")
+
+
+def _describe_module(module: Module) -> Dict[str, Any]:
+    return {
+        "namespace": module.repository.namespace,
+        "path": module.path,
+        "is_recipe": bool(module.package),
+        "stamp": module.stamp,
+    }

@@ -1,0 +1,148 @@
+"""Turns the arguments of `version()` and `resource()` into what `fetch.rs` calls a Fetch."""
+
+import os
+from typing import Any, Dict, List, Optional
+
+from hstore.recipe import urls
+from hstore.recipe.package import PackageBase
+from hstore.spec import Spec
+from hstore.version import Version
+
+_CHECKSUMS = ("sha256", "sha512", "sha384", "sha224", "sha1", "md5", "checksum")
+_GIT_ARGUMENTS = ("commit", "tag", "branch", "submodules", "get_full_repo", "git_sparse_paths")
+_OTHER_SYSTEMS = {"hg": "Mercurial", "svn": "Subversion", "cvs": "CVS", "go": "`go get`"}
+
+
+class VersionSpec(Spec):
+    """All that is known of a package before it is solved: its version, and the machine."""
+
+    def __init__(self, name: str, version: Version) -> None:
+        super().__init__(f"{name}@={version} platform=linux target={os.uname().machine}")
+        self._name = name
+        self._version = version
+        #: Whether the recipe has asked what only a solve can tell.
+        self.guessed = False
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def version(self) -> Version:
+        return self._version
+
+    def satisfies(self, other: Any, deps: bool = True) -> bool:
+        holds = super().satisfies(other)
+        self.guessed |= not holds and self.intersects(other)
+        return holds
+
+
+def instantiate(cls: Any, version: Version) -> Any:
+    """The package at `version`, for asking it where its source is."""
+    spec = VersionSpec(cls.name, version)
+    try:
+        return cls(spec)
+    except Exception:  # Its constructor expects a solved spec.
+        package = cls.__new__(cls)
+        package.spec = spec
+        return package
+
+
+def of_version(package: Any, arguments: Dict[str, Any]) -> Any:
+    """The source of `package.version`. One that cannot be worked out fails only when needed."""
+    if not package.has_code:
+        return "Nothing"
+    try:
+        return _choose(package, arguments)
+    except Exception as error:
+        return {"Unsupported": f"its recipe cannot make its URL: {type(error).__name__}: {error}"}
+
+
+def _choose(package: Any, arguments: Dict[str, Any]) -> Any:
+    has_checksum = _checksum(arguments) is not None
+    if "url" in arguments or has_checksum and "git" not in arguments:
+        return _archive(_urls(package, arguments), arguments)
+    if "git" in arguments or any(system in arguments for system in _OTHER_SYSTEMS):
+        return _checkout(arguments, package)
+    inherited = {key: getattr(package, key, None) for key in ("git", *_OTHER_SYSTEMS)}
+    if any(inherited.values()) and any(key in arguments for key in (*_GIT_ARGUMENTS, "revision")):
+        return _checkout({**inherited, **arguments}, package)
+    found = _urls(package, arguments)
+    if found:
+        return _archive(found, arguments)
+    if any(inherited.values()):
+        return _checkout({**inherited, **arguments}, package)
+    return {"Unsupported": "its recipe gives no `url` or `git`, and does not say `has_code = False`"}
+
+
+def of_resource(arguments: Dict[str, Any]) -> Any:
+    """The source of a resource."""
+    return _archive([arguments["url"]], arguments) if "url" in arguments else _checkout(arguments)
+
+
+def of_repository(package: Any) -> Optional[Dict[str, Any]]:
+    """The class's git repository, at no particular commit."""
+    url = getattr(package, "git", None)
+    return _checkout({"git": url}, package)["Git"] if url and isinstance(url, str) else None
+
+
+def _urls(package: Any, arguments: Dict[str, Any]) -> List[str]:
+    version = package.spec.version
+    if "url" in arguments or type(package).url_for_version is PackageBase.url_for_version:
+        return urls.extrapolate(package, version)
+    own = package.url_for_version(version)
+    found = [own] if isinstance(own, str) else list(own or ())
+    # The class's `url` is only a sample once there is a method, but its `urls` are mirrors.
+    if not found or getattr(package, "urls", None):
+        found += [url for url in urls.extrapolate(package, version) if url not in found]
+    return found
+
+
+def _checksum(arguments: Dict[str, Any]) -> Optional[str]:
+    for name in _CHECKSUMS:
+        if arguments.get(name):
+            return str(arguments[name])
+    return None
+
+
+def _archive(locations: List[str], arguments: Dict[str, Any]) -> Any:
+    archive = {
+        "urls": [str(location).strip() for location in locations],
+        "checksum": _checksum(arguments),
+        "expand": bool(arguments.get("expand", True)),
+        "extension": arguments.get("extension"),
+    }
+    return {"Archive": archive}
+
+
+def _checkout(arguments: Dict[str, Any], package: Any = None) -> Any:
+    def option(name: str) -> Any:
+        return arguments.get(name, getattr(package, name, None))
+
+    if not arguments.get("git"):
+        system = next((name for key, name in _OTHER_SYSTEMS.items() if arguments.get(key)), None)
+        cause = f"is in {system}, which hstore does not fetch" if system else "has no `url` or `git`"
+        return {"Unsupported": f"its source {cause}"}
+    git = {key: arguments.get(key) and str(arguments[key]) for key in ("commit", "tag", "branch")}
+    git = {key: value or None for key, value in git.items()}
+    submodules = _paths(option("submodules"), package)
+    sparse_paths = _paths(option("git_sparse_paths"), package)
+    git.update(
+        url=str(arguments["git"]),
+        submodules="All" if submodules is None else {"Only": submodules} if submodules else "None",
+        full_history=bool(option("get_full_repo")),
+        sparse_paths=sparse_paths or [],
+    )
+    return {"Git": git}
+
+
+def _paths(choice: Any, package: Any) -> Optional[List[str]]:
+    """Some paths, or None for all: that is the safe side of a choice that depends on variants."""
+    if callable(choice):
+        try:
+            choice = choice() if hasattr(choice, "__self__") else choice(package)
+        except Exception:
+            return None
+        if package.spec.guessed:
+            return None
+    return None if choice is True else [str(path) for path in choice or ()]

@@ -1,0 +1,110 @@
+"""Guessing one version's URL from another's."""
+
+import functools
+import re
+from typing import Any, Iterable, List, Optional, Tuple
+
+from hstore.version import Version
+
+#: An archive's extension, and whatever follows it.
+_EXTENSION = (
+    r"(?i)(?:\.tar)?\.(?:tar|gz|bz2|xz|Z|lz|lzma|zst|tgz|tbz2?|txz|zip|7z|whl|gem|jar|war|sh|run|bin"
+    r"|rpm|deb|rock|src\.rock|oxt|exe|py|pl|c|h|hpp|txt|shar)(?:/download)?$"
+)
+#: Words that follow a version to say what is in an archive or what it runs on.
+_TRAILER = (
+    r"(?i)[._+-]?(?:src|sources?|orig|full|all|bin|binary|dist|release|stable|final|public|bundle"
+    r"|complete|static|file|install(?:er)?|with-\w+|linux(?:32|64)?|unix|gnu|x86[_-]64|x64|amd64"
+    r"|aarch64|arm64|ppc64(?:le)?|i[36]86|64bit|noarch|(?:py|cp)\d[\w.]*-\w+-[\w.]+)$"
+)
+#: Where a version may stand in what is left of a file's name, likeliest first.
+_PLACES = (
+    r"^[A-Za-z+._-]+?[._-][vV]?(\d[\d._-]*)$",
+    r"^[vV]?(\d[\d._-]*)$",
+    r"^[A-Za-z+]*?(\d[\da-zA-Z]*)$",
+    r"^[A-Za-z\d+-]+-[vV]?(\d[\da-zA-Z.]*)$",
+    r"^[A-Za-z\d+_]+_[vV]?(\d[\da-zA-Z.]*)$",
+    r"(?:^|[._-])[vV]?(\d+[._]\d[\w.-]*)$",
+    r"(\d+\.\d[\w.-]*)$",
+    r"[._-][vVrR]?(\d[\w.-]*)$",
+)
+
+
+def join_url(base: str, *parts: str, resolve_href: bool = False, **_: Any) -> str:
+    """Appends `parts` to `base`; with `resolve_href`, as a browser follows a link from it."""
+    from urllib.parse import urljoin, urlsplit
+
+    if not resolve_href and not base.endswith("/"):
+        base += "/"
+    # urljoin leaves alone the schemes that it does not know, such as s3.
+    scheme = urlsplit(base).scheme
+    joined = urljoin("http" + base[len(scheme) :], "/".join(parts))
+    return joined if urlsplit(parts[0]).scheme else scheme + joined[len("http") :]
+
+
+def substitute_version_in_url(url: str, new_version: Any, known: Iterable[str] = ()) -> str:
+    """Puts `new_version` wherever `url` has its version. It stays as it is if it shows none."""
+    old = _version_in(url, tuple(known))
+    if old is None:
+        return url
+    start = re.match(r"(?:\w+://[^/]*)?", url).end()  # type: ignore
+    pattern = rf"(?<!\d){re.escape(old)}(?!\d)" if "." in old else rf"(?<!\d)(?<!\.bz){re.escape(old)}(?!\d)"
+    return url[:start] + re.sub(pattern, lambda _: str(new_version), url[start:])
+
+
+@functools.lru_cache(maxsize=16)
+def _version_in(url: str, known: Tuple[str, ...]) -> Optional[str]:
+    """The version that `url` shows: in its file's name, or else in its query or a folder."""
+    path, _, query = re.sub(r"^\w+://[^/]*", "", url).partition("?")
+    folders = re.sub(_EXTENSION, "", path).split("/")
+    values = [re.sub(_EXTENSION, "", value) for value in re.split("[=&;/]", query)]
+    for text in [folders[-1], *values, *reversed(folders[:-1])]:
+        guess = _guess(text)
+        declared = _declared_in(text, known)
+        if declared and not (guess and guess.startswith(declared) and re.match(r"[._-]?(\d|[a-z]+\d*$)", guess[len(declared):])):
+            return declared
+        if guess:
+            return guess
+    return None
+
+
+def _declared_in(text: str, known: Tuple[str, ...]) -> Optional[str]:
+    """The longest of the recipe's own versions that stands in `text`, and not within a number."""
+    present = [version for version in known if version in text and re.search(r"\d", version)]
+    for version in sorted(present, key=len, reverse=True):
+        start = text.rindex(version)
+        before, after = text[:start], text[start + len(version) :]
+        if not re.search(r"\d[._]$|\d$", before) or before.endswith("_") and "_" not in version:
+            if not re.match(r"\.?\d", after):
+                return version
+    return None
+
+
+def _guess(text: str) -> Optional[str]:
+    while re.search(_TRAILER, text):
+        text = re.sub(_TRAILER, "", text)
+    found = (re.search(place, text) for place in _PLACES)
+    return next((match.group(1).rstrip("._-") for match in found if match), None)
+
+
+def extrapolate(package: Any, version: Version) -> List[str]:
+    """The URLs of `version`: its own, or else the class's or the nearest version's, adapted."""
+    versions = package.versions
+    if "url" in versions.get(version, ()):
+        return [versions[version]["url"]]
+    samples = mirrors(package) or _nearest(versions, version)
+    known = [declared.string for declared in versions]
+    spelt = package.url_version(version)
+    return [substitute_version_in_url(sample, spelt, known) for sample in samples]
+
+
+def mirrors(package: Any) -> List[str]:
+    """The class's `url` and `urls`."""
+    return [url for url in [getattr(package, "url", None), *getattr(package, "urls", ())] if url]
+
+
+def _nearest(versions: Any, version: Version) -> List[str]:
+    """The URL of the closest older version that has one, or else of the closest newer."""
+    having = sorted(other for other, arguments in versions.items() if "url" in arguments)
+    older = [other for other in having if other < version]
+    return [versions[other]["url"] for other in older[-1:] or having[:1]]

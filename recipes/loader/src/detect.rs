@@ -1,0 +1,77 @@
+//! The two questions about a machine that only Python can answer.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use hstore_spec::Spec;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::{Confine, Error, Recipes};
+
+/// Where to look for installed software.
+#[derive(Debug, Clone, Default)]
+pub struct Search {
+    /// Folders of programs or of libraries, best first.
+    pub directories: Vec<PathBuf>,
+    /// Variables for the programs that the recipe runs, such as `PATH`.
+    pub environment: BTreeMap<String, String>,
+}
+
+/// A copy of a package that its recipe recognised.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Detected {
+    /// Its name, its version and the variants that could be told.
+    pub spec: Spec,
+    /// Where it is installed.
+    pub prefix: PathBuf,
+    /// The modules that it needs.
+    pub modules: Vec<String>,
+    /// What Spack calls `extra_attributes`, such as `compilers`.
+    pub attributes: Map<String, Value>,
+    /// The programs or libraries that the recipe's patterns matched.
+    pub files: Vec<PathBuf>,
+}
+
+/// What a `when:` expression may know of a machine.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Facts {
+    /// `linux`.
+    pub platform: String,
+    /// Such as `rhel8`.
+    pub os: String,
+    /// The CPU.
+    pub target: String,
+    /// The host's name.
+    pub hostname: String,
+    /// The variables that it sees as `env`.
+    pub environment: BTreeMap<String, String>,
+}
+
+impl Recipes {
+    /// The copies of `name` that its recipe recognises, which it does by running them in `confine`.
+    /// There are none if the recipe is missing or is not [`detectable`](crate::Recipe::detectable).
+    pub fn detect(&self, name: &str, search: &Search, confine: &dyn Confine) -> Result<Vec<Detected>, Error> {
+        let Some(recipe) = self.get(name)?.filter(|recipe| recipe.detectable) else { return Ok(Vec::new()) };
+        let prefixes = search.directories.iter().filter(|folder| folder.is_dir());
+        let prefixes = prefixes.map(|folder| folder.parent().filter(|it| it.parent().is_some()).unwrap_or(folder));
+        let readable = recipe.snapshot.folders().chain(prefixes).map(PathBuf::from).collect();
+        let arguments = json!({
+            "recipe": recipe.snapshot,
+            "directories": Vec::from_iter(search.directories.iter().filter_map(|folder| folder.to_str())),
+            "environment": search.environment,
+        });
+        let mut python = self.evaluator.start_python(confine, readable)?;
+        Ok(python.call("recipe.detection.detect", &arguments, None, &mut drop)?)
+    }
+
+    /// Evaluates the Python expression of a `when:` in a `spack.yaml`, confined as a recipe is.
+    pub fn holds(&self, expression: &str, facts: &Facts) -> Result<bool, Error> {
+        #[derive(Serialize)]
+        struct Arguments<'a> {
+            expression: &'a str,
+            #[serde(flatten)]
+            facts: &'a Facts,
+        }
+        self.evaluator.call("expression.holds", &Arguments { expression, facts })
+    }
+}

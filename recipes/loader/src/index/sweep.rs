@@ -1,0 +1,129 @@
+//! Checking every recipe of a repository, and writing its pack again.
+
+use std::{
+    fs::TryLockError,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use hstore_spec::Name;
+
+use super::{
+    Event, Index, OVERVIEW, Overview, SMALL, SUMMARIES, Summary, change_path,
+    inputs::Stamp,
+    pack::Pack,
+    record::{self, Record},
+};
+use crate::{Error, Repository, evaluate::Evaluator, files};
+
+/// How long to wait for another process's sweep, which may have been suspended, before repeating it.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Which recipes a sweep evaluates.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// Those that are new or out of date.
+    Changes,
+    /// Also those that failed, since time and memory may have been short.
+    Failures,
+}
+
+/// The recipes of a repository, by what there is to do for them.
+#[derive(Default)]
+struct Survey {
+    overview: Overview,
+    current: Vec<Record>,
+    stale: Vec<(Name, PathBuf)>,
+}
+
+impl Index {
+    pub(super) fn sweep(dir: &Path, repository: &Repository, evaluator: &Evaluator, depth: Depth) -> Result<Self, Error> {
+        let look = || -> Result<_, Error> {
+            let old = Self::read(dir, repository);
+            let survey = Survey::take(repository, old.as_ref(), evaluator, depth)?;
+            Ok((old, survey))
+        };
+        let (mut old, mut survey) = look()?;
+        let lock = (survey.stale.len() > SMALL).then(|| take_turn(dir, repository, evaluator));
+        if lock.as_ref().is_some_and(|(_, waited)| *waited) {
+            (old, survey) = look()?;
+        }
+        let Survey { mut overview, current: mut records, stale } = survey;
+        records.extend(evaluator.evaluate_all(repository, &stale)?);
+        records.sort_unstable_by(|a, b| a.head.name.cmp(&b.head.name));
+        records.iter().for_each(|record| overview.add_provider(record));
+        overview.recipes = records.len();
+
+        let changed = old.as_ref().map(|old| old.changed.clone()).unwrap_or_default();
+        let unchanged = |old: &Self| {
+            stale.is_empty() && changed.is_empty() && old.overview == overview && old.pack.get(SUMMARIES).is_some()
+        };
+        if let Some(old) = old.filter(unchanged) {
+            return Ok(old);
+        }
+        let bytes = encode_pack(repository, &overview, &records);
+        if files::replace(&dir.join("pack"), &bytes).is_ok() {
+            changed.iter().for_each(|name| drop(fs_err::remove_file(change_path(dir, name))));
+        }
+        let pack = Pack::from_bytes(bytes).expect("it has just been encoded");
+        Ok(Self { repository: repository.clone(), dir: dir.to_owned(), pack, overview, changed: [].into() })
+    }
+}
+
+impl Survey {
+    fn take(repository: &Repository, old: Option<&Index>, evaluator: &Evaluator, depth: Depth) -> Result<Self, Error> {
+        let mut survey = Self::default();
+        let stamp = Stamp::of(&repository.packages()).filter(Stamp::is_settled);
+        let names = repository.names()?;
+        survey.overview.folder = stamp.filter(|_| names.len() > SMALL);
+        let usable = |record: &Record| {
+            (depth == Depth::Changes || record.head.failure.is_none()) && evaluator.is_current(&record.head.inputs)
+        };
+        for name in names {
+            if let Some(record) = old.and_then(|old| old.stored(&name).find(usable)) {
+                survey.current.push(record);
+            } else if let Some(file) = repository.locate(&name) {
+                survey.stale.push((name, file));
+            } else {
+                survey.overview.vacant.push(name);
+            }
+        }
+        Ok(survey)
+    }
+}
+
+fn encode_pack(repository: &Repository, overview: &Overview, records: &[Record]) -> Vec<u8> {
+    let summaries: Vec<_> = records.iter().map(|record| summarise(repository, record)).collect();
+    let (overview, summaries) = (record::encode(overview), record::encode(&summaries));
+    let mut values = vec![(OVERVIEW, &overview[..]), (SUMMARIES, &summaries[..])];
+    values.extend(records.iter().map(|record| (record.head.name.as_str(), record.as_bytes())));
+    Pack::encode(values)
+}
+
+fn summarise(repository: &Repository, record: &Record) -> Summary {
+    let blurb = record.blurb().unwrap_or_default();
+    Summary {
+        name: record.head.name.clone(),
+        namespace: repository.namespace().into(),
+        version: blurb.version,
+        description: blurb.description,
+        keywords: [blurb.tags, record.head.provides.clone()].concat(),
+        failure: record.head.failure.clone(),
+    }
+}
+
+/// Waits while another process sweeps, and says whether there was one. This only saves work, so a
+/// filesystem without locks is no obstacle.
+fn take_turn(dir: &Path, repository: &Repository, evaluator: &Evaluator) -> (Option<fs_err::File>, bool) {
+    let open = || fs_err::OpenOptions::new().create(true).append(true).open(dir.join("lock"));
+    let Ok(file) = fs_err::create_dir_all(dir).and_then(|()| open()) else { return (None, false) };
+    let is_held = || matches!(file.file().try_lock(), Err(TryLockError::WouldBlock));
+    let (started, waited) = (Instant::now(), is_held());
+    if waited {
+        evaluator.report(Event::Waiting(repository.namespace().into()));
+        while is_held() && started.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+    (Some(file), waited)
+}
