@@ -136,6 +136,12 @@ impl Recipe {
         self.rules.files[0].as_ref()
     }
 
+    /// Stands for the state of the recipe in a store entry's record, so that an edit can be told.
+    pub fn edition(&self) -> String {
+        Digest::of_bytes(&[*self.digest.as_bytes(), *self.declarations.as_bytes()].concat())
+            .to_string()
+    }
+
     /// `file:line` of one of its directives.
     pub fn locate(&self, origin: Origin) -> String {
         format!(

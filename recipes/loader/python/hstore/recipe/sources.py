@@ -72,7 +72,9 @@ def _choose(package: Any, arguments: Dict[str, Any]) -> Any:
         return _archive(found, arguments)
     if any(inherited.values()):
         return _checkout({**inherited, **arguments}, package)
-    return {"Unsupported": "its recipe gives no `url` or `git`, and does not say `has_code = False`"}
+    return {
+        "Unsupported": "its recipe gives no `url` or `git`, and does not say `has_code = False`"
+    }
 
 
 def of_resource(arguments: Dict[str, Any]) -> Any:
@@ -107,7 +109,7 @@ def _checksum(arguments: Dict[str, Any]) -> Optional[str]:
 
 def _archive(locations: List[str], arguments: Dict[str, Any]) -> Any:
     archive = {
-        "urls": [str(location).strip() for location in locations],
+        "urls": [str(location).strip() for location in locations if location],
         "checksum": _checksum(arguments),
         "expand": bool(arguments.get("expand", True)),
         "extension": arguments.get("extension"),
@@ -121,7 +123,9 @@ def _checkout(arguments: Dict[str, Any], package: Any = None) -> Any:
 
     if not arguments.get("git"):
         system = next((name for key, name in _OTHER_SYSTEMS.items() if arguments.get(key)), None)
-        cause = f"is in {system}, which hstore does not fetch" if system else "has no `url` or `git`"
+        cause = (
+            f"is in {system}, which hstore does not fetch" if system else "has no `url` or `git`"
+        )
         return {"Unsupported": f"its source {cause}"}
     git = {key: arguments.get(key) and str(arguments[key]) for key in ("commit", "tag", "branch")}
     git = {key: value or None for key, value in git.items()}
