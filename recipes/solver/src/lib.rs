@@ -5,6 +5,7 @@
 //! inputs give the same graph.
 
 mod catalog;
+mod check;
 mod defaults;
 mod encode;
 mod policy;
@@ -17,6 +18,7 @@ mod search;
 
 use hstore_spec::{Graph, Spec};
 
+pub use check::{Violation, check};
 pub use policy::{PackagePolicy, Policy, Sourced};
 pub use provider::{BuildOffer, ExternalOffer, Lookup, Provider};
 pub use refusal::{Fact, Reason, Refusal};

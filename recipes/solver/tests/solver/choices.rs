@@ -1,0 +1,519 @@
+//! Which graph is chosen among those that the recipes allow.
+
+use hstore_solver::solve_most;
+use hstore_spec::Spec;
+use insta::assert_snapshot;
+
+use crate::world::World;
+
+const MPI: &str = "
+app:
+  versions 1
+  variant ~modern
+  links mpi
+  links mpi@4: when +modern
+openmpi:
+  versions 5
+  provides mpi@:3.1
+mpich:
+  versions 4 3
+  variant ~cuda
+  provides mpi@:4.0
+  provides mpi@:3.0 when @:3";
+
+const TOOLS: &str = "
+app:
+  versions 1
+  builds cmake@4:
+  links old
+old:
+  versions 1
+  builds cmake@:3
+plugin:
+  versions 1
+  builds cmake@4:
+  links embedder
+embedder:
+  versions 1
+  links cmake@:3
+cmake:
+  versions 4 3 2
+  tool";
+
+#[test]
+fn a_release_outranks_candidates_and_branches() {
+    let world = World::new(
+        "
+        toy:
+          versions develop 1.2.0 1.2.0-rc.1
+        next:
+          versions 1.2.0-preview.1 1.2.0
+        liked:
+          versions 3 2* 1",
+    );
+    assert_snapshot!(world.solve("toy"), @"toy@1.2.0");
+    assert_snapshot!(world.solve("toy@:1.2.0-rc.1"), @"toy@1.2.0-rc.1");
+    assert_snapshot!(world.solve("toy@2:"), @"toy@develop");
+    assert_snapshot!(world.solve("next"), @"next@1.2.0-preview.1");
+    assert_snapshot!(world.solve("liked"), @"liked@2");
+}
+
+#[test]
+fn a_default_variant_outranks_a_dependencys_version() {
+    let world = World::new(
+        "
+        app:
+          versions 1
+          links lib
+        lib:
+          versions 2 1
+          variant +shared
+          conflicts +shared when @2",
+    );
+    assert_snapshot!(world.solve("app"), @r"
+    app@1 -> lib@1
+    lib@1+shared
+    ");
+    assert_snapshot!(world.solve("lib"), @"lib@2~shared");
+}
+
+#[test]
+fn a_version_is_given_up_when_it_holds_others_further_back() {
+    let world = World::new(
+        "
+        app:
+          versions 1
+          links middle
+          links base
+        middle:
+          versions 2 1
+          links base@1 when @2
+        base:
+          versions 4 3 2 1",
+    );
+    assert_snapshot!(world.solve("app"), @r"
+    app@1 -> base@4 middle@1
+    base@4
+    middle@1
+    ");
+}
+
+#[test]
+fn a_value_that_a_dependent_sets_costs_nothing() {
+    let world = World::new(
+        "
+        app:
+          versions 1
+          links middle
+        middle:
+          versions 2 1
+          links lib+extra when @2
+        lib:
+          versions 1
+          variant ~extra",
+    );
+    assert_snapshot!(world.solve("app"), @r"
+    app@1 -> middle@2
+    middle@2 -> lib@1
+    lib@1+extra
+    ");
+}
+
+#[test]
+fn the_last_definition_that_applies_is_in_force() {
+    let world = World::new(
+        "
+        toy:
+          versions 3 2 1
+          variant device=ch3 of ch3 ch4 when @2:
+          variant device=ch4 of ch4 ucx?+fast when @3:
+          variant ~fast",
+    );
+    assert_snapshot!(world.solve("toy"), @"toy@3~fast device=ch4");
+    assert_snapshot!(world.solve("toy@2"), @"toy@2~fast device=ch3");
+    assert_snapshot!(world.solve("toy@1"), @"toy@1~fast");
+    assert_snapshot!(world.solve("toy device=ch3"), @"toy@2~fast device=ch3");
+    assert_snapshot!(world.solve("toy device=ucx"), @"toy@3+fast device=ucx");
+}
+
+#[test]
+fn a_request_replaces_the_defaults_of_a_multi_valued_variant_and_a_recipe_adds_to_them() {
+    let world = World::new(
+        "
+        app:
+          versions 1
+          links lib libs=static
+        lib:
+          versions 1
+          multi libs=shared of shared static",
+    );
+    assert_snapshot!(world.solve("lib libs=static"), @"lib@1 libs:=static");
+    assert_snapshot!(world.solve("app"), @r"
+    app@1 -> lib@1
+    lib@1 libs:=shared,static
+    ");
+    assert_snapshot!(world.solve("app ^lib libs:=static"), @r"
+    app@1 -> lib@1
+    lib@1 libs:=static
+    ");
+}
+
+#[test]
+fn an_open_variant_takes_what_the_recipe_accepts() {
+    let world = World::new(
+        "
+        toy:
+          versions 1
+          open threads=4",
+    );
+    assert_snapshot!(world.solve("toy"), @"toy@1 threads=4");
+    assert_snapshot!(world.solve("toy threads=64"), @"toy@1 threads=64");
+    assert_snapshot!(world.solve("toy threads=many"), @r"
+    cannot solve `toy threads=many`
+      you asked for `toy threads=many`
+      toy's `threads` does not accept that value (toy.py:3)
+    hint: `toy threads=4` solves
+    ");
+}
+
+#[test]
+fn a_sticky_variant_changes_only_when_a_spec_sets_it() {
+    let world = World::new(
+        "
+        toy:
+          versions 2 1
+          sticky ~unsafe
+          conflicts ~unsafe when @2
+        app:
+          versions 1
+          variant ~daring
+          links toy@2
+          links setter when +daring
+        setter:
+          versions 1
+          links toy+unsafe",
+    );
+    assert_snapshot!(world.solve("toy"), @"toy@1~unsafe");
+    assert_snapshot!(world.solve("toy+unsafe"), @"toy@2+unsafe");
+    assert_snapshot!(world.solve("toy@2"), @r"
+    cannot solve `toy@2`
+      you asked for `toy@2`
+      toy conflicts with `~unsafe` when `@2` (toy.py:4)
+      toy's `unsafe` keeps its default unless you set it (toy.py:3)
+    hint: `toy@1` solves
+    ");
+    assert_snapshot!(world.solve("app"), @r"
+    app@1+daring -> setter@1 toy@2
+    setter@1 -> toy@2
+    toy@2+unsafe
+    ");
+}
+
+#[test]
+fn requirements_prefer_their_first_alternative() {
+    let world = World::new(
+        "
+        toy:
+          versions 1
+          variant ~a
+          variant +b
+          one_of +a | +b",
+    );
+    assert_snapshot!(world.solve("toy"), @"toy@1+a~b");
+    assert_snapshot!(world.solve("toy~a"), @"toy@1~a+b");
+    assert_snapshot!(world.solve("toy+a+b"), @r"
+    cannot solve `toy+a+b`
+      you asked for `toy+a`
+      you asked for `toy+b`
+      toy requires exactly one of `+a` or `+b` (toy.py:5)
+    hint: `toy+a~b` solves
+    ");
+}
+
+#[test]
+fn a_condition_on_a_dependency_does_not_bring_it_in() {
+    let world = World::new(
+        "
+        app:
+          versions 1
+          variant ~with
+          links lib when +with
+          links lib+extra when ^lib
+        lib:
+          versions 1
+          variant ~extra",
+    );
+    assert_snapshot!(world.solve("app"), @"app@1~with");
+    assert_snapshot!(world.solve("app+with"), @r"
+    app@1+with -> lib@1
+    lib@1+extra
+    ");
+    assert_snapshot!(world.solve("app~with ^lib"), @r"
+    cannot solve `app~with ^lib`
+      you asked for `app~with`
+      you asked for `app ^lib`
+      app would not depend on lib, directly or through what it links or runs
+    hint: `app~with` solves
+    ");
+}
+
+#[test]
+fn conditions_in_recipes_see_direct_dependencies_only() {
+    let world = World::new(
+        "
+        app:
+          versions 1
+          links middle
+          conflicts ^base
+          tests absent
+        middle:
+          versions 1
+          links base
+        base:
+          versions 2 1",
+    );
+    assert_snapshot!(world.solve("app"), @r"
+    app@1 -> middle@1
+    middle@1 -> base@2
+    base@2
+    ");
+    assert_snapshot!(world.solve("app ^base@1"), @r"
+    app@1 -> middle@1
+    middle@1 -> base@1
+    base@1
+    ");
+}
+
+#[test]
+fn a_requested_dependency_is_sought_behind_variants() {
+    let world = World::new(
+        "
+        app:
+          versions 1
+          variant ~one
+          links first when +one
+        first:
+          versions 1
+          variant ~two
+          links second when +two
+        second:
+          versions 1
+          links goal
+        goal:
+          versions 1",
+    );
+    assert_snapshot!(world.solve("app ^goal"), @r"
+    app@1+one -> first@1
+    first@1+two -> second@1
+    second@1 -> goal@1
+    goal@1
+    ");
+}
+
+#[test]
+fn an_unknown_package_or_variant_rules_out_only_its_branch() {
+    let world = World::new(
+        "
+        app:
+          versions 4 3 2 1
+          links absent when @4
+          links broken when @3
+          links lib+gone when @2
+          links lib
+        lib:
+          versions 1",
+    );
+    assert_snapshot!(world.solve("app"), @r"
+    app@1 -> lib@1
+    lib@1
+    ");
+}
+
+#[test]
+fn virtuals_go_to_the_first_provider_that_fits() {
+    let world = World::new(MPI);
+    assert_snapshot!(world.solve("app"), @r"
+    app@1~modern -> mpi=openmpi@5
+    openmpi@5
+    ");
+    assert_snapshot!(world.solve("app+modern"), @r"
+    app@1+modern -> mpi=mpich@4
+    mpich@4~cuda
+    ");
+    assert_snapshot!(world.solve("app ^mpich@3"), @r"
+    app@1~modern -> mpi=mpich@3
+    mpich@3~cuda
+    ");
+    assert_snapshot!(world.solve("mpi"), @"openmpi@5");
+    assert_snapshot!(world.solve("mpi@4+cuda"), @"mpich@4+cuda");
+    assert_snapshot!(world.solve("app mpich"), @r"
+    app@1~modern -> mpi=openmpi@5
+    mpich@4~cuda
+    openmpi@5
+    ");
+}
+
+#[test]
+fn virtuals_that_are_provided_together_are_taken_together() {
+    let world = World::new(
+        "
+        app:
+          versions 1
+          links blas
+          links lapack
+        openblas:
+          versions 1
+          provides blas lapack
+        blis:
+          versions 1
+          provides blas
+        flame:
+          versions 1
+          provides lapack",
+    );
+    assert_snapshot!(world.solve("app"), @r"
+    app@1 -> blas,lapack=openblas@1
+    openblas@1
+    ");
+    assert_snapshot!(world.solve("app ^blas=blis"), @r"
+    app@1 -> blas=blis@1 lapack=flame@1
+    blis@1
+    flame@1
+    ");
+}
+
+#[test]
+fn a_build_tool_has_two_nodes_only_where_no_build_sees_both() {
+    let mut world = World::new(TOOLS);
+    assert_snapshot!(world.solve("app"), @r"
+    app@1 -> cmake@4 old@1
+    cmake@4
+    old@1 -> cmake@3
+    cmake@3
+    ");
+    assert_snapshot!(world.solve("plugin"), @r"
+    cannot solve `plugin`
+      one build cannot use two different builds of cmake
+      plugin depends on `cmake@4:` (plugin.py:3)
+      plugin depends on `embedder` (plugin.py:4)
+      embedder depends on `cmake@:3` (embedder.py:3)
+    ");
+    world.policy.duplicates.clear();
+    assert_snapshot!(world.solve("app"), @r"
+    cannot solve `app`
+      app depends on `cmake@4:` (app.py:3)
+      app depends on `old` (app.py:4)
+      old depends on `cmake@:3` (old.py:3)
+    ");
+}
+
+#[test]
+fn a_tool_can_be_built_with_a_plainer_copy_of_itself() {
+    let world = World::new(
+        "
+        gmake:
+          versions 4
+          variant ~guile
+          links guile when +guile
+          tool
+        guile:
+          versions 3
+          builds gmake",
+    );
+    assert_snapshot!(world.solve("gmake+guile"), @r"
+    gmake@4+guile -> guile@3
+    guile@3 -> gmake@4
+    gmake@4~guile
+    ");
+}
+
+#[test]
+fn cycles_are_avoided() {
+    let world = World::new(
+        "
+        curl:
+          versions 2 1
+          builds ninja when @2
+        ninja:
+          versions 1
+          links curl",
+    );
+    assert_snapshot!(world.solve("curl"), @"curl@1");
+    assert_snapshot!(world.solve("curl@2"), @r"
+    cannot solve `curl@2`
+      dependencies cannot form a cycle: curl -> ninja -> curl
+      you asked for `curl@2`
+      curl depends on `ninja` when `@2` (curl.py:3)
+      ninja depends on `curl` (ninja.py:3)
+    hint: `curl@1` solves
+    ");
+}
+
+#[test]
+fn variants_and_flags_propagate_to_what_is_linked() {
+    let world = World::new(
+        "
+        app:
+          versions 1
+          links middle
+          builds maker
+        middle:
+          versions 1
+          links base
+        base:
+          versions 1
+          variant ~debug
+        maker:
+          versions 1
+          variant ~debug",
+    );
+    assert_snapshot!(world.solve("app++debug"), @r"
+    app@1 -> maker@1 middle@1
+    maker@1~debug
+    middle@1 -> base@1
+    base@1+debug
+    ");
+    assert_snapshot!(world.solve(r#"app cflags=="-g -O" ldflags=-s"#), @r#"
+    app@1 cflags="-g -O" ldflags=-s -> maker@1 middle@1
+    maker@1~debug
+    middle@1 cflags="-g -O" -> base@1
+    base@1~debug cflags="-g -O"
+    "#);
+    assert_snapshot!(world.solve("app++debug ^base~debug"), @r"
+    cannot solve `app++debug ^base~debug`
+      you asked for `app++debug`
+      you asked for `app ^base~debug`
+      app would not depend on base, directly or through what it links or runs
+    hint: `app++debug ^base+debug` solves
+    ");
+}
+
+#[test]
+fn a_git_reference_stands_for_a_version() {
+    let world = World::new(
+        "
+        app:
+          versions 2 1
+          links lib when @2:
+        lib:
+          versions 1",
+    );
+    assert_snapshot!(world.solve("app@git.fix=1.5"), @"app@git.fix=1.5");
+    assert_snapshot!(world.solve("app@git.topic"), @r"
+    app@git.topic=2 -> lib@1
+    lib@1
+    ");
+}
+
+#[test]
+fn of_roots_that_clash_the_later_are_left_out() {
+    let world = World::new(MPI);
+    let request = Spec::parse_many("app+modern mpich@3 absent openmpi").unwrap();
+    let (graph, left_out) = solve_most(&world, &world.policy, &request).unwrap();
+    assert_eq!(left_out, [1, 2]);
+    assert_snapshot!(world.describe(&graph), @r"
+    app@1+modern -> mpi=mpich@4
+    openmpi@5
+    mpich@4~cuda
+    ");
+}

@@ -1,0 +1,9 @@
+//! The solver on small repositories that are written in each test.
+
+mod choices;
+mod properties;
+mod refusals;
+mod reuse;
+mod settings;
+mod toolchain;
+mod world;

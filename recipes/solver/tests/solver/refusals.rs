@@ -1,0 +1,190 @@
+//! What a refusal says.
+
+use insta::assert_snapshot;
+
+use crate::world::World;
+
+const HDF5: &str = "
+hdf5:
+  versions 1.14 1.12 1.8!
+  variant ~cxx
+  variant +mpi
+  variant ~subfiling when @1.14: +mpi
+  variant api=default of default v112 v18
+  multi fabrics=none of none / ofi ucx
+  conflicts +cxx when +mpi
+  links zlib@1.3: when @1.14:
+  links zlib
+  builds maker
+zlib:
+  versions 1.3 1.2
+maker:
+  versions 1
+  links helper
+helper:
+  versions 1";
+
+#[test]
+fn a_conflict_names_both_sides_and_nothing_else() {
+    let world = World::new(HDF5);
+    assert_snapshot!(world.solve("hdf5@1.12+cxx+mpi api=v18"), @r"
+    cannot solve `hdf5@1.12+cxx+mpi api=v18`
+      you asked for `hdf5+cxx`
+      you asked for `hdf5+mpi`
+      hdf5 conflicts with `+cxx` when `+mpi` (hdf5.py:8)
+    hint: `hdf5@1.12+cxx~mpi api=v18` solves
+    ");
+}
+
+#[test]
+fn an_undeclared_version_has_one_reason() {
+    let world = World::new(HDF5);
+    assert_snapshot!(world.solve("hdf5@4:"), @r"
+    cannot solve `hdf5@4:`
+      you asked for `hdf5@4:`
+      the versions of hdf5 are 1.14, 1.12 and 1.8 (hdf5.py)
+    hint: `hdf5@1.14` solves
+    ");
+    assert_snapshot!(world.solve("hdf5@=1.13"), @r"
+    cannot solve `hdf5@=1.13`
+      you asked for `hdf5@=1.13`
+      the versions of hdf5 are 1.14, 1.12 and 1.8 (hdf5.py)
+    hint: `hdf5@1.14` solves
+    ");
+}
+
+#[test]
+fn a_chain_of_dependencies_is_cited_line_by_line() {
+    let world = World::new(HDF5);
+    assert_snapshot!(world.solve("hdf5+subfiling ^zlib@1.2"), @r"
+    cannot solve `hdf5+subfiling ^zlib@1.2`
+      you asked for `hdf5+subfiling`
+      you asked for `hdf5 ^zlib@1.2`
+      hdf5 would not depend on zlib, directly or through what it links or runs
+      hdf5 has the variant `subfiling` only when `@1.14:+mpi` (hdf5.py:5)
+      hdf5 depends on `zlib@1.3:` when `@1.14:` (hdf5.py:9)
+    hint: `hdf5+subfiling ^zlib@1.3` solves
+    ");
+}
+
+#[test]
+fn misspellings_are_underlined() {
+    let world = World::new(HDF5);
+    assert_snapshot!(world.solve("hfd5"), @r"
+    cannot solve `hfd5`
+        hfd5
+        ^^^^
+      no repository has a package named hfd5
+    hint: did you mean `hdf5`?
+    ");
+    assert_snapshot!(world.solve("hdf5+mip"), @r"
+    cannot solve `hdf5+mip`
+        hdf5+mip
+             ^^^
+      you asked for `hdf5+mip`
+      hdf5 has no variant `mip` (hdf5.py)
+    hint: did you mean `mpi`?
+    hint: `hdf5` solves
+    ");
+    assert_snapshot!(world.solve("broken"), @r"
+    cannot solve `broken`
+      the recipe of broken does not load: invalid syntax on line 3
+    ");
+}
+
+#[test]
+fn bad_values_are_told_apart() {
+    let world = World::new(HDF5);
+    assert_snapshot!(world.solve("hdf5 api=v99"), @r"
+    cannot solve `hdf5 api=v99`
+      you asked for `hdf5 api=v99`
+      hdf5's `api` can be default, v112 or v18 (hdf5.py:6)
+    hint: `hdf5 api=default` solves
+    ");
+    assert_snapshot!(world.solve("hdf5 api=v18,v112"), @r"
+    cannot solve `hdf5 api=v112,v18`
+      you asked for `hdf5 api=v112,v18`
+      hdf5's `api` takes one value (hdf5.py:6)
+    hint: `hdf5 api=default` solves
+    ");
+    assert_snapshot!(world.solve("hdf5 fabrics=none,ucx"), @r"
+    cannot solve `hdf5 fabrics=none,ucx`
+      you asked for `hdf5 fabrics=none,ucx`
+      hdf5's `fabrics` takes its values from only one of (none) or (ofi and ucx) (hdf5.py:7)
+    hint: `hdf5 fabrics:=none` solves
+    ");
+}
+
+#[test]
+fn a_tools_own_dependency_cannot_be_constrained() {
+    let world = World::new(HDF5);
+    assert_snapshot!(world.solve("hdf5 ^helper"), @r"
+    cannot solve `hdf5 ^helper`
+      you asked for `hdf5 ^helper`
+      hdf5 would not depend on helper, directly or through what it links or runs
+    hint: `hdf5` solves
+    ");
+}
+
+#[test]
+fn deprecated_versions_need_permission() {
+    let mut world = World::new(HDF5);
+    assert_snapshot!(world.solve("hdf5@1.8"), @r"
+    cannot solve `hdf5@1.8`
+      hdf5 1.8 is deprecated (hdf5.py:2)
+      you asked for `hdf5@1.8`
+    hint: `--allow-deprecated` allows deprecated versions
+    hint: `hdf5@1.14` solves
+    ");
+    world.policy.allow_deprecated = true;
+    assert_snapshot!(world.solve("hdf5@1.8"), @r"
+    hdf5@1.8~cxx+mpi api=default fabrics:=none -> maker@1 zlib@1.3
+    maker@1 -> helper@1
+    zlib@1.3
+    helper@1
+    ");
+}
+
+#[test]
+fn only_sources_at_hand_are_built() {
+    let mut world = World::new(HDF5);
+    world.lost.push("zlib@1.3".into());
+    assert_snapshot!(world.solve("hdf5"), @r"
+    hdf5@1.12~cxx+mpi api=default fabrics:=none -> maker@1 zlib@1.2
+    maker@1 -> helper@1
+    zlib@1.2
+    helper@1
+    ");
+    assert_snapshot!(world.solve("hdf5@1.14"), @r"
+    cannot solve `hdf5@1.14`
+      mirrors have the source of zlib only for 1.2
+      you asked for `hdf5@1.14`
+      hdf5 depends on `zlib@1.3:` when `@1.14:` (hdf5.py:9)
+    hint: `hstore mirror add URL` adds a mirror
+    hint: `hdf5@1.12` solves
+    ");
+    assert!(world.graph("hdf5@1.14").unwrap_err().lacks_source());
+}
+
+#[test]
+fn roots_that_clash_are_both_named() {
+    let world = World::new(HDF5);
+    assert_snapshot!(world.solve("hdf5@1.14 zlib@1.2"), @r"
+    cannot solve `hdf5@1.14 zlib@1.2`
+      you asked for `hdf5@1.14`
+      you asked for `zlib@1.2`
+      hdf5 depends on `zlib@1.3:` when `@1.14:` (hdf5.py:9)
+    hint: `hdf5@1.14 zlib@1.3` solves
+    ");
+}
+
+#[test]
+fn the_search_gives_up_when_its_budget_is_spent() {
+    let mut world = World::new(HDF5);
+    world.policy.budget = 0;
+    assert_snapshot!(world.solve("hdf5"), @r"
+    cannot solve `hdf5`
+      the search met too many dead ends, and gave up
+    hint: narrow the search by naming versions and providers, or solve fewer specs at once
+    ");
+}
