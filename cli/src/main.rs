@@ -12,8 +12,10 @@ use std::process::ExitCode;
 use crate::{arguments::Cli, context::Context, ui::Ui};
 
 fn main() -> ExitCode {
-    // This binary is also the sandbox's launcher, which must start before any thread does.
+    // This binary is also the sandbox's launcher and the compiler wrapper, which must start
+    // before any thread does.
     hstore_builder::sandbox::intercept();
+    hstore_builder::build::intercept();
     let cli = Cli::from_process();
     let ui = Ui::new(cli.global.quiet, cli.global.verbose);
     let outcome =

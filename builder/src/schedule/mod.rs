@@ -1,1 +1,136 @@
-//! Building many nodes.
+//! Carries a plan out: many nodes at once, on this machine or on a cluster.
+//!
+//! Every source is fetched before any build starts, so that a plan which cannot be met is known
+//! early and a cluster's nodes need no network. Each node then starts as soon as what it needs is
+//! there. A lock on each entry keeps two commands from making it twice.
+
+mod dispatch;
+mod error;
+mod executor;
+mod fetch;
+mod queue;
+pub mod slurm;
+
+use hstore_store::cache::{self, Caches};
+use hstore_store::{Entry, EntryId, Lease};
+
+use self::dispatch::Dispatch;
+pub use self::error::{Error, FetchFailure};
+pub use self::executor::{Executor, NoBuilds, Progress};
+use crate::build::{Job, Stop, Supplies};
+use crate::plan::{Action, Plan};
+use crate::source::{self, Sources};
+
+/// What happens to a node.
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// Another process is making it, on the host that is named.
+    Waiting(Option<String>),
+    /// It is being taken from this cache.
+    Substituting(String),
+    /// Its build has news.
+    Progress(Progress),
+    /// It has been taken from a cache.
+    Substituted,
+    /// It has been built.
+    Built,
+    /// Another process has made it.
+    Appeared,
+    /// It could not be made. The error comes when all work has ended.
+    Failed,
+    /// It was given up before it had a chance.
+    Withdrawn,
+}
+
+/// All that carries plans out.
+pub struct Scheduler<'a> {
+    /// Holds every entry of the plan.
+    pub lease: &'a Lease,
+    /// Delivers sources.
+    pub sources: &'a Sources,
+    /// Delivers substitutes.
+    pub caches: &'a Caches,
+    /// What jobs are made from.
+    pub supplies: Supplies<'a>,
+    /// Runs the jobs.
+    pub executor: &'a dyn Executor,
+    /// Ends the work early.
+    pub stop: &'a Stop,
+    /// Whether a failure leaves the nodes that do not need it to go on.
+    pub keep_going: bool,
+    /// Hears of each node, by its position in the plan.
+    pub report: &'a (dyn Fn(usize, Event) + Sync),
+    /// Hears of downloads.
+    pub report_source: source::Report<'a>,
+    /// Hears of caches.
+    pub report_cache: cache::Report<'a>,
+}
+
+/// Keeps all of a plan from collection, and returns the positions that are still to be made.
+pub fn hold(plan: &Plan, lease: &Lease) -> Result<Vec<usize>, Error> {
+    let is_stored = |&position: &usize| {
+        !matches!(
+            plan.steps[position].action,
+            Action::External | Action::Unneeded
+        )
+    };
+    let positions: Vec<usize> = (0..plan.steps.len()).filter(is_stored).collect();
+    let ids: Vec<EntryId> = positions
+        .iter()
+        .map(|&position| (&plan.graph[position]).into())
+        .collect();
+    let mut missing = Vec::new();
+    for (position, entry) in positions.into_iter().zip(lease.hold_all(&ids)?) {
+        match (entry, &plan.steps[position].action) {
+            (Some(_), _) => {}
+            (None, Action::Installed) => {
+                return Err(Error::Vanished((&plan.graph[position]).into()));
+            }
+            (None, _) => missing.push(position),
+        }
+    }
+    Ok(missing)
+}
+
+/// The entries of a realised plan's roots, but for those that are externals.
+pub fn roots(plan: &Plan, lease: &Lease) -> Result<Vec<Entry>, Error> {
+    let roots = plan.graph.roots.iter().map(|&root| &plan.graph[root]);
+    let ids: Vec<EntryId> = roots
+        .filter(|root| root.node.external.is_none())
+        .map(Into::into)
+        .collect();
+    Ok(lease.require(&ids)?)
+}
+
+impl Scheduler<'_> {
+    /// Makes the nodes at `missing`, which [`hold`] gave.
+    pub fn realise(&self, plan: &Plan, missing: &[usize]) -> Result<(), Error> {
+        let (layouts, unfetched) = self.fetch_all(plan, missing);
+        if self.stop.is_requested() {
+            return Err(Error::Stopped);
+        }
+        if unfetched
+            .iter()
+            .any(|failure| !self.keep_going || failure.invites_another_plan())
+        {
+            return Err(Error::Fetch(unfetched));
+        }
+        Dispatch::new(self, plan, missing, layouts, unfetched).run()
+    }
+
+    /// Fetches the sources of the build at `position`, and returns its job.
+    pub fn job(&self, plan: &Plan, position: usize) -> Result<Option<Job>, Error> {
+        let (mut layouts, unfetched) = self.fetch_all(plan, &[position]);
+        match (&plan.steps[position].action, layouts.remove(&position)) {
+            (Action::Build(inputs), Some(layout)) => Ok(Some(Job::new(
+                plan,
+                position,
+                inputs,
+                layout,
+                self.supplies,
+            )?)),
+            _ if unfetched.is_empty() => Ok(None),
+            _ => Err(Error::Fetch(unfetched)),
+        }
+    }
+}

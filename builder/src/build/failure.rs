@@ -1,0 +1,207 @@
+//! A failed build: first as data that can cross machines, then as a report for people.
+
+use std::error::Error as StdError;
+use std::fmt;
+use std::path::PathBuf;
+
+use hstore_loader::Recipes;
+use hstore_spec::{LANGUAGES, Name};
+use hstore_store::{EntryId, Store};
+use serde::{Deserialize, Serialize};
+
+use super::diagnosis::{Catalogue, Diagnosis, Lack};
+use super::{Error, Phase};
+
+/// Why a job gave no entry.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Failure {
+    /// It was stopped, through no fault of its own.
+    Withdrawn,
+    /// It failed before or around the build, so there is no log to read.
+    Outside {
+        /// The error and its causes, a line each.
+        cause: String,
+    },
+    /// The build itself failed.
+    Inside {
+        /// The error and its causes, a line each.
+        cause: String,
+        /// How far it came.
+        phase: Phase,
+        /// Its log.
+        log: PathBuf,
+        /// Its directory, if that was kept.
+        kept: Option<PathBuf>,
+        /// A library that the result needs, and would not find.
+        unresolved: Option<String>,
+    },
+}
+
+/// A failure with the lines of its log that matter, and the next step.
+#[derive(Debug)]
+pub struct Report {
+    entry: EntryId,
+    failure: Failure,
+    diagnosis: Diagnosis,
+    provider: Option<Name>,
+}
+
+impl Failure {
+    /// A failure that is not the build's own.
+    pub fn outside(error: &dyn StdError) -> Self {
+        Self::Outside {
+            cause: with_causes(error),
+        }
+    }
+
+    pub(super) fn inside(error: &Error, phase: Phase, log: PathBuf, kept: Option<PathBuf>) -> Self {
+        let unresolved = match error {
+            Error::Store(hstore_store::Error::Unresolved(needs)) => {
+                needs.libraries.keys().next().cloned()
+            }
+            _ => None,
+        };
+        Self::Inside {
+            cause: with_causes(error),
+            phase,
+            log,
+            kept,
+            unresolved,
+        }
+    }
+
+    /// Reads the log of the build of `entry`, and looks for a package that has what it lacked.
+    pub fn report(mut self, entry: EntryId, store: &Store, recipes: &Recipes) -> Report {
+        let mut diagnosis = Diagnosis::default();
+        if let Self::Inside {
+            cause,
+            phase,
+            log,
+            unresolved,
+            ..
+        } = &mut self
+        {
+            if *phase != Phase::Seal {
+                // The cause is still worth showing if the log has gone.
+                diagnosis = Diagnosis::of_log(log).unwrap_or_default();
+            }
+            diagnosis.lack = diagnosis
+                .lack
+                .or(unresolved.as_deref().map(Lack::of_soname));
+            diagnosis
+                .excerpt
+                .iter_mut()
+                .for_each(|line| *line = store.shorten(line));
+            *cause = store.shorten(cause);
+        }
+        let catalogue = Catalogue { store, recipes };
+        let provider = diagnosis
+            .lack
+            .as_ref()
+            .and_then(|lack| catalogue.provider(lack, entry.name()));
+        Report {
+            entry,
+            failure: self,
+            diagnosis,
+            provider,
+        }
+    }
+}
+
+fn with_causes(error: &dyn StdError) -> String {
+    let chain = std::iter::successors(Some(error), |&error| error.source());
+    chain
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+impl Report {
+    fn advise(&self, lack: &Lack, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.entry.name();
+        let provider = match (lack, &self.provider) {
+            (Lack::Network, _) => {
+                return write!(
+                    f,
+                    "\nhint: the build tried to use the network, which builds cannot reach; \
+                     declare the download in the recipe, as a `resource` or a dependency"
+                );
+            }
+            (Lack::Space, _) => {
+                return write!(
+                    f,
+                    "\nhint: a disk is full; run `hstore gc`, or point the `build_dir` setting elsewhere"
+                );
+            }
+            (Lack::Memory, _) => return write!(f, "\nhint: memory ran out; try a lower `-j`"),
+            (_, Some(provider)) => {
+                write!(
+                    f,
+                    "\nhint: {name} needs {lack}, which no dependency gives it; `{provider}` should"
+                )?;
+                provider.as_str()
+            }
+            (_, None) => {
+                write!(
+                    f,
+                    "\nhint: {name} needs {lack}, which no dependency gives it; `hstore search` may find a package that does"
+                )?;
+                "PACKAGE"
+            }
+        };
+        let is_tool = matches!(
+            lack,
+            Lack::Tool(_) | Lack::PerlModule(_) | Lack::PythonModule(_)
+        );
+        let dependency = match is_tool || LANGUAGES.contains(&provider) {
+            true => format!(r#"{{spec = "{provider}", type = "build"}}"#),
+            false => format!(r#""{provider}""#),
+        };
+        write!(
+            f,
+            "\nhint: declare it in the recipe, or run `hstore config set packages.{name}.dependencies '[{dependency}]'`"
+        )
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "cannot build {}@{}",
+            self.entry.name(),
+            self.entry.version()
+        )?;
+        let (cause, phase, log, kept) = match &self.failure {
+            Failure::Withdrawn => return write!(f, ": it was stopped"),
+            Failure::Outside { cause } => return write!(f, ": {cause}"),
+            Failure::Inside {
+                cause,
+                phase,
+                log,
+                kept,
+                ..
+            } => (cause, phase, log, kept),
+        };
+        write!(f, ": its {phase} phase failed\n{cause}")?;
+        for line in &self.diagnosis.excerpt {
+            write!(f, "\n| {line}")?;
+        }
+        write!(f, "\nthe whole log is {}", log.display())?;
+        if let Some(lack) = &self.diagnosis.lack {
+            self.advise(lack, f)?;
+        }
+        if let Some(kept) = kept {
+            let kept = kept.to_string_lossy();
+            let word = shlex::try_quote(&kept).map_err(|_| fmt::Error)?;
+            write!(
+                f,
+                "\nhint: `hstore enter {word}` opens a shell in the failed build"
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl StdError for Report {}

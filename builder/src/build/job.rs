@@ -1,0 +1,189 @@
+//! One node of a plan, as data that can be sent to another machine.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use hstore_loader::{Recipes, Runtime, Snapshot};
+use hstore_spec::{DepTypes, Graph, Name, Vertex};
+use hstore_store::EntryId;
+use hstore_store::format::{HashInputs, Provenance};
+use serde::{Deserialize, Serialize};
+
+use super::Error;
+use crate::host::Host;
+use crate::plan::{Action, Inputs, Plan};
+use crate::sandbox::View;
+use crate::source::Layout;
+
+/// What jobs are made from, beside their plan.
+#[derive(Clone, Copy)]
+pub struct Supplies<'a> {
+    /// Gives the hooks of externals, which have no entry to keep them in.
+    pub recipes: &'a Recipes,
+    /// Gives the base and the compilers.
+    pub host: &'a Host,
+}
+
+/// All that is needed to run a node's recipe, beside the entries in the store.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Scene {
+    /// The node, at position 0, and all beneath it.
+    pub(super) graph: Graph,
+    pub(super) prefixes: Vec<PathBuf>,
+    /// The recipes that come from repositories. An installed dependency brings its own.
+    pub(super) recipes: Vec<Option<Snapshot>>,
+    pub(super) view: View,
+    /// Files of the host that the request named.
+    pub(super) files: Vec<PathBuf>,
+    pub(super) python: PathBuf,
+    pub(super) runtime: Runtime,
+    pub(super) isolated: bool,
+}
+
+/// A build that is ready to run wherever the store and the fetched sources can be read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub(super) scene: Scene,
+    pub(super) layout: Layout,
+    pub(super) inputs: HashInputs,
+    /// Its tier is filled in by the machine that builds.
+    pub(super) provenance: Provenance,
+    pub(super) extends: Vec<Name>,
+}
+
+impl Scene {
+    /// `is_installed` tells which positions of the plan will be found in the store.
+    pub(super) fn new(
+        plan: &Plan,
+        position: usize,
+        isolated: bool,
+        supplies: Supplies<'_>,
+        is_installed: impl Fn(usize) -> bool,
+    ) -> Result<Self, Error> {
+        let mut recipes = Vec::new();
+        let positions = plan.graph.closure(&[position], DepTypes::ALL);
+        for &below in &positions {
+            let node = &plan.graph[below].node;
+            let recipe = match &plan.steps[below].action {
+                _ if below != position && node.external.is_none() && is_installed(below) => None,
+                Action::Build(inputs) => Some(inputs.recipe.clone()),
+                _ => supplies
+                    .recipes
+                    .get(&format!("{}.{}", node.namespace, node.name))?,
+            };
+            recipes.push(recipe.map(|recipe| recipe.snapshot.clone()));
+        }
+        let files = match &plan.steps[position].action {
+            Action::Build(inputs) => inputs.files.clone(),
+            _ => Vec::new(),
+        };
+        Ok(Self {
+            graph: plan.graph.subgraph(&[position]),
+            prefixes: positions
+                .iter()
+                .map(|&below| plan.steps[below].path.clone())
+                .collect(),
+            recipes,
+            view: supplies.host.view(&plan.graph, position, isolated)?,
+            files,
+            python: supplies.host.python().to_owned(),
+            runtime: supplies.recipes.runtime()?.clone(),
+            isolated,
+        })
+    }
+
+    pub(super) fn vertex(&self) -> &Vertex {
+        &self.graph[0]
+    }
+
+    /// The store entries that the node's build uses.
+    pub(super) fn dependencies(&self) -> Vec<EntryId> {
+        let inputs = self
+            .graph
+            .build_inputs(0)
+            .into_iter()
+            .map(|position| &self.graph[position]);
+        inputs
+            .filter(|vertex| vertex.node.external.is_none())
+            .map(EntryId::from)
+            .collect()
+    }
+
+    /// Copies the recipes into `directory`, each to a folder named by its position.
+    pub(super) fn copy_recipes(&mut self, directory: &Path) -> io::Result<()> {
+        for (position, recipe) in self.recipes.iter_mut().enumerate() {
+            if let Some(recipe) = recipe {
+                *recipe = recipe.copy_to(&directory.join(position.to_string()))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Job {
+    /// The build of `plan`'s node at `position`, whose sources have been fetched into `layout`.
+    pub fn new(
+        plan: &Plan,
+        position: usize,
+        inputs: &Inputs,
+        layout: Layout,
+        supplies: Supplies<'_>,
+    ) -> Result<Self, Error> {
+        let scene = Scene::new(plan, position, inputs.isolated, supplies, |_| true)?;
+        let graph = &scene.graph;
+        let libc = graph
+            .nodes
+            .iter()
+            .find(|vertex| vertex.node.name == "glibc");
+        let provenance = Provenance {
+            tier: String::new(),
+            libc: libc.map(|libc| libc.node.version.clone()),
+            edition: inputs.edition.clone(),
+            restricted: inputs
+                .recipe
+                .restricted_binary
+                .iter()
+                .any(|when| graph.satisfies(0, when)),
+        };
+        let extends = extended(graph, inputs);
+        Ok(Self {
+            scene,
+            layout,
+            inputs: inputs.hashed.clone(),
+            provenance,
+            extends,
+        })
+    }
+
+    /// The entry that it makes.
+    pub fn id(&self) -> EntryId {
+        self.scene.vertex().into()
+    }
+
+    /// The entries that must be in the store before it runs.
+    pub(crate) fn dependencies(&self) -> Vec<EntryId> {
+        self.scene.dependencies()
+    }
+
+    /// Makes the job independent of its repositories.
+    pub(crate) fn copy_recipes(&mut self, directory: &Path) -> io::Result<()> {
+        self.scene.copy_recipes(directory)
+    }
+}
+
+/// The dependencies of which the root of `graph` is an extension.
+fn extended(graph: &Graph, inputs: &Inputs) -> Vec<Name> {
+    let rules = inputs.recipe.rules.dependencies.iter();
+    let rules: Vec<_> = rules
+        .filter(|rule| rule.extends && graph.satisfies(0, &rule.when))
+        .collect();
+    let direct = graph[0].deps.iter().map(|edge| &graph[edge.node].node.name);
+    direct
+        .filter(|&name| {
+            rules
+                .iter()
+                .any(|rule| rule.spec.name.as_ref() == Some(name))
+        })
+        .cloned()
+        .collect()
+}

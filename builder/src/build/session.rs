@@ -1,0 +1,217 @@
+//! A scene set up in a sandbox: what the recipe sees, and the call that runs it.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use hstore_loader::python::{self, Channel};
+use hstore_loader::{Runtime, Snapshot};
+use hstore_store::{Entry, EntryId, disk};
+use serde::de::DeserializeOwned;
+
+use super::job::Scene;
+use super::request::{Notice, Request};
+use super::workspace::Workspace;
+use super::{Error, Jobserver, Stop, wrapper};
+use crate::sandbox::{Policy, Sandbox};
+
+/// Where an isolated build finds things. Fixed paths make builds repeatable, and short ones leave
+/// room for the paths of sockets.
+const BUILD: &str = "/build";
+const RECIPES: &str = "/hstore/recipes";
+const RUNTIME: &str = "/hstore/python";
+const BINARY: &str = "/hstore/hstore";
+
+/// The first day of 1980, since zip files can hold no earlier time, with a day's room for time zones.
+const SOURCE_DATE_EPOCH: &str = "315619200";
+
+pub(super) struct Session<'a> {
+    scene: &'a Scene,
+    sandbox: &'a Sandbox,
+    pub(super) policy: Policy,
+    pub(super) request: Request,
+    pub(super) environment: BTreeMap<String, String>,
+    runtime: PathBuf,
+    /// The workspace's copy of the recipes, as the build sees it.
+    recipes: PathBuf,
+}
+
+impl<'a> Session<'a> {
+    /// Fills a new workspace with all but the source.
+    pub(super) fn furnish(scene: &Scene, workspace: &Workspace) -> io::Result<()> {
+        let build = workspace.build();
+        for folder in [
+            build.join("stage"),
+            build.join("home"),
+            build.join("tmp"),
+            workspace.recipes(),
+        ] {
+            disk::create_public_dir_all(folder)?;
+        }
+        scene.clone().copy_recipes(&workspace.recipes())?;
+        let binary = if scene.isolated {
+            BINARY.into()
+        } else {
+            std::env::current_exe()?
+        };
+        wrapper::install(&build.join("wrappers"), &binary)
+    }
+
+    /// Shows a furnished workspace and the `installed` entries. Nothing else may be written yet.
+    pub(super) fn open(
+        scene: &'a Scene,
+        sandbox: &'a Sandbox,
+        workspace: &Workspace,
+        installed: &[Entry],
+    ) -> Result<Self, Error> {
+        if scene.isolated && !sandbox.tier().is_isolated() {
+            return Err(Error::WeakSandbox(sandbox.tier()));
+        }
+        let mut policy = Policy::new(scene.view.clone());
+        let place = |path: &Path, inside: &str| {
+            if scene.isolated {
+                inside.into()
+            } else {
+                path.to_owned()
+            }
+        };
+        let build = place(&workspace.build(), BUILD);
+        policy.write_at(workspace.build(), &build).directory(&build);
+        let mut show = |path: &Path, inside: &str| {
+            policy.read_at(path, place(path, inside));
+            place(path, inside)
+        };
+        show(&std::env::current_exe()?, BINARY);
+        let runtime = show(scene.runtime.dir(), RUNTIME);
+        let recipes = show(&workspace.recipes(), RECIPES);
+        for path in installed
+            .iter()
+            .map(Entry::path)
+            .chain(scene.files.iter().map(PathBuf::as_path))
+        {
+            policy.read(path);
+        }
+        let request = Request::new(
+            scene.prefixes.clone(),
+            snapshots(scene, &recipes, installed)?,
+            &build,
+        );
+        Ok(Self {
+            scene,
+            sandbox,
+            policy,
+            request,
+            environment: environment(&build),
+            runtime,
+            recipes,
+        })
+    }
+
+    pub(super) fn share_jobs(&mut self, jobserver: &Jobserver) {
+        for descriptor in jobserver.descriptors() {
+            self.policy.keep_descriptor(descriptor);
+        }
+        self.environment
+            .insert("MAKEFLAGS".into(), jobserver.make_flags());
+        self.request.jobs = jobserver.jobs();
+    }
+
+    pub(super) fn command(&self, program: impl AsRef<OsStr>) -> io::Result<Command> {
+        let mut command = self.sandbox.command(&self.policy, program)?;
+        command.envs(&self.environment);
+        Ok(command)
+    }
+
+    /// Runs a function of `hstore.build.main`. When it returns, no process of the sandbox is left.
+    pub(super) fn call<T: DeserializeOwned>(
+        &self,
+        function: &str,
+        output: impl Into<Stdio>,
+        stop: &Stop,
+        on_phase: &dyn Fn(String),
+    ) -> Result<T, python::Error> {
+        let mut command = self
+            .command(&self.scene.python)
+            .map_err(python::Error::Start)?;
+        command
+            .args(Runtime::arguments_at(&self.runtime))
+            .stderr(output);
+        let mut python = Channel::spawn(command)?;
+        let _watch = stop.watch(python.id());
+        let mut on_event = |event| {
+            if let Ok(Notice { phase }) = serde_json::from_value(event) {
+                on_phase(phase);
+            }
+        };
+        let function = format!("build.main.{function}");
+        match python.call(
+            &function,
+            &self.request,
+            Some(&self.scene.graph),
+            &mut on_event,
+        ) {
+            Ok(answer) => python.finish().map(|_| answer).map_err(Into::into),
+            Err(python::Error::Raised(mut exception)) => {
+                python.finish()?;
+                exception.file = exception.file.map(|file| self.original(file));
+                Err(python::Error::Raised(exception))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The file in a repository of which the build saw a copy.
+    fn original(&self, seen: PathBuf) -> PathBuf {
+        let recipes = self.scene.recipes.iter().enumerate();
+        let mut recipes =
+            recipes.filter_map(|(position, recipe)| Some((position, recipe.as_ref()?)));
+        let found = recipes.find_map(|(position, recipe)| {
+            let copy = recipe.at(&self.recipes.join(position.to_string()));
+            let mut folders = copy.folders().zip(recipe.folders());
+            folders.find_map(|(copy, original)| Some(original.join(seen.strip_prefix(copy).ok()?)))
+        });
+        found.unwrap_or(seen)
+    }
+}
+
+/// Each node's recipe, as the build sees it.
+fn snapshots(
+    scene: &Scene,
+    copies: &Path,
+    installed: &[Entry],
+) -> io::Result<Vec<Option<Snapshot>>> {
+    let snapshot = |(position, recipe): (usize, &Option<Snapshot>)| match recipe {
+        Some(recipe) => Ok(Some(recipe.at(&copies.join(position.to_string())))),
+        None => {
+            let id = EntryId::from(&scene.graph[position]);
+            let entry = installed.iter().find(|entry| *entry.id() == id);
+            entry
+                .map(|entry| Snapshot::open(&entry.metadata()))
+                .transpose()
+        }
+    };
+    scene.recipes.iter().enumerate().map(snapshot).collect()
+}
+
+/// Nothing comes from the user's own environment.
+fn environment(build: &Path) -> BTreeMap<String, String> {
+    let folder = |name| build.join(name).display().to_string();
+    let fixed = [
+        ("PATH", "/usr/bin:/bin"),
+        ("SHELL", "/bin/sh"),
+        ("USER", "hstore"),
+        ("LOGNAME", "hstore"),
+        ("LC_ALL", "C.UTF-8"),
+        ("TZ", "UTC"),
+        ("SOURCE_DATE_EPOCH", SOURCE_DATE_EPOCH),
+    ];
+    let fixed = fixed.map(|(name, value)| (name, value.to_owned()));
+    let variables = fixed
+        .into_iter()
+        .chain([("HOME", folder("home")), ("TMPDIR", folder("tmp"))]);
+    variables
+        .map(|(name, value)| (name.to_owned(), value))
+        .collect()
+}

@@ -1,0 +1,117 @@
+//! Stopping every running build at once.
+
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+/// A switch that ends the builds that watch it. It is never switched back.
+#[derive(Debug, Default)]
+pub struct Stop {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    requested: bool,
+    sandboxes: Vec<Pid>,
+    obligations: usize,
+}
+
+/// Something that must be undone before the process ends, such as a job in a cluster's queue.
+pub(crate) struct Obligation<'a>(&'a Stop);
+
+/// While this lives, a request to stop ends one sandbox. Drop it before reaping that process.
+pub(super) struct Watch<'a> {
+    stop: &'a Stop,
+    sandbox: Pid,
+}
+
+impl Stop {
+    /// A switch that is off.
+    pub const fn new() -> Self {
+        let state = State {
+            requested: false,
+            sandboxes: Vec::new(),
+            obligations: 0,
+        };
+        Self {
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+        }
+    }
+
+    /// Ends every running build, and any that starts later.
+    pub fn request(&self) {
+        let mut state = self.state();
+        state.requested = true;
+        state.sandboxes.iter().copied().for_each(end);
+        self.changed.notify_all();
+    }
+
+    /// Whether [`request`](Self::request) has been called.
+    pub fn is_requested(&self) -> bool {
+        self.state().requested
+    }
+
+    /// Waits until the process can end without leaving work running elsewhere.
+    pub fn await_obligations(&self) {
+        drop(
+            self.changed
+                .wait_while(self.state(), |state| state.obligations > 0),
+        );
+    }
+
+    pub(crate) fn oblige(&self) -> Obligation<'_> {
+        self.state().obligations += 1;
+        Obligation(self)
+    }
+
+    /// Sleeps for `time`, or until a stop is requested.
+    pub(crate) fn sleep(&self, time: Duration) {
+        drop(
+            self.changed
+                .wait_timeout_while(self.state(), time, |state| !state.requested),
+        );
+    }
+
+    pub(super) fn watch(&self, process: u32) -> Watch<'_> {
+        let sandbox = Pid::from_raw(process.cast_signed());
+        let mut state = self.state();
+        if state.requested {
+            end(sandbox);
+        }
+        state.sandboxes.push(sandbox);
+        Watch {
+            stop: self,
+            sandbox,
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
+        self.stop
+            .state()
+            .sandboxes
+            .retain(|&sandbox| sandbox != self.sandbox);
+    }
+}
+
+impl Drop for Obligation<'_> {
+    fn drop(&mut self) {
+        self.0.state().obligations -= 1;
+        self.0.changed.notify_all();
+    }
+}
+
+/// The only possible failure is that it has ended already.
+fn end(sandbox: Pid) {
+    let _ = kill(sandbox, Signal::SIGTERM);
+}

@@ -1,0 +1,218 @@
+//! Runs jobs on this machine, from source to published entry.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use hstore_loader::{Snapshot, python};
+use hstore_store::format::{Draft, Provenance};
+use hstore_store::{Entry, Lease, SealOptions, Sealed, Staging};
+use serde::{Deserialize, Serialize};
+
+use super::request::Built;
+use super::session::Session;
+use super::workspace::Workspace;
+use super::{Error, Failure, Job, Jobserver, Kept, Logs, Stop};
+use crate::sandbox::Sandbox;
+
+/// Where builds work, and what they leave.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Options {
+    /// Where each build gets a private directory.
+    pub directory: PathBuf,
+    /// Where logs go.
+    pub logs: Logs,
+    /// Whether a failed build's directory is left for a person to look at.
+    pub keep_failed: bool,
+}
+
+/// How far a build has come.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// Its source is being laid out.
+    Unpack,
+    /// Its recipe is being imported, and its environment made.
+    Prepare,
+    /// One of the recipe's own phases, such as `configure`.
+    Recipe(String),
+    /// What it installed is being checked and made read-only.
+    Seal,
+}
+
+/// What builds on one machine share.
+pub struct Workshop<'a> {
+    /// Holds each build's dependencies, and then its entry.
+    pub lease: &'a Lease,
+    /// Confines the builds.
+    pub sandbox: &'a Sandbox,
+    /// Limits their processes.
+    pub jobserver: Jobserver,
+    /// Ends them early.
+    pub stop: &'a Stop,
+    /// Where they work.
+    pub options: Options,
+}
+
+impl Workshop<'_> {
+    /// Builds and publishes a job's entry. Its dependencies must be in the store.
+    pub fn build(&self, job: &Job, on_phase: &dyn Fn(Phase)) -> Result<Entry, Failure> {
+        self.attempt(job, on_phase, |sealed| Ok(sealed.publish()?))
+    }
+
+    /// Builds up to the sealed entry, and lets `finish` decide what becomes of that.
+    pub(super) fn attempt<T>(
+        &self,
+        job: &Job,
+        on_phase: &dyn Fn(Phase),
+        finish: impl FnOnce(Sealed) -> Result<T, Error>,
+    ) -> Result<T, Failure> {
+        let (workspace, mut log) = self
+            .make_room(job)
+            .map_err(|error| Failure::outside(&error))?;
+        let reached = RefCell::new(Phase::Unpack);
+        let enter = |phase: Phase| {
+            reached.replace(phase.clone());
+            on_phase(phase);
+        };
+        let error = match self.make(job, &workspace, &log, &enter).and_then(finish) {
+            Ok(result) => return Ok(result),
+            Err(_) if self.stop.is_requested() => return Err(Failure::Withdrawn),
+            Err(error) => error,
+        };
+        // Neither a full disk nor a directory that cannot be kept may hide the failure itself.
+        if let Error::Python(python::Error::Raised(exception)) = &error {
+            let _ = log.write_all(exception.traceback.as_bytes());
+        }
+        let kept = self
+            .options
+            .keep_failed
+            .then(|| Kept::keep(workspace, job).ok())
+            .flatten();
+        Err(Failure::inside(
+            &error,
+            reached.into_inner(),
+            log.path().to_owned(),
+            kept,
+        ))
+    }
+
+    fn make_room(&self, job: &Job) -> Result<(Workspace, fs_err::File), Error> {
+        let (
+            store,
+            Options {
+                directory,
+                logs,
+                keep_failed,
+            },
+        ) = (self.lease.store(), &self.options);
+        if let Some(character) = store.awkward_character() {
+            return Err(Error::AwkwardPath {
+                path: store.home().into(),
+                character,
+                variable: "HSTORE_HOME",
+            });
+        }
+        let awkward = directory
+            .to_string_lossy()
+            .chars()
+            .find(|&c| c.is_whitespace() || "\"#$&'():;\\`".contains(c));
+        if let Some(character) = awkward.filter(|_| !job.scene.isolated) {
+            return Err(Error::AwkwardPath {
+                path: directory.clone(),
+                character,
+                variable: "HSTORE_BUILD_DIR",
+            });
+        }
+        let workspace = match keep_failed {
+            true => Workspace::keepable(directory, job.id().name())?,
+            false => Workspace::passing(directory)?,
+        };
+        Ok((workspace, logs.start(job.scene.vertex())?))
+    }
+
+    fn make(
+        &self,
+        job: &Job,
+        workspace: &Workspace,
+        log: &fs_err::File,
+        enter: &dyn Fn(Phase),
+    ) -> Result<Sealed, Error> {
+        let (scene, store) = (&job.scene, self.lease.store());
+        enter(Phase::Unpack);
+        let installed = store.closure(&self.lease.require(&scene.dependencies())?)?;
+        Session::furnish(scene, workspace)?;
+        let staged = job.layout.write(&workspace.build().join("stage"))?;
+
+        enter(Phase::Prepare);
+        let mut session = Session::open(scene, self.sandbox, workspace, &installed)?;
+        let staging = self.open_prefix(job, &mut session)?;
+        session.request.place(staged);
+        session.share_jobs(&self.jobserver);
+        let output = log.file().try_clone()?;
+        let built: Built =
+            session.call("run", output, self.stop, &|name| enter(Phase::Recipe(name)))?;
+
+        enter(Phase::Seal);
+        Snapshot::open(&workspace.recipes().join("0"))?.copy_to(&staging.metadata())?;
+        let draft = Draft {
+            graph: scene.graph.clone(),
+            inputs: job.inputs.clone(),
+            provenance: Provenance {
+                tier: self.sandbox.tier().to_string(),
+                ..job.provenance.clone()
+            },
+            run_environment: built.run_environment,
+            extends: job.extends.clone(),
+        };
+        let options = SealOptions {
+            replacements: unwrapped(&session.request.wrappers, built.compilers),
+            unresolved_libraries: built.unresolved_libraries,
+            ..SealOptions::default()
+        };
+        Ok(staging.seal(draft, &options)?)
+    }
+
+    /// Lets the build write its prefix, and nothing else of the store.
+    fn open_prefix(&self, job: &Job, session: &mut Session<'_>) -> Result<Staging, Error> {
+        let id = job.id();
+        session.request.prefixes[0] = self.lease.store().path_of(&id);
+        if job.scene.isolated {
+            let staging = self.lease.stage(&id)?;
+            session
+                .policy
+                .write_at(staging.directory(), self.lease.store().root());
+            Ok(staging)
+        } else {
+            let staging = self.lease.claim_prefix(&id)?;
+            session.policy.write(staging.prefix());
+            Ok(staging)
+        }
+    }
+}
+
+/// What installed scripts should name in place of each wrapper, the longest path first. The
+/// linker and the preprocessor are left to `PATH`.
+fn unwrapped(wrappers: &Path, compilers: BTreeMap<String, PathBuf>) -> Vec<(String, String)> {
+    let bin = format!("{}/bin/", wrappers.display());
+    let compilers = compilers
+        .into_iter()
+        .map(|(name, real)| (format!("{bin}{name}"), real.display().to_string()));
+    let tools = ["cpp", "ld"].map(|name| (format!("{bin}{name}"), name.to_owned()));
+    let mut replacements: Vec<_> = compilers.chain(tools).collect();
+    replacements.sort_by_key(|(wrapper, _)| std::cmp::Reverse(wrapper.len()));
+    replacements
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Unpack => "unpack",
+            Self::Prepare => "prepare",
+            Self::Recipe(name) => name,
+            Self::Seal => "seal",
+        })
+    }
+}

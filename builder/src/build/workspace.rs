@@ -1,0 +1,102 @@
+//! The private directory of one build.
+//!
+//! Only its owner may enter it, and the build is shown what lies inside, never the directory itself.
+
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use hstore_store::disk::{self, PendingDir};
+use walkdir::WalkDir;
+
+const PRIVATE: u32 = 0o700;
+const SET_ID_BITS: u32 = 0o6000;
+
+/// Dropping it removes it, unless it has been kept.
+pub(super) struct Workspace {
+    path: PathBuf,
+    fate: Fate,
+}
+
+enum Fate {
+    /// If we are killed, a later build recognises it as abandoned.
+    Passing {
+        _removed_on_drop: PendingDir,
+    },
+    /// A build tree cannot be moved, so one that may be kept has a lasting name from the start.
+    Keepable,
+    Kept,
+}
+
+impl Workspace {
+    pub(super) fn passing(parent: &Path) -> io::Result<Self> {
+        // A shared parent may hold what we have no right to remove.
+        let _ = disk::remove_abandoned(parent);
+        let pending = PendingDir::create(parent.join("build"))?;
+        disk::set_mode(pending.path(), PRIVATE)?;
+        Ok(Self {
+            path: pending.path().to_owned(),
+            fate: Fate::Passing {
+                _removed_on_drop: pending,
+            },
+        })
+    }
+
+    pub(super) fn keepable(parent: &Path, name: &str) -> io::Result<Self> {
+        disk::create_dir_all(parent)?;
+        let mut number = 1;
+        loop {
+            let path = parent.join(format!("{name}-{number}"));
+            if disk::create_private_dir(&path)? {
+                return Ok(Self {
+                    path,
+                    fate: Fate::Keepable,
+                });
+            }
+            number += 1;
+        }
+    }
+
+    /// One that an earlier process kept.
+    pub(super) fn kept(path: PathBuf) -> Self {
+        Self {
+            path,
+            fate: Fate::Kept,
+        }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What the build may write.
+    pub(super) fn build(&self) -> PathBuf {
+        self.path.join("build")
+    }
+
+    /// Copies of the recipes, which the build may only read.
+    pub(super) fn recipes(&self) -> PathBuf {
+        self.path.join("recipes")
+    }
+
+    /// Leaves it for a person to look at. Every process of the build must have ended.
+    pub(super) fn keep(mut self) -> io::Result<PathBuf> {
+        for item in WalkDir::new(&self.path).into_iter().flatten() {
+            let mode = item.metadata()?.permissions().mode();
+            if item.file_type().is_file() && mode & SET_ID_BITS != 0 {
+                disk::set_mode(item.path(), mode & 0o777)?;
+            }
+        }
+        self.fate = Fate::Kept;
+        Ok(self.path.clone())
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        if matches!(self.fate, Fate::Keepable) {
+            // The build's own outcome matters more than what could not be tidied.
+            let _ = disk::remove_tree(&self.path);
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! The loop that starts each node when it is ready and there is room, on a thread of its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, Scope};
+use std::time::{Duration, Instant};
+
+use hstore_store::EntryId;
+use hstore_store::disk::Lock;
+
+use super::fetch::TRANSFERS;
+use super::queue::{Needs, Queue};
+use super::{Error, Event, FetchFailure, Scheduler};
+use crate::build::{Failure, Job, Report};
+use crate::plan::{Action, Plan};
+use crate::source::Layout;
+
+/// How often we look for a token that a running `make` has returned.
+const TICK: Duration = Duration::from_millis(20);
+/// How often we look at a node that another process is making.
+const LOCK_INTERVAL: Duration = Duration::from_millis(200);
+
+type Finished = (usize, thread::Result<Result<Outcome, Error>>);
+
+enum Outcome {
+    Made(Event),
+    /// Another process has the lock.
+    Taken,
+    Failed(Failure),
+}
+
+pub(super) struct Dispatch<'a> {
+    scheduler: &'a Scheduler<'a>,
+    plan: &'a Plan,
+    layouts: BTreeMap<usize, Layout>,
+    queue: Queue,
+    building: usize,
+    substituting: usize,
+    /// Nodes that others are making, and when to look at each again.
+    parked: Vec<(usize, Instant)>,
+    announced: BTreeSet<usize>,
+    failures: Vec<Report>,
+    /// What ends the run even when it is to keep going.
+    error: Option<Error>,
+}
+
+impl<'a> Dispatch<'a> {
+    pub(super) fn new(
+        scheduler: &'a Scheduler<'a>,
+        plan: &'a Plan,
+        missing: &[usize],
+        layouts: BTreeMap<usize, Layout>,
+        unfetched: Vec<FetchFailure>,
+    ) -> Self {
+        let mut needs: Vec<Needs> = vec![None; plan.steps.len()];
+        for &position in missing {
+            needs[position] = Some(needs_of(plan, position));
+        }
+        let mut dispatch = Self {
+            scheduler,
+            plan,
+            layouts,
+            queue: Queue::new(&plan.graph, &needs),
+            building: 0,
+            substituting: 0,
+            parked: Vec::new(),
+            announced: BTreeSet::new(),
+            failures: Vec::new(),
+            error: None,
+        };
+        for failure in unfetched {
+            dispatch.fail(failure.position, Failure::outside(&failure.error));
+        }
+        dispatch
+    }
+
+    pub(super) fn run(mut self) -> Result<(), Error> {
+        let (sender, receiver) = mpsc::channel::<Finished>();
+        thread::scope(|scope| {
+            loop {
+                if self.is_winding_down() {
+                    self.parked.clear();
+                    self.scheduler.executor.wind_down();
+                } else {
+                    self.start_ready(scope, &sender);
+                }
+                if self.building + self.substituting + self.parked.len() == 0 {
+                    break;
+                }
+                if let Ok((position, outcome)) = receiver.recv_timeout(TICK) {
+                    self.finish(
+                        position,
+                        outcome.unwrap_or_else(|panic| resume_unwind(panic)),
+                    );
+                }
+            }
+        });
+        match self.error {
+            _ if self.scheduler.stop.is_requested() => Err(Error::Stopped),
+            _ if !self.failures.is_empty() => {
+                let left = self.queue.unfinished() - self.failures.len();
+                Err(Error::Failed {
+                    failures: self.failures,
+                    left,
+                })
+            }
+            Some(error) => Err(error),
+            None => Ok(()),
+        }
+    }
+
+    /// Running builds are left to finish, so that their work is not lost.
+    fn is_winding_down(&self) -> bool {
+        let Scheduler {
+            stop, keep_going, ..
+        } = self.scheduler;
+        stop.is_requested() || self.error.is_some() || !(*keep_going || self.failures.is_empty())
+    }
+
+    fn start_ready<'scope>(&mut self, scope: &'scope Scope<'scope, 'a>, sender: &Sender<Finished>) {
+        let now = Instant::now();
+        for (position, _) in self.parked.extract_if(.., |(_, due)| *due <= now) {
+            self.queue.push(position);
+        }
+        let mut deferred = Vec::new();
+        let mut has_slots = true;
+        while let Some(position) = self.queue.pop() {
+            if self.is_substitute(position) && self.substituting < TRANSFERS {
+                self.substituting += 1;
+            } else if self.is_substitute(position) {
+                deferred.push(position);
+                continue;
+            } else if !self.layouts.contains_key(&position) {
+                continue;
+            } else if has_slots && self.scheduler.executor.try_reserve(self.building) {
+                self.building += 1;
+            } else {
+                has_slots = false;
+                deferred.push(position);
+                continue;
+            }
+            self.start(position, scope, sender.clone());
+        }
+        deferred
+            .into_iter()
+            .for_each(|position| self.queue.push(position));
+    }
+
+    fn start<'scope>(
+        &mut self,
+        position: usize,
+        scope: &'scope Scope<'scope, 'a>,
+        sender: Sender<Finished>,
+    ) {
+        let (scheduler, plan) = (self.scheduler, self.plan);
+        let layout = self.layouts.get(&position).cloned().unwrap_or_default();
+        let work = move || {
+            let outcome = catch_unwind(AssertUnwindSafe(|| scheduler.make(plan, position, layout)));
+            // Nobody listens only after a panic.
+            let _ = sender.send((position, outcome));
+        };
+        if let Err(error) = thread::Builder::new().spawn_scoped(scope, work) {
+            self.finish(position, Err(error.into()));
+        }
+    }
+
+    fn finish(&mut self, position: usize, outcome: Result<Outcome, Error>) {
+        let Scheduler {
+            executor,
+            lease,
+            report,
+            ..
+        } = self.scheduler;
+        let mut released = Ok(());
+        if self.is_substitute(position) {
+            self.substituting -= 1;
+        } else {
+            self.building -= 1;
+            released = executor.release(self.building);
+        }
+        match outcome {
+            Ok(Outcome::Made(event)) => {
+                report(position, event);
+                self.queue.finish(position);
+            }
+            Ok(Outcome::Taken) => {
+                if self.announced.insert(position) {
+                    report(
+                        position,
+                        Event::Waiting(lease.lock_holder(self.plan.graph[position].entry_hash())),
+                    );
+                }
+                self.parked.push((position, Instant::now() + LOCK_INTERVAL));
+            }
+            Ok(Outcome::Failed(Failure::Withdrawn)) => report(position, Event::Withdrawn),
+            Ok(Outcome::Failed(failure)) => self.fail(position, failure),
+            Err(error) => {
+                report(position, Event::Withdrawn);
+                self.error.get_or_insert(error);
+            }
+        }
+        if let Err(error) = released {
+            self.error.get_or_insert(error.into());
+        }
+    }
+
+    fn fail(&mut self, position: usize, failure: Failure) {
+        let Scheduler {
+            lease,
+            supplies,
+            report,
+            ..
+        } = self.scheduler;
+        report(position, Event::Failed);
+        let entry = EntryId::from(&self.plan.graph[position]);
+        self.failures
+            .push(failure.report(entry, lease.store(), supplies.recipes));
+    }
+
+    fn is_substitute(&self, position: usize) -> bool {
+        !matches!(self.plan.steps[position].action, Action::Build(_))
+    }
+}
+
+/// What must be in the store before the node at `position` can be.
+fn needs_of(plan: &Plan, position: usize) -> Vec<usize> {
+    match &plan.steps[position].action {
+        _ => plan.graph.build_inputs(position),
+    }
+}
+
+impl Scheduler<'_> {
+    fn make(&self, plan: &Plan, position: usize, layout: Layout) -> Result<Outcome, Error> {
+        let entry = EntryId::from(&plan.graph[position]);
+        let lock: Option<Lock> = self.lease.try_lock(entry.hash())?;
+        if self.lease.hold(&entry)?.is_some() {
+            return Ok(Outcome::Made(Event::Appeared));
+        }
+        let report = |event| (self.report)(position, event);
+        match &plan.steps[position].action {
+            _ if lock.is_none() => Ok(Outcome::Taken),
+            Action::Build(inputs) => {
+                let job = Job::new(plan, position, inputs, layout, self.supplies)
+                    .map_err(|error| Failure::outside(&error));
+                let built = job.and_then(|job| {
+                    self.executor
+                        .run(&job, &|news| report(Event::Progress(news)))
+                });
+                Ok(built.map_or_else(Outcome::Failed, |_| Outcome::Made(Event::Built)))
+            }
+            _ => Err(Error::Vanished(entry)),
+        }
+    }
+}

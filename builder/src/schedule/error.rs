@@ -1,0 +1,78 @@
+//! Why a plan was not carried out.
+
+use std::fmt::Display;
+use std::io;
+
+use hstore_store::{EntryId, cache};
+
+use crate::build::{self, Report};
+use crate::source::FetchError;
+
+/// Why a plan was not carried out. After the first three, another plan may do.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// These sources could not be fetched, and no build has started.
+    #[error("{}", lines(.0))]
+    Fetch(Vec<FetchFailure>),
+    /// A cache did not deliver what it offered.
+    #[error("cannot take {entry} from its cache")]
+    Substitute {
+        /// The node's position in the plan.
+        position: usize,
+        /// The node.
+        entry: EntryId,
+        /// What the cache said.
+        source: Box<cache::Error>,
+    },
+    /// An entry that the plan counted on has been collected since.
+    #[error("{0} was removed from the store just now\nhint: run the command again")]
+    Vanished(EntryId),
+    /// Builds failed.
+    #[error("{}", lines(.failures))]
+    Failed {
+        /// Each failure.
+        failures: Vec<Report>,
+        /// How many other nodes were not made.
+        left: usize,
+    },
+    /// A stop was requested.
+    #[error("interrupted")]
+    Stopped,
+    /// A job could not be made.
+    #[error(transparent)]
+    Job(#[from] build::Error),
+    /// The store refused.
+    #[error(transparent)]
+    Store(#[from] hstore_store::Error),
+    /// The system refused a thread or a pipe.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// A node whose source, resource or patch could not be fetched.
+#[derive(Debug, thiserror::Error)]
+#[error("{error}")]
+pub struct FetchFailure {
+    /// The node's position in the plan.
+    pub position: usize,
+    /// What went wrong.
+    pub error: FetchError,
+}
+
+impl FetchFailure {
+    /// Whether a plan that keeps to the sources at hand might do.
+    pub fn invites_another_plan(&self) -> bool {
+        matches!(
+            self.error,
+            FetchError::Unreachable { .. } | FetchError::Undelivered { .. }
+        )
+    }
+}
+
+fn lines(errors: &[impl Display]) -> String {
+    errors
+        .iter()
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join("\n")
+}

@@ -1,0 +1,163 @@
+//! The folder through which a submitter and its job talk: an order one way, a journal the other.
+//!
+//! The submitter makes every file before it submits. NFS shows a file's new contents to whoever
+//! opens it next, but may hide a new file for a minute.
+
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use hstore_store::{Lease, disk};
+use serde::{Deserialize, Serialize};
+
+use crate::build::{self, Failure, Job, Stop};
+use crate::sandbox;
+use crate::schedule::Progress;
+
+const ORDER: &str = "order.json";
+const JOURNAL: &str = "journal";
+const OUTPUT: &str = "output";
+
+/// Sends what hstore itself prints on a node to [`OUTPUT`], across requeues.
+pub(super) const OUTPUT_OPTIONS: [&str; 2] = ["--output=output", "--open-mode=append"];
+
+/// All that a node needs to run one job.
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    /// The job.
+    pub job: Job,
+    /// Where it builds and logs.
+    pub build: build::Options,
+    /// How it is confined.
+    pub sandbox: sandbox::Options,
+}
+
+/// One line of the journal.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Note {
+    Progress(Progress),
+    Outcome(Result<(), Failure>),
+}
+
+/// One job's folder.
+pub struct Docket(PathBuf);
+
+/// The submitter's place in a journal.
+pub(super) struct Journal {
+    path: PathBuf,
+    position: u64,
+    pub(super) started: bool,
+    pub(super) outcome: Option<Result<(), Failure>>,
+}
+
+impl Order {
+    /// Waits, on the node, for the dependencies that other nodes have just published to show.
+    pub fn await_dependencies(&self, lease: &Lease, stop: &Stop) -> hstore_store::Result<()> {
+        super::await_entries(&self.job.dependencies(), lease, stop).map(drop)
+    }
+}
+
+impl Docket {
+    /// The docket in `directory`.
+    pub fn at(directory: PathBuf) -> Self {
+        Self(directory)
+    }
+
+    /// Reads the order, on the node.
+    pub fn order(&self) -> io::Result<Order> {
+        build::read_saved(&self.0.join(ORDER))
+    }
+
+    /// Tells the submitter how far the job is. If it cannot hear, the build still counts.
+    pub fn report(&self, progress: Progress) {
+        let _ = self.append(&Note::Progress(progress));
+    }
+
+    /// Tells the submitter how the job ended.
+    pub fn conclude(&self, outcome: Result<(), Failure>) -> io::Result<()> {
+        self.append(&Note::Outcome(outcome))
+    }
+
+    fn append(&self, note: &Note) -> io::Result<()> {
+        disk::append(self.0.join(JOURNAL), serde_json::to_string(note)? + "\n")
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Takes the recipes along, since they may be edited while the job waits.
+    pub(super) fn write(&self, mut order: Order) -> io::Result<()> {
+        disk::remove_tree(&self.0)?;
+        disk::create_dir_all(&self.0)?;
+        order.job.copy_recipes(&self.0.join("recipes"))?;
+        build::save(&self.0.join(ORDER), &order)?;
+        disk::append(self.0.join(JOURNAL), "")?;
+        disk::append(self.0.join(OUTPUT), "")
+    }
+
+    pub(super) fn script(&self, hstore: &Path, home: &Path) -> io::Result<Vec<u8>> {
+        let quoted = |path: &Path| match shlex::bytes::try_quote(path.as_os_str().as_bytes()) {
+            Ok(word) => Ok(word.into_owned()),
+            Err(error) => Err(io::Error::other(error)),
+        };
+        let (home, hstore, docket) = (quoted(home)?, quoted(hstore)?, quoted(&self.0)?);
+        Ok([
+            b"#!/bin/sh\nexport HSTORE_HOME=",
+            &*home,
+            b"\nexec ",
+            &hstore,
+            b" job ",
+            &docket,
+            b"\n",
+        ]
+        .concat())
+    }
+
+    pub(super) fn journal(&self) -> Journal {
+        Journal {
+            path: self.0.join(JOURNAL),
+            position: 0,
+            started: false,
+            outcome: None,
+        }
+    }
+
+    pub(super) fn output(&self) -> String {
+        let output = fs_err::read(self.0.join(OUTPUT)).unwrap_or_default();
+        String::from_utf8_lossy(&output).trim().to_owned()
+    }
+
+    /// NFS keeps a file that a node still has open. The next order for this entry replaces it.
+    pub(super) fn discard(&self) {
+        let _ = disk::remove_tree(&self.0);
+    }
+}
+
+impl Journal {
+    /// Passes on the lines that are new and whole. Two nodes that append at once may garble one.
+    pub(super) fn relay(&mut self, report: &dyn Fn(Progress)) -> io::Result<()> {
+        let mut file = fs_err::File::open(&self.path)?;
+        file.seek(SeekFrom::Start(self.position))?;
+        let mut news = Vec::new();
+        file.read_to_end(&mut news)?;
+        for line in news
+            .split_inclusive(|&byte| byte == b'\n')
+            .filter(|line| line.ends_with(b"\n"))
+        {
+            self.position += line.len() as u64;
+            match serde_json::from_slice(line) {
+                Ok(Note::Progress(progress)) => {
+                    self.started = true;
+                    report(progress);
+                }
+                Ok(Note::Outcome(outcome)) if !matches!(self.outcome, Some(Ok(()))) => {
+                    self.outcome = Some(outcome);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}

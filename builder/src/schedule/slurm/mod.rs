@@ -1,0 +1,306 @@
+//! Builds as Slurm jobs, over a home that the nodes share.
+//!
+//! A node is submitted once its dependencies are in the store, so Slurm needs no graph. Success is
+//! judged by the store alone, and failure by Slurm's word: a job that lost its node may run on
+//! beside its retry, and whichever publishes first wins.
+
+mod client;
+mod docket;
+mod roster;
+mod settings;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use hstore_store::{Entry, EntryId, Lease};
+
+use self::client::{JobId, State};
+pub use self::docket::{Docket, Order};
+use self::roster::Roster;
+pub use self::settings::Settings;
+use super::{Executor, Progress};
+use crate::build::{self, Failure, Job, Stop};
+use crate::sandbox;
+
+/// How often a job is submitted before preemptions and lost nodes count as a failure.
+const MOST_ATTEMPTS: usize = 5;
+const JOURNAL_INTERVAL: Duration = Duration::from_millis(250);
+/// NFS can hide what another node wrote for a minute.
+const VISIBILITY_DELAY: Duration = Duration::from_secs(75);
+
+/// Why a job did not give its entry.
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error(
+        "cannot find Slurm's `{0}`\nhint: load your site's Slurm module, or use `--executor local`"
+    )]
+    NotInstalled(&'static str),
+    #[error(
+        "{program} failed: {message}\nhint: the `[slurm]` settings name the partition, account and limits"
+    )]
+    Refused {
+        program: &'static str,
+        message: String,
+    },
+    #[error("Slurm job {0} was cancelled")]
+    Cancelled(JobId),
+    #[error(
+        "Slurm job {0} ran out of time\nhint: allow more, as in `hstore config set slurm.time 8:00:00`"
+    )]
+    OutOfTime(JobId),
+    #[error(
+        "Slurm job {0} ran out of memory\nhint: allow more, as in `hstore config set slurm.memory 32G`, or lower `slurm.cpus`"
+    )]
+    OutOfMemory(JobId),
+    #[error("its Slurm job was cut short {MOST_ATTEMPTS} times")]
+    Unlucky,
+    #[error(
+        "Slurm job {id} ended without its entry\n{output}\nhint: the nodes must see hstore's binary and its home at the same paths as this machine"
+    )]
+    Fruitless { id: JobId, output: String },
+    #[error("the job was withdrawn")]
+    Withdrawn,
+    #[error("the build failed")]
+    Build(Box<Failure>),
+    #[error(transparent)]
+    Store(#[from] hstore_store::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// How a node is to run hstore.
+pub struct Options {
+    /// The site's and the user's wishes.
+    pub settings: Settings,
+    /// The shared home.
+    pub home: PathBuf,
+    /// Our binary, where the nodes see it.
+    pub hstore: PathBuf,
+    /// How the nodes build.
+    pub build: build::Options,
+    /// How they confine builds.
+    pub sandbox: sandbox::Options,
+}
+
+/// The executor.
+pub struct Slurm<'a> {
+    options: Options,
+    lease: &'a Lease,
+    stop: &'a Stop,
+    roster: Roster,
+    winding_down: AtomicBool,
+}
+
+/// How one submission ended, short of an error.
+enum Attempt {
+    Built(Entry),
+    CutShort(&'static str),
+}
+
+impl<'a> Slurm<'a> {
+    /// An executor whose entries `lease` holds, and whose jobs `stop` cancels.
+    pub fn new(options: Options, lease: &'a Lease, stop: &'a Stop) -> Self {
+        Self {
+            options,
+            lease,
+            stop,
+            roster: Roster::default(),
+            winding_down: AtomicBool::new(false),
+        }
+    }
+
+    fn see_through(
+        &self,
+        job: &Job,
+        docket: &Docket,
+        report: &dyn Fn(Progress),
+    ) -> Result<Entry, Error> {
+        // A live submitter would hold the entry's lock, which is ours: this job's submitter died.
+        let mut inherited = self.roster.active_in(docket.path())?;
+        for _ in 0..MOST_ATTEMPTS {
+            let _until_cancelled = self.stop.oblige();
+            let id = inherited
+                .take()
+                .map_or_else(|| self.submit(job, docket), Ok)?;
+            self.roster.enrol(id);
+            report(Progress::Queued(id));
+            let attempt = self.follow(job, id, docket, report);
+            if self.stop.is_requested() {
+                self.roster.cancel_all()
+            } else {
+                self.roster.cancel(id)
+            }
+            match attempt? {
+                Attempt::Built(entry) => return Ok(entry),
+                Attempt::CutShort(how) => report(Progress::Retrying(format!("job {id} {how}"))),
+            }
+        }
+        Err(Error::Unlucky)
+    }
+
+    fn submit(&self, job: &Job, docket: &Docket) -> Result<JobId, Error> {
+        let Options {
+            settings,
+            home,
+            hstore,
+            build,
+            sandbox,
+        } = &self.options;
+        docket.write(Order {
+            job: job.clone(),
+            build: build.clone(),
+            sandbox: sandbox.clone(),
+        })?;
+        let mut options = settings.sbatch_options();
+        options.push(format!("--job-name=hstore-{}", job.id().name()));
+        options.extend(docket::OUTPUT_OPTIONS.map(String::from));
+        let script = docket.script(hstore, home)?;
+        self.roster.one_at_a_time(|| {
+            if self.stop.is_requested() || self.winding_down.load(Ordering::Relaxed) {
+                return Err(Error::Withdrawn);
+            }
+            client::submit(&options, docket.path(), &script)
+        })
+    }
+
+    fn follow(
+        &self,
+        job: &Job,
+        id: JobId,
+        docket: &Docket,
+        report: &dyn Fn(Progress),
+    ) -> Result<Attempt, Error> {
+        let submitted = Instant::now();
+        let mut journal = docket.journal();
+        let (mut previous, mut requeued) = (State::Pending, false);
+        while !self.stop.is_requested() {
+            // The journal is read second, so that it is complete if the job has ended.
+            let state = self.roster.state(id, submitted)?;
+            journal.relay(report)?;
+            if (previous, state) == (State::Running, State::Pending) {
+                requeued = true;
+                report(Progress::Retrying(format!("Slurm requeued job {id}")));
+            }
+            previous = state;
+            match (&journal.outcome, state) {
+                (Some(Ok(())), _) => {
+                    if !requeued {
+                        self.roster.forget(id);
+                    }
+                    return Ok(Attempt::Built(
+                        await_entries(&[job.id()], self.lease, self.stop)?.remove(0),
+                    ));
+                }
+                (None, State::Pending)
+                    if self.winding_down.load(Ordering::Relaxed) && !journal.started =>
+                {
+                    break;
+                }
+                (_, State::Pending | State::Running) => self.stop.sleep(JOURNAL_INTERVAL),
+                _ => {
+                    self.roster.forget(id);
+                    return match self.lease.hold(&job.id())? {
+                        Some(entry) => Ok(Attempt::Built(entry)),
+                        None => judge(id, state, journal.outcome.and_then(Result::err), docket),
+                    };
+                }
+            }
+        }
+        Err(Error::Withdrawn)
+    }
+}
+
+/// Waits for entries that another node has published to show here.
+fn await_entries(ids: &[EntryId], lease: &Lease, stop: &Stop) -> hstore_store::Result<Vec<Entry>> {
+    let started = Instant::now();
+    loop {
+        match lease.require(ids) {
+            Err(_) if started.elapsed() < VISIBILITY_DELAY && !stop.is_requested() => {
+                stop.sleep(JOURNAL_INTERVAL)
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+/// Why a job ended without its entry. Slurm's word comes first: a build that it kills also fails.
+fn judge(
+    id: JobId,
+    state: State,
+    failure: Option<Failure>,
+    docket: &Docket,
+) -> Result<Attempt, Error> {
+    match (state, failure) {
+        (State::OutOfTime, _) => Err(Error::OutOfTime(id)),
+        (State::OutOfMemory, _) => Err(Error::OutOfMemory(id)),
+        (State::Cancelled, _) => Err(Error::Cancelled(id)),
+        (State::Preempted, _) => Ok(Attempt::CutShort("was preempted")),
+        (State::NodeLost, _) => Ok(Attempt::CutShort("lost its node")),
+        (_, Some(failure)) => Err(Error::Build(failure.into())),
+        (State::Forgotten, None) => Ok(Attempt::CutShort("left no trace")),
+        (_, None) => Err(Error::Fruitless {
+            id,
+            output: docket.output(),
+        }),
+    }
+}
+
+impl Executor for Slurm<'_> {
+    fn try_reserve(&self, running: usize) -> bool {
+        running < self.options.settings.max_jobs.get()
+    }
+
+    fn wind_down(&self) {
+        self.winding_down.store(true, Ordering::Relaxed);
+    }
+
+    fn run(&self, job: &Job, report: &dyn Fn(Progress)) -> Result<Entry, Failure> {
+        let docket = Docket::at(
+            self.options
+                .home
+                .join("jobs")
+                .join(job.id().hash().to_string()),
+        );
+        let outcome = self.see_through(job, &docket, report);
+        docket.discard();
+        outcome.map_err(|error| match error {
+            Error::Build(failure) => *failure,
+            Error::Withdrawn => Failure::Withdrawn,
+            error => Failure::outside(&error),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(state: State, failure: Option<Failure>) -> String {
+        match judge(7, state, failure, &Docket::at("/nowhere".into())) {
+            Ok(Attempt::CutShort(how)) => format!("retry: {how}"),
+            Ok(Attempt::Built(_)) => unreachable!(),
+            Err(error) => error.to_string().lines().next().unwrap().to_owned(),
+        }
+    }
+
+    #[test]
+    fn slurms_word_outranks_the_builds() {
+        let killed = || Some(Failure::outside(&io::Error::other("make was killed")));
+        assert_eq!(
+            verdict(State::OutOfTime, killed()),
+            "Slurm job 7 ran out of time"
+        );
+        assert_eq!(
+            verdict(State::OutOfMemory, killed()),
+            "Slurm job 7 ran out of memory"
+        );
+        assert_eq!(verdict(State::Preempted, killed()), "retry: was preempted");
+        assert_eq!(verdict(State::Exited, killed()), "the build failed");
+        assert_eq!(
+            verdict(State::Exited, None),
+            "Slurm job 7 ended without its entry"
+        );
+    }
+}
