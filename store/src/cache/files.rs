@@ -84,6 +84,9 @@ impl Files<'_> {
                 Some(Ok(signature)) if signature.key() == key && signature.covers(record) => {
                     signatures.push(signature)
                 }
+                Some(Err(cause @ FormatError::Newer { .. })) => {
+                    fault = self.unreadable(&folder.signature(digest, key), cause)
+                }
                 Some(_) => fault = Fault::Altered("signature"),
                 None => {}
             }

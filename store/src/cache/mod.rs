@@ -14,6 +14,8 @@ mod offers;
 mod push;
 mod reindex;
 mod substitute;
+#[cfg(test)]
+mod tests;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -10,7 +10,7 @@ use hstore_spec::EntryHash;
 use super::backend::{Backend, Cache, Vouched};
 use super::{CacheOptions, Error, Event, Fault, Report, Summary, concurrently, locked};
 use crate::Store;
-use crate::format::{Digest, EntryId, Record};
+use crate::format::{Digest, EntryId, FormatError, Record};
 use crate::transport::Network;
 
 const CONCURRENT_LOOKUPS: usize = 16;
@@ -282,7 +282,10 @@ impl Source {
 
     fn report_index(&self, fault: Fault, report: Report<'_>) {
         match fault {
-            Fault::Unreadable { .. } => {
+            Fault::Unreadable {
+                cause: FormatError::Damaged(_),
+                ..
+            } => {
                 report(Event::Warning(format!(
                     "{fault}\nhint: the cache's owner can mend it with `hstore cache reindex`"
                 )));

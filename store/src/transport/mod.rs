@@ -12,6 +12,7 @@ mod network;
 mod resume;
 mod s3;
 
+use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -40,6 +41,8 @@ pub struct Access {
     pub region: Option<String>,
     /// The section of the AWS files that holds the credentials.
     pub profile: Option<String>,
+    /// The environment in which `HOME` and the `AWS_` variables are looked up.
+    pub environment: BTreeMap<String, String>,
 }
 
 /// A place that holds files under keys, which are relative paths.

@@ -53,7 +53,9 @@ impl Context {
                 format!("the cache `{name}` cannot be used in place, since it is not a directory")
             })?;
             match Store::open(home) {
-                Ok(store) if store.exists() => stores.push(store),
+                Ok(store) if store.exists() => {
+                    stores.push(store.trusting(trusted_keys(&name, &place)?))
+                }
                 Ok(_) if home == self.home() => {}
                 Ok(_) => self.ui.warn(format!(
                     "cannot use the cache `{name}`: there is no store in {location}"

@@ -110,6 +110,7 @@ impl Kind {
             endpoint: place.endpoint.clone(),
             region: place.region.clone(),
             profile: place.profile.clone(),
+            environment: aws_environment(),
         }
     }
 
@@ -227,8 +228,17 @@ impl AccessFlags {
             endpoint: self.endpoint.clone().or(known.endpoint),
             region: self.region.clone().or(known.region),
             profile: self.aws_profile.clone().or(known.profile),
+            environment: aws_environment(),
         }
     }
+}
+
+fn aws_environment() -> BTreeMap<String, String> {
+    let variables = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    variables
+        .filter(|(name, _)| name == "HOME" || name.starts_with("AWS_"))
+        .collect()
 }
 
 fn token(variable: &str) -> Option<String> {

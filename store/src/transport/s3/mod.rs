@@ -75,12 +75,11 @@ impl S3 {
         access: &Access,
         network: &Network,
     ) -> Result<Self> {
-        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
         let Profile {
             credentials,
             region,
             endpoint,
-        } = Profile::find(access, &variable)?;
+        } = Profile::find(access)?;
         // Amazon's certificate does not cover a host name with further dots.
         let style = if endpoint.is_some() || name.contains('.') {
             UrlStyle::Path

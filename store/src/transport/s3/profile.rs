@@ -19,11 +19,16 @@ pub(super) struct Profile {
     pub(super) endpoint: Option<String>,
 }
 
-type Variables<'a> = dyn Fn(&str) -> Option<String> + 'a;
-
 impl Profile {
     /// The location's own settings win over variables, and variables over files.
-    pub(super) fn find(access: &Access, variable: &Variables<'_>) -> Result<Self> {
+    pub(super) fn find(access: &Access) -> Result<Self> {
+        let variable = |name: &str| {
+            access
+                .environment
+                .get(name)
+                .filter(|value| !value.is_empty())
+                .cloned()
+        };
         let chosen = access.profile.clone().or_else(|| variable("AWS_PROFILE"));
         let file = read_files(chosen.as_deref().unwrap_or("default"), variable)?;
         let from_file = credentials(|name| file.get(&name.to_ascii_lowercase()).cloned());
@@ -72,7 +77,10 @@ fn credentials(lookup: impl Fn(&str) -> Option<String>) -> Option<Credentials> {
 }
 
 /// One profile's keys from both files. The credentials file wins.
-fn read_files(profile: &str, variable: &Variables<'_>) -> Result<BTreeMap<String, String>> {
+fn read_files(
+    profile: &str,
+    variable: impl Fn(&str) -> Option<String>,
+) -> Result<BTreeMap<String, String>> {
     let mut values = BTreeMap::new();
     for (override_name, name) in [
         ("AWS_CONFIG_FILE", "config"),
@@ -110,10 +118,16 @@ mod tests {
             [site]\r\n# aws_access_key_id = old\r\naws_access_key_id = site\r\naws_secret_access_key = s\r\n";
         disk::write(home.path().join(".aws/config"), config).unwrap();
         disk::write(home.path().join(".aws/credentials"), credentials).unwrap();
-        let mut variables = BTreeMap::from_iter(variables.iter().copied());
-        variables.insert("HOME", home.path().to_str().unwrap());
-        match Profile::find(access, &|name| {
-            variables.get(name).map(|value| value.to_string())
+        let variables = variables
+            .iter()
+            .copied()
+            .chain([("HOME", home.path().to_str().unwrap())]);
+        let environment = variables
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect();
+        match Profile::find(&Access {
+            environment,
+            ..access.clone()
         }) {
             Ok(Profile {
                 credentials,
