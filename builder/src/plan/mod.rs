@@ -3,13 +3,30 @@
 //! The [`Planner`] offers the solver what the recipes, the host, the store and the caches hold. It
 //! then completes the answer with the toolchain, sources, patches and hashes. Nothing is written.
 
+mod complete;
+mod edition;
+mod error;
+mod externals;
+mod inputs;
+mod offers;
+mod planner;
+mod request;
+mod stock;
+mod toolchain;
+
 use std::{path::PathBuf, sync::Arc};
 
 use hstore_loader::{Patch, Recipe, Resource};
 use hstore_spec::{Graph, Name};
 use hstore_store::format::HashInputs;
 
+pub use self::{
+    error::Error,
+    planner::{Options, Planner, Reuse, World},
+};
 use crate::source::{LocalSource, Source};
+
+type Result<T> = std::result::Result<T, Error>;
 
 /// What it takes to realise a request.
 #[derive(Clone)]
@@ -42,6 +59,8 @@ pub enum Action {
     External,
     /// The store has it.
     Installed,
+    /// A cache has it.
+    Substitute(hstore_store::cache::Offer),
     /// It is built from source.
     Build(Box<Inputs>),
     /// It served only to build something that exists already.
@@ -87,4 +106,14 @@ pub enum Note {
     InputFile(Name, PathBuf),
     /// The source of this package's first recipe is not at hand, so the bundled one is used.
     BundledRecipe(Name),
+}
+
+impl Action {
+    /// The bytes to download from a cache.
+    pub fn download_size(&self) -> Option<u64> {
+        match self {
+            Self::Substitute(offer) => Some(offer.size),
+            _ => None,
+        }
+    }
 }

@@ -1,10 +1,26 @@
-//! The realise commands.
+//! Solving a request, and realising it.
 
-#[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+mod json;
+mod planning;
+mod spec;
+mod tree;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+pub(crate) use self::planning::{SolveFlags, parse_specs};
+use crate::context::Context;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Show the graph that a request solves to
+    Spec(spec::Spec),
+}
 
 impl Command {
-    pub(crate) fn run(self, _context: &crate::context::Context) -> anyhow::Result<()> {
-        match self {}
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Spec(command) => command.run(context),
+        }
     }
 }

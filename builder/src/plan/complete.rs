@@ -1,0 +1,275 @@
+//! From the solver's graph to a plan: hash what is new, join it to what is reused, and decide what
+//! each vertex needs.
+
+use std::sync::Arc;
+
+use hstore_spec::{Build, DepTypes, EntryHash, Graph, Vertex};
+use hstore_store::format::EntryId;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    Action, Error, Inputs, Plan, Planner, Result, Step,
+    inputs::Patches,
+    stock::{Item, Place},
+};
+
+/// What was learnt about the vertices that had no hash.
+#[derive(Default)]
+struct Fresh {
+    inputs: FxHashMap<EntryHash, Inputs>,
+    provisional: FxHashSet<EntryHash>,
+}
+
+impl Planner {
+    /// Makes a plan of a graph. A vertex with no hash is new. One with a hash is external, or is
+    /// taken from the store, a cache or an [offer](Self::offer).
+    pub fn complete(&self, mut graph: Graph) -> Result<Plan> {
+        self.add_toolchain(&mut graph)?;
+        let reused: Vec<bool> = graph
+            .nodes
+            .iter()
+            .map(|vertex| vertex.hash.is_some())
+            .collect();
+        let fresh = self.hash(&mut graph)?;
+        let graph = self.with_recorded_graphs(&graph, &reused)?;
+        self.decide(graph, fresh, false)
+    }
+
+    /// The same graph, with its roots built even if they exist, so that their inputs are needed.
+    pub fn rebuild_roots(&self, plan: Plan) -> Result<Plan> {
+        let mut fresh = Fresh::default();
+        for (vertex, step) in plan.graph.nodes.iter().zip(plan.steps) {
+            fresh
+                .provisional
+                .extend(step.provisional.then(|| vertex.entry_hash()));
+            if let Action::Build(inputs) = step.action {
+                fresh.inputs.insert(vertex.entry_hash(), *inputs);
+            }
+        }
+        self.decide(plan.graph, fresh, true)
+    }
+
+    fn hash(&self, graph: &mut Graph) -> Result<Fresh> {
+        let new: Vec<usize> = (0..graph.nodes.len())
+            .filter(|&position| graph[position].hash.is_none())
+            .collect();
+        let mut foreign = self.foreign_patches(graph, &new)?;
+        let mut fresh = Fresh::default();
+        for position in graph.bottom_up() {
+            let (vertex, patches) = (
+                &graph[position],
+                foreign.remove(&position).unwrap_or_default(),
+            );
+            if let Some(hash) = vertex.hash {
+                let lacks = |(_, patch): &(_, hstore_loader::Patch)| {
+                    !vertex.node.patches.contains(&patch.sha256)
+                };
+                if vertex.node.external.is_none() && patches.iter().any(lacks) {
+                    return Err(Error::Unpatched {
+                        node: vertex.node.to_string(),
+                        hash,
+                    });
+                }
+                continue;
+            }
+            let inputs = self.inputs(graph, position, patches)?;
+            graph[position].node.patches = inputs
+                .patches
+                .iter()
+                .map(|(_, patch)| patch.sha256.clone())
+                .collect();
+            let hash = hash_of(graph, position, &inputs);
+            let mut deps = graph[position]
+                .deps
+                .iter()
+                .map(|edge| graph[edge.node].entry_hash());
+            if !inputs.is_pinned() || deps.any(|dep| fresh.provisional.contains(&dep)) {
+                fresh.provisional.insert(hash);
+            }
+            graph[position].hash = Some(hash);
+            fresh.inputs.insert(hash, inputs);
+        }
+        Ok(fresh)
+    }
+
+    /// The patches that `dependents` need in their dependencies, by the position of the dependency.
+    fn foreign_patches(
+        &self,
+        graph: &Graph,
+        dependents: &[usize],
+    ) -> Result<FxHashMap<usize, Patches>> {
+        let mut foreign = FxHashMap::<usize, Patches>::default();
+        let mut dependents = dependents.to_vec();
+        dependents.sort_by_key(|&position| &graph[position].node.name);
+        for position in dependents {
+            let Some(recipe) = self.find_recipe(&graph[position].node)? else {
+                continue;
+            };
+            for edge in &graph[position].deps {
+                for patch in recipe.patches_for(graph, position, edge.node) {
+                    foreign
+                        .entry(edge.node)
+                        .or_default()
+                        .push((Arc::clone(&recipe), patch.clone()));
+                }
+            }
+        }
+        Ok(foreign)
+    }
+
+    /// The solver keeps only the run-time edges of what it reuses. The records have the rest.
+    fn with_recorded_graphs(&self, graph: &Graph, reused: &[bool]) -> Result<Graph> {
+        let mut builds: FxHashMap<EntryHash, Build> = self
+            .stock
+            .planned
+            .iter()
+            .map(|build| (build.hash, Build::clone(build)))
+            .collect();
+        // From the top down, so that one record serves for everything beneath it.
+        for position in graph.bottom_up().into_iter().rev() {
+            let Vertex { node, .. } = &graph[position];
+            let hash = graph[position].entry_hash();
+            if !reused[position] || node.external.is_some() {
+                builds.insert(hash, graph.build(position));
+            } else if !builds.contains_key(&hash) {
+                let recorded: Vec<Build> = match self
+                    .stock
+                    .shelf(&node.name)?
+                    .get(hash)
+                    .map(|item| &item.place)
+                {
+                    Some(Place::Store(entry)) => entry.record().builds().cloned().collect(),
+                    Some(Place::Cache(offer)) => {
+                        self.stock.record(offer)?.builds().cloned().collect()
+                    }
+                    Some(Place::Plan) | None => vec![graph.build(position)],
+                };
+                for build in recorded {
+                    builds.entry(build.hash).or_insert(build);
+                }
+            }
+        }
+        let roots: Vec<_> = graph
+            .roots
+            .iter()
+            .map(|&root| graph[root].entry_hash())
+            .collect();
+        Ok(Graph::from_builds(&roots, builds.values())?)
+    }
+
+    /// Walks down from the roots. A build needs all of its dependencies, and a download only those
+    /// that it refers to.
+    fn decide(&self, graph: Graph, mut fresh: Fresh, rebuild_roots: bool) -> Result<Plan> {
+        let unneeded = |vertex: &Vertex| Step {
+            path: match &vertex.node.external {
+                Some(external) => external.prefix.clone(),
+                None => self.world.store.path_of(&EntryId::from(vertex)),
+            },
+            action: Action::Unneeded,
+            provisional: fresh.provisional.contains(&vertex.entry_hash()),
+            older_recipe: false,
+        };
+        let mut steps: Vec<Step> = graph.nodes.iter().map(unneeded).collect();
+        let positions: FxHashMap<_, _> = graph
+            .nodes
+            .iter()
+            .map(Vertex::entry_hash)
+            .zip(0..)
+            .collect();
+        let mut needed = graph.roots.clone();
+        while let Some(position) = needed.pop() {
+            let (vertex, step) = (&graph[position], &mut steps[position]);
+            if !matches!(step.action, Action::Unneeded) {
+                continue;
+            }
+            let inputs = fresh.inputs.remove(&vertex.entry_hash());
+            let existing = self
+                .existing(vertex)?
+                .filter(|_| !(rebuild_roots && graph.roots.contains(&position)));
+            if let (Some(item), None) = (&existing, &inputs) {
+                step.older_recipe = self.has_older_recipe(&vertex.node, &item.edition)?;
+            }
+            step.action = match (existing.map(|item| item.place), inputs) {
+                _ if vertex.node.external.is_some() => Action::External,
+                (Some(Place::Store(entry)), _) => {
+                    step.path = entry.path().to_owned();
+                    Action::Installed
+                }
+                (Some(Place::Cache(offer)), _) => {
+                    needed.extend(
+                        self.stock
+                            .record(&offer)?
+                            .references
+                            .iter()
+                            .filter_map(|id| positions.get(&id.hash())),
+                    );
+                    Action::Substitute(offer)
+                }
+                (_, Some(inputs)) => Action::Build(Box::new(inputs)),
+                (_, None) => Action::Build(Box::new(self.inputs_for_hash(&graph, position)?)),
+            };
+            let types = if matches!(step.action, Action::Build(_)) {
+                DepTypes::ALL
+            } else {
+                DepTypes::RUNTIME
+            };
+            needed.extend(
+                vertex
+                    .deps
+                    .iter()
+                    .filter(|edge| edge.types.intersects(types))
+                    .map(|edge| edge.node),
+            );
+        }
+        Ok(Plan {
+            graph,
+            steps,
+            notes: Vec::new(),
+        })
+    }
+
+    /// The vertex as the store or a cache has it.
+    fn existing(&self, vertex: &Vertex) -> Result<Option<Item>> {
+        if vertex.node.external.is_some() {
+            return Ok(None);
+        }
+        let shelf = self.stock.shelf(&vertex.node.name)?;
+        let usable = |item: &&Item| match item.place {
+            Place::Store(_) => true,
+            Place::Cache(_) => !self.shunned.contains(&item.build.hash),
+            Place::Plan => false,
+        };
+        Ok(shelf.get(vertex.entry_hash()).filter(usable).cloned())
+    }
+
+    /// The inputs of a vertex that came with its hash, if today's arrive at the same one.
+    fn inputs_for_hash(&self, graph: &Graph, position: usize) -> Result<Inputs> {
+        let depends = |other: &usize| graph[*other].deps.iter().any(|edge| edge.node == position);
+        let dependents: Vec<usize> = (0..graph.nodes.len()).filter(depends).collect();
+        let foreign = self
+            .foreign_patches(graph, &dependents)?
+            .remove(&position)
+            .unwrap_or_default();
+        let (inputs, hash) = (
+            self.inputs(graph, position, foreign)?,
+            graph[position].entry_hash(),
+        );
+        let patches = inputs.patches.iter().map(|(_, patch)| &patch.sha256);
+        if hash_of(graph, position, &inputs) != hash || !patches.eq(&graph[position].node.patches) {
+            return Err(Error::Unavailable {
+                node: graph[position].node.to_string(),
+                hash,
+            });
+        }
+        Ok(inputs)
+    }
+}
+
+fn hash_of(graph: &Graph, position: usize, inputs: &Inputs) -> EntryHash {
+    let links: Vec<_> = graph[position]
+        .deps
+        .iter()
+        .map(|edge| graph.link(edge))
+        .collect();
+    inputs.hashed.hash(&graph[position].node, &links)
+}

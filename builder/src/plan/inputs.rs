@@ -1,0 +1,237 @@
+//! What one build is made from, and the checksums that stand for it in the hash.
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+
+use hstore_loader::{Fetch, Git, Patch, Placement, Recipe, Resource, Submodules};
+use hstore_spec::{Graph, Node};
+use hstore_store::format::HashInputs;
+
+use super::{Code, Error, Inputs, Planner, Result, toolchain::languages};
+use crate::source::Source;
+
+/// Stands for our `spack.package` and compiler wrapper. Raise it only when correct builds would
+/// change. It never bars reuse.
+const BUILD_INTERFACE: u32 = 1;
+
+/// Patches in order, each with the recipe that declares it.
+pub(super) type Patches = Vec<(Arc<Recipe>, Patch)>;
+
+impl Planner {
+    /// The inputs of the vertex at `position`, to which its dependents add `foreign` patches.
+    pub(super) fn inputs(
+        &self,
+        graph: &Graph,
+        position: usize,
+        foreign: Patches,
+    ) -> Result<Inputs> {
+        let node = &graph[position].node;
+        let recipe = self.recipe(node)?;
+        let mut resources = Vec::new();
+        for resource in recipe.resources_of(graph, position) {
+            let source = Source::of_resource(&recipe, &node.version, resource);
+            resources.push((resource.clone(), self.pinned(node, source)?));
+        }
+        let own = recipe
+            .patches_of(graph, position)
+            .into_iter()
+            .map(|patch| (Arc::clone(&recipe), patch.clone()));
+        let mut patches = Patches::new();
+        for (owner, patch) in own.chain(foreign) {
+            let is_same = |(_, other): &(_, Patch)| describe_patch(other) == describe_patch(&patch);
+            if !patches.iter().any(is_same) {
+                patches.push((owner, patch));
+            }
+        }
+        let is_named = |file: &&PathBuf| {
+            node.variants
+                .values()
+                .flat_map(|value| value.names())
+                .any(|name| name.as_str() == file.as_os_str())
+        };
+        let mut inputs = Inputs {
+            edition: self.edition(&recipe, node),
+            source: self.code(&recipe, node)?,
+            resources,
+            patches,
+            files: self
+                .files
+                .get(&node.name)
+                .into_iter()
+                .flatten()
+                .filter(is_named)
+                .cloned()
+                .collect(),
+            isolated: (self.world.isolated)(),
+            hashed: HashInputs::default(),
+            recipe,
+        };
+        inputs.hashed = HashInputs {
+            interface: BUILD_INTERFACE,
+            isolated: inputs.isolated,
+            code: BTreeMap::from([("recipe".into(), inputs.recipe.digest.to_string())]),
+            sources: inputs.checksums()?,
+            host: if inputs.isolated {
+                self.layers(graph, position)?
+            } else {
+                BTreeMap::new()
+            },
+        };
+        Ok(inputs)
+    }
+
+    fn code(&self, recipe: &Recipe, node: &Node) -> Result<Option<Code>> {
+        if let Some(local) = self.options.local_sources.get(&node.name) {
+            return Ok(Some(Code::Local(local.clone())));
+        }
+        let fetch = match recipe.source_of(node) {
+            Fetch::Nothing => return Ok(None),
+            Fetch::Git(git) if git.commit.is_none() => {
+                let commit = self
+                    .options
+                    .commits
+                    .get(&(node.name.clone(), node.version.clone()))
+                    .cloned();
+                Fetch::Git(Git { commit, ..git })
+            }
+            fetch => fetch,
+        };
+        Ok(Some(Code::Remote(self.pinned(
+            node,
+            Source::new(recipe, &node.version, fetch),
+        )?)))
+    }
+
+    fn pinned(&self, node: &Node, source: Source) -> Result<Source> {
+        if !self.options.pin_branches {
+            return Ok(source);
+        }
+        self.world
+            .sources
+            .pin(&source, &*self.world.report_source)
+            .map_err(|error| Error::Pin {
+                package: Box::new((node.name.clone(), node.version.clone())),
+                error: Box::new(error),
+            })
+    }
+
+    /// The base, and a layer for each language that the node takes from a compiler of the host.
+    fn layers(&self, graph: &Graph, position: usize) -> Result<BTreeMap<String, String>> {
+        let host = &self.world.host;
+        let mut layers = BTreeMap::from([("base".to_owned(), host.base_digest().to_owned())]);
+        for edge in graph[position]
+            .deps
+            .iter()
+            .filter(|edge| graph[edge.node].node.external.is_some())
+        {
+            for language in languages(edge) {
+                layers.insert(
+                    format!("{language} compiler"),
+                    host.layer_digest(&graph[edge.node].node, &language)?,
+                );
+            }
+        }
+        Ok(layers)
+    }
+}
+
+impl Inputs {
+    /// Whether every source is named by its contents, and none by a branch that may move.
+    pub(super) fn is_pinned(&self) -> bool {
+        !matches!(&self.source, Some(Code::Remote(source)) if !source.is_pinned())
+            && self.resources.iter().all(|(_, source)| source.is_pinned())
+    }
+
+    fn checksums(&self) -> Result<BTreeMap<String, String>> {
+        let mut checksums = BTreeMap::new();
+        checksums.extend(self.source.as_ref().map(|code| match code {
+            Code::Remote(source) => ("source".to_owned(), describe(&source.fetch)),
+            Code::Local(local) => ("local source".to_owned(), local.digest().to_owned()),
+        }));
+        for (number, (resource, source)) in (1..).zip(&self.resources) {
+            checksums.insert(
+                format!("resource {number}"),
+                describe_resource(resource, source),
+            );
+        }
+        for (number, (_, patch)) in (1..).zip(&self.patches) {
+            checksums.insert(format!("patch {number}"), describe_patch(patch));
+        }
+        for file in &self.files {
+            let digest = blake3::Hasher::new()
+                .update_reader(fs_err::File::open(file)?)?
+                .finalize();
+            checksums.insert(format!("file {}", file.display()), digest.to_string());
+        }
+        Ok(checksums)
+    }
+}
+
+/// What a source holds and how it is laid out, but not where it is, unless nothing else names it.
+pub(super) fn describe(fetch: &Fetch) -> String {
+    match fetch {
+        Fetch::Nothing => String::new(),
+        Fetch::Unsupported(reason) => format!("unsupported: {reason}"),
+        Fetch::Archive(archive) => {
+            let contents = archive
+                .checksum
+                .as_ref()
+                .map_or_else(|| archive.urls.join(" "), ToString::to_string);
+            if archive.expand {
+                contents
+            } else {
+                format!("{contents}, not unpacked")
+            }
+        }
+        Fetch::Git(git) => {
+            let reference = git
+                .tag
+                .as_deref()
+                .or(git.branch.as_deref())
+                .unwrap_or("HEAD");
+            let mut parts = vec![
+                git.commit
+                    .clone()
+                    .unwrap_or_else(|| format!("{} {reference}", git.url)),
+            ];
+            parts.extend(match &git.submodules {
+                Submodules::None => None,
+                Submodules::All => Some("all submodules".to_owned()),
+                Submodules::Only(paths) => Some(format!("submodules {}", paths.join(" "))),
+            });
+            parts.extend(git.full_history.then(|| "with history".to_owned()));
+            parts.extend(git.sparse_paths.iter().map(|path| format!("only {path}")));
+            parts.join(", ")
+        }
+    }
+}
+
+fn describe_resource(resource: &Resource, source: &Source) -> String {
+    let placement = match &resource.placement {
+        Placement::Default => String::new(),
+        Placement::Folder(folder) => format!(" as {folder}"),
+        Placement::Parts(parts) => parts
+            .iter()
+            .map(|(from, to)| format!(", {from} as {to}"))
+            .collect(),
+    };
+    format!(
+        "{} in ./{}{placement}",
+        describe(&source.fetch),
+        resource.destination
+    )
+}
+
+fn describe_patch(
+    Patch {
+        sha256,
+        level,
+        working_dir,
+        reverse,
+        ..
+    }: &Patch,
+) -> String {
+    format!(
+        "{sha256} -p{level} -d {working_dir}{}",
+        if *reverse { " -R" } else { "" }
+    )
+}
