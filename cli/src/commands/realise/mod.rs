@@ -1,5 +1,7 @@
 //! Solving a request, and realising it.
 
+mod command;
+mod fallback;
 mod json;
 mod planning;
 mod spec;
@@ -13,6 +15,9 @@ use crate::context::Context;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Download or build packages, and print their paths
+    #[command(alias = "realize")]
+    Realise(command::Realise),
     /// Show the graph that a request solves to
     Spec(spec::Spec),
 }
@@ -20,6 +25,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         match self {
+            Self::Realise(command) => command.run(context),
             Self::Spec(command) => command.run(context),
         }
     }

@@ -11,6 +11,9 @@ pub(crate) struct Spec {
     /// The packages, such as `hdf5@1.10 +mpi ^mpich`
     #[arg(required = true, value_name = "SPEC")]
     specs: Vec<String>,
+    /// Also show the first root's configure, CMake or Meson arguments
+    #[arg(long)]
+    args: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -21,9 +24,23 @@ pub(crate) struct Spec {
 impl Spec {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let plan = context.plan(&parse_specs(&self.specs)?, &self.solve)?;
+        let arguments = self
+            .args
+            .then(|| context.build_arguments(&plan, plan.graph.roots[0]))
+            .transpose()?;
         if self.json {
-            return context.ui.json(&GraphJson::new(&plan));
+            return context.ui.json(&GraphJson {
+                build_args: arguments,
+                ..GraphJson::new(&plan)
+            });
         }
-        tree::print(&context.ui, &plan)
+        tree::print(&context.ui, &plan)?;
+        for (method, arguments) in arguments.unwrap_or_default() {
+            context.ui.line(format_args!("\n{method}:"))?;
+            arguments
+                .iter()
+                .try_for_each(|argument| context.ui.line(format_args!("  {argument}")))?;
+        }
+        Ok(())
     }
 }
