@@ -6,7 +6,7 @@
 //! |---|---|
 //! | `system.json` | The base and the system's gccs |
 //! | `externals/` | What has been learnt about each external |
-//! | `layers/` | Lists of the host's files, copies of them, and merges of those |
+//! | `layers/` | Lists of the host's files, and copies of them |
 
 mod database;
 mod error;
@@ -28,10 +28,12 @@ use self::database::Database;
 pub use self::database::PackageDatabase;
 pub use self::error::Error;
 use self::error::Result;
-pub use self::externals::{Change, LoadedModules};
+pub use self::externals::{Change, Search};
 use self::files::Layers;
+pub(crate) use self::files::Linkage;
 pub use self::python::Python;
 pub use self::system::Base;
+pub(crate) use self::system::running_libc;
 use self::system::{Gcc, System};
 
 /// Where the host is remembered, and how it is searched.
@@ -39,6 +41,8 @@ use self::system::{Gcc, System};
 pub struct Options {
     /// Where records and layers are kept.
     pub directory: PathBuf,
+    /// The same directories of other users, whose base is used where it lies.
+    pub upstreams: Vec<PathBuf>,
     /// The Python for the base, if the system has none.
     pub python: Option<PathBuf>,
     /// The package database to ask.
@@ -76,7 +80,7 @@ struct Surveyor {
 impl Surveyor {
     fn new(options: Options) -> Self {
         Self {
-            layers: Layers::new(&options.directory),
+            layers: Layers::new(&options.directory, &options.upstreams),
             options,
             database: OnceLock::new(),
         }
@@ -110,6 +114,21 @@ impl Host {
         })
     }
 
+    /// How one of the [`externals`](Self::externals) of an `older` survey differs in this one.
+    pub fn compare_compiler(&self, older: &Self, compiler: &Installation) -> Option<Change> {
+        let is_meant = |gcc: &&Gcc| Installation::from(*gcc) == *compiler;
+        let old = older.system.compilers.iter().find(is_meant)?;
+        match self
+            .system
+            .compilers
+            .iter()
+            .find(|new| new.version == old.version)
+        {
+            Some(new) => (new != old).then_some(Change::Interface),
+            None => Some(Change::Gone),
+        }
+    }
+
     /// Deletes the copies that this survey does not use. No build may be running on them.
     pub fn remove_unused_layers(&self) -> Result<()> {
         Ok(self.surveyor.layers.remove_all_but(&self.system.layers())?)
@@ -132,7 +151,7 @@ impl Host {
 
     /// The version of the libc that installed programs run on here. The base's may be older.
     pub fn libc_version(&self) -> Version {
-        system::running_libc()
+        running_libc()
     }
 
     /// What need not be declared: each gcc in /usr, the default one first, and glibc.

@@ -48,16 +48,19 @@ impl Host {
                     .map(Path::to_owned),
             );
             return Ok(View {
-                root: None,
                 prefixes: prefixes.into_iter().collect(),
+                ..View::default()
             });
         }
         prefixes.extend(Some(PROCESSORS.into()).filter(|_| Path::new(PROCESSORS).is_dir()));
-        let layers: Vec<_> = std::iter::once(self.base_digest().to_owned())
-            .chain(layers)
-            .collect();
+        let layers = [self.base_digest()]
+            .into_iter()
+            .chain(layers.iter().map(String::as_str));
         Ok(View {
-            root: Some(self.surveyor.layers.merge(&layers)?),
+            layers: layers
+                .map(|digest| self.surveyor.layers.copy(digest))
+                .collect::<Result<_>>()?,
+            libc: Some(self.base().libc.clone()),
             prefixes: prefixes.into_iter().collect(),
         })
     }

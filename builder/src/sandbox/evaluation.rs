@@ -32,8 +32,8 @@ impl hstore_loader::Confine for ConfinedPython {
             .collect();
         let mut command = self.sandbox.command(
             &Policy::new(View {
-                root: None,
                 prefixes,
+                ..View::default()
             }),
             &self.python.executable,
         )?;

@@ -6,6 +6,7 @@
 mod advice;
 mod evaluation;
 mod launcher;
+mod own_program;
 mod policy;
 mod request;
 mod system;
@@ -171,7 +172,7 @@ impl Sandbox {
         if !self.tier.is_isolated() {
             policy.require_host_paths(self.tier)?;
         }
-        if policy.root.is_none() && self.tier != Tier::None {
+        if policy.layers.is_empty() && self.tier != Tier::None {
             policy.mounts.extend(
                 system::paths(&self.private)
                     .into_iter()

@@ -1,9 +1,11 @@
 //! What a confined process may see and change.
 
+use std::ffi::OsString;
 use std::io;
 use std::os::fd::RawFd;
 use std::path::PathBuf;
 
+use hstore_spec::Version;
 use serde::{Deserialize, Serialize};
 
 use super::Tier;
@@ -11,8 +13,10 @@ use super::Tier;
 /// The part of the host that a process sees. The default is the host's own system.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct View {
-    /// A tree that stands in for the host's system: the base, and the layers above it.
-    pub root: Option<PathBuf>,
+    /// Trees that together stand in for the host's system: the base, and the layers above it.
+    pub layers: Vec<PathBuf>,
+    /// The version of the libc in them.
+    pub libc: Option<Version>,
     /// Files and directories of the host that are shown read-only where they are.
     pub prefixes: Vec<PathBuf>,
 }
@@ -39,7 +43,10 @@ impl Mount {
 /// path always lies over a shorter one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Policy {
-    pub(super) root: Option<PathBuf>,
+    pub(super) layers: Vec<PathBuf>,
+    pub(super) libc: Option<Version>,
+    /// Programs that are written inside, by their paths.
+    pub(super) scripts: Vec<(PathBuf, OsString)>,
     pub(super) mounts: Vec<Mount>,
     pub(super) directory: PathBuf,
     pub(super) descriptors: Vec<RawFd>,
@@ -50,7 +57,9 @@ impl Policy {
     /// A policy that shows `view` and lets nothing of the host be written.
     pub fn new(view: View) -> Self {
         Self {
-            root: view.root,
+            layers: view.layers,
+            libc: view.libc,
+            scripts: Vec::new(),
             mounts: view.prefixes.into_iter().map(Mount::read_only).collect(),
             directory: "/".into(),
             descriptors: Vec::new(),
@@ -121,7 +130,7 @@ impl Policy {
             .mounts
             .iter()
             .find(|mount| mount.source != mount.target);
-        match self.root.as_ref().or(moved.map(|mount| &mount.source)) {
+        match self.layers.first().or(moved.map(|mount| &mount.source)) {
             Some(path) => Err(io::Error::other(format!(
                 "the `{tier}` sandbox cannot show {} at another path",
                 path.display()

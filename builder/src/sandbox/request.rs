@@ -36,15 +36,20 @@ impl Request {
         command.arg0("hstore").env_clear();
         command.args([MARKER, self.tier.name(), &self.owner.to_string()]);
         let Policy {
-            root,
+            layers,
+            libc: _,
+            scripts,
             mounts,
             directory,
             descriptors,
             interactive,
         } = self.policy;
         command.arg("--directory").arg(directory);
-        if let Some(root) = root {
-            command.arg("--root").arg(root);
+        for layer in layers {
+            command.arg("--layer").arg(layer);
+        }
+        for (path, text) in scripts {
+            command.arg("--script").arg(path).arg(text);
         }
         for mount in mounts {
             command.arg(if mount.writable { "--write" } else { "--read" });
@@ -67,7 +72,8 @@ impl Request {
         loop {
             match words.next()?.to_str()? {
                 "--directory" => policy.directory = words.next()?.into(),
-                "--root" => policy.root = Some(words.next()?.into()),
+                "--layer" => policy.layers.push(words.next()?.into()),
+                "--script" => policy.scripts.push((words.next()?.into(), words.next()?)),
                 "--read" => _ = policy.read_at(words.next()?, words.next()?),
                 "--write" => _ = policy.write_at(words.next()?, words.next()?),
                 "--keep" => policy.descriptors.push(number(words)?),
@@ -99,7 +105,8 @@ mod tests {
     #[test]
     fn odd_paths_reach_the_launcher_unchanged() {
         let mut policy = Policy::new(View {
-            root: Some("/a b".into()),
+            layers: vec!["/a b".into()],
+            libc: None,
             prefixes: vec!["--".into()],
         });
         policy

@@ -29,6 +29,7 @@ pub(super) fn read(directory: &Path) -> Vec<Package> {
         Some(Package {
             name: name.to_owned(),
             source: bare_name(field("Source")).unwrap_or_else(|| name.to_owned()),
+            version: upstream_version(field("Version")).to_owned(),
             files: list.lines().map(PathBuf::from).collect(),
             provides: field("Provides").split(',').filter_map(bare_name).collect(),
             requires: relations
@@ -51,6 +52,15 @@ fn bare_name(relation: &str) -> Option<String> {
     (!name.is_empty()).then(|| name.to_owned())
 }
 
+/// `1.2.13` of `1:1.2.13.dfsg-1`.
+fn upstream_version(version: &str) -> &str {
+    let version = version
+        .split_once(':')
+        .map_or(version, |(_epoch, rest)| rest);
+    let version = version.split(['-', '+', '~']).next().unwrap_or(version);
+    version.split(".dfsg").next().unwrap_or(version)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -66,12 +76,13 @@ mod tests {
             "status",
             "Package: gone\nStatus: deinstall ok config-files\n\n\
              Package: zlib1g-dev\nStatus: install ok installed\nArchitecture: amd64\n\
-             Source: zlib (1:1.2.13)\nProvides: libz-dev\n\
+             Source: zlib (1:1.2.13)\nVersion: 1:1.2.13.dfsg-1\nProvides: libz-dev\n\
              Depends: zlib1g (= 1:1.2.13), libc6-dev:any | libc-dev\n",
         );
         let expected = Package {
             name: "zlib1g-dev".into(),
             source: "zlib".into(),
+            version: "1.2.13".into(),
             files: vec!["/usr/include/zlib.h".into()],
             provides: vec!["libz-dev".into()],
             requires: vec![

@@ -45,6 +45,8 @@ pub(super) struct Package {
     pub(super) name: String,
     /// The source package that it was built from.
     pub(super) source: String,
+    /// Its version, without the distribution's epoch and release.
+    pub(super) version: String,
     pub(super) files: Vec<PathBuf>,
     provides: Vec<String>,
     /// For each requirement, the names that would meet it, best first.

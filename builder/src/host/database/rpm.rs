@@ -6,7 +6,7 @@ use super::Package;
 use crate::host::probe;
 
 /// One line for each fact, led by a letter that says which.
-const FORMAT: &str = "N%{NAME}\\nA%{ARCH}\\nS%{SOURCERPM}\\n\
+const FORMAT: &str = "N%{NAME}\\nV%{VERSION}\\nA%{ARCH}\\nS%{SOURCERPM}\\n\
                       [F%{FILENAMES}\\n][P%{PROVIDENAME}\\n][R%{REQUIRENAME}\\n]\\n";
 
 pub(super) fn read() -> Vec<Package> {
@@ -30,6 +30,7 @@ fn parse_package(lines: &str) -> Option<Package> {
     for (kind, fact) in lines.lines().filter_map(|line| line.split_at_checked(1)) {
         match kind {
             "N" => package.name = fact.to_owned(),
+            "V" => package.version = fact.to_owned(),
             "A" if matches!(fact, "i586" | "i686") => return None,
             // A source's file is called NAME-VERSION-RELEASE.src.rpm.
             "S" => package.source = fact.rsplitn(3, '-').last()?.to_owned(),
@@ -49,11 +50,12 @@ mod tests {
     #[test]
     fn packages_for_32_bits_are_passed_over() {
         let answer = "Nzlib-devel\nAi686\nSzlib-1.2.11-25.el8.src.rpm\nF/usr/lib/libz.so\n\n\
-                      Nzlib-ng-devel\nAx86_64\nSzlib-ng-2.1-1.el8.src.rpm\nF/usr/lib64/libz.so\n\
+                      Nzlib-ng-devel\nV2.1\nAx86_64\nSzlib-ng-2.1-1.el8.src.rpm\nF/usr/lib64/libz.so\n\
                       Ppkgconfig(zlib)\nRlibz.so.1()(64bit)\n";
         let expected = Package {
             name: "zlib-ng-devel".into(),
             source: "zlib-ng".into(),
+            version: "2.1".into(),
             files: vec!["/usr/lib64/libz.so".into()],
             provides: vec!["pkgconfig(zlib)".into()],
             requires: vec![vec!["libz.so.1()(64bit)".into()]],

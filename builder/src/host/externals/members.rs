@@ -72,6 +72,11 @@ impl<'a> Members<'a> {
         self.packages.is_empty() && self.loose.is_empty()
     }
 
+    /// Its version, as the package database has it.
+    pub(super) fn version(&self) -> Option<&str> {
+        Some(&self.database.packages[*self.packages.first()?].version)
+    }
+
     /// Its own files, without those of what it depends on.
     pub(super) fn own_files(&self) -> Vec<PathBuf> {
         let loose = self
@@ -189,11 +194,10 @@ fn namesakes(name: &str, prefix: &Path, clues: &[PathBuf]) -> Vec<PathBuf> {
         .chain(descriptions)
         .chain(probe::include_directories(prefix));
     let is_namesake = |path: &PathBuf| {
-        let candidates = [name_of(path).to_lowercase(), stem(name_of(path))];
-        let rests = candidates
+        let spellings = [name_of(path).to_lowercase(), stem(name_of(path))];
+        spellings
             .iter()
-            .flat_map(|name| stems.iter().filter_map(|stem| name.strip_prefix(stem)));
-        rests.into_iter().any(is_suffix)
+            .any(|name| stems.iter().any(|stem| is_named_after(name, stem)))
     };
     let mut found: Vec<_> = folders
         .flat_map(probe::children)
@@ -203,13 +207,18 @@ fn namesakes(name: &str, prefix: &Path, clues: &[PathBuf]) -> Vec<PathBuf> {
     found
 }
 
-/// Whether a name that goes on with `rest` is still the same software's: `.so.1`, `-3.25`, `3`.
-fn is_suffix(rest: &str) -> bool {
-    let version = rest.strip_prefix('-').unwrap_or(rest);
-    rest.is_empty()
-        || rest.starts_with('.')
-        || rest == "-config"
-        || version.starts_with(|letter: char| letter.is_ascii_digit())
+/// Whether `name` is `stem` with at most an extension or a version: `.so.1`, `-3.25`, `3`.
+fn is_named_after(name: &str, stem: &str) -> bool {
+    let Some(rest) = name.strip_prefix(stem) else {
+        return false;
+    };
+    // python3 is python, but libz3 is not libz.
+    let version = rest
+        .strip_prefix('-')
+        .or(Some(rest).filter(|_| stem.len() > 2));
+    let is_version =
+        version.is_some_and(|text| text.starts_with(|letter: char| letter.is_ascii_digit()));
+    rest.is_empty() || rest.starts_with('.') || rest == "-config" || is_version
 }
 
 /// Adds the headers that those among `files` include from beside them, as zlib.h does zconf.h.
@@ -278,7 +287,7 @@ mod tests {
             ("include/zconf.h", "#include <zlib.h>\n"),
             ("include/zstd.h", ""),
             ("lib/libz.so.1", ""),
-            ("lib/libzstd.so.1", ""),
+            ("lib/libz3.so.4", ""),
             ("lib/pkgconfig/zlib.pc", ""),
             ("bin/zip", ""),
         ];

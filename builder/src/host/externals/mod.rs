@@ -6,6 +6,7 @@
 mod members;
 mod modules;
 mod places;
+mod search;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
@@ -16,8 +17,9 @@ use hstore_store::disk;
 use serde::{Deserialize, Serialize};
 
 use self::members::Members;
-pub use self::modules::LoadedModules;
+use self::modules::LoadedModules;
 use self::places::Places;
+pub use self::search::Search;
 use super::error::{Error, Result};
 use super::files::{Linkage, Selection};
 use super::probe::{self, name_of};
@@ -98,6 +100,7 @@ impl Host {
         declared.external.prefix = prefix;
         declared.external.environment.splice(0..0, environment);
         declared.external.sonames = sonames;
+        locate_compilers(&mut declared.external);
         Ok(declared)
     }
 
@@ -229,12 +232,6 @@ impl Host {
         external: &External,
         places: &mut Places,
     ) -> Vec<String> {
-        let mut variables =
-            BTreeMap::from([("PATH".to_owned(), probe::PROGRAM_DIRECTORIES.join(":"))]);
-        external
-            .environment
-            .iter()
-            .for_each(|change| change.apply(&mut variables));
         let start_file = |program: &Path, variables: &BTreeMap<String, String>| {
             let answer = probe::answer(
                 probe::command(program)
@@ -243,7 +240,7 @@ impl Host {
             );
             answer.filter(|path| path.starts_with('/')).map(probe::real)
         };
-        let theirs = start_file(program, &variables);
+        let theirs = start_file(program, &variables(external));
         let mut gccs = self.system.compilers.iter();
         let gcc = match &theirs {
             Some(_) => {
@@ -336,6 +333,38 @@ impl Host {
 
 fn name(installation: &Installation) -> &str {
     installation.spec.name.as_deref().unwrap_or_default()
+}
+
+/// The environment in which an external's programs work.
+fn variables(external: &External) -> BTreeMap<String, String> {
+    let mut variables = BTreeMap::from([("PATH".into(), probe::PROGRAM_DIRECTORIES.join(":"))]);
+    external
+        .environment
+        .iter()
+        .for_each(|change| change.apply(&mut variables));
+    variables
+}
+
+/// Finds the compilers that are declared by a bare name, such as `cc` on a Cray.
+fn locate_compilers(external: &mut External) {
+    let path = variables(external).remove("PATH").unwrap_or_default();
+    let directories: Vec<_> = [external.prefix.join("bin")]
+        .into_iter()
+        .chain(std::env::split_paths(&path))
+        .collect();
+    for program in external
+        .compilers
+        .values_mut()
+        .filter(|program| program.is_relative())
+    {
+        if let Some(found) = directories
+            .iter()
+            .map(|directory| directory.join(&program))
+            .find(|path| path.is_file())
+        {
+            *program = found;
+        }
+    }
 }
 
 /// Solving must work on a base directory that belongs to somebody else.

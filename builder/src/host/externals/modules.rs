@@ -46,14 +46,14 @@ type Variables = BTreeMap<String, String>;
 
 /// What loading some modules does.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct LoadedModules {
+pub(super) struct LoadedModules {
     /// The changes that they make to the environment.
-    pub environment: Vec<EnvOp>,
+    pub(super) environment: Vec<EnvOp>,
 }
 
 impl LoadedModules {
     /// Loads `modules` in order, with Lmod or Environment Modules, in a shell of its own.
-    pub fn load(modules: &[String]) -> Result<Self> {
+    pub(super) fn load(modules: &[String]) -> Result<Self> {
         let failure = |cause: &str| Error::Module {
             module: modules.join(" "),
             cause: cause.to_owned(),
@@ -81,7 +81,7 @@ impl LoadedModules {
     }
 
     /// The directories that the modules put in a list such as `PATH`, in the order of the list.
-    pub fn directories(&self, variable: &str) -> Vec<PathBuf> {
+    pub(super) fn directories(&self, variable: &str) -> Vec<PathBuf> {
         let mut variables = Variables::new();
         self.environment
             .iter()
@@ -93,7 +93,7 @@ impl LoadedModules {
     }
 
     /// The prefix of the package `name`, by the customs that module files follow.
-    pub fn prefix_of(&self, name: &str) -> Option<PathBuf> {
+    pub(super) fn prefix_of(&self, name: &str) -> Option<PathBuf> {
         let name = name.to_uppercase().replace('-', "_");
         let named = ["ROOT", "HOME", "DIR", "PREFIX"].map(|word| format!("{name}_{word}"));
         let lists = [

@@ -10,17 +10,17 @@ use object::{Endianness, ReadCache};
 
 /// How a 64-bit ELF file is linked.
 #[derive(Debug, Default)]
-pub(in crate::host) struct Linkage {
-    pub(in crate::host) interpreter: Option<PathBuf>,
-    pub(in crate::host) soname: Option<String>,
-    pub(in crate::host) needed: Vec<String>,
+pub(crate) struct Linkage {
+    pub(crate) interpreter: Option<PathBuf>,
+    pub(crate) soname: Option<String>,
+    pub(crate) needed: Vec<String>,
     /// Its RPATH or RUNPATH, with `$ORIGIN` filled in.
-    pub(in crate::host) search_path: Vec<PathBuf>,
+    pub(crate) search_path: Vec<PathBuf>,
 }
 
 impl Linkage {
     /// Reads only the headers of `path`, and gives nothing if it is another kind of file.
-    pub(in crate::host) fn read(path: &Path) -> Option<Self> {
+    pub(crate) fn read(path: &Path) -> Option<Self> {
         let data = &ReadCache::new(fs_err::File::open(path).ok()?);
         let header = FileHeader64::<Endianness>::parse(data).ok()?;
         let endian = header.endian().ok()?;

@@ -1,10 +1,10 @@
-//! Copies of the host's files, each named by a digest of what it holds, and merges of them.
+//! Copies of the host's files, each named by a digest of what it holds.
 
 use std::collections::BTreeMap;
 use std::fs::Permissions;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use hstore_store::disk::{self, Lock, PendingDir};
@@ -38,6 +38,16 @@ impl Layer {
 
     pub(in crate::host) fn is_empty(&self) -> bool {
         self.items.is_empty()
+    }
+
+    /// Copies the host's files, which must still be those that were listed.
+    fn copy_into(&self, root: &Path) -> Result<()> {
+        set_mode(root, 0o755)?;
+        let copied = copy_items(&self.items, root).and_then(|()| digest_in(root, &self.items));
+        match disk::optional(copied)? {
+            Some(found) if found == self.digest => Ok(copy_python_caches(&self.items, root)?),
+            _ => Err(Error::Changed),
+        }
     }
 
     /// The files that a build which sees the live system would still lack.
@@ -83,62 +93,58 @@ fn inside(root: &Path, path: &Path) -> PathBuf {
     root.join(path.strip_prefix("/").unwrap_or(path))
 }
 
-/// The layers and merges under the base directory. Each appears whole or not at all.
+/// The layers under the base directory. Each appears whole or not at all.
 #[derive(Debug)]
 pub(in crate::host) struct Layers {
     directory: PathBuf,
+    /// Other users' layers, which are used where they lie.
+    upstreams: Vec<PathBuf>,
 }
 
 impl Layers {
-    pub(in crate::host) fn new(base_directory: &Path) -> Self {
+    pub(in crate::host) fn new(base_directory: &Path, upstreams: &[PathBuf]) -> Self {
         Self {
             directory: base_directory.join("layers"),
+            upstreams: upstreams
+                .iter()
+                .map(|directory| directory.join("layers"))
+                .collect(),
         }
     }
 
     /// Remembers the list of a layer's files, and returns its digest. Nothing is copied yet.
     pub(in crate::host) fn record(&self, layer: &Layer) -> io::Result<String> {
-        records::save(&self.list(&layer.digest), layer)?;
+        records::save(&self.directory.join(list_name(&layer.digest)), layer)?;
         Ok(layer.digest.clone())
     }
 
     /// The list that was recorded for `digest`.
     pub(in crate::host) fn get(&self, digest: &str) -> Result<Layer> {
-        records::load(&self.list(digest))?.ok_or(Error::Changed)
+        let list = self.find(&list_name(digest)).ok_or(Error::Changed)?;
+        records::load(&list)?.ok_or(Error::Changed)
     }
 
     pub(in crate::host) fn is_copied(&self, digest: &str) -> bool {
-        self.directory.join(digest).is_dir()
+        self.find(digest).is_some()
     }
 
     /// Copies a layer from the host, unless that has been done.
     pub(in crate::host) fn copy(&self, digest: &str) -> Result<PathBuf> {
-        self.make_once(digest, |root| {
-            let layer = self.get(digest)?;
-            let copied =
-                copy_items(&layer.items, root).and_then(|()| digest_in(root, &layer.items));
-            match disk::optional(copied)? {
-                Some(found) if found == digest => Ok(copy_python_caches(&layer.items, root)?),
-                _ => Err(Error::Changed),
-            }
-        })
-    }
-
-    /// One tree that holds all of these layers. Where they differ, the first wins.
-    ///
-    /// Hard links do what an overlay mount would, which kernels before 5.11 refuse to users.
-    pub(in crate::host) fn merge(&self, digests: &[String]) -> Result<PathBuf> {
-        if let [only] = digests {
-            return self.copy(only);
+        if let Some(tree) = self.find(digest) {
+            return Ok(tree);
         }
-        self.make_once(&format!("merged-{}", records::digest(digests)), |root| {
-            digests
-                .iter()
-                .try_for_each(|digest| Ok(link_tree(&self.copy(digest)?, root)?))
-        })
+        let tree = self.directory.join(digest);
+        let _lock = Lock::acquire(tree.with_extension("lock"))?;
+        if !tree.is_dir() {
+            disk::remove_abandoned(&self.directory)?;
+            let pending = PendingDir::create(&tree)?;
+            self.get(digest)?.copy_into(pending.path())?;
+            pending.commit()?;
+        }
+        Ok(tree)
     }
 
-    /// Deletes every merge, and every layer that is not `kept`.
+    /// Deletes every layer that is not `kept`.
     pub(in crate::host) fn remove_all_but(&self, kept: &[String]) -> io::Result<()> {
         disk::remove_abandoned(&self.directory)?;
         for name in disk::names(&self.directory)? {
@@ -153,25 +159,16 @@ impl Layers {
         Ok(())
     }
 
-    fn list(&self, digest: &str) -> PathBuf {
-        self.directory.join(format!("{digest}.json"))
+    fn find(&self, name: &str) -> Option<PathBuf> {
+        let directories = std::iter::once(&self.directory).chain(&self.upstreams);
+        directories
+            .map(|directory| directory.join(name))
+            .find(|path| path.exists())
     }
+}
 
-    fn make_once(&self, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-        let tree = self.directory.join(name);
-        if tree.is_dir() {
-            return Ok(tree);
-        }
-        let _lock = Lock::acquire(tree.with_extension("lock"))?;
-        if !tree.is_dir() {
-            disk::remove_abandoned(&self.directory)?;
-            let pending = PendingDir::create(&tree)?;
-            set_mode(pending.path(), 0o755)?;
-            fill(pending.path())?;
-            pending.commit()?;
-        }
-        Ok(tree)
-    }
+fn list_name(digest: &str) -> String {
+    format!("{digest}.json")
 }
 
 fn copy_items(items: &BTreeMap<PathBuf, Item>, root: &Path) -> io::Result<()> {
@@ -227,31 +224,6 @@ fn copy_file(original: &Path, copy: &Path, mode: u32) -> io::Result<()> {
     to.set_permissions(Permissions::from_mode(mode))
 }
 
-fn link_tree(source: &Path, target: &Path) -> io::Result<()> {
-    for entry in fs_err::read_dir(source)? {
-        let entry = entry?;
-        let (kind, original, link) = (
-            entry.file_type()?,
-            entry.path(),
-            target.join(entry.file_name()),
-        );
-        match disk::optional(fs_err::symlink_metadata(&link))? {
-            Some(earlier) if kind.is_dir() && earlier.is_dir() => link_tree(&original, &link)?,
-            Some(_) => {}
-            None if kind.is_dir() => {
-                make_directories(&link).and_then(|()| link_tree(&original, &link))?
-            }
-            None if kind.is_symlink() => {
-                fs_err::os::unix::fs::symlink(fs_err::read_link(&original)?, &link)?;
-            }
-            // Some filesystems have no hard links.
-            None => fs_err::hard_link(&original, &link)
-                .or_else(|_| copy_file(&original, &link, entry.metadata()?.mode()))?,
-        }
-    }
-    Ok(())
-}
-
 fn make_directories(path: &Path) -> io::Result<()> {
     if path.is_dir() {
         return Ok(());
@@ -271,7 +243,7 @@ mod tests {
 
     struct Fixture {
         host: tempfile::TempDir,
-        _base: tempfile::TempDir,
+        base: tempfile::TempDir,
         layers: Layers,
     }
 
@@ -280,8 +252,8 @@ mod tests {
             let (host, base) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
             Self {
                 host,
-                layers: Layers::new(base.path()),
-                _base: base,
+                layers: Layers::new(base.path(), &[]),
+                base,
             }
         }
 
@@ -332,25 +304,22 @@ mod tests {
     }
 
     #[test]
-    fn a_merge_never_writes_through_a_link() {
-        let (fixture, outside) = (Fixture::new(), tempfile::tempdir().unwrap());
-        let digests = [
-            fixture.record("lib", Item::Link(outside.path().into())),
-            fixture.record("lib/file", Item::Text("inside".into())),
-            fixture.record_file("sed", "merged"),
-        ];
-        assert_eq!(
-            fixture.read(&fixture.layers.merge(&digests).unwrap(), "sed"),
-            "merged"
-        );
-        assert_eq!(probe::children(outside.path()), [] as [PathBuf; 0]);
+    fn another_users_copy_is_used_where_it_lies() {
+        let (theirs, ours) = (Fixture::new(), tempfile::tempdir().unwrap());
+        let digest = theirs.record_file("sed", "");
+        let tree = theirs.layers.copy(&digest).unwrap();
+        let layers = Layers::new(ours.path(), &[theirs.base.path().into()]);
+        assert_eq!(layers.copy(&digest).unwrap(), tree);
+        assert_eq!(probe::children(ours.path()), [] as [PathBuf; 0]);
     }
 
     #[test]
     fn only_the_layers_that_are_kept_survive() {
         let fixture = Fixture::new();
         let digests = [fixture.record_file("a", ""), fixture.record_file("b", "")];
-        fixture.layers.merge(&digests).unwrap();
+        digests
+            .iter()
+            .for_each(|digest| _ = fixture.layers.copy(digest).unwrap());
         fixture.layers.remove_all_but(&digests[..1]).unwrap();
         let left = disk::names(&fixture.layers.directory).unwrap();
         assert_eq!(left, [digests[0].clone(), format!("{}.json", digests[0])]);

@@ -1,14 +1,14 @@
 //! From a few of the host's files to a tree that a sandbox can have as its root.
 //!
 //! A [`Selection`] grows to hold all that its files need, and becomes a layer. [`Layers`] keeps a
-//! copy of each layer, and merges those that a build uses.
+//! copy of each layer.
 
 mod elf;
 mod layers;
 mod libraries;
 mod selection;
 
-pub(super) use self::elf::Linkage;
+pub(crate) use self::elf::Linkage;
 pub(super) use self::layers::{Layer, Layers};
 pub(super) use self::libraries::libc_directory;
 pub(super) use self::selection::{Item, Selection};

@@ -20,6 +20,8 @@ pub(super) use self::gcc::Gcc;
 use super::error::{Error, Result};
 use super::{Python, Surveyor, records};
 
+const RECORD: &str = "system.json";
+
 /// Installing or updating a package changes the time of at least one of these.
 const WATCHED: [&str; 5] = [
     "/usr/bin",
@@ -68,13 +70,14 @@ impl Surveyor {
         disk::create_public_dir_all(&self.options.directory)?;
         let _lock = Lock::acquire(self.options.directory.join("system.lock"))?;
         let stamp = stamp();
-        let recorded = records::load::<System>(&self.system_record())?;
-        let is_copied = recorded
-            .as_ref()
-            .is_some_and(|old| self.layers.is_copied(&old.base.digest));
+        let is_copied = |system: &System| self.layers.is_copied(&system.base.digest);
+        let recorded = match records::load::<System>(&self.system_record())? {
+            Some(system) if is_copied(&system) => Some(system),
+            recorded => self.upstream_system().or(recorded),
+        };
+        let is_copied = recorded.as_ref().is_some_and(is_copied);
         let mut system = match recorded.filter(|_| !afresh) {
-            Some(system) if system.stamp == stamp => return Ok(system),
-            Some(system) if is_copied => System { stamp, ..system },
+            Some(system) if is_copied || system.stamp == stamp => System { stamp, ..system },
             _ => {
                 let python = Python::of_system()
                     .map_or_else(|| Python::find(self.options.python.as_deref()), Ok)?;
@@ -112,8 +115,21 @@ impl Surveyor {
         copied
     }
 
+    /// A centre's survey, whose base spares its users a copy and gives them its hashes.
+    fn upstream_system(&self) -> Option<System> {
+        let records = self
+            .options
+            .upstreams
+            .iter()
+            .map(|directory| directory.join(RECORD));
+        let mut systems = records.filter_map(|record| records::load::<System>(&record).ok()?);
+        systems.find(|system| {
+            system.base.libc == running_libc() && self.layers.is_copied(&system.base.digest)
+        })
+    }
+
     fn system_record(&self) -> std::path::PathBuf {
-        self.options.directory.join("system.json")
+        self.options.directory.join(RECORD)
     }
 }
 
@@ -125,7 +141,7 @@ fn stamp() -> Vec<(i64, i64)> {
 }
 
 /// The version of the glibc that this process runs on, as installed programs will.
-pub(super) fn running_libc() -> Version {
+pub(crate) fn running_libc() -> Version {
     // SAFETY: glibc returns a pointer to a constant string.
     let version = unsafe { CStr::from_ptr(libc::gnu_get_libc_version()) };
     version

@@ -10,6 +10,7 @@ mod mounts;
 mod namespaces;
 mod processes;
 mod seccomp;
+mod union;
 
 use std::error::Error;
 use std::ffi::OsString;

@@ -1,9 +1,10 @@
 //! Builds the sandbox's file system on a fresh tmpfs, and lets go of the host's.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::fs::Permissions;
 use std::io;
-use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use fs_err::os::unix::fs::symlink;
@@ -12,6 +13,7 @@ use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sys::statvfs::{FsFlags, statvfs};
 use nix::unistd::{chdir, pivot_root};
 
+use super::union::unite;
 use super::{Result, Step};
 use crate::sandbox::policy::{Mount, Policy};
 
@@ -27,7 +29,11 @@ const NONE: Option<&str> = None;
 
 pub(super) fn build(policy: &Policy) -> Result {
     // A link on the way to a source means something else once the root has changed.
-    let root = policy.root.as_deref().map(locate).transpose()?;
+    let layers = policy
+        .layers
+        .iter()
+        .map(|layer| locate(layer))
+        .collect::<Result<Vec<_>>>()?;
     let mut mounts = Vec::new();
     for mount in &policy.mounts {
         mounts.push(Mount {
@@ -38,10 +44,14 @@ pub(super) fn build(policy: &Policy) -> Result {
 
     change_root().step("change the root directory")?;
     add_kernel_files().step("mount /proc and /dev")?;
-    if let Some(root) = root {
-        let pieces = graft(&root, Path::new("/"), &mounts).step("mount the base")?;
-        mounts.extend(pieces);
+    for layer in &layers {
+        // What is mounted from a read-only mount is read-only, which saves hundreds of remounts.
+        bind(layer, layer)
+            .and_then(|()| Ok(protect(layer)?))
+            .step("mount the base")?;
     }
+    let pieces = unite(&layers, Path::new("/"), &mounts).step("mount the base")?;
+    mounts.extend(pieces);
     // Parents come first. Of two mounts at one place, the writable or else the earlier one is kept.
     mounts.sort_by(|a, b| (&a.target, b.writable).cmp(&(&b.target, a.writable)));
     mounts.dedup_by(|a, b| a.target == b.target);
@@ -56,6 +66,9 @@ pub(super) fn build(policy: &Policy) -> Result {
         if *is_writable {
             writable.push(fs_err::canonicalize(target).step("find a mount")?);
         }
+    }
+    for (path, text) in &policy.scripts {
+        write_script(path, text).step("write a script")?;
     }
     umount2(HOST, MntFlags::MNT_DETACH).step("unmount the host's root")?;
     fs_err::remove_dir(HOST).step("unmount the host's root")?;
@@ -80,40 +93,6 @@ fn change_root() -> io::Result<()> {
     Ok(chdir("/")?)
 }
 
-/// The mounts that show the contents of `source` in `target`. A read-only directory has no room
-/// for a mount point, so one that `others` need any in is rebuilt entry by entry.
-fn graft(source: &Path, target: &Path, others: &[Mount]) -> io::Result<Vec<Mount>> {
-    let mut pieces = Vec::new();
-    for entry in fs_err::read_dir(source)? {
-        let entry = entry?;
-        let (kind, inside) = (entry.file_type()?, target.join(entry.file_name()));
-        let is_shared =
-            || inside.exists() || others.iter().any(|other| lies_in(&other.target, &inside));
-        if kind.is_symlink() {
-            symlink(fs_err::read_link(entry.path())?, inside)?;
-        } else if kind.is_dir() && is_shared() {
-            fs_err::create_dir_all(&inside)?;
-            pieces.extend(graft(&entry.path(), &inside, others)?);
-        } else {
-            pieces.push(Mount {
-                source: entry.path(),
-                target: inside,
-                writable: false,
-            });
-        }
-    }
-    Ok(pieces)
-}
-
-/// Whether `path` may be in `directory`, given that /bin and /lib are often links into /usr.
-fn lies_in(path: &Path, directory: &Path) -> bool {
-    let merged = Path::new("/usr").join(path.strip_prefix("/").unwrap_or(path));
-    let is_linked = ["/bin", "/sbin", "/lib", "/lib64"]
-        .iter()
-        .any(|top| path.starts_with(top));
-    path.starts_with(directory) || (is_linked && merged.starts_with(directory))
-}
-
 fn add_kernel_files() -> io::Result<()> {
     mount_new("proc", "/proc", "")?;
     mount_new("tmpfs", "/tmp", "mode=1777")?;
@@ -134,6 +113,12 @@ fn add_kernel_files() -> io::Result<()> {
         )?;
     }
     Ok(())
+}
+
+fn write_script(path: &Path, text: &OsStr) -> io::Result<()> {
+    make_mount_point(path, false)?;
+    fs_err::write(path, text.as_bytes())?;
+    fs_err::set_permissions(path, Permissions::from_mode(0o755))
 }
 
 fn mount_new(kind: &str, target: &str, options: &str) -> io::Result<()> {
@@ -176,9 +161,11 @@ fn make_mount_point(path: &Path, is_directory: bool) -> io::Result<()> {
 fn protect_all_but(writable: &[PathBuf]) -> Result {
     let table = fs_err::read("/proc/self/mountinfo").step("list the mounts")?;
     let lines = table.split(|&byte| byte == b'\n');
-    let points = lines
-        .filter_map(|line| line.split(|&byte| byte == b' ').nth(4))
-        .map(unescape);
+    let points = lines.filter_map(|line| {
+        let mut fields = line.split(|&byte| byte == b' ').skip(4);
+        let (point, options) = (fields.next()?, fields.next()?);
+        (!options.starts_with(b"ro")).then(|| unescape(point))
+    });
     for point in points.filter(|point| !writable.contains(point)) {
         match protect(&point) {
             // A mount that is covered or closed to us is out of the program's reach too.

@@ -63,6 +63,12 @@ impl Context {
                 .settings
                 .path("base_dir")
                 .unwrap_or_else(|| self.home().join("host")),
+            upstreams: self
+                .store()?
+                .upstreams()
+                .iter()
+                .map(|store| store.home().join("host"))
+                .collect(),
             python: self.wanted_python(),
             database: settings.package_database,
             shared_prefixes: settings

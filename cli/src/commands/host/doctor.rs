@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use console::style;
-use hstore_builder::host::{Host, PackageDatabase, Python};
+use hstore_builder::host::{Change, Host, Installation, PackageDatabase, Python};
 use hstore_builder::sandbox::{self, Refusal, Sandbox, Tier};
 use nix::unistd::{AccessFlags, access};
 use serde::Serialize;
@@ -87,8 +87,13 @@ impl Doctor {
             check_sandbox(sandbox),
             check_python(context),
         ];
+        let declared = context.declared_externals()?;
         match context.host() {
-            Ok(host) => findings.extend([check_base(&host), check_compilers(&host)]),
+            Ok(host) => findings.extend(
+                [check_base(&host), check_compilers(&host, &declared)]
+                    .into_iter()
+                    .chain(check_externals(&host, &declared)),
+            ),
             Err(error) => findings.push(Finding::failed("base", error)),
         }
         let is_broken = findings
@@ -233,8 +238,8 @@ fn check_base(host: &Host) -> Finding {
     finding
 }
 
-fn check_compilers(host: &Host) -> Finding {
-    let mut compilers = host.externals();
+fn check_compilers(host: &Host, declared: &[Installation]) -> Finding {
+    let mut compilers = [&host.externals(), declared].concat();
     compilers.retain(|installation| !installation.external.compilers.is_empty());
     let names: Vec<_> = compilers.iter().map(super::label).collect();
     let finding = Finding::ok(
@@ -263,4 +268,27 @@ fn check_compilers(host: &Host) -> Finding {
             hint,
         )
     })
+}
+
+fn check_externals(host: &Host, declared: &[Installation]) -> Option<Finding> {
+    let finding = Finding::ok("externals", format!("{} declared", declared.len()));
+    let finding = declared.iter().fold(finding, |finding, installation| {
+        let (state, hint) = match host.check(installation) {
+            Ok(None) => return finding,
+            Ok(Some(Change::Files | Change::Interface)) => (
+                "has changed",
+                "`hstore host refresh` takes it as it is today, and lists its dependents",
+            ),
+            Ok(Some(Change::Gone)) | Err(_) => (
+                "is not here",
+                "`hstore host add` looks again, and `hstore host remove` forgets it",
+            ),
+        };
+        finding.flawed(
+            Status::Warning,
+            format!("{} {state}", super::label(installation)),
+            hint,
+        )
+    });
+    (!declared.is_empty()).then_some(finding)
 }

@@ -1,33 +1,75 @@
 //! What the host lends to builds, and how they are confined.
 
+mod add;
 mod components;
+mod declarations;
 mod doctor;
+mod import;
+mod list;
+mod refresh;
+mod remove;
 
 use anyhow::Result;
 use clap::Subcommand;
 use hstore_builder::host::Installation;
+use hstore_spec::External;
 
 use crate::context::Context;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Manage the compilers and other packages that this machine lends to builds
+    #[command(subcommand)]
+    Host(HostCommand),
     /// Say what works on this machine, and how to mend the rest
     Doctor(doctor::Doctor),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum HostCommand {
+    /// List the compilers and externals
+    List(list::List),
+    /// Find packages on this machine, and declare them as externals
+    Add(add::Add),
+    /// Withdraw the declaration of externals
+    Remove(remove::Remove),
+    /// Take over Spack's packages.yaml or compilers.yaml
+    Import(import::Import),
+    /// Take the base, compilers and externals as they are today, and list what has changed
+    Refresh,
+    /// Delete the copies of the host's files that are out of date or can be made again
+    Prune,
 }
 
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         match self {
+            Self::Host(HostCommand::List(command)) => command.run(context),
+            Self::Host(HostCommand::Add(command)) => command.run(context),
+            Self::Host(HostCommand::Remove(command)) => command.run(context),
+            Self::Host(HostCommand::Import(command)) => command.run(context),
+            Self::Host(HostCommand::Refresh) => refresh::run(context),
+            Self::Host(HostCommand::Prune) => Ok(context.host()?.remove_unused_layers()?),
             Self::Doctor(command) => command.run(context),
         }
     }
 }
 
+fn name(installation: &Installation) -> &str {
+    installation.spec.name.as_deref().unwrap_or_default()
+}
+
 /// `gcc@12.2.0`
 fn label(installation: &Installation) -> String {
-    let spec = &installation.spec;
-    let name = spec.name.as_deref().unwrap_or_default();
-    spec.versions
-        .as_single()
-        .map_or_else(|| name.to_owned(), |version| format!("{name}@{version}"))
+    let (name, version) = (name(installation), installation.spec.versions.as_single());
+    version.map_or_else(|| name.to_owned(), |version| format!("{name}@{version}"))
+}
+
+/// `in /usr`, or `from the module cuda/12`
+fn place(external: &External) -> String {
+    match external.modules.as_slice() {
+        [] => format!("in {}", external.prefix.display()),
+        [module] => format!("from the module {module}"),
+        modules => format!("from the modules {}", modules.join(", ")),
+    }
 }

@@ -1,0 +1,109 @@
+//! Where to look for an external that is about to be declared.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use hstore_spec::{External, Version};
+
+use super::modules::LoadedModules;
+use super::places::Places;
+use crate::host::Host;
+use crate::host::error::Result;
+use crate::host::probe::{self, name_of};
+
+/// What a recipe's detection is given.
+#[derive(Clone, Debug)]
+pub struct Search {
+    /// The directories of programs and libraries to look in, best first.
+    pub directories: Vec<PathBuf>,
+    /// The variables under which those programs work.
+    pub environment: BTreeMap<String, String>,
+    /// What those programs must be able to read.
+    pub readable: Vec<PathBuf>,
+    /// The prefix to assume for a package that its recipe cannot detect.
+    pub prefix: PathBuf,
+}
+
+impl Host {
+    /// Where to look for `name`: in `prefix`, else where `modules` lead, else in the system and
+    /// on PATH.
+    pub fn search(&self, name: &str, prefix: Option<&Path>, modules: &[String]) -> Result<Search> {
+        let loaded = if modules.is_empty() {
+            LoadedModules::default()
+        } else {
+            LoadedModules::load(modules)?
+        };
+        let assumed = prefix
+            .map(Path::to_owned)
+            .or_else(|| loaded.prefix_of(name));
+        let mut directories = match (prefix, &assumed) {
+            (Some(prefix), _) => folders_of(prefix),
+            (None, Some(assumed)) => {
+                let listed = ["PATH", "LD_LIBRARY_PATH"]
+                    .map(|list| loaded.directories(list))
+                    .concat();
+                [folders_of(assumed), listed].concat()
+            }
+            (None, None) => [folders_of(Path::new("/usr")), on_path()].concat(),
+        };
+        let mut seen = HashSet::new();
+        directories.retain(|directory| directory.is_dir() && seen.insert(probe::real(directory)));
+
+        let prefix = assumed.unwrap_or_else(|| "/usr".into());
+        let external = External {
+            prefix: prefix.clone(),
+            environment: loaded.environment,
+            ..External::default()
+        };
+        let mut places = Places::of(&external, &self.surveyor.options);
+        places.extend(&directories);
+        // A shared prefix is no tree of anybody's, but the programs in it must be seen.
+        let shared = directories.iter().filter(|directory| {
+            places.is_shared(directory) && !crate::sandbox::is_in_system(directory)
+        });
+        let shared: Vec<_> = shared.cloned().collect();
+        let readable = [places.trees, places.files, shared].concat();
+        Ok(Search {
+            directories,
+            environment: super::variables(&external),
+            readable,
+            prefix,
+        })
+    }
+
+    /// The version of `name` in `prefix` by the package database or by its pkg-config file, for a
+    /// package whose recipe cannot tell.
+    pub fn version_of(&self, name: &str, prefix: &Path) -> Result<Option<Version>> {
+        let members = self.members(
+            name,
+            &External {
+                prefix: prefix.into(),
+                ..External::default()
+            },
+        )?;
+        let stated = |file: PathBuf| {
+            let text = name_of(&file)
+                .ends_with(".pc")
+                .then(|| fs_err::read_to_string(file).ok())??;
+            text.lines()
+                .find_map(|line| line.strip_prefix("Version:")?.trim().parse().ok())
+        };
+        let packaged = members.version().and_then(|version| version.parse().ok());
+        Ok(packaged.or_else(|| members.own_files().into_iter().find_map(stated)))
+    }
+}
+
+fn folders_of(prefix: &Path) -> Vec<PathBuf> {
+    [prefix.join("bin")]
+        .into_iter()
+        .chain(probe::library_directories(prefix))
+        .collect()
+}
+
+/// The directories on PATH, but for those of pyenv and its kin, whose programs belong to no prefix.
+fn on_path() -> Vec<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path)
+        .filter(|directory| directory.is_absolute() && name_of(directory) != "shims")
+        .collect()
+}

@@ -1,0 +1,103 @@
+//! `hstore host refresh`: takes the system as it is today, and says what that changes.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use hstore_builder::host::{Change, Host, Installation};
+use hstore_spec::{DepTypes, Graph};
+use hstore_store::Entry;
+
+use super::{label, name};
+use crate::context::Context;
+use crate::failure;
+
+pub(super) fn run(context: &Context) -> Result<()> {
+    let old = context.host()?;
+    let new = old.refreshed()?;
+    let entries = context.store()?.entries()?;
+    let mut report = Vec::new();
+    if old.base_digest() != new.base_digest() {
+        report.push("the base has changed, so new builds get new hashes".to_owned());
+    }
+    for installation in old.externals() {
+        if let Some(change) = new.compare_compiler(&old, &installation) {
+            report.push(describe(&installation, change, &entries));
+        }
+    }
+    let has_old_copies = !report.is_empty();
+    for installation in context.declared_externals()? {
+        match renew(&new, &installation) {
+            Ok(change) => {
+                report.extend(change.map(|change| describe(&installation, change, &entries)))
+            }
+            Err(error) => failure::print(
+                &context.ui,
+                &error.context(format!("cannot check {}", label(&installation))),
+            ),
+        }
+    }
+    report
+        .iter()
+        .try_for_each(|change| context.ui.line(change))?;
+    if report.is_empty() {
+        context.ui.status("Refreshed", "nothing has changed");
+    } else if has_old_copies {
+        context
+            .ui
+            .hint("once no build is running, `hstore host prune` deletes the old copies");
+    }
+    Ok(())
+}
+
+fn renew(host: &Host, installation: &Installation) -> Result<Option<Change>> {
+    let change = host.check(installation)?;
+    if change != Some(Change::Gone) {
+        host.forget(installation)?;
+        host.complete(installation.clone())?;
+    }
+    Ok(change)
+}
+
+fn describe(installation: &Installation, change: Change, entries: &[Entry]) -> String {
+    let what = match change {
+        Change::Files => "has changed files, and what was built with it stays valid",
+        Change::Interface => "has changed, so new builds with it get new hashes",
+        Change::Gone => "is no longer there",
+    };
+    let dependents = entries.iter().filter(|entry| {
+        entry
+            .record()
+            .graph()
+            .is_ok_and(|graph| depends_on(&graph, installation))
+    });
+    let dependents: BTreeSet<_> = dependents
+        .map(|entry| format!("\n  used by {}", entry.node()))
+        .collect();
+    format!(
+        "{} {what}{}",
+        label(installation),
+        String::from_iter(dependents)
+    )
+}
+
+fn depends_on(graph: &Graph, installation: &Installation) -> bool {
+    let direct = graph
+        .roots
+        .iter()
+        .flat_map(|&root| &graph[root].deps)
+        .map(|edge| edge.node);
+    graph
+        .closure(&direct.collect::<Vec<_>>(), DepTypes::RUNTIME)
+        .into_iter()
+        .any(|position| {
+            let (node, declared) = (&graph[position].node, &installation.external);
+            let is_there = node.external.as_ref().is_some_and(|external| {
+                external.modules == declared.modules
+                    && (external.prefix == declared.prefix
+                        || declared.prefix.as_os_str().is_empty())
+            });
+            is_there
+                && node.name == name(installation)
+                && installation.spec.versions.contains(&node.version)
+        })
+}
