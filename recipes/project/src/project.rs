@@ -126,17 +126,27 @@ impl Project {
     }
 
     fn check_names(&self) -> Result<()> {
-        let is_group = |name: &&String| self.groups.iter().any(|group| group.name == **name);
+        let missing = |what: String| Err(Place::File(self.file.as_path().into()).error(what));
         for view in &self.views {
+            let is_group = |name: &&String| self.groups.iter().any(|group| group.name == **name);
             if let Some(group) = view.groups.iter().find(|name| !is_group(name)) {
-                let cause = format!(
+                return missing(format!(
                     "the view `{}` is of the group `{group}`, but there is none",
                     view.name
-                );
-                return Err(Place::File(self.file.as_path().into()).error(cause));
+                ));
             }
         }
-        Ok(())
+        let mut used = self
+            .modules
+            .iter()
+            .filter(|tree| tree.enabled)
+            .filter_map(|tree| tree.use_view.as_ref());
+        match used.find(|name| self.views.iter().all(|view| view.name != **name)) {
+            Some(name) => missing(format!(
+                "`use_view` names the view `{name}`, but there is none"
+            )),
+            None => Ok(()),
+        }
     }
 }
 

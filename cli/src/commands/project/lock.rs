@@ -6,7 +6,8 @@ use anyhow::Result;
 use hstore_project::Project;
 use serde::Serialize;
 
-use crate::context::Context;
+use super::session::Session;
+use crate::{commands::realise::SolveFlags, context::Context};
 
 #[derive(clap::Args)]
 pub(crate) struct Lock {
@@ -16,8 +17,13 @@ pub(crate) struct Lock {
     #[arg(long)]
     roots: bool,
     /// Print the roots as JSON
-    #[arg(long)]
+    #[arg(long, requires = "roots")]
     json: bool,
+    /// Choose versions afresh, whatever the lock, the store and the caches hold
+    #[arg(long, conflicts_with = "roots")]
+    upgrade: bool,
+    #[command(flatten)]
+    solving: SolveFlags,
 }
 
 #[derive(Serialize)]
@@ -29,7 +35,17 @@ struct RootJson<'a> {
 impl Lock {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let project = context.read_project(self.file.as_deref())?;
-        self.print_roots(context, &project)
+        if self.roots {
+            return self.print_roots(context, &project);
+        }
+        let flags = SolveFlags {
+            fresh: self.solving.fresh || self.upgrade,
+            ..self.solving
+        };
+        let mut session = Session::open(context, &project, &flags)?;
+        let (lock, plan) = session.lock()?;
+        plan.notes.iter().for_each(|note| context.print_note(note));
+        session.save(lock)
     }
 
     fn print_roots(&self, context: &Context, project: &Project) -> Result<()> {

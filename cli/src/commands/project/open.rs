@@ -4,8 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use hstore_project::Project;
+use hstore_store::format::Digest;
 
 use crate::context::Context;
+
+/// How much of a folder's name, and of a digest, goes into the name of a profile.
+const LONGEST_LABEL: usize = 40;
+const DIGEST_DIGITS: usize = 8;
 
 /// The file of the project at `given`, or else of the nearest one from the working directory up.
 pub(super) fn find(given: Option<&Path>) -> Result<PathBuf> {
@@ -28,7 +33,7 @@ pub(super) fn find(given: Option<&Path>) -> Result<PathBuf> {
     }
 }
 
-fn nearest() -> Option<PathBuf> {
+pub(super) fn nearest() -> Option<PathBuf> {
     Project::file_in(Path::new("")).or_else(|| {
         std::env::current_dir()
             .ok()?
@@ -38,6 +43,41 @@ fn nearest() -> Option<PathBuf> {
 }
 
 impl Context {
+    /// The profile of the project in this file or folder. It is named for the folder, and for a
+    /// digest of the file's path, since many folders have one name.
+    pub(crate) fn project_profile(&self, given: &Path) -> Result<String> {
+        let file = fs_err::canonicalize(find(Some(given))?)?;
+        let folder = file
+            .parent()
+            .and_then(Path::file_name)
+            .unwrap_or_default()
+            .to_string_lossy();
+        let words = folder
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty());
+        let label: String = words
+            .flat_map(|word| word.chars().chain(['-']))
+            .take(LONGEST_LABEL)
+            .collect();
+        let digest = Digest::of(file.as_os_str().as_encoded_bytes()).to_string();
+        Ok(format!("{label}{}", &digest[..DIGEST_DIGITS]))
+    }
+
+    /// The profile of the nearest project, if there is one. It must have been synced.
+    pub(crate) fn synced_project(&self) -> Result<Option<String>> {
+        let Some(file) = nearest() else {
+            return Ok(None);
+        };
+        let name = self.project_profile(&file)?;
+        let is_synced = self.store()?.profile(&name)?.current_number()?.is_some();
+        ensure!(
+            is_synced,
+            "{} has not been synced\nhint: run `hstore sync`",
+            file.display()
+        );
+        Ok(Some(name))
+    }
+
     /// Reads a project, and warns of the keys that it ignores.
     pub(super) fn read_project(&self, given: Option<&Path>) -> Result<Project> {
         let inherited = ["packages", "modules"]

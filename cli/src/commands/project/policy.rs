@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use anyhow::{Result, bail};
+use hstore_loader::Facts;
 use hstore_project::{Import, Packages, Surroundings};
 use hstore_solver::Policy;
 use hstore_spec::{Name, suggest, target};
@@ -88,10 +89,24 @@ impl Context {
                 given("SPACK_USER_CACHE_PATH").unwrap_or(home),
             ),
         ]);
+        let facts = Facts {
+            platform: variables["platform"].clone(),
+            os: variables["os"].clone(),
+            target: cpu.into(),
+            hostname: nix::unistd::gethostname()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into(),
+            environment: environment.clone(),
+        };
+        let holds = move |expression: &str| Ok(self.recipes()?.holds(expression, &facts)?);
+        let condition = move |expression: &str| {
+            holds(expression).map_err(|error: anyhow::Error| format!("{error:#}"))
+        };
         Surroundings {
             variables,
             environment,
-            condition: Box::new(|_| Err("no Python".into())),
+            condition: Box::new(condition),
         }
     }
 

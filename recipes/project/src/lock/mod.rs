@@ -27,10 +27,18 @@ pub struct Lock {
 /// What went into a build, besides its node and its dependencies.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Inputs {
-    /// The digest of its recipe's code.
+    /// A digest of its recipe.
     pub recipe: Option<String>,
-    /// Its source: `sha256:` and a checksum, or `git:` and a commit.
+    /// The checksum or the commit of its source, then after a comma anything about its layout.
     pub source: Option<String>,
+}
+
+impl Inputs {
+    /// The commit of its source, if that can be one.
+    pub fn commit(&self) -> Option<&str> {
+        let start = self.source.as_deref()?.split(',').next()?;
+        (start.len() == 40 && start.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(start)
+    }
 }
 
 impl Lock {
@@ -97,6 +105,22 @@ impl Lock {
             settings.collect(),
         ]
         .concat()
+    }
+
+    /// Puts the roots in the order of `project`, if it has no others.
+    pub fn align(&mut self, project: &Project) {
+        let roots = roots(project);
+        let aligned = |graph: &Graph| {
+            let answers = roots
+                .iter()
+                .map(|(group, spec)| self.answer(graph, group, spec));
+            Some(graph.subgraph(&answers.collect::<Option<Vec<_>>>()?))
+        };
+        if self.changes(project).is_empty()
+            && let Some(graphs) = self.graphs.iter().map(aligned).collect()
+        {
+            (self.roots, self.graphs) = (roots, graphs);
+        }
     }
 
     /// The keys, such as `packages.zlib`, that `project` now sets otherwise.

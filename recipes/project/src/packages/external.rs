@@ -11,7 +11,7 @@ use crate::error::{Place, Result};
 use crate::surroundings::Scope;
 
 /// An external as a file declares it. Nothing has looked at the machine yet.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DeclaredExternal {
     /// What it is taken to be. It has a name, and may lack a version or hold a `%compiler`.
     pub spec: Spec,

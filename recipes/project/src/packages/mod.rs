@@ -63,6 +63,18 @@ impl Packages {
         remarks.check().map(|()| packages)
     }
 
+    /// The externals and added dependencies of several groups, which one planner serves.
+    pub fn joined<'a>(groups: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut all = Self::default();
+        for group in groups {
+            let is_new = |declared: &&DeclaredExternal| !all.externals.contains(declared);
+            let new: Vec<_> = group.externals.iter().filter(is_new).cloned().collect();
+            all.externals.extend(new);
+            all.dependencies.extend(group.dependencies.clone());
+        }
+        all
+    }
+
     /// Lays these settings over the defaults that `policy` holds.
     pub fn apply(&self, policy: &mut Policy) {
         overlay(&self.all, &mut policy.all);
