@@ -85,7 +85,11 @@ impl Recipes {
         let runtime = Runtime::unpack(&options.python_dir)?;
         let mut repositories = distinct(options.repositories)?;
         repositories.push(Repository::core(runtime.core()));
-        let loose = options.loose.iter().map(|file| repository::absolute(file)).collect::<Result<Vec<_>, _>>()?;
+        let loose = options
+            .loose
+            .iter()
+            .map(|file| repository::absolute(file))
+            .collect::<Result<Vec<_>, _>>()?;
         let mut recipes = Self {
             index_dir: options.index_dir,
             loose: Vec::new(),
@@ -96,7 +100,16 @@ impl Recipes {
                 runtime,
                 confine,
                 repositories,
-                readable: loose.iter().map(|file| if file.is_dir() { file.join(RECIPE_FILE) } else { file.clone() }).collect(),
+                readable: loose
+                    .iter()
+                    .map(|file| {
+                        if file.is_dir() {
+                            file.join(RECIPE_FILE)
+                        } else {
+                            file.clone()
+                        }
+                    })
+                    .collect(),
                 limits: options.limits,
                 report: options.report,
                 checker: Default::default(),
@@ -104,7 +117,9 @@ impl Recipes {
             },
         };
         let files = recipes.evaluator.readable.iter().rev();
-        recipes.loose = files.map(|file| recipes.load_loose(file)).collect::<Result<_, _>>()?;
+        recipes.loose = files
+            .map(|file| recipes.load_loose(file))
+            .collect::<Result<_, _>>()?;
         Ok(recipes)
     }
 
@@ -116,7 +131,8 @@ impl Recipes {
     /// Our Python package, byte-compiled.
     pub fn runtime(&self) -> Result<&Runtime, Error> {
         if !self.evaluator.runtime.is_compiled() {
-            self.evaluator.start_python(&*self.evaluator.confine, Vec::new())?;
+            self.evaluator
+                .start_python(&*self.evaluator.confine, Vec::new())?;
         }
         Ok(&self.evaluator.runtime)
     }
@@ -150,7 +166,11 @@ impl Recipes {
     pub fn namespaces_of(&self, name: &str) -> Result<Vec<&str>, Error> {
         let mut namespaces = Vec::from_iter(self.find_loose(name).map(|_| LOOSE));
         for (position, repository) in self.repositories().iter().enumerate() {
-            namespaces.extend(self.index(position)?.contains(name).then(|| repository.namespace()));
+            namespaces.extend(
+                self.index(position)?
+                    .contains(name)
+                    .then(|| repository.namespace()),
+            );
         }
         Ok(namespaces)
     }
@@ -159,7 +179,10 @@ impl Recipes {
     pub fn providers(&self, name: &str) -> Result<Vec<Name>, Error> {
         let loose = self.loose.iter().map(|recipe| &recipe.rules);
         let provides = |rules: &&Arc<Rules>| virtuals(rules).any(|provided| provided == name);
-        let mut providers: Vec<_> = loose.filter(provides).map(|rules| rules.name.clone()).collect();
+        let mut providers: Vec<_> = loose
+            .filter(provides)
+            .map(|rules| rules.name.clone())
+            .collect();
         for (position, repository) in self.repositories().iter().enumerate() {
             for provider in self.index(position)?.providers(name) {
                 if self.namespace_of(provider)? == Some(repository.namespace()) {
@@ -180,7 +203,12 @@ impl Recipes {
         }
         for (position, repository) in self.repositories().iter().enumerate() {
             let index = self.index(position)?;
-            names.extend(repository.names()?.into_iter().filter(|name| index.contains(name)));
+            names.extend(
+                repository
+                    .names()?
+                    .into_iter()
+                    .filter(|name| index.contains(name)),
+            );
             names.extend(index.virtuals().cloned());
         }
         Ok(names.into_iter().collect())
@@ -198,15 +226,29 @@ impl Recipes {
 
     /// Whether an open variant of `package` may take a value that it does not list.
     pub fn accepts(&self, package: &str, variant: &str, value: &str) -> Result<bool, Error> {
-        let Some(recipe) = self.get(package)? else { return Ok(false) };
-        if !recipe.judged_variants.iter().any(|judged| judged == variant) {
+        let Some(recipe) = self.get(package)? else {
+            return Ok(false);
+        };
+        if !recipe
+            .judged_variants
+            .iter()
+            .any(|judged| judged == variant)
+        {
             return Ok(true);
         }
         // The function may stand in a directive, which the recipe's digest leaves out.
-        let texts = recipe.rules.files.iter().map(fs_err::read).collect::<Result<Vec<_>, _>>()?;
+        let texts = recipe
+            .rules
+            .files
+            .iter()
+            .map(fs_err::read)
+            .collect::<Result<Vec<_>, _>>()?;
         let key = index::file_key(&(texts, recipe.digest, variant, value));
         let path = self.index_dir.join("verdicts").join(key);
-        if let Some(verdict) = fs_err::read_to_string(&path).ok().and_then(|text| text.parse().ok()) {
+        if let Some(verdict) = fs_err::read_to_string(&path)
+            .ok()
+            .and_then(|text| text.parse().ok())
+        {
             return Ok(verdict);
         }
         let verdict = self.evaluator.accepts(&recipe, variant, value)?;
@@ -224,7 +266,11 @@ impl Recipes {
         if slot.get().is_none() {
             let _one_at_a_time = lock(&self.opening);
             if slot.get().is_none() {
-                let index = Index::open(&self.index_dir, &self.repositories()[position], &self.evaluator)?;
+                let index = Index::open(
+                    &self.index_dir,
+                    &self.repositories()[position],
+                    &self.evaluator,
+                )?;
                 slot.get_or_init(|| index);
             }
         }
@@ -239,7 +285,9 @@ impl Recipes {
         if self.find_loose(name).is_some() {
             return Ok(Some(LOOSE));
         }
-        Ok(self.position_of(name, None)?.map(|position| self.repositories()[position].namespace()))
+        Ok(self
+            .position_of(name, None)?
+            .map(|position| self.repositories()[position].namespace()))
     }
 
     /// The repository whose recipe `name` stands for.
@@ -247,7 +295,8 @@ impl Recipes {
         let core = self.indexes.len() - 1;
         let first = (namespace.is_none() && TOOLCHAIN.contains(&name)).then_some(core);
         for position in first.into_iter().chain(0..=core) {
-            let wanted = namespace.is_none_or(|wanted| wanted == self.repositories()[position].namespace());
+            let wanted =
+                namespace.is_none_or(|wanted| wanted == self.repositories()[position].namespace());
             if wanted && self.index(position)?.contains(name) {
                 return Ok(Some(position));
             }
@@ -256,11 +305,20 @@ impl Recipes {
     }
 
     fn find(&self, full_name: &str, part: Part) -> Result<Option<Loaded>, Error> {
-        let (namespace, name) = full_name.rsplit_once('.').map_or((None, full_name), |(namespace, name)| (Some(namespace), name));
-        if let Some(recipe) = self.find_loose(name).filter(|_| namespace.is_none_or(|it| it == LOOSE)) {
+        let (namespace, name) = full_name
+            .rsplit_once('.')
+            .map_or((None, full_name), |(namespace, name)| {
+                (Some(namespace), name)
+            });
+        if let Some(recipe) = self
+            .find_loose(name)
+            .filter(|_| namespace.is_none_or(|it| it == LOOSE))
+        {
             return Ok(Some(Loaded::Whole(Arc::clone(recipe))));
         }
-        let Some(position) = self.position_of(name, namespace)? else { return Ok(None) };
+        let Some(position) = self.position_of(name, namespace)? else {
+            return Ok(None);
+        };
         let known = lock(&self.loaded)[position].get(name).cloned();
         let loaded = match known {
             Some(Loaded::Rules(_)) if part == Part::Whole => None,
@@ -270,20 +328,25 @@ impl Recipes {
             Some(loaded) => loaded,
             None => {
                 let read = |record, is_new| self.read(&record, part, is_new);
-                let Some(loaded) = self.index(position)?.get(name, &self.evaluator, read)? else { return Ok(None) };
+                let Some(loaded) = self.index(position)?.get(name, &self.evaluator, read)? else {
+                    return Ok(None);
+                };
                 lock(&self.loaded)[position].insert(name.into(), loaded.clone());
                 loaded
             }
         };
         match loaded {
-            Loaded::Broken(cause) => Err(Error::Broken { name: name.into(), cause }),
+            Loaded::Broken(cause) => Err(Error::Broken {
+                name: name.into(),
+                cause,
+            }),
             loaded => Ok(Some(loaded)),
         }
     }
 
     /// Decodes a part of a record, unless that part is out of date.
     fn read(&self, record: &Record, part: Part, is_new: bool) -> Option<Loaded> {
-        if let Some(cause) = &record.head.failure {
+        if let Some(cause) = record.failure() {
             return Some(Loaded::Broken(cause.clone()));
         }
         let mut rules = record.rules()?;
@@ -293,21 +356,30 @@ impl Recipes {
             return Some(Loaded::Rules(rules));
         }
         let (beside, recipe) = record.details()?;
-        (is_new || self.evaluator.is_current(&beside)).then(|| Loaded::Whole(Arc::new(Recipe { rules, ..recipe })))
+        (is_new || self.evaluator.is_current(&beside))
+            .then(|| Loaded::Whole(Arc::new(Recipe { rules, ..recipe })))
     }
 
     /// An extension of Python is installed through `python-venv`, where a repository has that.
     fn add_python_environment(&self, rules: &mut Rules) {
         const ENVIRONMENT: &str = "python-venv";
-        let extends_python = |rule: &&DependencyRule| rule.extends && rule.spec.name.as_deref() == Some("python");
-        let added = rules.dependencies.iter().filter(extends_python).map(|rule| DependencyRule {
-            spec: Spec::named(ENVIRONMENT),
-            types: DepTypes::BUILD | DepTypes::RUN,
-            extends: false,
-            ..rule.clone()
-        });
+        let extends_python =
+            |rule: &&DependencyRule| rule.extends && rule.spec.name.as_deref() == Some("python");
+        let added = rules
+            .dependencies
+            .iter()
+            .filter(extends_python)
+            .map(|rule| DependencyRule {
+                spec: Spec::named(ENVIRONMENT),
+                types: DepTypes::BUILD | DepTypes::RUN,
+                extends: false,
+                ..rule.clone()
+            });
         let added: Vec<_> = added.collect();
-        if !added.is_empty() && rules.name != ENVIRONMENT && matches!(self.position_of(ENVIRONMENT, None), Ok(Some(_))) {
+        if !added.is_empty()
+            && rules.name != ENVIRONMENT
+            && matches!(self.position_of(ENVIRONMENT, None), Ok(Some(_)))
+        {
             rules.dependencies.extend(added);
         }
     }
@@ -320,14 +392,25 @@ impl Recipes {
         let key = index::file_key(&(Index::directory(&self.index_dir, &home), file));
         let path = self.index_dir.join(LOOSE).join(key);
         // A failure is never kept: whoever names a file wants it tried.
-        let usable = |record: &Record| record.head.failure.is_none() && self.evaluator.is_current(&record.head.inputs);
+        let usable = |record: &Record| {
+            record.failure().is_none() && self.evaluator.is_current(&record.head.inputs)
+        };
         let stored = index::read_alone(&path).filter(usable);
         let loaded = match stored.and_then(|record| self.read(&record, Part::Whole, false)) {
             Some(loaded) => Some(loaded),
             None => {
-                let named_by = if file.ends_with(RECIPE_FILE) { folder.file_name() } else { file.file_stem() };
-                let guess = named_by.unwrap_or_default().to_string_lossy().replace('_', "-");
-                let record = self.evaluator.evaluate(&home, file, guess.trim_start_matches('-'))?;
+                let named_by = if file.ends_with(RECIPE_FILE) {
+                    folder.file_name()
+                } else {
+                    file.file_stem()
+                };
+                let guess = named_by
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .replace('_', "-");
+                let record = self
+                    .evaluator
+                    .evaluate(&home, file, guess.trim_start_matches('-'))?;
                 index::write_alone(&path, &record);
                 self.read(&record, Part::Whole, true)
             }
@@ -335,20 +418,30 @@ impl Recipes {
         match loaded {
             Some(Loaded::Whole(recipe)) => Ok(recipe),
             Some(Loaded::Broken(cause)) => Err(Error::Broken { name, cause }),
-            _ => Err(Error::Broken { name, cause: "what it declares is too large to keep".into() }),
+            _ => Err(Error::Broken {
+                name,
+                cause: "it declares no package that hstore can use".into(),
+            }),
         }
     }
 }
 
 fn virtuals(rules: &Rules) -> impl Iterator<Item = &Name> {
-    rules.provides.iter().flat_map(|rule| &rule.virtuals).filter_map(|spec| spec.name.as_ref())
+    rules
+        .provides
+        .iter()
+        .flat_map(|rule| &rule.virtuals)
+        .filter_map(|spec| spec.name.as_ref())
 }
 
 /// Drops a repository that is named twice, and refuses two with one namespace.
 fn distinct(repositories: Vec<Repository>) -> Result<Vec<Repository>, Error> {
     let mut kept: Vec<Repository> = Vec::new();
     for repository in repositories {
-        match kept.iter().find(|other| other.namespace() == repository.namespace()) {
+        match kept
+            .iter()
+            .find(|other| other.namespace() == repository.namespace())
+        {
             None => kept.push(repository),
             Some(other) if other.root() == repository.root() => {}
             Some(other) => {

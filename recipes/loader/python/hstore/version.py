@@ -19,17 +19,11 @@ Part = Union[int, str]
 class Version:
     """One version, such as `1.2.3`, `2.0rc1` or `develop`."""
 
-    __slots__ = ("string", "_release", "_separators", "_prerelease", "_key")
+    __slots__ = ("string", "_release", "_prerelease", "_key")
 
     def __init__(self, text: Any) -> None:
         self.string = str(text).strip()
-        if self.string and not _VALID.match(self.string):
-            raise ValueError(f"{self.string!r} is not a version")
-        found = _PART.findall(self.string)
-        parts = tuple(int(number) if number else word for number, word, _ in found)
-        self._release, self._prerelease = _split_prerelease(parts)
-        self._separators = [separator for _, _, separator in found]
-        self._key = (tuple(map(_rank, self._release)), self._prerelease)
+        self._release, self._prerelease, self._key = _parse(self.string)
 
     @property
     def version(self) -> Tuple[Tuple[Part, ...], Tuple[int, ...]]:
@@ -95,7 +89,8 @@ class Version:
     def __getitem__(self, index: Union[int, slice]) -> Any:
         if not isinstance(index, slice):
             return self._release[index]
-        pairs = list(zip(self._release, self._separators))[index]
+        separators = [separator for _, _, separator in _PART.findall(self.string)]
+        pairs = list(zip(self._release, separators))[index]
         return Version("".join(f"{part}{separator}" for part, separator in pairs).rstrip("_.-"))
 
     def __iter__(self) -> Iterator[Part]:
@@ -171,6 +166,16 @@ def ver(value: Any) -> Union[Version, VersionRange]:
 @functools.lru_cache(maxsize=None)
 def _within(inner: str, outer: str) -> bool:
     return channel.ask("implies", spec="@" + inner, constraint="@" + outer)
+
+
+@functools.lru_cache(maxsize=8192)
+def _parse(text: str) -> Tuple[Tuple[Part, ...], Tuple[int, ...], Any]:
+    """The release, the pre-release, and the key by which versions compare."""
+    if text and not _VALID.match(text):
+        raise ValueError(f"{text!r} is not a version")
+    parts = [int(number) if number else word for number, word, _ in _PART.findall(text)]
+    release, prerelease = _split_prerelease(tuple(parts))
+    return release, prerelease, (tuple(map(_rank, release)), prerelease)
 
 
 def _split_prerelease(parts: Tuple[Part, ...]) -> Tuple[Tuple[Part, ...], Tuple[Any, ...]]:

@@ -17,11 +17,11 @@ use super::{
     rules::{self, Fault},
 };
 use crate::{
-    About, Archive, CORE, Checksum, DependencyPatch, Digest, LOOSE, Patch, PatchSource, Recipe, Repository,
-    Resource, Snapshot, files,
+    About, Archive, CORE, Checksum, DependencyPatch, Digest, LOOSE, Patch, PatchSource, Recipe,
+    Repository, Resource, Snapshot, files,
     index::{
         inputs::{self, Inputs, Stamp, Watched},
-        record::Record,
+        record::{Kind, Record},
     },
     snapshot,
 };
@@ -46,10 +46,18 @@ impl Code {
         match files::read_at_most(path, super::CODE_LIMIT) {
             Ok(bytes) => {
                 let watched = Watched::new(path, stamp, Digest::of_bytes(&bytes));
-                Self { stamp, watched, digest: Digest::of_code(&bytes) }
+                Self {
+                    stamp,
+                    watched,
+                    digest: Digest::of_code(&bytes),
+                }
             }
             // Python has failed on it too, and has said why.
-            Err(_) => Self { stamp, watched: Watched::now(path), digest: Digest::of_bytes(&[]) },
+            Err(_) => Self {
+                stamp,
+                watched: Watched::now(path),
+                digest: Digest::of_bytes(&[]),
+            },
         }
     }
 }
@@ -62,32 +70,62 @@ pub(super) fn record(
     repositories: &[Repository],
     imports: &mut Imports,
 ) -> Option<Record> {
-    let Evaluation { outcome, modules, mut namespaces, probes } = evaluation;
+    let Evaluation {
+        outcome,
+        modules,
+        mut namespaces,
+        probes,
+    } = evaluation;
     let mut assembly = Assembly::default();
     for (position, module) in modules.iter().enumerate() {
         let mut known = std::iter::once(home).chain(repositories);
-        let repository = known.find(|known| known.namespace() == module.namespace && module.path.starts_with(known.root()))?;
+        let repository = known.find(|known| {
+            known.namespace() == module.namespace && module.path.starts_with(known.root())
+        })?;
         let code = match position {
             0 => Code::read(&module.path),
-            _ => imports.entry(module.path.clone()).or_insert_with(|| Code::read(&module.path)).clone(),
+            _ => imports
+                .entry(module.path.clone())
+                .or_insert_with(|| Code::read(&module.path))
+                .clone(),
         };
-        if module.stamp.is_some() && module.stamp != code.stamp.map(|stamp| stamp.as_python_sees_it()) {
+        if module.stamp.is_some()
+            && module.stamp != code.stamp.map(|stamp| stamp.as_python_sees_it())
+        {
             return None;
         }
         assembly.add_code(repository, module, code);
     }
-    let recipe = outcome.map_err(|error| error.to_string()).and_then(|found| assembly.recipe(&found));
+    let is_virtual = outcome.as_ref().is_ok_and(|found| found.stands_for_virtual);
+    let recipe = outcome
+        .map_err(|error| error.to_string())
+        .and_then(|found| assembly.recipe(&found));
     // Another hstore's Python may do better, and core's root tells which hstore this is.
     namespaces.extend(recipe.is_err().then(|| CORE.into()));
     namespaces.retain(|namespace| namespace != home.namespace());
     let root = |namespace| inputs::root_of(namespace, repositories).map(str::to_owned);
-    let namespaces = namespaces.iter().map(|namespace| (namespace.clone(), root(namespace))).collect();
-    let mut inputs = Inputs { files: assembly.code, probes, namespaces };
+    let namespaces = namespaces
+        .iter()
+        .map(|namespace| (namespace.clone(), root(namespace)))
+        .collect();
+    let mut inputs = Inputs {
+        files: assembly.code,
+        probes,
+        namespaces,
+    };
     Some(match recipe {
-        Ok(recipe) => Record::loaded(inputs, &recipe, &Inputs { files: assembly.beside, ..Inputs::default() }),
+        Ok(_) if is_virtual => Record::bare(name, inputs, Kind::Virtual),
+        Ok(recipe) => Record::loaded(
+            inputs,
+            &recipe,
+            &Inputs {
+                files: assembly.beside,
+                ..Inputs::default()
+            },
+        ),
         Err(cause) => {
             inputs.files.extend(assembly.beside);
-            Record::failed(name, inputs, cause)
+            Record::bare(name, inputs, Kind::Broken(cause))
         }
     })
 }
@@ -107,33 +145,66 @@ struct Assembly<'a> {
 
 impl<'a> Assembly<'a> {
     fn add_code(&mut self, repository: &'a Repository, module: &Module, code: Code) {
-        self.code.extend((!repository.pinned).then_some(code.watched));
+        self.code
+            .extend((!repository.pinned).then_some(code.watched));
         self.add_file(repository, &module.path, code.digest, true, false);
-        let folder = module.path.parent().filter(|_| module.is_recipe || self.folders.is_empty());
-        self.folders.extend(folder.map(|folder| (folder.to_owned(), repository)));
+        let folder = module
+            .path
+            .parent()
+            .filter(|_| module.is_recipe || self.folders.is_empty());
+        self.folders
+            .extend(folder.map(|folder| (folder.to_owned(), repository)));
     }
 
-    fn add_file(&mut self, repository: &'a Repository, path: &Path, digest: Digest, code: bool, executable: bool) {
-        let position = self.repositories.iter().position(|known| *known == repository).unwrap_or_else(|| {
-            self.repositories.push(repository);
-            self.repositories.len() - 1
-        });
-        let relative = path.strip_prefix(repository.root()).expect("it was found beneath the root");
+    fn add_file(
+        &mut self,
+        repository: &'a Repository,
+        path: &Path,
+        digest: Digest,
+        code: bool,
+        executable: bool,
+    ) {
+        let position = self
+            .repositories
+            .iter()
+            .position(|known| *known == repository)
+            .unwrap_or_else(|| {
+                self.repositories.push(repository);
+                self.repositories.len() - 1
+            });
+        let relative = path
+            .strip_prefix(repository.root())
+            .expect("it was found beneath the root");
         self.taken.push(path.to_owned());
-        self.files.push(snapshot::File { repository: position, path: relative.into(), code, executable, digest: digest.to_string() });
+        self.files.push(snapshot::File {
+            repository: position,
+            path: relative.into(),
+            code,
+            executable,
+            digest: digest.to_string(),
+        });
     }
 
     fn recipe(&mut self, found: &Description) -> Result<Recipe, Fault> {
         let home = *self.repositories.first().ok_or("Python read no file")?;
         let rules = Arc::new(found.rules(home.namespace())?);
         let mut sources = found.each(&found.versions, |content, _, origin| {
-            let version: hstore_spec::Version = content.version.parse().map_err(|error| format!("{error}"))?;
+            let version: hstore_spec::Version = content
+                .version
+                .parse()
+                .map_err(|error| format!("{error}"))?;
             Ok((version, content.source.to_fetch(|| found.locate(origin))))
         })?;
         sources.sort_by(|a, b| b.0.cmp(&a.0));
-        let restrictions = found.each(&found.redistribution, |allowed, when, _| Ok((*allowed, when)))?;
+        let restrictions = found.each(&found.redistribution, |allowed, when, _| {
+            Ok((*allowed, when))
+        })?;
         let restricted = |allowed: fn(&(bool, bool)) -> bool| {
-            restrictions.iter().filter(|(flags, _)| !allowed(flags)).map(|(_, when)| when.clone()).collect()
+            restrictions
+                .iter()
+                .filter(|(flags, _)| !allowed(flags))
+                .map(|(_, when)| when.clone())
+                .collect()
         };
         let patches = self.patches(found, &found.patches)?;
         let dependency_patches = self.dependency_patches(found)?;
@@ -144,10 +215,16 @@ impl<'a> Assembly<'a> {
             declarations: declarations(&rules, &patches, &dependency_patches, &resources),
             rules,
             digest: self.digest(),
-            editable: self.repositories.iter().any(|repository| !repository.pinned),
+            editable: self
+                .repositories
+                .iter()
+                .any(|repository| !repository.pinned),
             snapshot: Snapshot::new(
                 found.name.clone(),
-                self.repositories.iter().map(|repository| repository.layout.clone()).collect(),
+                self.repositories
+                    .iter()
+                    .map(|repository| repository.layout.clone())
+                    .collect(),
                 self.files.clone(),
             ),
             about: About {
@@ -155,7 +232,9 @@ impl<'a> Assembly<'a> {
                 homepage: found.homepage.clone(),
                 licenses: found.licenses.clone(),
                 maintainers: found.maintainers.clone(),
-                variants: variants().map(|variant| (variant.name.clone(), variant.description.clone())).collect(),
+                variants: variants()
+                    .map(|variant| (variant.name.clone(), variant.description.clone()))
+                    .collect(),
             },
             sources,
             git: found.git.clone(),
@@ -166,31 +245,59 @@ impl<'a> Assembly<'a> {
             restricted_source: restricted(|flags| flags.0),
             restricted_binary: restricted(|flags| flags.1),
             detectable: found.detectable,
-            judged_variants: variants().filter(|variant| variant.judged).map(|variant| variant.name.clone()).collect(),
+            judged_variants: variants()
+                .filter(|variant| variant.judged)
+                .map(|variant| variant.name.clone())
+                .collect(),
         })
     }
 
     fn dependency_patches(&mut self, found: &Description) -> Result<Vec<DependencyPatch>, Fault> {
         let mut all = Vec::new();
-        for directive in found.dependencies.iter().filter(|directive| !directive.3.patches.is_empty()) {
+        for directive in found
+            .dependencies
+            .iter()
+            .filter(|directive| !directive.3.patches.is_empty())
+        {
             let patches = self.patches(found, &directive.3.patches)?;
-            let ends = |content: &description::Dependency, when, _| Ok((rules::named(&content.spec)?, when));
+            let ends = |content: &description::Dependency, when, _| {
+                Ok((rules::named(&content.spec)?, when))
+            };
             for (dependency, when) in found.each(std::slice::from_ref(directive), ends)? {
-                let for_it = |patch: &Patch| DependencyPatch { dependency: dependency.clone(), when: when.clone(), patch: patch.clone() };
+                let for_it = |patch: &Patch| DependencyPatch {
+                    dependency: dependency.clone(),
+                    when: when.clone(),
+                    patch: patch.clone(),
+                };
                 all.extend(patches.iter().map(for_it));
             }
         }
         Ok(all)
     }
 
-    fn patches(&mut self, found: &Description, directives: &[Directive<description::Patch>]) -> Result<Vec<Patch>, Fault> {
+    fn patches(
+        &mut self,
+        found: &Description,
+        directives: &[Directive<description::Patch>],
+    ) -> Result<Vec<Patch>, Fault> {
         found.each(directives, |patch, when: Spec, origin| {
             let (source, sha256) = match patch.location.contains("://") {
                 true => download(patch)?,
-                false => self.local_patch(&patch.location).map_err(|error| error.to_string())?,
+                false => self
+                    .local_patch(&patch.location)
+                    .map_err(|error| error.to_string())?,
             };
-            let (level, working_dir, reverse) = (patch.level, patch.working_dir.clone(), patch.reverse);
-            Ok(Patch { when, source, sha256, level, working_dir, reverse, declared_at: found.locate(origin) })
+            let (level, working_dir, reverse) =
+                (patch.level, patch.working_dir.clone(), patch.reverse);
+            Ok(Patch {
+                when,
+                source,
+                sha256,
+                level,
+                working_dir,
+                reverse,
+                declared_at: found.locate(origin),
+            })
         })
     }
 
@@ -201,20 +308,28 @@ impl<'a> Assembly<'a> {
             if path.is_file() {
                 let checksum = Sha256::digest(self.read(repository, &path)?);
                 self.taken.push(path.clone());
-                return Ok((PatchSource::File(path), data_encoding::HEXLOWER.encode(&checksum)));
+                return Ok((
+                    PatchSource::File(path),
+                    data_encoding::HEXLOWER.encode(&checksum),
+                ));
             }
-            self.beside.extend((!repository.pinned).then(|| Watched::now(&path)));
+            self.beside
+                .extend((!repository.pinned).then(|| Watched::now(&path)));
         }
-        Ok((PatchSource::Missing(self.folders[0].0.join(name)), String::new()))
+        Ok((
+            PatchSource::Missing(self.folders[0].0.join(name)),
+            String::new(),
+        ))
     }
 
     fn read(&mut self, repository: &Repository, path: &Path) -> io::Result<Vec<u8>> {
         let stamp = Stamp::of(path);
         let bytes = files::read_at_most(path, files::SIZE_LIMIT);
-        self.beside.extend((!repository.pinned).then(|| match &bytes {
-            Ok(bytes) => Watched::new(path, stamp, Digest::of_bytes(bytes)),
-            Err(_) => Watched::now(path),
-        }));
+        self.beside
+            .extend((!repository.pinned).then(|| match &bytes {
+                Ok(bytes) => Watched::new(path, stamp, Digest::of_bytes(bytes)),
+                Err(_) => Watched::now(path),
+            }));
         bytes
     }
 
@@ -227,7 +342,9 @@ impl<'a> Assembly<'a> {
                 _ => self.list(repository, &folder, &mut paths)?,
             }
             for path in paths {
-                let is_patch = path.extension().is_some_and(|end| end == "patch" || end == "diff");
+                let is_patch = path
+                    .extension()
+                    .is_some_and(|end| end == "patch" || end == "diff");
                 let is_anothers_patch = is_patch && position > 0;
                 if !self.taken.contains(&path) && !is_anothers_patch {
                     let digest = Digest::of_bytes(&self.read(repository, &path)?);
@@ -239,10 +356,18 @@ impl<'a> Assembly<'a> {
         Ok(())
     }
 
-    fn list(&mut self, repository: &Repository, folder: &Path, paths: &mut Vec<PathBuf>) -> io::Result<()> {
+    fn list(
+        &mut self,
+        repository: &Repository,
+        folder: &Path,
+        paths: &mut Vec<PathBuf>,
+    ) -> io::Result<()> {
         let stamp = Stamp::of(folder);
         let entries = inputs::listing(folder)?;
-        self.beside.extend((!repository.pinned).then(|| Watched::new(folder, stamp, inputs::digest_listing(&entries))));
+        self.beside.extend(
+            (!repository.pinned)
+                .then(|| Watched::new(folder, stamp, inputs::digest_listing(&entries))),
+        );
         for entry in entries {
             if entry.is_file() {
                 paths.push(entry);
@@ -251,7 +376,10 @@ impl<'a> Assembly<'a> {
             }
         }
         if paths.len() > FILE_LIMIT {
-            return Err(io::Error::other(format!("{} holds over {FILE_LIMIT} files", folder.display())));
+            return Err(io::Error::other(format!(
+                "{} holds over {FILE_LIMIT} files",
+                folder.display()
+            )));
         }
         Ok(())
     }
@@ -262,11 +390,21 @@ impl<'a> Assembly<'a> {
         let source = files::read_at_most(&self.taken[0], super::CODE_LIMIT)?;
         let strings = crate::digest::strings_if_mentioned(&source, &["package_dir", "__file__"]);
         let names = strings.iter().filter_map(|text| str::from_utf8(text).ok());
-        let inside = |name: &&str| !name.is_empty() && Path::new(name).components().all(|part| matches!(part, std::path::Component::Normal(_)));
+        let inside = |name: &&str| {
+            !name.is_empty()
+                && Path::new(name)
+                    .components()
+                    .all(|part| matches!(part, std::path::Component::Normal(_)))
+        };
         let mut paths: Vec<_> = names.filter(inside).map(|name| folder.join(name)).collect();
         paths.sort_unstable();
         paths.dedup();
-        self.beside.extend(paths.iter().filter(|path| !path.exists()).map(|path| Watched::now(path)));
+        self.beside.extend(
+            paths
+                .iter()
+                .filter(|path| !path.exists())
+                .map(|path| Watched::now(path)),
+        );
         paths.retain(|path| path.is_file());
         Ok(paths)
     }
@@ -277,9 +415,17 @@ impl<'a> Assembly<'a> {
             true => format!("code {}\n", file.digest),
             false => {
                 let path = self.repositories[file.repository].root().join(&file.path);
-                let name = self.folders.iter().find_map(|(folder, _)| path.strip_prefix(folder).ok());
+                let name = self
+                    .folders
+                    .iter()
+                    .find_map(|(folder, _)| path.strip_prefix(folder).ok());
                 let name = name.unwrap_or(&file.path).to_string_lossy();
-                format!("file {} {} {}:{name}\n", file.digest, u8::from(file.executable), name.len())
+                format!(
+                    "file {} {} {}:{name}\n",
+                    file.digest,
+                    u8::from(file.executable),
+                    name.len()
+                )
             }
         };
         let mut lines: Vec<_> = self.files.iter().map(line).collect();
@@ -290,10 +436,20 @@ impl<'a> Assembly<'a> {
 
 fn download(patch: &description::Patch) -> Result<(PatchSource, String), String> {
     let parse = |text: &String| text.parse::<Checksum>().map_err(|error| error.to_string());
-    let own = parse(patch.sha256.as_ref().ok_or("a patch from a URL needs its `sha256`")?)?;
+    let own = parse(
+        patch
+            .sha256
+            .as_ref()
+            .ok_or("a patch from a URL needs its `sha256`")?,
+    )?;
     let packed = patch.archive_sha256.as_ref().map(parse).transpose()?;
     let sha256 = own.to_string();
-    let archive = Archive { urls: vec![patch.location.clone()], expand: packed.is_some(), checksum: packed.or(Some(own)), extension: None };
+    let archive = Archive {
+        urls: vec![patch.location.clone()],
+        expand: packed.is_some(),
+        checksum: packed.or(Some(own)),
+        extension: None,
+    };
     Ok((PatchSource::Download(archive), sha256))
 }
 

@@ -41,6 +41,7 @@ pub(super) struct Description {
     pub maintainers: Vec<String>,
     pub manual_download: Option<String>,
     pub detectable: bool,
+    pub stands_for_virtual: bool,
     pub git: Option<Git>,
     pub files: Vec<String>,
     pub versions: Vec<Directive<Version>>,
@@ -68,7 +69,12 @@ pub(super) struct Version {
 #[derive(Deserialize)]
 pub(super) enum Source {
     Nothing,
-    Archive { urls: Vec<String>, checksum: Option<String>, expand: bool, extension: Option<String> },
+    Archive {
+        urls: Vec<String>,
+        checksum: Option<String>,
+        expand: bool,
+        extension: Option<String>,
+    },
     Git(Git),
     Unsupported(String),
 }
@@ -126,12 +132,20 @@ impl Source {
             Self::Nothing => Fetch::Nothing,
             Self::Git(git) => Fetch::Git(git.clone()),
             Self::Unsupported(cause) => Fetch::Unsupported(cause.clone()),
-            Self::Archive { urls, checksum, expand, extension } => {
-                match checksum.as_deref().map(str::parse).transpose() {
-                    Ok(checksum) => Fetch::Archive(Archive { urls: urls.clone(), checksum, expand: *expand, extension: extension.clone() }),
-                    Err(error) => Fetch::Unsupported(format!("{}: {error}", declared_at())),
-                }
-            }
+            Self::Archive {
+                urls,
+                checksum,
+                expand,
+                extension,
+            } => match checksum.as_deref().map(str::parse).transpose() {
+                Ok(checksum) => Fetch::Archive(Archive {
+                    urls: urls.clone(),
+                    checksum,
+                    expand: *expand,
+                    extension: extension.clone(),
+                }),
+                Err(error) => Fetch::Unsupported(format!("{}: {error}", declared_at())),
+            },
         }
     }
 }

@@ -25,12 +25,12 @@ use crate::{
     Confine, Error, Event, Recipe, Repository, Runtime,
     index::{
         inputs::{Checker, Inputs, Watched},
-        record::Record,
+        record::{Kind, Record},
     },
     python::{self, Channel},
 };
 
-/// The most that a Python file may hold. `importer.py` enforces it.
+/// The most that a Python file may hold. `library.py` enforces it.
 const CODE_LIMIT: u64 = 2 << 20;
 /// Login nodes have many cores, and many users.
 const MOST_WORKERS: usize = 8;
@@ -50,7 +50,11 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { processor_time: Duration::from_secs(5), time: Duration::from_secs(60), memory: 1 << 30 }
+        Self {
+            processor_time: Duration::from_secs(5),
+            time: Duration::from_secs(60),
+            memory: 1 << 30,
+        }
     }
 }
 
@@ -84,15 +88,30 @@ impl Evaluator {
         (self.report)(event);
     }
 
-    pub(crate) fn evaluate(&self, repository: &Repository, file: &Path, name: &str) -> Result<Record, Error> {
+    pub(crate) fn evaluate(
+        &self,
+        repository: &Repository,
+        file: &Path,
+        name: &str,
+    ) -> Result<Record, Error> {
         let mut worker = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         self.evaluate_with(&mut worker, repository, file, name)
     }
 
     /// Evaluates many recipes at once. The records come in any order.
-    pub(crate) fn evaluate_all(&self, repository: &Repository, recipes: &[(Name, PathBuf)]) -> Result<Vec<Record>, Error> {
+    pub(crate) fn evaluate_all(
+        &self,
+        repository: &Repository,
+        recipes: &[(Name, PathBuf)],
+    ) -> Result<Vec<Record>, Error> {
         let (next, total) = (AtomicUsize::new(0), recipes.len());
-        let progress = |done| self.report(Event::Indexing { namespace: repository.namespace().into(), done, total });
+        let progress = |done| {
+            self.report(Event::Indexing {
+                namespace: repository.namespace().into(),
+                done,
+                total,
+            })
+        };
         let finished = Mutex::new(Vec::with_capacity(total));
         let work = |worker: &mut Option<Worker>| -> Result<(), Error> {
             while let Some((name, file)) = recipes.get(next.fetch_add(1, Ordering::Relaxed)) {
@@ -106,54 +125,107 @@ impl Evaluator {
         };
         if total > 0 {
             progress(0);
-            let cores = thread::available_parallelism().map_or(1, usize::from).min(MOST_WORKERS);
+            let cores = thread::available_parallelism()
+                .map_or(1, usize::from)
+                .min(MOST_WORKERS);
             thread::scope(|scope| {
                 let count = (total / RECIPES_PER_WORKER).min(cores - 1);
-                let helpers: Vec<_> = (0..count).map(|_| scope.spawn(|| work(&mut None))).collect();
+                let helpers: Vec<_> = (0..count)
+                    .map(|_| scope.spawn(|| work(&mut None)))
+                    .collect();
                 work(&mut self.idle.lock().unwrap_or_else(PoisonError::into_inner))?;
-                helpers.into_iter().try_for_each(|helper| helper.join().expect("workers do not panic"))
+                helpers
+                    .into_iter()
+                    .try_for_each(|helper| helper.join().expect("workers do not panic"))
             })?;
         }
-        Ok(finished.into_inner().unwrap_or_else(PoisonError::into_inner))
+        Ok(finished
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner))
     }
 
     /// A worker that dies may have been harmed by an earlier recipe, so a new one gets a second try.
-    fn evaluate_with(&self, worker: &mut Option<Worker>, repository: &Repository, file: &Path, name: &str) -> Result<Record, Error> {
+    fn evaluate_with(
+        &self,
+        worker: &mut Option<Worker>,
+        repository: &Repository,
+        file: &Path,
+        name: &str,
+    ) -> Result<Record, Error> {
         let arguments = json!({ "repository": repository.layout, "path": file, "name": name });
         let mut cause = String::new();
         for _attempt in 0..2 {
             let mut taken = worker.take().map_or_else(|| self.start_worker(), Ok)?;
-            let answer = taken.channel.call("recipe.evaluate.recipe", &arguments, None, &mut drop);
-            match answer.map(|answer| assemble::record(name, answer, repository, &self.repositories, &mut taken.imports)) {
+            let answer = taken
+                .channel
+                .call("recipe.evaluate.recipe", &arguments, None, &mut drop);
+            match answer.map(|answer| {
+                assemble::record(
+                    name,
+                    answer,
+                    repository,
+                    &self.repositories,
+                    &mut taken.imports,
+                )
+            }) {
                 Ok(Some(record)) => {
                     *worker = Some(taken);
                     return Ok(record);
                 }
                 Ok(None) => return self.evaluate_afresh(repository, file, name, &arguments),
                 Err(error) => {
-                    cause = format!("{}: {error}\nhint: `hstore repo update` tries it again", file.display());
+                    cause = format!(
+                        "{}: {error}\nhint: `hstore repo update` tries it again",
+                        file.display()
+                    );
                     if matches!(error, python::Error::TimedOut(_)) {
                         break;
                     }
                 }
             }
         }
-        let inputs = Inputs { files: vec![Watched::now(file)], ..Inputs::default() };
-        Ok(Record::failed(name, inputs, cause))
+        let inputs = Inputs {
+            files: vec![Watched::now(file)],
+            ..Inputs::default()
+        };
+        Ok(Record::bare(name, inputs, Kind::Broken(cause)))
     }
 
     /// For a recipe that was edited while it was read, or since a worker imported it.
-    fn evaluate_afresh(&self, repository: &Repository, file: &Path, name: &str, arguments: &serde_json::Value) -> Result<Record, Error> {
+    fn evaluate_afresh(
+        &self,
+        repository: &Repository,
+        file: &Path,
+        name: &str,
+        arguments: &serde_json::Value,
+    ) -> Result<Record, Error> {
         let mut worker = self.start_worker()?;
-        let answer = worker.channel.call("recipe.evaluate.recipe", arguments, None, &mut drop)?;
-        assemble::record(name, answer, repository, &self.repositories, &mut worker.imports).ok_or_else(|| Error::Broken {
+        let answer = worker
+            .channel
+            .call("recipe.evaluate.recipe", arguments, None, &mut drop)?;
+        assemble::record(
+            name,
+            answer,
+            repository,
+            &self.repositories,
+            &mut worker.imports,
+        )
+        .ok_or_else(|| Error::Broken {
             name: name.into(),
-            cause: format!("{}, or a file that it imports, keeps changing", file.display()),
+            cause: format!(
+                "{}, or a file that it imports, keeps changing",
+                file.display()
+            ),
         })
     }
 
     /// Asks the recipe's own function whether a variant may take a value.
-    pub(crate) fn accepts(&self, recipe: &Recipe, variant: &str, value: &str) -> Result<bool, Error> {
+    pub(crate) fn accepts(
+        &self,
+        recipe: &Recipe,
+        variant: &str,
+        value: &str,
+    ) -> Result<bool, Error> {
         let arguments = json!({
             "repository": recipe.snapshot.home(),
             "path": recipe.path(),
@@ -165,7 +237,11 @@ impl Evaluator {
     }
 
     /// Calls a function in a worker. If the idle one fails, it may only have ended meanwhile.
-    pub(crate) fn call<T: DeserializeOwned>(&self, function: &str, arguments: &impl Serialize) -> Result<T, Error> {
+    pub(crate) fn call<T: DeserializeOwned>(
+        &self,
+        function: &str,
+        arguments: &impl Serialize,
+    ) -> Result<T, Error> {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let mut ask = |mut worker: Worker| {
             let answer = worker.channel.call(function, arguments, None, &mut drop);
@@ -180,25 +256,39 @@ impl Evaluator {
     }
 
     fn start_worker(&self) -> Result<Worker, Error> {
-        let roots = self.repositories.iter().map(|repository| repository.root().to_owned());
-        let mut channel = self.start_python(&*self.confine, roots.chain(self.readable.clone()).collect())?;
+        let roots = self
+            .repositories
+            .iter()
+            .map(|repository| repository.root().to_owned());
+        let mut channel =
+            self.start_python(&*self.confine, roots.chain(self.readable.clone()).collect())?;
         let arguments = json!({
             "repositories": Vec::from_iter(self.repositories.iter().map(|repository| &repository.layout)),
             "seconds": self.limits.processor_time.as_secs_f64(),
             "memory": self.limits.memory,
         });
         channel.call::<()>("recipe.evaluate.start", &arguments, None, &mut drop)?;
-        Ok(Worker { channel, imports: assemble::Imports::default() })
+        Ok(Worker {
+            channel,
+            imports: assemble::Imports::default(),
+        })
     }
 
     /// Starts our Python package, and byte-compiles it if this interpreter has not yet.
-    pub(crate) fn start_python(&self, confine: &dyn Confine, mut readable: Vec<PathBuf>) -> Result<Channel, Error> {
+    pub(crate) fn start_python(
+        &self,
+        confine: &dyn Confine,
+        mut readable: Vec<PathBuf>,
+    ) -> Result<Channel, Error> {
         readable.retain(|path| !path.starts_with(self.runtime.dir()));
         readable.push(self.runtime.dir().to_owned());
         let (mut complaints, stderr) = std::io::pipe()?;
         let mut command: Command = confine.python(&readable).map_err(python::Error::Start)?;
         // Python 3.6 takes the encoding of file names from the locale.
-        command.args(self.runtime.arguments()).env("LC_ALL", "C.UTF-8").stderr(stderr);
+        command
+            .args(self.runtime.arguments())
+            .env("LC_ALL", "C.UTF-8")
+            .stderr(stderr);
         let mut channel = Channel::spawn(command)?;
         channel.limit_time(self.limits.time);
         match self.runtime.compile(&mut channel) {
@@ -206,7 +296,9 @@ impl Evaluator {
                 let mut text = String::new();
                 complaints.read_to_string(&mut text)?;
                 let last = text.lines().rfind(|line| !line.trim().is_empty());
-                Err(Error::Interpreter(last.map_or(status.to_string(), str::to_owned)))
+                Err(Error::Interpreter(
+                    last.map_or(status.to_string(), str::to_owned),
+                ))
             }
             result => {
                 result?;

@@ -24,7 +24,7 @@ use std::{
 use hstore_spec::{Name, Version};
 use inputs::Stamp;
 use pack::Pack;
-use record::Record;
+use record::{Kind, Record};
 use serde::{Deserialize, Serialize};
 pub(crate) use sweep::Depth;
 
@@ -77,6 +77,8 @@ struct Overview {
     recipes: usize,
     /// Folders that had no recipe in them yet.
     vacant: Vec<Name>,
+    /// Recipes that are not packages.
+    virtuals: BTreeSet<Name>,
     providers: BTreeMap<Name, BTreeSet<Name>>,
 }
 
@@ -93,7 +95,11 @@ pub(crate) struct Index {
 
 impl Index {
     /// Opens the index of `repository` under `parent`, first bringing it up to date if it must.
-    pub(crate) fn open(parent: &Path, repository: &Repository, evaluator: &Evaluator) -> Result<Self, Error> {
+    pub(crate) fn open(
+        parent: &Path,
+        repository: &Repository,
+        evaluator: &Evaluator,
+    ) -> Result<Self, Error> {
         let dir = Self::directory(parent, repository);
         match Self::read(&dir, repository).filter(Self::is_trusted) {
             Some(index) => Ok(index),
@@ -102,8 +108,18 @@ impl Index {
     }
 
     /// Opens it after checking every recipe.
-    pub(crate) fn open_swept(parent: &Path, repository: &Repository, evaluator: &Evaluator, depth: Depth) -> Result<Self, Error> {
-        Self::sweep(&Self::directory(parent, repository), repository, evaluator, depth)
+    pub(crate) fn open_swept(
+        parent: &Path,
+        repository: &Repository,
+        evaluator: &Evaluator,
+        depth: Depth,
+    ) -> Result<Self, Error> {
+        Self::sweep(
+            &Self::directory(parent, repository),
+            repository,
+            evaluator,
+            depth,
+        )
     }
 
     /// Recipes look at the kind of machine freely, so each kind has an index of its own.
@@ -112,7 +128,13 @@ impl Index {
         let names_it = |line: &&str| line.starts_with("ID=") || line.starts_with("VERSION_ID=");
         let system: Vec<_> = release.lines().filter(names_it).collect();
         let code = env!("HSTORE_INDEX_FINGERPRINT");
-        let key = (code, std::env::consts::ARCH, system, &repository.layout, repository.pinned);
+        let key = (
+            code,
+            std::env::consts::ARCH,
+            system,
+            &repository.layout,
+            repository.pinned,
+        );
         parent.join(format!("{}-{}", repository.namespace(), file_key(&key)))
     }
 
@@ -120,25 +142,42 @@ impl Index {
         let pack = Pack::open(&dir.join("pack"))?;
         let mut overview: Overview = record::decode(&pack.get(OVERVIEW)?)?;
         let changed = list_changes(dir);
-        for record in changed.iter().filter_map(|name| read_alone(&change_path(dir, name))) {
-            overview.add_provider(&record);
+        for record in changed
+            .iter()
+            .filter_map(|name| read_alone(&change_path(dir, name)))
+        {
+            overview.add(&record);
         }
-        Some(Self { repository: repository.clone(), dir: dir.to_owned(), pack, overview, changed })
+        Some(Self {
+            repository: repository.clone(),
+            dir: dir.to_owned(),
+            pack,
+            overview,
+            changed,
+        })
     }
 
     /// Whether it is enough to check each recipe when it is asked for.
     fn is_trusted(&self) -> bool {
-        let Self { repository, overview, .. } = self;
+        let Self {
+            repository,
+            overview,
+            ..
+        } = self;
         let same_recipes = || {
             overview.folder.is_some()
                 && overview.folder == Stamp::of(&repository.packages())
-                && overview.vacant.iter().all(|name| repository.locate(name).is_none())
+                && overview
+                    .vacant
+                    .iter()
+                    .all(|name| repository.locate(name).is_none())
         };
-        self.changed.len() <= SMALL && (repository.pinned || overview.recipes > SMALL && same_recipes())
+        self.changed.len() <= SMALL
+            && (repository.pinned || overview.recipes > SMALL && same_recipes())
     }
 
     pub(crate) fn contains(&self, name: &str) -> bool {
-        !name.starts_with('/') && self.pack.contains(name)
+        !name.starts_with('/') && !self.overview.virtuals.contains(name) && self.pack.contains(name)
     }
 
     pub(crate) fn providers(&self, name: &str) -> impl Iterator<Item = &Name> {
@@ -165,27 +204,40 @@ impl Index {
         if !self.contains(name) {
             return Ok(None);
         }
-        let mut current = self.stored(name).filter(|record| evaluator.is_current(&record.head.inputs));
+        let mut current = self
+            .stored(name)
+            .filter(|record| evaluator.is_current(&record.head.inputs));
         if let Some(found) = current.find_map(|record| read(record, false)) {
             return Ok(Some(found));
         }
-        let Some(file) = self.repository.locate(name) else { return Ok(None) };
+        let Some(file) = self.repository.locate(name) else {
+            return Ok(None);
+        };
         let record = evaluator.evaluate(&self.repository, &file, name)?;
         write_alone(&change_path(&self.dir, name), &record);
         Ok(read(record, true))
     }
 
     fn stored(&self, name: &str) -> impl Iterator<Item = Record> {
-        let changed = self.changed.contains(name).then(|| read_alone(&change_path(&self.dir, name)));
+        let changed = self
+            .changed
+            .contains(name)
+            .then(|| read_alone(&change_path(&self.dir, name)));
         let packed = std::iter::once_with(|| Record::from_bytes(self.pack.get(name)?));
         changed.into_iter().chain(packed).flatten()
     }
 }
 
 impl Overview {
-    fn add_provider(&mut self, record: &Record) {
+    fn add(&mut self, record: &Record) {
+        if record.head.kind == Kind::Virtual {
+            self.virtuals.insert(record.head.name.clone());
+        }
         for name in &record.head.provides {
-            self.providers.entry(name.clone()).or_default().insert(record.head.name.clone());
+            self.providers
+                .entry(name.clone())
+                .or_default()
+                .insert(record.head.name.clone());
         }
     }
 }
@@ -195,7 +247,10 @@ fn change_path(dir: &Path, name: &str) -> PathBuf {
 }
 
 fn list_changes(dir: &Path) -> BTreeSet<Name> {
-    let entries = fs_err::read_dir(dir.join("changes")).into_iter().flatten().flatten();
+    let entries = fs_err::read_dir(dir.join("changes"))
+        .into_iter()
+        .flatten()
+        .flatten();
     let names = entries.filter_map(|entry| entry.file_name().to_str().map(Name::from));
     names.filter(|name| !name.starts_with('.')).collect()
 }

@@ -27,9 +27,18 @@ pub(crate) struct Head {
     pub inputs: Inputs,
     /// The virtuals, under any condition.
     pub provides: Vec<Name>,
-    /// Why the recipe does not load. There is then nothing more in the record.
-    pub failure: Option<String>,
+    pub kind: Kind,
     rules_length: usize,
+}
+
+/// What a recipe turned out to be.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Kind {
+    Package,
+    /// It says `virtual = True`, and is there only to hold tests for a virtual's providers.
+    Virtual,
+    /// It does not load, for this reason.
+    Broken(String),
 }
 
 /// What a search shows of a recipe that loads.
@@ -43,10 +52,20 @@ pub(crate) struct Blurb {
 impl Blurb {
     fn of(recipe: &Recipe) -> Self {
         let rank = |rule: &&VersionRule| {
-            (rule.deprecated, !rule.preferred, rule.version.is_develop(), rule.version.is_prerelease())
+            (
+                rule.deprecated,
+                !rule.preferred,
+                rule.version.is_develop(),
+                rule.version.is_prerelease(),
+            )
         };
         Self {
-            version: recipe.rules.versions.iter().min_by_key(rank).map(|rule| rule.version.clone()),
+            version: recipe
+                .rules
+                .versions
+                .iter()
+                .min_by_key(rank)
+                .map(|rule| rule.version.clone()),
             description: recipe.about.description.clone(),
             tags: recipe.rules.tags.clone(),
         }
@@ -62,13 +81,36 @@ impl Record {
         provides.dedup();
         let rules = encode(&*recipe.rules);
         let name = recipe.rules.name.clone();
-        let head = Head { name, inputs, provides, failure: None, rules_length: rules.len() };
+        let head = Head {
+            name,
+            inputs,
+            provides,
+            kind: Kind::Package,
+            rules_length: rules.len(),
+        };
         Self::join(head, &[rules, encode(&(Blurb::of(recipe), beside, recipe))])
     }
 
-    pub(crate) fn failed(name: &str, inputs: Inputs, cause: String) -> Self {
-        let head = Head { name: name.into(), inputs, provides: Vec::new(), failure: Some(cause), rules_length: 0 };
-        Self::join(head, &[])
+    /// A record that has only a head.
+    pub(crate) fn bare(name: &str, inputs: Inputs, kind: Kind) -> Self {
+        Self::join(
+            Head {
+                name: name.into(),
+                inputs,
+                provides: Vec::new(),
+                kind,
+                rules_length: 0,
+            },
+            &[],
+        )
+    }
+
+    /// Why the recipe does not load.
+    pub(crate) fn failure(&self) -> Option<&String> {
+        match &self.head.kind {
+            Kind::Broken(cause) => Some(cause),
+            Kind::Package | Kind::Virtual => None,
+        }
     }
 
     fn join(head: Head, parts: &[Vec<u8>]) -> Self {
@@ -107,7 +149,8 @@ impl Record {
 
 pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
     // Only a path that is not UTF-8 could fail, and repositories and their listings have none.
-    bincode::serde::encode_to_vec(value, bincode::config::standard()).expect("records can be encoded")
+    bincode::serde::encode_to_vec(value, bincode::config::standard())
+        .expect("records can be encoded")
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {

@@ -12,7 +12,7 @@ use super::{
     Event, Index, OVERVIEW, Overview, SMALL, SUMMARIES, Summary, change_path,
     inputs::Stamp,
     pack::Pack,
-    record::{self, Record},
+    record::{self, Kind, Record},
 };
 use crate::{Error, Repository, evaluate::Evaluator, files};
 
@@ -37,7 +37,12 @@ struct Survey {
 }
 
 impl Index {
-    pub(super) fn sweep(dir: &Path, repository: &Repository, evaluator: &Evaluator, depth: Depth) -> Result<Self, Error> {
+    pub(super) fn sweep(
+        dir: &Path,
+        repository: &Repository,
+        evaluator: &Evaluator,
+        depth: Depth,
+    ) -> Result<Self, Error> {
         let look = || -> Result<_, Error> {
             let old = Self::read(dir, repository);
             let survey = Survey::take(repository, old.as_ref(), evaluator, depth)?;
@@ -48,36 +53,60 @@ impl Index {
         if lock.as_ref().is_some_and(|(_, waited)| *waited) {
             (old, survey) = look()?;
         }
-        let Survey { mut overview, current: mut records, stale } = survey;
+        let Survey {
+            mut overview,
+            current: mut records,
+            stale,
+        } = survey;
         records.extend(evaluator.evaluate_all(repository, &stale)?);
         records.sort_unstable_by(|a, b| a.head.name.cmp(&b.head.name));
-        records.iter().for_each(|record| overview.add_provider(record));
+        records.iter().for_each(|record| overview.add(record));
         overview.recipes = records.len();
 
-        let changed = old.as_ref().map(|old| old.changed.clone()).unwrap_or_default();
+        let changed = old
+            .as_ref()
+            .map(|old| old.changed.clone())
+            .unwrap_or_default();
         let unchanged = |old: &Self| {
-            stale.is_empty() && changed.is_empty() && old.overview == overview && old.pack.get(SUMMARIES).is_some()
+            stale.is_empty()
+                && changed.is_empty()
+                && old.overview == overview
+                && old.pack.get(SUMMARIES).is_some()
         };
         if let Some(old) = old.filter(unchanged) {
             return Ok(old);
         }
         let bytes = encode_pack(repository, &overview, &records);
         if files::replace(&dir.join("pack"), &bytes).is_ok() {
-            changed.iter().for_each(|name| drop(fs_err::remove_file(change_path(dir, name))));
+            changed
+                .iter()
+                .for_each(|name| drop(fs_err::remove_file(change_path(dir, name))));
         }
         let pack = Pack::from_bytes(bytes).expect("it has just been encoded");
-        Ok(Self { repository: repository.clone(), dir: dir.to_owned(), pack, overview, changed: [].into() })
+        Ok(Self {
+            repository: repository.clone(),
+            dir: dir.to_owned(),
+            pack,
+            overview,
+            changed: [].into(),
+        })
     }
 }
 
 impl Survey {
-    fn take(repository: &Repository, old: Option<&Index>, evaluator: &Evaluator, depth: Depth) -> Result<Self, Error> {
+    fn take(
+        repository: &Repository,
+        old: Option<&Index>,
+        evaluator: &Evaluator,
+        depth: Depth,
+    ) -> Result<Self, Error> {
         let mut survey = Self::default();
         let stamp = Stamp::of(&repository.packages()).filter(Stamp::is_settled);
         let names = repository.names()?;
         survey.overview.folder = stamp.filter(|_| names.len() > SMALL);
         let usable = |record: &Record| {
-            (depth == Depth::Changes || record.head.failure.is_none()) && evaluator.is_current(&record.head.inputs)
+            (depth == Depth::Changes || record.failure().is_none())
+                && evaluator.is_current(&record.head.inputs)
         };
         for name in names {
             if let Some(record) = old.and_then(|old| old.stored(&name).find(usable)) {
@@ -93,10 +122,19 @@ impl Survey {
 }
 
 fn encode_pack(repository: &Repository, overview: &Overview, records: &[Record]) -> Vec<u8> {
-    let summaries: Vec<_> = records.iter().map(|record| summarise(repository, record)).collect();
+    let packages = records
+        .iter()
+        .filter(|record| record.head.kind != Kind::Virtual);
+    let summaries: Vec<_> = packages
+        .map(|record| summarise(repository, record))
+        .collect();
     let (overview, summaries) = (record::encode(overview), record::encode(&summaries));
     let mut values = vec![(OVERVIEW, &overview[..]), (SUMMARIES, &summaries[..])];
-    values.extend(records.iter().map(|record| (record.head.name.as_str(), record.as_bytes())));
+    values.extend(
+        records
+            .iter()
+            .map(|record| (record.head.name.as_str(), record.as_bytes())),
+    );
     Pack::encode(values)
 }
 
@@ -108,15 +146,26 @@ fn summarise(repository: &Repository, record: &Record) -> Summary {
         version: blurb.version,
         description: blurb.description,
         keywords: [blurb.tags, record.head.provides.clone()].concat(),
-        failure: record.head.failure.clone(),
+        failure: record.failure().cloned(),
     }
 }
 
 /// Waits while another process sweeps, and says whether there was one. This only saves work, so a
 /// filesystem without locks is no obstacle.
-fn take_turn(dir: &Path, repository: &Repository, evaluator: &Evaluator) -> (Option<fs_err::File>, bool) {
-    let open = || fs_err::OpenOptions::new().create(true).append(true).open(dir.join("lock"));
-    let Ok(file) = fs_err::create_dir_all(dir).and_then(|()| open()) else { return (None, false) };
+fn take_turn(
+    dir: &Path,
+    repository: &Repository,
+    evaluator: &Evaluator,
+) -> (Option<fs_err::File>, bool) {
+    let open = || {
+        fs_err::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(dir.join("lock"))
+    };
+    let Ok(file) = fs_err::create_dir_all(dir).and_then(|()| open()) else {
+        return (None, false);
+    };
     let is_held = || matches!(file.file().try_lock(), Err(TryLockError::WouldBlock));
     let (started, waited) = (Instant::now(), is_held());
     if waited {

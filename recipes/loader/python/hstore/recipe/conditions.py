@@ -23,9 +23,13 @@ def default_args(**arguments: Any) -> Iterator[None]:
 
 def conjunction(*conditions: Any) -> Optional[Tuple[str, ...]]:
     """The specs that must all hold, or None if a condition is plainly false."""
-    if any(condition is False for condition in conditions):
-        return None
-    return tuple(str(condition) for condition in conditions if condition and condition is not True)
+    specs: Tuple[str, ...] = ()
+    for condition in conditions:
+        if condition is False:
+            return None
+        if condition and condition is not True:
+            specs += (str(condition),)
+    return specs
 
 
 class when:

@@ -1,5 +1,6 @@
 """A package class as JSON. `evaluate/description.rs` reads it."""
 
+import functools
 import itertools
 import re
 from typing import Any, Callable, Dict, List, Optional, Tuple
@@ -31,14 +32,17 @@ class _Description:
         maintainers = [name for item in self._of("maintainers") for name in item.content]
         return {
             "name": cls.name,
-            "api": cls.api,
+            "api": cls.__hstore__.api,
             "description": printable(" ".join((cls.__doc__ or "").split())),
             "homepage": _text(lambda: sample.homepage),
             "tags": _words(getattr(cls, "tags", ())),
             "licenses": list(dict.fromkeys(item.content for item in self._of("license"))),
             "maintainers": sorted({*_words(cls.maintainers), *maintainers}),
-            "manual_download": (_text(lambda: sample.download_instr) or "") if cls.manual_download else None,
+            "manual_download": (_text(lambda: sample.download_instr) or "")
+            if cls.manual_download
+            else None,
             "detectable": hasattr(cls, "executables") or hasattr(cls, "libraries"),
+            "stands_for_virtual": cls.virtual is True,
             "git": sources.of_repository(sample),
             "versions": self._versions(sample),
             "variants": self._each("variant", self._variant),
@@ -59,7 +63,10 @@ class _Description:
         return self._files.setdefault(item.file, len(self._files)), item.line, item.when, content
 
     def _each(self, kind: str, convert: Optional[Callable[[Directive], Any]] = None) -> List[Any]:
-        return [self._placed(item, convert(item) if convert else item.content) for item in self._of(kind)]
+        return [
+            self._placed(item, convert(item) if convert else item.content)
+            for item in self._of(kind)
+        ]
 
     def _versions(self, package: Any) -> List[Any]:
         described = []
@@ -78,28 +85,18 @@ class _Description:
 
     def _variant(self, item: Directive) -> Dict[str, Any]:
         variant: Variant = item.content
-        values = variant.values
-        if variant.predicate:
-            values = filter(variant.accepts, self._values_mentioned(variant))
-        listed = [(_word(value), _condition(value)) for value in values or ()]
-        sets = values.sets if isinstance(values, DisjointSets) else ()
-        return {
-            "name": variant.name,
-            "description": printable(" ".join(variant.description.split())),
-            "default": _default(variant),
-            "values": [] if variant.is_boolean else [pair for pair in listed if pair[1] is not None],
-            "open": variant.values is None,
-            "judged": variant.predicate is not None,
-            "sets": [[_word(value) for value in each] for each in sets],
-            "sticky": variant.sticky,
-        }
+        if variant.predicate is None:
+            return _variant(variant)
+        accepted = filter(variant.accepts, self._values_mentioned(variant))
+        return dict(_variant(variant), values=[(value, ()) for value in accepted])
 
     def _values_mentioned(self, variant: Variant) -> List[str]:
         """The default, and the values that the recipe's own specs give the variant."""
         items = itertools.chain.from_iterable(self._directives.values())
         texts = [condition for item in items for condition in item.when]
         texts += [item.content[0] for item in self._of("conflicts")]
-        found = re.findall(rf"(?<![\w-]){re.escape(variant.name)}=([\w.,-]+)", " ".join(texts))
+        mentioning = " ".join(text for text in texts if variant.name in text)
+        found = re.findall(rf"(?<![\w-]){re.escape(variant.name)}=([\w.,-]+)", mentioning)
         return list(dict.fromkeys(",".join(_words(variant.default) + found).split(",")))
 
     def _validator_conflicts(self) -> List[Any]:
@@ -118,6 +115,24 @@ class _Description:
 
 
 _GROUPS = {"extends": "depends_on", "build_system": "variant"}
+
+
+@functools.lru_cache(maxsize=128)
+def _variant(variant: Variant) -> Dict[str, Any]:
+    """Cached, since thousands of recipes inherit the same few."""
+    values = () if variant.is_boolean else variant.values or ()
+    listed = [(_word(value), _condition(value)) for value in values]
+    sets = values.sets if isinstance(values, DisjointSets) else ()
+    return {
+        "name": variant.name,
+        "description": printable(" ".join(variant.description.split())),
+        "default": _default(variant),
+        "values": [(value, when) for value, when in listed if when is not None],
+        "open": variant.values is None,
+        "judged": variant.predicate is not None,
+        "sets": [[_word(value) for value in each] for each in sets],
+        "sticky": variant.sticky,
+    }
 
 
 def _resource(item: Directive) -> Dict[str, Any]:

@@ -41,10 +41,7 @@ def _directive(declare: Callable[..., Any]) -> Callable[..., Optional[Directive]
         if len(arguments) > when_position:
             own = arguments[when_position]
         content = declare(*arguments, **keywords)
-        if type(own) is str and not conditions.enclosing:
-            when: Optional[Tuple[str, ...]] = (own,)
-        else:
-            when = conditions.conjunction(*conditions.enclosing, own)
+        when = conditions.conjunction(*conditions.enclosing, own)
         if when is None:
             return None
         pending.append(Directive(kind, when, sys._getframe(1), content))

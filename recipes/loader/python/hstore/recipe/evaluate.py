@@ -8,9 +8,9 @@ import warnings
 from typing import Any, Dict, Iterator, List
 
 from hstore import channel
-from hstore.recipe import importer, probes
+from hstore.recipe import importer, library, probes
 from hstore.recipe.describe import describe
-from hstore.recipe.importer import Library, Module, Repository
+from hstore.recipe.library import Library, Module, Repository
 from hstore.recipe.package import directives_of
 
 _library: Library
@@ -25,7 +25,9 @@ def start(repositories: List[Dict[str, Any]], seconds: float, memory: int) -> No
     """Prepares this process to evaluate recipes, each within so much processor time."""
     global _library, _seconds
     _library, _seconds = Library(repositories), seconds
-    limits = [memory if old < 0 else min(memory, old) for old in resource.getrlimit(resource.RLIMIT_DATA)]
+    limits = [
+        memory if old < 0 else min(memory, old) for old in resource.getrlimit(resource.RLIMIT_DATA)
+    ]
     resource.setrlimit(resource.RLIMIT_DATA, (limits[0], limits[1]))
     # An interruption must not be recorded as the recipe's own failure.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -52,7 +54,11 @@ def recipe(repository: Dict[str, Any], path: str, name: str) -> Dict[str, Any]:
         "outcome": outcome,
         "modules": [_describe_module(each) for each in modules],
         "namespaces": sorted({namespace for each in modules for namespace in each.namespaces}),
-        "probes": [[{kind: subject}, answer] for each in modules for (kind, subject), answer in each.probes.items()],
+        "probes": [
+            [{kind: subject}, answer]
+            for each in modules
+            for (kind, subject), answer in each.probes.items()
+        ],
     }
 
 
@@ -71,11 +77,11 @@ def _evaluating(module: Module) -> Iterator[None]:
     try:
         _library.run(module)
         # Its methods may probe the host too.
-        importer.loading.append(module)
+        library.loading.append(module)
         yield
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
-        importer.loading.clear()
+        library.loading.clear()
 
 
 def _give_up(*_: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Callable, Dict, Optional, Sequence
 
 import spack.package
 from hstore import channel
-from hstore.recipe import importer
+from hstore.recipe import library
 from hstore.tools import Executable, SpackError
 
 
@@ -24,8 +24,8 @@ def install() -> None:
 
 def _look(kind: str, subject: str) -> Optional[str]:
     answer = channel.ask("probe", probe={kind: subject})
-    if importer.loading:
-        importer.loading[-1].probes[kind, subject] = answer
+    if library.loading:
+        library.loading[-1].probes[kind, subject] = answer
     return answer
 
 
@@ -50,7 +50,8 @@ class _Environment(Dict[str, str]):
 
     def get(self, name: str, default: Any = None) -> Any:
         value = super().get(name)
-        value = _look("variable", name) if value is None else value
+        if value is None and isinstance(name, str):
+            value = _look("variable", name)
         return default if value is None else value
 
     def __contains__(self, name: Any) -> bool:

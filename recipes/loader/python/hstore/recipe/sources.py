@@ -8,6 +8,7 @@ from hstore.recipe.package import PackageBase
 from hstore.spec import Spec
 from hstore.version import Version
 
+_MACHINE = f"platform=linux target={os.uname().machine}"
 _CHECKSUMS = ("sha256", "sha512", "sha384", "sha224", "sha1", "md5", "checksum")
 _GIT_ARGUMENTS = ("commit", "tag", "branch", "submodules", "get_full_repo", "git_sparse_paths")
 _OTHER_SYSTEMS = {"hg": "Mercurial", "svn": "Subversion", "cvs": "CVS", "go": "`go get`"}
@@ -17,7 +18,7 @@ class VersionSpec(Spec):
     """All that is known of a package before it is solved: its version, and the machine."""
 
     def __init__(self, name: str, version: Version) -> None:
-        super().__init__(f"{name}@={version} platform=linux target={os.uname().machine}")
+        super().__init__(f"{name}@={version.string} {_MACHINE}")
         self._name = name
         self._version = version
         #: Whether the recipe has asked what only a solve can tell.

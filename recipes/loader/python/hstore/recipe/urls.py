@@ -2,10 +2,11 @@
 
 import functools
 import re
-from typing import Any, Iterable, List, Optional, Tuple
+from typing import Any, List, Optional, Tuple
 
 from hstore.version import Version
 
+_HOST = re.compile(r"(?:\w+://[^/]*)?")
 #: An archive's extension, and whatever follows it.
 _EXTENSION = (
     r"(?i)(?:\.tar)?\.(?:tar|gz|bz2|xz|Z|lz|lzma|zst|tgz|tbz2?|txz|zip|7z|whl|gem|jar|war|sh|run|bin"
@@ -30,6 +31,7 @@ _PLACES = (
 )
 
 
+@functools.lru_cache(maxsize=16)
 def join_url(base: str, *parts: str, resolve_href: bool = False, **_: Any) -> str:
     """Appends `parts` to `base`; with `resolve_href`, as a browser follows a link from it."""
     from urllib.parse import urljoin, urlsplit
@@ -42,26 +44,39 @@ def join_url(base: str, *parts: str, resolve_href: bool = False, **_: Any) -> st
     return joined if urlsplit(parts[0]).scheme else scheme + joined[len("http") :]
 
 
-def substitute_version_in_url(url: str, new_version: Any, known: Iterable[str] = ()) -> str:
+def substitute_version_in_url(url: str, new_version: Any) -> str:
     """Puts `new_version` wherever `url` has its version. It stays as it is if it shows none."""
-    old = _version_in(url, tuple(known))
-    if old is None:
-        return url
-    start = re.match(r"(?:\w+://[^/]*)?", url).end()  # type: ignore
-    pattern = rf"(?<!\d){re.escape(old)}(?!\d)" if "." in old else rf"(?<!\d)(?<!\.bz){re.escape(old)}(?!\d)"
-    return url[:start] + re.sub(pattern, lambda _: str(new_version), url[start:])
+    return str(new_version).join(_around_version(url, ()))
 
 
 @functools.lru_cache(maxsize=16)
+def _around_version(url: str, known: Tuple[str, ...]) -> List[str]:
+    """The pieces of `url` between the places where it has its version."""
+    old = _version_in(url, known)
+    host = _HOST.match(url).group()  # type: ignore
+    first, *rest = url[len(host) :].split(old) if old else [url[len(host) :]]
+    pieces = [host + first]
+    for piece in rest:
+        if pieces[-1][-1:].isdigit() or piece[:1].isdigit() or pieces[-1].endswith(".bz"):
+            pieces[-1] += f"{old}{piece}"
+        else:
+            pieces.append(piece)
+    return pieces
+
+
 def _version_in(url: str, known: Tuple[str, ...]) -> Optional[str]:
     """The version that `url` shows: in its file's name, or else in its query or a folder."""
-    path, _, query = re.sub(r"^\w+://[^/]*", "", url).partition("?")
+    path, _, query = _HOST.sub("", url, 1).partition("?")
     folders = re.sub(_EXTENSION, "", path).split("/")
     values = [re.sub(_EXTENSION, "", value) for value in re.split("[=&;/]", query)]
     for text in [folders[-1], *values, *reversed(folders[:-1])]:
         guess = _guess(text)
         declared = _declared_in(text, known)
-        if declared and not (guess and guess.startswith(declared) and re.match(r"[._-]?(\d|[a-z]+\d*$)", guess[len(declared):])):
+        if declared and not (
+            guess
+            and guess.startswith(declared)
+            and re.match(r"[._-]?(\d|[a-z]+\d*$)", guess[len(declared) :])
+        ):
             return declared
         if guess:
             return guess
@@ -93,9 +108,13 @@ def extrapolate(package: Any, version: Version) -> List[str]:
     if "url" in versions.get(version, ()):
         return [versions[version]["url"]]
     samples = mirrors(package) or _nearest(versions, version)
-    known = [declared.string for declared in versions]
-    spelt = package.url_version(version)
-    return [substitute_version_in_url(sample, spelt, known) for sample in samples]
+    spelt = str(package.url_version(version))
+    return [spelt.join(_around_version(sample, _spellings(type(package)))) for sample in samples]
+
+
+@functools.lru_cache(maxsize=1)
+def _spellings(cls: Any) -> Tuple[str, ...]:
+    return tuple(version.string for version in cls.versions)
 
 
 def mirrors(package: Any) -> List[str]:
