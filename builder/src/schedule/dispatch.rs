@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Sender};
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
+use hstore_spec::DepTypes;
 use hstore_store::EntryId;
 use hstore_store::disk::Lock;
 
@@ -219,13 +220,23 @@ impl<'a> Dispatch<'a> {
     }
 
     fn is_substitute(&self, position: usize) -> bool {
-        !matches!(self.plan.steps[position].action, Action::Build(_))
+        matches!(self.plan.steps[position].action, Action::Substitute(_))
     }
 }
 
 /// What must be in the store before the node at `position` can be.
 fn needs_of(plan: &Plan, position: usize) -> Vec<usize> {
     match &plan.steps[position].action {
+        Action::Substitute(offer) => {
+            let references = &offer.references;
+            let mut beneath = plan.graph.closure(&[position], DepTypes::ALL);
+            beneath.retain(|&below| {
+                references
+                    .iter()
+                    .any(|id| plan.graph[below].hash == Some(id.hash()))
+            });
+            beneath
+        }
         _ => plan.graph.build_inputs(position),
     }
 }
@@ -240,6 +251,17 @@ impl Scheduler<'_> {
         let report = |event| (self.report)(position, event);
         match &plan.steps[position].action {
             _ if lock.is_none() => Ok(Outcome::Taken),
+            Action::Substitute(offer) => {
+                report(Event::Substituting(offer.cache().into()));
+                match self.caches.substitute(self.lease, offer, self.report_cache) {
+                    Ok(_) => Ok(Outcome::Made(Event::Substituted)),
+                    Err(error) => Err(Error::Substitute {
+                        position,
+                        entry,
+                        source: error.into(),
+                    }),
+                }
+            }
             Action::Build(inputs) => {
                 let job = Job::new(plan, position, inputs, layout, self.supplies)
                     .map_err(|error| Failure::outside(&error));
@@ -249,7 +271,7 @@ impl Scheduler<'_> {
                 });
                 Ok(built.map_or_else(Outcome::Failed, |_| Outcome::Made(Event::Built)))
             }
-            _ => Err(Error::Vanished(entry)),
+            Action::External | Action::Installed | Action::Unneeded => Err(Error::Vanished(entry)),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Building: what `realise` and its kin run, and the commands around a build.
 
 mod check;
+mod develop;
 mod enter;
 mod interrupt;
 mod job;
@@ -17,6 +18,7 @@ use crate::context::Context;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    Develop(develop::Develop),
     Log(log::Log),
     Enter(enter::Enter),
     #[command(hide = true)]
@@ -26,6 +28,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         match self {
+            Self::Develop(command) => command.run(context),
             Self::Log(command) => command.run(context),
             Self::Enter(command) => command.run(context),
             Self::Job(command) => command.run(context),
