@@ -16,7 +16,8 @@ pub mod transport;
 pub mod verify;
 
 pub use entry::{
-    Entry, Item, ItemKind, Lease, Receiver, SealOptions, Sealed, Staging, Store, Unresolved,
+    Entry, Item, ItemKind, Lease, Receiver, SealOptions, Sealed, Staging, Store, Summary,
+    Unresolved,
 };
 pub use error::{Error, Result};
 pub use format::{EntryId, Record};

@@ -1,7 +1,7 @@
 //! Checking that a store and its profiles are what their records say.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::disk;
 use crate::entry::{Area, all_claims, linked_id, read_many, read_record};
@@ -94,8 +94,8 @@ pub fn check_entries(entries: &[Entry]) -> Result<Findings> {
 }
 
 /// Removes a directory that [`check`] found to be [debris](Problem::Debris), if it still is.
-pub fn remove_debris(store: &Store, path: &PathBuf) -> Result<()> {
-    if debris(store)?.contains(path) {
+pub fn remove_debris(store: &Store, path: &Path) -> Result<()> {
+    if debris(store)?.iter().any(|found| found == path) {
         store.discard(path)?;
     }
     for claim in all_claims(store)? {

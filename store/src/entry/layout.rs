@@ -35,10 +35,12 @@ pub(crate) enum Area {
     Upstreams,
     /// `<hash>/<key>`: signatures.
     Signatures,
+    /// `<name>`: a shortcut to the builds of each package.
+    Summaries,
 }
 
 impl Area {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::Valid,
         Self::Retired,
         Self::Doomed,
@@ -47,6 +49,7 @@ impl Area {
         Self::Claims,
         Self::Upstreams,
         Self::Signatures,
+        Self::Summaries,
     ];
 
     pub(crate) fn within(self, root: &Root) -> PathBuf {
@@ -59,6 +62,7 @@ impl Area {
             Self::Claims => "claims",
             Self::Upstreams => "upstreams",
             Self::Signatures => "signatures",
+            Self::Summaries => "summaries",
         })
     }
 }

@@ -12,6 +12,7 @@ mod relocate;
 mod seal;
 mod stage;
 mod store;
+mod summary;
 
 use std::fmt;
 use std::io::{self, Read};
@@ -37,6 +38,7 @@ pub use seal::{SealOptions, Unresolved};
 pub use stage::Staging;
 pub use store::Store;
 pub(crate) use store::{read_many, read_record};
+pub use summary::Summary;
 
 use crate::format::{EntryId, METADATA_DIRECTORY, RECORD_PATH, Record};
 use crate::{Error, Result};

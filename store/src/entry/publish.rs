@@ -79,14 +79,18 @@ impl Sealed {
             // If it is still there, it lost the race or is the entry that was replaced.
             store.discard(&beside)?;
         }
-        store.distrusted().remove(&id.hash());
+        store.distrust(id.hash(), false);
         if store.flushes() {
             disk::flush(store.root())?;
         }
-        match store.read_own(&id)? {
-            Some(entry) if store.revive(&id)? => Ok(entry.sign_as_standing().map(|()| entry)?),
-            _ => Err(Error::Missing(id.into())),
+        let missing = || Error::Missing(id.clone().into());
+        let entry = store.read_own(&id)?.ok_or_else(missing)?;
+        store.add_summary(&entry)?;
+        if !store.revive(&id)? {
+            return Err(missing());
         }
+        entry.sign_as_standing()?;
+        Ok(entry)
     }
 
     /// Only root can move a read-only directory to another parent, so this takes two renames.

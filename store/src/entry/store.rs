@@ -90,9 +90,13 @@ impl Store {
         }))
     }
 
-    /// Has this process take a damaged entry for missing, so that realising it replaces it.
-    pub fn distrust(&self, hash: EntryHash) {
-        self.distrusted().insert(hash);
+    /// Sets whether this process takes a damaged entry for missing. Realising it then replaces it.
+    pub fn distrust(&self, hash: EntryHash, distrust: bool) {
+        if distrust {
+            self.distrusted().insert(hash)
+        } else {
+            self.distrusted().remove(&hash)
+        };
     }
 
     pub(super) fn distrusted(&self) -> MutexGuard<'_, HashSet<EntryHash>> {
@@ -333,7 +337,10 @@ impl Store {
         std::iter::once(self).chain(self.upstreams())
     }
 
-    fn valid_hashes(&self, name: &str) -> io::Result<impl Iterator<Item = EntryHash> + use<>> {
+    pub(super) fn valid_hashes(
+        &self,
+        name: &str,
+    ) -> io::Result<impl Iterator<Item = EntryHash> + use<>> {
         let hashes = disk::names(&self.area(Area::Valid).join(file_name_part(name)))?;
         Ok(hashes.into_iter().filter_map(|hash| hash.parse().ok()))
     }
@@ -353,7 +360,7 @@ impl Store {
         Ok(entries)
     }
 
-    fn get_own(&self, name: &str, hash: EntryHash) -> Result<Option<Entry>> {
+    pub(super) fn get_own(&self, name: &str, hash: EntryHash) -> Result<Option<Entry>> {
         self.read_entry(&self.valid_link(name, hash), hash)
     }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use super::Event;
+use super::{Event, unless_full};
 use crate::disk::{self, LEASE_EXPIRY, Lock, Owner};
 use crate::entry::{Area, TRASH_PREFIX, Withdrawn, all_claims, linked_id, read_record};
 use crate::format::{EntryId, RECORD_PATH};
@@ -39,10 +39,7 @@ pub(super) fn sweep(store: &Store, report: Report<'_>) -> Result<()> {
     }
     remove_half_written(store, report)?;
     restore_links(store, |link| Ok(!link.is_attended()?))?;
-    match finish_publications(store, &names) {
-        Err(Error::Io(error)) if disk::is_full(&error) => Ok(()),
-        other => other,
-    }
+    unless_full(finish_publications(store, &names))
 }
 
 /// Removes something that is out of sight already. NFS keeps a file for as long as it is open.
@@ -78,7 +75,7 @@ pub(super) fn restore_links(
 
 fn remove_half_written(store: &Store, report: Report<'_>) -> Result<()> {
     let home = store.typed_root().home();
-    let mut directories = vec![home.to_owned()];
+    let mut directories = vec![home.to_owned(), store.area(Area::Summaries)];
     directories.extend(
         disk::names(home)?
             .iter()

@@ -19,7 +19,7 @@ use nix::sys::statfs::{FUSE_SUPER_MAGIC, NFS_SUPER_MAGIC, statfs};
 use crate::disk::{self, Owner, fault};
 use crate::entry::{Area, Withdrawn};
 use crate::format::{EntryId, METADATA_DIRECTORY};
-use crate::{Result, Store};
+use crate::{Error, Result, Store};
 use survey::Survey;
 
 /// NFS clients trust what they know of a directory for 60 s, unless it is mounted otherwise.
@@ -139,8 +139,13 @@ impl Round<'_> {
         trash
             .iter()
             .for_each(|path| leftovers::remove(path, self.report));
-        for garbage in &deleted {
-            disk::remove_empty_dir(self.store.area(Area::Valid).join(garbage.id.name()))?;
+        for name in deleted
+            .iter()
+            .map(|garbage| garbage.id.name())
+            .collect::<HashSet<_>>()
+        {
+            disk::remove_empty_dir(self.store.area(Area::Valid).join(name))?;
+            unless_full(self.store.rewrite_summaries(name))?;
         }
         Ok(deleted)
     }
@@ -212,6 +217,14 @@ impl Round<'_> {
 
     fn link(&self, area: Area, id: &EntryId) -> PathBuf {
         self.store.withdrawn_link(area, id, &self.owner)
+    }
+}
+
+/// Passes over a step that needs space, and that a collection can do without.
+fn unless_full(outcome: Result<()>) -> Result<()> {
+    match outcome {
+        Err(Error::Io(error)) if disk::is_full(&error) => Ok(()),
+        other => other,
     }
 }
 

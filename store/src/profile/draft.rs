@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use hstore_spec::EnvOp;
+
 use super::generation::MANIFESTS;
 use super::layout::{Layout, Node};
 use super::{Generation, Manifest, Packages, Profile, Root, View};
@@ -19,6 +21,7 @@ pub struct Draft {
     roots: Vec<Root>,
     kept: Vec<Entry>,
     views: Vec<(PathBuf, Packages)>,
+    variables: Vec<EnvOp>,
     files: BTreeMap<PathBuf, Vec<u8>>,
 }
 
@@ -47,6 +50,11 @@ impl Draft {
         self.views.push((directory.into(), packages));
     }
 
+    /// Sets changes to the environment that follow those of the first view.
+    pub fn set_environment(&mut self, variables: Vec<EnvOp>) {
+        self.variables = variables;
+    }
+
     /// Adds a file.
     pub fn write(&mut self, path: impl Into<PathBuf>, contents: impl Into<Vec<u8>>) {
         self.files.insert(path.into(), contents.into());
@@ -61,17 +69,20 @@ impl Draft {
         let entries: Vec<_> = viewed.chain(&self.kept).cloned().collect();
         let closure = profile.store.closure(&entries)?;
         let upstream = closure.iter().filter(|entry| !profile.store.owns(entry));
-        let view = |(directory, packages): &(PathBuf, Packages)| {
-            Ok(View {
-                directory: directory.clone(),
-                linked: packages
-                    .linked
-                    .iter()
-                    .map(|entry| entry.id().clone())
-                    .collect(),
-                externals: packages.chosen_externals.clone(),
-                environment: packages.environment_through(&profile.path().join(directory))?,
-            })
+        let view = |(directory, packages): &(PathBuf, Packages)| View {
+            directory: directory.clone(),
+            linked: packages
+                .linked
+                .iter()
+                .map(|entry| entry.id().clone())
+                .collect(),
+            externals: packages.chosen_externals.clone(),
+        };
+        let environment = match self.views.first() {
+            Some((directory, packages)) => {
+                packages.environment_through(&profile.path().join(directory))?
+            }
+            None => Vec::new(),
         };
         Ok(Manifest {
             format: Manifest::FORMAT,
@@ -80,7 +91,9 @@ impl Draft {
             command: self.command.clone(),
             project: self.project.clone(),
             roots: self.roots.clone(),
-            views: self.views.iter().map(view).collect::<Result<_>>()?,
+            views: self.views.iter().map(view).collect(),
+            variables: self.variables.clone(),
+            environment: [environment, self.variables.clone()].concat(),
             files: self
                 .files
                 .iter()

@@ -39,6 +39,10 @@ pub struct Manifest {
     pub roots: Vec<Root>,
     /// The merged trees in it.
     pub views: Vec<View>,
+    /// The variables that its project sets.
+    pub variables: Vec<EnvOp>,
+    /// What a shell needs for its first view, by way of the profile's stable path; then those.
+    pub(super) environment: Vec<EnvOp>,
     /// The digest of each file that was written and not linked, such as a module file.
     pub files: BTreeMap<PathBuf, Digest>,
     /// Every entry that it needs, each after its references.
@@ -56,8 +60,8 @@ pub struct Root {
     pub request: Spec,
     /// The answer.
     pub id: EntryId,
-    /// The answer's variants and flags, as in a spec.
-    pub variants: String,
+    /// The answer's variants and flags, each as in a spec.
+    pub variants: Vec<String>,
     /// The answer's node, if the host supplies it and so no entry records it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub external: Option<Box<Node>>,
@@ -72,8 +76,6 @@ pub struct View {
     pub linked: Vec<EntryId>,
     /// The externals that were asked for along with them.
     pub externals: Vec<Node>,
-    /// What a shell needs in order to use it, by way of the profile's stable path.
-    pub environment: Vec<EnvOp>,
 }
 
 /// How one package differs between two generations.
@@ -104,16 +106,30 @@ impl Root {
     }
 }
 
-pub(super) fn variants_of(node: &Node) -> String {
+pub(super) fn variants_of(node: &Node) -> Vec<String> {
     let Spec {
         variants, flags, ..
     } = node.to_spec();
-    Spec {
-        variants,
-        flags,
+    let variants = variants.into_iter().map(|variant| Spec {
+        variants: vec![variant],
         ..Spec::default()
+    });
+    let flags = flags.into_iter().map(|flag| Spec {
+        flags: vec![flag],
+        ..Spec::default()
+    });
+    variants
+        .chain(flags)
+        .map(|part| part.to_string().trim().to_owned())
+        .collect()
+}
+
+impl Difference {
+    /// How two lists of roots differ, by name.
+    pub fn of_roots(old: &[Root], new: &[Root]) -> Vec<Self> {
+        let ids = |roots: &[Root]| roots.iter().map(|root| root.id.clone()).collect();
+        pair_up(&ids(old), &ids(new), true)
     }
-    .to_string()
 }
 
 impl Manifest {
@@ -125,26 +141,28 @@ impl Manifest {
         parse_versioned(bytes, Self::FORMAT, |manifest: &Self| manifest.format)
     }
 
-    /// The environment of the first view, which is the only one of an ordinary profile.
+    /// The changes to the environment that put it to use.
     pub fn environment(&self) -> &[EnvOp] {
-        self.views.first().map_or(&[], |view| &view.environment)
+        &self.environment
     }
 
     /// What differs from `earlier`, or from nothing: the roots by name, then their dependencies.
     pub fn differences(&self, earlier: Option<&Self>) -> Vec<Difference> {
-        let roots = |manifest: &Self| manifest.roots.iter().map(|root| root.id.clone()).collect();
-        let (old_roots, new_roots): (BTreeSet<_>, _) =
-            (earlier.map(roots).unwrap_or_default(), roots(self));
-        let others = |manifest: &Self| -> BTreeSet<_> {
-            let is_root = |id| old_roots.contains(id) || BTreeSet::contains(&new_roots, id);
+        let old_roots = earlier.map_or(&[][..], |earlier| &earlier.roots);
+        let roots: BTreeSet<_> = old_roots
+            .iter()
+            .chain(&self.roots)
+            .map(|root| &root.id)
+            .collect();
+        let others = |manifest: &Self| {
             manifest
                 .closure
                 .iter()
-                .filter(|id| !is_root(*id))
+                .filter(|id| !roots.contains(id))
                 .cloned()
                 .collect()
         };
-        let mut differences = pair_up(&old_roots, &new_roots, true);
+        let mut differences = Difference::of_roots(old_roots, &self.roots);
         differences.extend(pair_up(
             &earlier.map(others).unwrap_or_default(),
             &others(self),

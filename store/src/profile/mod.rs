@@ -19,6 +19,8 @@ mod switch;
 
 use std::path::{Path, PathBuf};
 
+use hstore_spec::EnvOp;
+
 pub use draft::Draft;
 pub use environment::{apply_to_process, changed_variables, undoing};
 pub use generation::{Difference, Generation, Manifest, Root, View};
@@ -133,6 +135,13 @@ impl Profile {
             .iter()
             .rfind(|&&other| parent.is_some_and(|parent| other <= parent));
         Ok(ancestor.or(earlier.last()).copied())
+    }
+
+    /// The environment that every generation starts from. A shell can load it before there is one.
+    pub fn empty_environment(&self) -> Vec<EnvOp> {
+        Packages::default()
+            .environment_through(self.path())
+            .unwrap_or_default()
     }
 
     pub(crate) fn directory(&self) -> &Path {

@@ -73,6 +73,7 @@ impl Profile {
 
     fn redraft(&self, lease: &Lease, old: &Generation) -> Result<Draft> {
         let mut draft = Draft::default();
+        draft.set_environment(old.variables.clone());
         for root in &old.roots {
             let ids = if root.external.is_some() {
                 &[]

@@ -206,19 +206,7 @@ impl Profile {
 }
 
 fn hold_the_same(old: &Manifest, new: &Manifest) -> bool {
-    let Manifest {
-        project,
-        roots,
-        views,
-        files,
-        upstream,
-        ..
-    } = new;
-    (
-        &old.project,
-        &old.roots,
-        &old.views,
-        &old.files,
-        &old.upstream,
-    ) == (project, roots, views, files, upstream)
+    (&old.project, &old.roots, &old.views) == (&new.project, &new.roots, &new.views)
+        && (&old.environment, &old.files, &old.upstream)
+            == (&new.environment, &new.files, &new.upstream)
 }

@@ -1,7 +1,10 @@
 //! Looking into the store, and keeping it in order.
 
+mod gc;
 mod list;
 mod pin;
+mod repair;
+mod verify;
 
 use std::sync::Arc;
 
@@ -16,16 +19,22 @@ use crate::{context::Context, failure::Usage};
 pub(crate) enum Command {
     /// List the installed entries
     List(list::List),
+    /// Delete the entries that no pin, generation or running command needs
+    Gc(gc::Gc),
     /// Keep entries from being collected
     #[command(subcommand)]
     Pin(pin::Pin),
+    /// Check entries and generations against their records
+    Verify(verify::Verify),
 }
 
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::List(command) => command.run(context),
+            Self::Gc(command) => command.run(context),
             Self::Pin(command) => command.run(context),
+            Self::Verify(command) => command.run(context),
         }
     }
 }

@@ -1,0 +1,138 @@
+//! What differs between two generations, for people and as JSON.
+
+use std::fmt;
+
+use hstore_spec::EntryHash;
+use hstore_store::{
+    EntryId,
+    profile::{Difference, Generation, Root},
+};
+use serde::Serialize;
+
+/// One package that came, went or changed. It displays as a line of a diff.
+#[derive(Serialize)]
+pub(super) struct Change {
+    name: String,
+    root: bool,
+    before: Option<State>,
+    after: Option<State>,
+}
+
+#[derive(Serialize)]
+struct State {
+    version: String,
+    hash: EntryHash,
+    #[serde(skip)]
+    variants: Vec<String>,
+}
+
+/// What differs from `earlier`, or from nothing: the roots, then their dependencies.
+pub(super) fn between(earlier: Option<&Generation>, later: &Generation) -> Vec<Change> {
+    let before = earlier.map_or(&[][..], |earlier| &earlier.roots);
+    let differences = later.differences(earlier.map(|earlier| &**earlier));
+    differences
+        .iter()
+        .map(|difference| Change::new(difference, before, &later.roots))
+        .collect()
+}
+
+/// `name@version`.
+pub(super) fn label(id: &EntryId) -> String {
+    format!("{}@{}", id.name(), id.version())
+}
+
+impl Change {
+    pub(super) fn new(difference: &Difference, old_roots: &[Root], new_roots: &[Root]) -> Self {
+        let state = |id: &Option<EntryId>, roots: &[Root]| {
+            let id = id.as_ref()?;
+            let variants = roots
+                .iter()
+                .find(|root| root.id == *id)
+                .map(|root| root.variants.clone());
+            Some(State {
+                version: id.version().to_owned(),
+                hash: id.hash(),
+                variants: variants.unwrap_or_default(),
+            })
+        };
+        let Difference {
+            before,
+            after,
+            is_root,
+        } = difference;
+        Self {
+            name: before
+                .iter()
+                .chain(after)
+                .take(1)
+                .map(EntryId::name)
+                .collect(),
+            root: *is_root,
+            before: state(before, old_roots),
+            after: state(after, new_roots),
+        }
+    }
+
+    /// Whether it is a root's, or replaces something. New dependencies go without saying.
+    pub(super) fn is_notable(&self) -> bool {
+        self.root || (self.before.is_some() && self.after.is_some())
+    }
+
+    pub(super) fn is_root(&self) -> bool {
+        self.root
+    }
+
+    pub(super) fn verb(&self) -> &'static str {
+        match (&self.before, &self.after) {
+            (None, _) => "Added",
+            (_, None) => "Removed",
+            _ => "Changed",
+        }
+    }
+
+    /// The package, and how it changed.
+    pub(super) fn subject(&self) -> String {
+        let name = &self.name;
+        let text = match (&self.before, &self.after) {
+            (Some(old), Some(new))
+                if (&old.version, &old.variants) == (&new.version, &new.variants) =>
+            {
+                format!("{name}@{} to another build", new.version)
+            }
+            (Some(old), Some(new)) => format!(
+                "{name}@{} to {name}@{}",
+                old.apart_from(new),
+                new.apart_from(old)
+            ),
+            (old, new) => old
+                .iter()
+                .chain(new)
+                .map(|state| format!("{name}@{}", state.version))
+                .collect(),
+        };
+        if self.root {
+            text
+        } else {
+            format!("{text} (dependency)")
+        }
+    }
+}
+
+impl State {
+    /// Its version, and the variants that the other lacks.
+    fn apart_from(&self, other: &Self) -> String {
+        let own = self
+            .variants
+            .iter()
+            .filter(|variant| !other.variants.contains(variant));
+        own.fold(self.version.clone(), |text, variant| {
+            format!("{text} {variant}")
+        })
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.verb().to_lowercase(), self.subject())
+    }
+}

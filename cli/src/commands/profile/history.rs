@@ -1,0 +1,123 @@
+//! `hstore profile history` and `diff`.
+
+use std::path::Path;
+
+use anyhow::Result;
+use clap::Args;
+use hstore_store::profile::{Generation, Profile};
+use jiff::{Timestamp, tz::TimeZone};
+use serde::Serialize;
+
+use super::{
+    changes::{self, Change},
+    current,
+};
+use crate::context::Context;
+
+#[derive(Args)]
+pub(crate) struct History {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Diff {
+    /// The earlier generation [default: the one that a rollback leads to]
+    from: Option<u64>,
+    /// The later generation [default: the current one]
+    to: Option<u64>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    number: u64,
+    current: bool,
+    parent: Option<u64>,
+    created: String,
+    command: &'a str,
+    path: &'a Path,
+    /// From the generation that a rollback leads to.
+    changes: Vec<Change>,
+}
+
+impl History {
+    pub(super) fn run(self, context: &Context, profile: &Profile) -> Result<()> {
+        let current = profile.current_number()?;
+        let mut generations = Vec::new();
+        for number in profile.numbers()? {
+            match profile.generation(number) {
+                Ok(generation) => generations.push(generation),
+                Err(hstore_store::Error::NoGeneration { .. }) => {}
+                Err(error) => crate::failure::print(&context.ui, &error.into()),
+            }
+        }
+        let describe = |generation| describe(generation, &generations, current);
+        let listed: Vec<_> = generations.iter().map(describe).collect();
+        if self.json {
+            return context.ui.json(&listed);
+        }
+        for (listed, generation) in listed.iter().zip(&generations) {
+            let time = time_of(generation)
+                .to_zoned(TimeZone::system())
+                .strftime("%Y-%m-%d %H:%M")
+                .to_string();
+            let mark = if listed.current { '*' } else { ' ' };
+            context.ui.line(format!(
+                "{mark} {}  {time}  {}",
+                listed.number, listed.command
+            ))?;
+            for change in listed.changes.iter().filter(|change| change.is_root()) {
+                context.ui.line(format!("      {change}"))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn describe<'a>(
+    generation: &'a Generation,
+    all: &[Generation],
+    current: Option<u64>,
+) -> Listed<'a> {
+    let earlier = all
+        .iter()
+        .rfind(|other| Some(other.number()) <= generation.parent);
+    Listed {
+        number: generation.number(),
+        current: Some(generation.number()) == current,
+        parent: generation.parent,
+        created: time_of(generation).to_string(),
+        command: &generation.command,
+        path: generation.path(),
+        changes: changes::between(earlier, generation),
+    }
+}
+
+fn time_of(generation: &Generation) -> Timestamp {
+    Timestamp::from_second(generation.created).unwrap_or_default()
+}
+
+impl Diff {
+    pub(super) fn run(self, context: &Context, profile: &Profile) -> Result<()> {
+        let to = match self.to {
+            Some(number) => profile.generation(number)?,
+            None => current(profile)?,
+        };
+        let from = match self.from {
+            Some(number) => Some(number),
+            None => profile.predecessor(to.number())?,
+        };
+        let from = from.map(|number| profile.generation(number)).transpose()?;
+        let changes = changes::between(from.as_ref(), &to);
+        if self.json {
+            return context.ui.json(&changes);
+        }
+        changes
+            .iter()
+            .try_for_each(|change| context.ui.line(change))
+    }
+}

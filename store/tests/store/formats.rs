@@ -1,0 +1,83 @@
+//! What earlier versions wrote can be read, and what later ones will write is refused.
+
+use hstore_store::format::FormatError;
+use hstore_store::profile::Manifest;
+use hstore_store::{Error, Record, Store};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::support::{Home, damage};
+
+const RECORD: &str = include_str!("../../../tests/fixtures/record/1.json");
+const GENERATION: &str = include_str!("../../../tests/fixtures/generation/1.json");
+const HEADER: &str = include_str!("../../../tests/fixtures/store/1.json");
+
+fn newer(text: &str) -> String {
+    text.replacen(r#""format":1"#, r#""format":2"#, 1)
+}
+
+#[test]
+fn a_record_of_format_1_is_read_and_written_alike() {
+    let record = Record::parse(RECORD).unwrap();
+    assert_eq!(record.graph().unwrap().nodes.len(), 2);
+    assert_eq!(
+        record.inputs.hash(&record.build.node, &record.build.deps),
+        record.build.hash
+    );
+    assert_eq!(
+        Record::new((*record).clone()).unwrap().as_bytes(),
+        RECORD.as_bytes()
+    );
+}
+
+#[test]
+fn a_generation_of_format_1_is_read() {
+    let manifest = Manifest::parse(GENERATION.as_bytes()).unwrap();
+    assert_eq!(
+        (manifest.roots[0].id.name(), manifest.closure.len()),
+        ("toy", 2)
+    );
+}
+
+#[test]
+fn newer_formats_are_refused_as_such() {
+    let is_newer = |error| matches!(error, FormatError::Newer { found: 2, known: 1 });
+    assert!(is_newer(Record::parse(newer(RECORD)).unwrap_err()));
+    assert!(is_newer(
+        Record::parse(r#"{"format":2,"all":"different"}"#).unwrap_err()
+    ));
+    assert!(is_newer(
+        Manifest::parse(newer(GENERATION).as_bytes()).unwrap_err()
+    ));
+
+    let home = Home::new();
+    home.lease();
+    let header = home.store.root().join("store.json");
+    assert_eq!(fs_err::read_to_string(&header).unwrap(), HEADER);
+    damage(&header, &newer(HEADER));
+    assert!(matches!(
+        Store::open(home.store.home()),
+        Err(Error::Format {
+            source: FormatError::Newer { .. },
+            ..
+        })
+    ));
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_record_that_is_cut_short_is_damaged(length in 0..RECORD.len() - 1) {
+        prop_assert!(matches!(Record::parse(&RECORD.as_bytes()[..length]), Err(FormatError::Damaged(_))));
+    }
+
+    #[test]
+    fn an_altered_record_still_names_one_directory(position in 0..RECORD.len(), byte in prop::sample::select(&b"/.\0 a"[..])) {
+        let mut bytes = RECORD.as_bytes().to_vec();
+        bytes[position] = byte;
+        for id in Record::parse(bytes).iter().flat_map(|record| record.references.iter().cloned().chain([record.id()])) {
+            prop_assert!(!id.directory().contains(['/', '\0', ' ']) && !id.name().starts_with('.'));
+        }
+    }
+}
