@@ -9,6 +9,8 @@ use std::path::PathBuf;
 pub enum Error {
     #[error(transparent)]
     Io(#[from] io::Error),
+    #[error(transparent)]
+    Sandbox(#[from] crate::sandbox::Error),
     #[error(
         "no Python 3.6 or newer was found\n\
          hint: install one, or name its program in HSTORE_PYTHON"
@@ -52,6 +54,10 @@ pub enum Error {
          hint: run hstore in a shell where `module load {module}` works"
     )]
     Module { module: String, cause: String },
+    #[error(
+        "`{0}` is not the name of a module\nhint: put its folder on MODULEPATH, and name it from there"
+    )]
+    ModuleName(String),
 }
 
 const LOOK_AGAIN: &str = "`hstore host list` shows what is declared; `hstore host add` looks again";

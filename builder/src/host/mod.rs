@@ -31,6 +31,7 @@ use self::error::Result;
 pub use self::externals::{Change, Search};
 use self::files::Layers;
 pub(crate) use self::files::Linkage;
+pub use self::files::system_libraries;
 pub use self::python::Python;
 pub use self::system::Base;
 pub(crate) use self::system::running_libc;
@@ -49,8 +50,8 @@ pub struct Options {
     pub database: PackageDatabase,
     /// Prefixes that, like /usr, hold many packages, and so are shown file by file.
     pub shared_prefixes: Vec<PathBuf>,
-    /// Directories that are never shown whole, whatever a module names: homes and stores.
-    pub private: Vec<PathBuf>,
+    /// How declared compilers are confined. Its private directories are never shown whole.
+    pub sandbox: crate::sandbox::Options,
 }
 
 /// A package that is installed on the host.

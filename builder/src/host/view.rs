@@ -115,7 +115,7 @@ impl Host {
                 layers,
                 ..Exposure::default()
             }),
-            None => self.expose(node, external, Use::Compiler(language)),
+            None => self.expose(node, external, Use::Compiler { language, program }),
         }
     }
 }

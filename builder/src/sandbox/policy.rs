@@ -51,6 +51,7 @@ pub struct Policy {
     pub(super) directory: PathBuf,
     pub(super) descriptors: Vec<RawFd>,
     pub(super) interactive: bool,
+    pub(super) variables: Vec<(OsString, OsString)>,
 }
 
 impl Policy {
@@ -64,6 +65,7 @@ impl Policy {
             directory: "/".into(),
             descriptors: Vec::new(),
             interactive: false,
+            variables: Vec::new(),
         }
     }
 
@@ -108,6 +110,20 @@ impl Policy {
     /// Starts the program in `directory`, as it is named inside the sandbox.
     pub fn directory(&mut self, directory: impl Into<PathBuf>) -> &mut Self {
         self.directory = directory.into();
+        self
+    }
+
+    /// Sets variables for the program alone. Those of the command reach the launcher too, where a
+    /// recipe's `LD_PRELOAD` would run unconfined.
+    pub fn variables(
+        &mut self,
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> &mut Self {
+        self.variables.extend(
+            variables
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.into())),
+        );
         self
     }
 

@@ -1,6 +1,7 @@
 //! The launcher's command line. Arguments carry any path unharmed, and need no descriptor or file.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::str::FromStr;
@@ -10,6 +11,9 @@ use super::policy::{Policy, View};
 
 /// The first argument of the launcher.
 pub(super) const MARKER: &str = "__sandbox";
+
+/// Starts the name of each variable that is meant for the program alone.
+const DISGUISE: &str = "HSTORE_INSIDE_";
 
 /// What the launcher is asked to set up.
 #[derive(Debug, PartialEq, Eq)]
@@ -43,7 +47,15 @@ impl Request {
             directory,
             descriptors,
             interactive,
+            variables,
         } = self.policy;
+        // Any user can read a command line, so these travel in the environment, in disguise.
+        for (name, value) in variables {
+            command.env(
+                OsString::from_iter([DISGUISE.as_ref(), name.as_os_str()]),
+                value,
+            );
+        }
         command.arg("--directory").arg(directory);
         for layer in layers {
             command.arg("--layer").arg(layer);
@@ -91,15 +103,25 @@ impl Request {
     }
 }
 
+/// The program's environment: the launcher's, with the policy's variables under their own names.
+pub(super) fn program_environment() -> impl Iterator<Item = (OsString, OsString)> {
+    std::env::vars_os().map(|(name, value)| {
+        let own_name = name.as_bytes().strip_prefix(DISGUISE.as_bytes());
+        (
+            own_name
+                .map_or(name.as_os_str(), OsStr::from_bytes)
+                .to_owned(),
+            value,
+        )
+    })
+}
+
 fn number<T: FromStr>(words: &mut impl Iterator<Item = OsString>) -> Option<T> {
     words.next()?.to_str()?.parse().ok()
 }
 
 #[cfg(test)]
 mod tests {
-    use std::ffi::OsStr;
-    use std::os::unix::ffi::OsStrExt;
-
     use super::*;
 
     #[test]

@@ -3,6 +3,7 @@
 //! Settings declare them. What hstore learns about each is found once and recorded: its [`Facts`]
 //! when the solver first reaches it, and its [`Exposure`] when a build first needs it.
 
+mod exposure;
 mod members;
 mod modules;
 mod places;
@@ -12,16 +13,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use hstore_spec::{EnvOp, External, Node};
+use hstore_spec::{EnvOp, External};
 use hstore_store::disk;
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::exposure::{Exposure, Use};
 use self::members::Members;
 use self::modules::LoadedModules;
 use self::places::Places;
 pub use self::search::Search;
-use super::error::{Error, Result};
-use super::files::{Linkage, Selection};
+use super::error::Result;
+use super::files::Linkage;
 use super::probe::{self, name_of};
 use super::{Host, Installation, records};
 
@@ -40,28 +42,6 @@ struct Facts {
 #[derive(Debug, Default, Serialize, Deserialize)]
 struct Clues {
     files: BTreeSet<PathBuf>,
-}
-
-/// What a sandbox shows for an external.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Exposure {
-    /// Trees that are shown whole.
-    pub(super) prefixes: Vec<PathBuf>,
-    /// Copies of its files in shared prefixes, and of the system's files that it needs.
-    pub(super) layers: Vec<String>,
-    /// For a compiler, the digest of its program, which may lie in no layer.
-    pub(super) contents: Option<String>,
-}
-
-/// What a build does with an external.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Use<'a> {
-    /// Runs its programs.
-    Run,
-    /// Links it, and so needs the headers and libraries that it builds on too.
-    Linked,
-    /// Compiles this language with it.
-    Compiler(&'a str),
 }
 
 /// How an external differs from what was recorded.
@@ -131,7 +111,7 @@ impl Host {
         disk::remove_file(self.facts_path(declared))?;
         for exposure in disk::names(&folder)?
             .iter()
-            .filter(|name| name.starts_with("exposure-"))
+            .filter(|name| name.starts_with(exposure::RECORD_PREFIX))
         {
             disk::remove_file(folder.join(exposure))?;
         }
@@ -146,118 +126,6 @@ impl Host {
             &self.folder(name).join("clues.json"),
             &clues,
         )?)
-    }
-
-    /// What a sandbox shows so that `node` can be used.
-    pub(super) fn expose(&self, node: &Node, external: &External, usage: Use) -> Result<Exposure> {
-        let program = if let Use::Compiler(language) = usage {
-            external.compilers.get(language)
-        } else {
-            None
-        };
-        let options = &self.surveyor.options;
-        let subject = format!("{usage:?} {program:?} {:?}", options.shared_prefixes);
-        let key = records::digest([
-            self.base_digest(),
-            &super::external_identity(node),
-            &subject,
-        ]);
-        let path = self.folder(&node.name).join(format!("exposure-{key}.json"));
-        let is_whole = |exposure: &Exposure| {
-            let is_there = |layer: &String| {
-                self.surveyor.layers.is_copied(layer) || self.system.layers().contains(layer)
-            };
-            exposure.layers.iter().all(is_there)
-                && exposure.prefixes.iter().all(|path| path.exists())
-        };
-        if let Some(exposure) = records::load(&path)?.filter(is_whole) {
-            return Ok(exposure);
-        }
-        if let Some(missing) = [&external.prefix]
-            .into_iter()
-            .chain(program)
-            .find(|path| !path.exists())
-        {
-            return Err(Error::MissingExternal {
-                spec: node.to_string(),
-                prefix: missing.clone(),
-            });
-        }
-        let exposure = self.survey_exposure(&node.name, external, usage)?;
-        records::save(&path, &exposure)?;
-        Ok(exposure)
-    }
-
-    fn survey_exposure(&self, name: &str, external: &External, usage: Use) -> Result<Exposure> {
-        let mut places = Places::of(external, &self.surveyor.options);
-        let mut exposure = Exposure::default();
-        if let Use::Compiler(language) = usage {
-            let program = &external.compilers[language];
-            exposure.contents = Some(records::digest([fs_err::read(program)?]));
-            exposure.layers = self.borrowed_toolchain(program, language, external, &mut places);
-        }
-        let mut selection = Selection::beside(&places.trees, places.library_path.clone());
-        selection.extend(&places.files);
-        for file in places.trees.iter().flat_map(|tree| members::binaries(tree)) {
-            selection.add_needs_of(&file);
-        }
-        if places.is_shared(&external.prefix) {
-            let members = self.members(name, external)?;
-            if members.is_empty() {
-                return Err(Error::UnknownFiles {
-                    name: name.into(),
-                    prefix: external.prefix.clone(),
-                });
-            }
-            members.select(&mut selection, usage == Use::Linked);
-        }
-        let layers = &self.surveyor.layers;
-        let layer = selection.above(&[&layers.get(self.base_digest())?])?;
-        if !layer.is_empty() {
-            layers.copy(&layers.record(&layer)?)?;
-            exposure.layers.push(layer.digest);
-        }
-        Ok(Exposure {
-            prefixes: places.trees,
-            ..exposure
-        })
-    }
-
-    /// Most compilers take their start-up files and C++ library from a gcc, and a wrapper may be
-    /// one in disguise. Returns its layers if it is the system's, and else adds it to `places`.
-    fn borrowed_toolchain(
-        &self,
-        program: &Path,
-        language: &str,
-        external: &External,
-        places: &mut Places,
-    ) -> Vec<String> {
-        let start_file = |program: &Path, variables: &BTreeMap<String, String>| {
-            let answer = probe::answer(
-                probe::command(program)
-                    .envs(variables)
-                    .arg("-print-file-name=crtbegin.o"),
-            );
-            answer.filter(|path| path.starts_with('/')).map(probe::real)
-        };
-        let theirs = start_file(program, &variables(external));
-        let mut gccs = self.system.compilers.iter();
-        let gcc = match &theirs {
-            Some(_) => {
-                gccs.find(|gcc| start_file(&gcc.drivers["c"].program, &BTreeMap::new()) == theirs)
-            }
-            None => gccs.next(),
-        };
-        if let (None, Some(file)) = (gcc, &theirs) {
-            // It lies in PREFIX/lib/gcc/TARGET/VERSION.
-            places.extend(
-                file.ancestors()
-                    .nth(4)
-                    .filter(|path| name_of(path).starts_with("lib")),
-            );
-        }
-        gcc.and_then(|gcc| gcc.layers(language).or_else(|| gcc.layers("c")))
-            .unwrap_or_default()
     }
 
     fn examine(&self, declared: &Installation) -> Result<Option<Facts>> {

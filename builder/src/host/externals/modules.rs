@@ -54,6 +54,12 @@ pub(super) struct LoadedModules {
 impl LoadedModules {
     /// Loads `modules` in order, with Lmod or Environment Modules, in a shell of its own.
     pub(super) fn load(modules: &[String]) -> Result<Self> {
+        // A module file is a program, and a stranger's project could bring its own.
+        let is_path =
+            |name: &&String| name.starts_with(['/', '.', '~', '-']) || name.contains("..");
+        if let Some(name) = modules.iter().find(is_path) {
+            return Err(Error::ModuleName(name.clone()));
+        }
         let failure = |cause: &str| Error::Module {
             module: modules.join(" "),
             cause: cause.to_owned(),

@@ -55,7 +55,7 @@ impl Places {
         let configured = options
             .shared_prefixes
             .iter()
-            .chain(&options.private)
+            .chain(&options.sandbox.private)
             .map(probe::real);
         let mut places = Self {
             shared: SHARED
@@ -197,7 +197,10 @@ mod tests {
             ..External::default()
         };
         let options = Options {
-            private: vec![top.join("home")],
+            sandbox: crate::sandbox::Options {
+                tier: None,
+                private: vec![top.join("home")],
+            },
             ..Options::default()
         };
         let places = Places::of(&external, &options);

@@ -124,6 +124,10 @@ impl Layers {
         records::load(&list)?.ok_or(Error::Changed)
     }
 
+    pub(in crate::host) fn is_listed(&self, digest: &str) -> bool {
+        self.find(&list_name(digest)).is_some()
+    }
+
     pub(in crate::host) fn is_copied(&self, digest: &str) -> bool {
         self.find(digest).is_some()
     }

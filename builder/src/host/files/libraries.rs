@@ -40,6 +40,18 @@ pub(in crate::host) fn libc_directory() -> Option<PathBuf> {
     Some(by_default("libc.so.6")?.parent()?.to_owned())
 }
 
+/// The names of the shared libraries that a build which sees the live system can come to link.
+pub fn system_libraries() -> Vec<String> {
+    let files = DEFAULT
+        .iter()
+        .chain(CONFIGURED.iter())
+        .flat_map(probe::children);
+    files
+        .map(|file| probe::name_of(&file).to_owned())
+        .filter(|name| name.contains(".so"))
+        .collect()
+}
+
 pub(super) fn by_default(name: &str) -> Option<PathBuf> {
     find(name, DEFAULT.iter())
 }

@@ -11,4 +11,5 @@ mod selection;
 pub(crate) use self::elf::Linkage;
 pub(super) use self::layers::{Layer, Layers};
 pub(super) use self::libraries::libc_directory;
+pub use self::libraries::system_libraries;
 pub(super) use self::selection::{Item, Selection};

@@ -92,14 +92,15 @@ impl Gcc {
     }
 }
 
-/// Adds the versions and languages that are installed and not `known`, and changes nothing else.
+/// Adds the versions and languages that are in `directory` and not `known`, and changes nothing else.
 pub(super) fn discover<'a>(
+    directory: &Path,
     known: &mut Vec<Gcc>,
     base: &str,
     database: impl Fn() -> Result<&'a Database>,
     layers: &Layers,
 ) -> Result<()> {
-    let programs = probe::children("/usr/bin");
+    let programs = probe::children(directory);
     for (language, frontend) in LANGUAGES.into_iter().zip(&FRONTENDS) {
         for (program, version) in frontend.drivers(&programs) {
             if language == "c" && !known.iter().any(|gcc| gcc.version == version) {
@@ -245,4 +246,73 @@ fn cxx_header_directories(driver: &Path) -> Vec<PathBuf> {
         .filter(|line| line.starts_with(" /") && line.contains("/c++"))
         .map(|line| line.trim().into())
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use hstore_store::disk;
+
+    use super::*;
+    use crate::host::PackageDatabase;
+
+    #[test]
+    fn what_is_installed_later_is_added_and_changes_no_layer() {
+        let scratch = tempfile::tempdir().unwrap();
+        let top = probe::real(scratch.path());
+        let install = |driver: &str, compiler: &str, version: &str| {
+            let compiler = top.join("lib/gcc").join(version).join(compiler);
+            let script = format!(
+                "#!/bin/sh\ncase $1 in -dump*) echo {version} ;; -print-prog*) echo {compiler:?} ;; esac"
+            );
+            disk::write(&compiler, "").unwrap();
+            // A shell writes it: a file that this process held open could be busy in another test's child.
+            let write = r#"mkdir -p "${0%/*}"; echo "$1" > "$0"; chmod +x "$0""#;
+            answer(
+                command("sh")
+                    .args(["-c", write])
+                    .arg(top.join("bin").join(driver))
+                    .arg(script),
+            )
+            .unwrap();
+        };
+        let (layers, database) = (
+            Layers::new(&top, &[]),
+            Database::open(PackageDatabase::None).unwrap(),
+        );
+        let base = layers
+            .record(&Selection::default().above(&[]).unwrap())
+            .unwrap();
+        let survey = |mut known| {
+            discover(
+                &top.join("bin"),
+                &mut known,
+                &base,
+                || Ok(&database),
+                &layers,
+            )
+            .unwrap();
+            known
+        };
+
+        install("gcc", "cc1", "12.2.0");
+        let before = survey(Vec::new());
+        install("gfortran", "f951", "12.2.0");
+        install("gcc-13", "cc1", "13.1.0");
+        install("gfortran-14", "f951", "14.1.0");
+        let after = survey(before.clone());
+
+        let found = after
+            .iter()
+            .map(|gcc| format!("{} {:?}", gcc.version, gcc.drivers.keys()));
+        assert_eq!(
+            Vec::from_iter(found),
+            [r#"12.2.0 ["c", "fortran"]"#, r#"13.1.0 ["c"]"#]
+        );
+        assert_eq!(after[0].layers("c"), before[0].layers("c"));
+        assert_eq!(
+            survey(Vec::new()),
+            after,
+            "a machine that had them all from the start agrees"
+        );
+    }
 }

@@ -10,6 +10,7 @@ mod names;
 
 use std::ffi::CStr;
 use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use hstore_spec::Version;
 use hstore_store::disk::{self, Lock};
@@ -54,13 +55,18 @@ impl System {
 impl Surveyor {
     /// The recorded survey, brought up to date if packages have been installed since.
     pub(super) fn system(&self) -> Result<System> {
+        let is_current = |system: &System| {
+            system.stamp == stamp()
+                && (self.layers.is_copied(&system.base.digest) || self.upstream_system().is_none())
+        };
         let recorded = match records::load::<System>(&self.system_record())? {
-            Some(system) if system.stamp == stamp() => return Ok(system),
+            Some(system) if is_current(&system) => return Ok(system),
             recorded => recorded,
         };
         match (self.survey(false), recorded) {
             // A base that belongs to somebody else is used as they left it.
             (Err(Error::Io(error)), Some(system)) if super::is_read_only(&error) => Ok(system),
+            (Err(Error::Changed), _) => self.survey(true),
             (result, _) => result,
         }
     }
@@ -90,6 +96,7 @@ impl Surveyor {
             }
         };
         gcc::discover(
+            Path::new("/usr/bin"),
             &mut system.compilers,
             &system.base.digest,
             || self.database(),
@@ -104,15 +111,21 @@ impl Surveyor {
 
     /// Copies every layer of the system. The base goes last, since its copy stands for them all.
     pub(super) fn copy(&self, system: &System) -> Result<()> {
-        let copied = system
-            .layers()
-            .iter()
-            .rev()
-            .try_for_each(|digest| self.layers.copy(digest).map(drop));
-        if let Err(Error::Changed) = copied {
+        let layers = system.layers();
+        self.healing(
+            layers
+                .iter()
+                .rev()
+                .try_for_each(|digest| self.layers.copy(digest).map(drop)),
+        )
+    }
+
+    /// Forgets a survey that has turned out not to hold, so that the next command makes another.
+    pub(super) fn healing<T>(&self, result: Result<T>) -> Result<T> {
+        if let Err(Error::Changed) = result {
             disk::remove_file(self.system_record())?;
         }
-        copied
+        result
     }
 
     /// A centre's survey, whose base spares its users a copy and gives them its hashes.
@@ -128,7 +141,7 @@ impl Surveyor {
         })
     }
 
-    fn system_record(&self) -> std::path::PathBuf {
+    fn system_record(&self) -> PathBuf {
         self.options.directory.join(RECORD)
     }
 }
@@ -152,8 +165,6 @@ pub(crate) fn running_libc() -> Version {
 
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-
     use super::*;
 
     const FIXTURE: &str = concat!(

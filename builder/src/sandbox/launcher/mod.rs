@@ -21,7 +21,7 @@ use std::process::Command;
 use nix::sys::stat::{Mode, umask};
 
 use super::Tier;
-use super::request::{MARKER, Request};
+use super::request::{MARKER, Request, program_environment};
 
 /// The exit status of a sandbox that could not be set up.
 pub const SETUP_FAILED: i32 = 125;
@@ -105,8 +105,12 @@ fn launch(request: &Request, program: &[OsString]) -> Result<i32> {
     };
     let directory = &policy.directory;
     std::env::set_current_dir(directory).step(format_args!("enter {}", directory.display()))?;
-    Err(Command::new(program).args(arguments).exec())
-        .step(format_args!("run {}", program.display()))
+    let mut command = Command::new(program);
+    command
+        .args(arguments)
+        .env_clear()
+        .envs(program_environment());
+    Err(command.exec()).step(format_args!("run {}", program.display()))
 }
 
 fn confine(Request { tier, policy, .. }: &Request) -> Result {

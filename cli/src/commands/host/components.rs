@@ -76,7 +76,7 @@ impl Context {
                 .iter()
                 .map(|path| expand_tilde(path))
                 .collect(),
-            private: self.private_directories(),
+            sandbox: self.sandbox_options()?,
         })
     }
 

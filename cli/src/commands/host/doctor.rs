@@ -1,7 +1,5 @@
 //! `hstore doctor`: what works on this machine, and how to mend the rest.
 
-use std::path::Path;
-
 use anyhow::Result;
 use console::style;
 use hstore_builder::host::{Change, Host, Installation, PackageDatabase, Python};
@@ -83,7 +81,7 @@ impl Doctor {
         let sandbox = Sandbox::detect(&context.sandbox_options()?);
         let tier = sandbox.as_ref().ok().map(Sandbox::tier);
         let mut findings = vec![
-            check_home(context.home()),
+            check_home(context),
             check_sandbox(sandbox),
             check_python(context),
         ];
@@ -135,9 +133,18 @@ fn rows(finding: &Finding) -> Vec<[String; 3]> {
     .collect()
 }
 
-fn check_home(home: &Path) -> Finding {
+fn check_home(context: &Context) -> Finding {
     const ELSEWHERE: &str = "set HSTORE_HOME to another directory";
-    let finding = Finding::ok("home", home.display());
+    let home = context.home();
+    let mut finding = Finding::ok("home", home.display());
+    match context.store().map(|store| store.awkward_character()) {
+        Ok(None) => {}
+        Ok(Some(character)) => {
+            let detail = format!("many build tools cannot bear the {character:?} in its path");
+            finding = finding.flawed(Status::Warning, detail, ELSEWHERE);
+        }
+        Err(error) => return Finding::failed("home", error),
+    }
     let nearest = home
         .ancestors()
         .find(|directory| directory.exists())

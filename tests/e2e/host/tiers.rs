@@ -1,0 +1,133 @@
+//! Which sandbox is chosen on a locked-down machine, and what the user is told.
+
+use insta::assert_snapshot;
+
+use super::restricted::Lacking;
+use crate::site::{Site, recipe};
+
+/// The lines of `doctor` about the sandbox.
+fn diagnosis(lacking: Lacking, flags: &str) -> String {
+    let outcome = Site::new().run_lacking(lacking, &format!("{flags} doctor"));
+    let lines = outcome
+        .stdout
+        .lines()
+        .skip(1)
+        .take_while(|line| !line.contains(" python "));
+    let lines = lines.map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ") + "\n");
+    lines.collect::<String>() + &format!("--- exit {}", outcome.code.unwrap())
+}
+
+#[test]
+fn doctor_names_the_tier_the_cause_and_the_setting_to_ask_for() {
+    assert_snapshot!(diagnosis(Lacking::Nothing, ""), @r"
+    ok sandbox namespaces: builds see only what they declare
+    --- exit 0
+    ");
+    assert_snapshot!(diagnosis(Lacking::NetworkNamespaces, ""), @r"
+    warning sandbox shared-network: builds see only what they declare, and can open no socket
+    not namespaces: user.max_net_namespaces is 0
+    hint: ask an administrator for `sysctl user.max_net_namespaces=15000`
+    --- exit 0
+    ");
+    assert_snapshot!(diagnosis(Lacking::UserNamespaces, ""), @r"
+    warning sandbox landlock: builds see the whole system, but no home, and can open no socket
+    not namespaces: user.max_user_namespaces is 0
+    not shared-network: user.max_user_namespaces is 0
+    hint: ask an administrator for `sysctl user.max_user_namespaces=15000`
+    --- exit 0
+    ");
+    assert_snapshot!(diagnosis(Lacking::UserNamespacesAndLandlock, ""), @r"
+    error sandbox unavailable
+    not namespaces: user.max_user_namespaces is 0
+    not shared-network: user.max_user_namespaces is 0
+    not landlock: cannot use Landlock: the kernel does not offer it
+    hint: ask an administrator for `sysctl user.max_user_namespaces=15000`
+    hint: ask an administrator for Linux 5.13 or RHEL 9.6 or newer, with `landlock` in the `lsm=` boot parameter
+    hint: `--sandbox=none` runs recipes and builds with all of your rights
+    --- exit 1
+    ");
+    assert_snapshot!(diagnosis(Lacking::UserNamespacesAndLandlock, "--sandbox=none"), @r"
+    warning sandbox none: recipes and builds run with all of your rights
+    --- exit 0
+    ");
+}
+
+#[test]
+fn a_build_in_a_weaker_tier_says_so_and_why() {
+    let site = Site::new().with(recipe("toy"));
+    assert_snapshot!(site.run_lacking(Lacking::NetworkNamespaces, "realise toy"), @r"
+    [STORE]/[HASH]-toy-1.0
+    --- stderr
+    note: building in the `shared-network` sandbox, since user.max_net_namespaces is 0; `hstore doctor` says more
+        Building toy@1.0
+         Running toy@1.0: install
+           Built toy@1.0 in [TIME]
+    ");
+}
+
+#[test]
+fn nothing_runs_unconfined_unasked() {
+    let site = Site::new().with(recipe("toy"));
+    assert_snapshot!(site.run_lacking(Lacking::UserNamespacesAndLandlock, "realise toy"), @r"
+    --- stderr
+    error: cannot start Python
+      caused by: no sandbox works on this machine
+        namespaces: user.max_user_namespaces is 0
+        shared-network: user.max_user_namespaces is 0
+        landlock: cannot use Landlock: the kernel does not offer it
+    hint: `hstore doctor` shows what this machine lacks
+    hint: ask an administrator for `sysctl user.max_user_namespaces=15000`
+    hint: `--sandbox=none` runs recipes and builds with all of your rights
+    --- exit 1
+    ");
+}
+
+#[test]
+fn a_tier_that_is_asked_for_is_never_traded_for_a_weaker_one() {
+    let site = Site::new().with(recipe("toy"));
+    assert_snapshot!(site.run_lacking(Lacking::NetworkNamespaces, "--sandbox=namespaces realise toy"), @r"
+    --- stderr
+    error: cannot start Python
+      caused by: the `namespaces` sandbox does not work here: user.max_net_namespaces is 0
+    hint: `hstore doctor` shows what this machine lacks
+    hint: ask an administrator for `sysctl user.max_net_namespaces=15000`
+    hint: `--sandbox=none` runs recipes and builds with all of your rights
+    --- exit 1
+    ");
+}
+
+#[test]
+fn tiers_that_show_the_same_files_share_their_hashes() {
+    let site = Site::new().with(recipe("toy").needs("c", "build"));
+    let hash = |lacking, flags| {
+        let answer = site
+            .run_lacking(lacking, &format!("{flags} spec --json toy"))
+            .success();
+        answer.parse::<serde_json::Value>().unwrap()["nodes"][0]["hash"].clone()
+    };
+    let (isolated, host) = (
+        hash(Lacking::Nothing, ""),
+        hash(Lacking::UserNamespaces, ""),
+    );
+    assert_ne!(isolated, host);
+    assert_eq!(isolated, hash(Lacking::NetworkNamespaces, ""));
+    assert_eq!(host, hash(Lacking::Nothing, "--sandbox=none"));
+}
+
+#[test]
+fn every_tier_compiles_a_program_that_runs() {
+    let script = r#"echo 'int main() { return 0; }' | $CC -xc - -o "$out/hello""#;
+    let machines = [
+        (Lacking::NetworkNamespaces, ""),
+        (Lacking::UserNamespaces, ""),
+        (Lacking::UserNamespacesAndLandlock, "--sandbox=none"),
+    ];
+    for (lacking, flags) in machines {
+        let site = Site::new().with(recipe("hello").needs("c", "build").shell(script));
+        let prefix = site
+            .run_lacking(lacking, &format!("{flags} realise hello"))
+            .success();
+        site.finish(&mut site.program(format!("{prefix}/hello")))
+            .success();
+    }
+}

@@ -1,0 +1,223 @@
+//! Real compilers, libraries and module systems as externals.
+
+use std::path::{Path, PathBuf};
+
+use super::externals::install_wrapper_compiler;
+use super::{attempts, detectable, read_report};
+use crate::site::{Recipe, Site, recipe};
+
+/// A C and a C++ program that print what compiled them.
+fn hello() -> Recipe {
+    recipe("hello").needs("c", "build").needs("cxx", "build").shell(
+        r#"printf '#include <stdio.h>\nint main() { puts(__VERSION__); }' | $CC -xc - -o "$out/c"
+printf '#include <iostream>\nint main() { std::cout << __VERSION__; }' | $CXX -xc++ - -o "$out/cxx""#,
+    )
+}
+
+fn output_of(site: &Site, prefix: &Path, programs: [&str; 2]) -> [String; 2] {
+    programs.map(|name| site.finish(&mut site.program(prefix.join(name))).success())
+}
+
+fn from_variable(name: &str) -> PathBuf {
+    std::env::var_os(name)
+        .unwrap_or_else(|| panic!("{name} is not set"))
+        .into()
+}
+
+fn zlib_user(name: &str) -> Recipe {
+    let program = r"printf '#include <zlib.h>\nint main() { return !zlibVersion(); }'";
+    let script = format!("{program} | $CC -xc - -lz -o program && ./program");
+    attempts(name, &[("use zlib", script)]).needs("c", "build")
+}
+
+#[test]
+#[ignore = "needs zlib's headers; run by .ci/run"]
+fn a_library_of_the_system_is_hidden_until_it_is_declared() {
+    let site = Site::new()
+        .with(zlib_user("careless"))
+        .with(zlib_user("careful").depends_on("zlib"));
+    assert!(Path::new("/usr/include/zlib.h").exists());
+    site.ok("host add zlib");
+    assert_eq!(site.report("careless"), "cannot use zlib\n");
+    assert_eq!(site.report("careful"), "can use zlib\n");
+}
+
+#[test]
+#[ignore = "needs zlib's headers, and copies a base of its own; run by .ci/run"]
+fn the_base_compilers_and_externals_are_found_with_no_package_database() {
+    let site = Site::new().env("HSTORE_BASE_DIR", "").with(hello());
+    site.add(zlib_user("careless"));
+    site.add(zlib_user("careful").depends_on("zlib"));
+    site.write("site.toml", "[host]\npackage_database = \"none\"\n");
+    site.ok("host add zlib");
+    assert_eq!(
+        site.json("host list --json")["base"]["package_database"],
+        "none"
+    );
+    assert_eq!(site.report("careless"), "cannot use zlib\n");
+    assert_eq!(site.report("careful"), "can use zlib\n");
+    let [c, cxx] = output_of(&site, &site.realise("hello"), ["c", "cxx"]);
+    assert_eq!(c, cxx);
+}
+
+#[test]
+#[ignore = "needs clang; run by .ci/run"]
+fn clang_in_usr_builds() {
+    let site = Site::new().with(hello());
+    site.ok("host add llvm");
+    let versions = output_of(&site, &site.realise("'hello %c,cxx=llvm'"), ["c", "cxx"]);
+    assert!(
+        versions.iter().all(|version| version.contains("Clang")),
+        "{versions:?}"
+    );
+}
+
+#[test]
+#[ignore = "needs conda-forge's gcc and gxx in $HSTORE_TEST_GCC_PREFIX; run by .ci/run"]
+fn a_gcc_in_a_prefix_of_its_own_builds() {
+    let (site, prefix) = (
+        Site::new().with(hello()),
+        from_variable("HSTORE_TEST_GCC_PREFIX"),
+    );
+    let version = site
+        .finish(site.program(prefix.join("bin/gcc")).arg("-dumpfullversion"))
+        .success();
+    site.ok(&format!("host add gcc --prefix {prefix:?}"));
+    let hello = site.realise(&format!("'hello %gcc@{version}'"));
+    assert_eq!(
+        output_of(&site, &hello, ["c", "cxx"]),
+        [version.clone(), version]
+    );
+}
+
+#[test]
+#[ignore = "needs Open MPI; run by .ci/run"]
+fn the_systems_mpi_builds_a_program_that_runs() {
+    let site = Site::new().with(recipe("ring").needs("c", "build").depends_on("mpi").shell(
+        r#"printf '#include <mpi.h>\nint main() { MPI_Init(0, 0); return MPI_Finalize(); }' > ring.c
+"$MPICC" ring.c -o "$out/ring""#,
+    ));
+    site.ok("host add openmpi");
+    let ring = site.realise("'ring ^openmpi'").join("ring");
+    let mut run = site.program("mpiexec.openmpi");
+    run.args([
+        "--allow-run-as-root",
+        "--oversubscribe",
+        "--mca",
+        "btl",
+        "self,vader",
+        "-n",
+        "2",
+    ]);
+    site.finish(run.arg(ring)).success();
+}
+
+#[test]
+#[ignore = "copies a base of its own; run by .ci/run"]
+fn the_compiler_wrapper_brings_its_libraries_to_an_older_base() {
+    let commands = [
+        ("compile", "$CC -c -xc /dev/null"),
+        ("see them", "ls /.hstore-runtime/libc.so.6"),
+    ];
+    let site = Site::new()
+        .env("HSTORE_BASE_DIR", "")
+        .with(attempts("app", &commands).needs("c", "build"));
+    let version = site.json("host list --json")["base"]["libc"].to_string();
+    let survey = fs_err::read_to_string(site.path("home/host/system.json")).unwrap();
+    site.write(
+        "home/host/system.json",
+        survey.replace(&version, r#""2.17""#),
+    );
+    assert_eq!(site.report("app"), "can compile\ncan see them\n");
+}
+
+#[test]
+#[ignore = "needs rpm and rpmbuild, and copies a base of its own; run by .ci/run"]
+fn rpm_says_which_files_an_external_needs() {
+    let site = Site::new()
+        .env("HSTORE_BASE_DIR", "")
+        .with(detectable("tool"));
+    let tool = site.shell_program("shared/bin/tool", "echo tool 2.5");
+    let (needed, other) = (
+        site.write("shared/share/needed", ""),
+        site.write("shared/share/other", ""),
+    );
+    site.write(
+        "user/.rpmmacros",
+        format!(
+            "%_dbpath {}\n%_topdir {}\n",
+            site.path("rpmdb").display(),
+            site.path("rpms").display()
+        ),
+    );
+    let packages = [
+        ("shell", Path::new("/bin/sh"), "shell"),
+        ("tool", &tool, "data"),
+        ("data", &needed, "shell"),
+        ("other", &other, "shell"),
+    ];
+    for (name, file, required) in packages {
+        let file = file.display();
+        let spec = format!(
+            "Name: {name}\nVersion: 1\nRelease: 1\nSummary: none\nLicense: none\nBuildArch: noarch\n\
+             Requires: {required}\n%description\n%install\ninstall -D /dev/null %buildroot{file}\n%files\n{file}\n"
+        );
+        site.finish(
+            site.program("rpmbuild")
+                .arg("-bb")
+                .arg(site.write("package.spec", spec)),
+        )
+        .success();
+        let built = site.path(&format!("rpms/RPMS/noarch/{name}-1-1.noarch.rpm"));
+        site.finish(
+            site.program("rpm")
+                .args(["--install", "--justdb", "--nodeps"])
+                .arg(built),
+        )
+        .success();
+    }
+    site.write(
+        "site.toml",
+        format!(
+            "[host]\npackage_database = 'rpm'\nshared_prefixes = [{:?}]\n",
+            site.path("shared")
+        ),
+    );
+    site.ok("host add tool --prefix shared");
+    let uses = [
+        ("see what it requires", format!("tool && cat {needed:?}")),
+        ("see another package", format!("cat {other:?}")),
+    ];
+    site.add(attempts("app", &uses).needs("tool", "build"));
+    assert_eq!(
+        site.report("app"),
+        "can see what it requires\ncannot see another package\n"
+    );
+}
+
+fn builds_through(variable: &str, command: PathBuf) {
+    let site = Site::new().env(variable, command);
+    install_wrapper_compiler(&site);
+    let module = format!(
+        "#%Module\nsetenv VENDOR_ROOT {0}/back\nprepend-path PATH {0}/front/bin\n",
+        site.path("vendor").display()
+    );
+    site.write("modules/vendor/99", module);
+    let modules = site.path("modules");
+    let site = site.env("MODULEPATH", modules);
+    assert_eq!(site.run("host add gcc --module vendor/1").code, Some(1));
+    site.ok("host add gcc --module vendor/99");
+    assert_eq!(read_report(&site.realise("'app %gcc@99.1'")), "42\n");
+}
+
+#[test]
+#[ignore = "needs Lmod's program in $HSTORE_TEST_LMOD; run by .ci/run"]
+fn a_compiler_is_added_through_lmod() {
+    builds_through("LMOD_CMD", from_variable("HSTORE_TEST_LMOD"));
+}
+
+#[test]
+#[ignore = "needs modulecmd.tcl in $HSTORE_TEST_MODULECMD; run by .ci/run"]
+fn a_compiler_is_added_through_environment_modules() {
+    builds_through("MODULES_CMD", from_variable("HSTORE_TEST_MODULECMD"));
+}
