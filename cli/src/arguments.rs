@@ -6,9 +6,6 @@ use clap::{Args, Parser};
 
 use crate::commands::Command;
 
-/// A shell's completion script sets this to the shell's name when it calls back.
-pub(crate) const COMPLETION_VARIABLE: &str = "HSTORE_COMPLETE";
-
 /// Spack's recipes, Nix's guarantees, no root and no daemon.
 #[derive(Parser)]
 #[command(name = "hstore", version, max_term_width = 100)]

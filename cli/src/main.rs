@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod completion;
 mod context;
 mod failure;
 mod settings;
@@ -16,6 +17,7 @@ fn main() -> ExitCode {
     // before any thread does.
     hstore_builder::sandbox::intercept();
     hstore_builder::build::intercept();
+    completion::intercept();
     let cli = Cli::from_process();
     let ui = Ui::new(cli.global.quiet, cli.global.verbose);
     let outcome =

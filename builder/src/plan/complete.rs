@@ -4,20 +4,21 @@
 use std::sync::Arc;
 
 use hstore_spec::{Build, DepTypes, EntryHash, Graph, Vertex};
-use hstore_store::format::EntryId;
+use hstore_store::{Entry, EntryId, cache::Offer};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{
-    Action, Error, Inputs, Plan, Planner, Result, Step,
-    inputs::Patches,
-    stock::{Item, Place},
-};
+use super::{Action, Error, Inputs, Plan, Planner, Result, Step, inputs::Patches, stock::Place};
 
 /// What was learnt about the vertices that had no hash.
 #[derive(Default)]
 struct Fresh {
     inputs: FxHashMap<EntryHash, Inputs>,
     provisional: FxHashSet<EntryHash>,
+}
+
+enum Existing {
+    Installed(Entry),
+    Cached(Offer),
 }
 
 impl Planner {
@@ -132,18 +133,27 @@ impl Planner {
             if !reused[position] || node.external.is_some() {
                 builds.insert(hash, graph.build(position));
             } else if !builds.contains_key(&hash) {
-                let recorded: Vec<Build> = match self
-                    .stock
-                    .shelf(&node.name)?
-                    .get(hash)
-                    .map(|item| &item.place)
-                {
-                    Some(Place::Store(entry)) => entry.record().builds().cloned().collect(),
-                    Some(Place::Cache(offer)) => {
-                        self.stock.record(offer)?.builds().cloned().collect()
-                    }
-                    Some(Place::Plan) | None => vec![graph.build(position)],
-                };
+                let shelf = self.stock.shelf(&node.name)?;
+                let recorded: Vec<Build> =
+                    match shelf.get(hash).map(|item| (&item.place, &item.build)) {
+                        Some((Place::Store { .. }, build)) => {
+                            let gone = || Error::Unavailable {
+                                node: node.to_string(),
+                                hash,
+                            };
+                            self.stock
+                                .entry(build)?
+                                .ok_or_else(gone)?
+                                .record()
+                                .builds()
+                                .cloned()
+                                .collect()
+                        }
+                        Some((Place::Cache(offer), _)) => {
+                            self.stock.record(offer)?.builds().cloned().collect()
+                        }
+                        Some((Place::Plan, _)) | None => vec![graph.build(position)],
+                    };
                 for build in recorded {
                     builds.entry(build.hash).or_insert(build);
                 }
@@ -183,30 +193,33 @@ impl Planner {
                 continue;
             }
             let inputs = fresh.inputs.remove(&vertex.entry_hash());
-            let existing = self
-                .existing(vertex)?
-                .filter(|_| !(rebuild_roots && graph.roots.contains(&position)));
-            if let (Some(item), None) = (&existing, &inputs) {
-                step.older_recipe = self.has_older_recipe(&vertex.node, &item.edition)?;
+            let is_rebuilt = rebuild_roots && graph.roots.contains(&position);
+            let existing = if is_rebuilt {
+                None
+            } else {
+                self.existing(vertex)?
+            };
+            if let (Some((_, edition)), None) = (&existing, &inputs) {
+                step.older_recipe = self.has_older_recipe(&vertex.node, edition)?;
             }
-            step.action = match (existing.map(|item| item.place), inputs) {
+            step.action = match (existing, inputs) {
                 _ if vertex.node.external.is_some() => Action::External,
-                (Some(Place::Store(entry)), _) => {
+                (Some((Existing::Installed(entry), _)), _) => {
                     step.path = entry.path().to_owned();
                     Action::Installed
                 }
-                (Some(Place::Cache(offer)), _) => {
+                (Some((Existing::Cached(offer), _)), _) => {
+                    let record = self.stock.record(&offer)?;
                     needed.extend(
-                        self.stock
-                            .record(&offer)?
+                        record
                             .references
                             .iter()
                             .filter_map(|id| positions.get(&id.hash())),
                     );
                     Action::Substitute(offer)
                 }
-                (_, Some(inputs)) => Action::Build(Box::new(inputs)),
-                (_, None) => Action::Build(Box::new(self.inputs_for_hash(&graph, position)?)),
+                (None, Some(inputs)) => Action::Build(Box::new(inputs)),
+                (None, None) => Action::Build(Box::new(self.inputs_for_hash(&graph, position)?)),
             };
             let types = if matches!(step.action, Action::Build(_)) {
                 DepTypes::ALL
@@ -228,18 +241,23 @@ impl Planner {
         })
     }
 
-    /// The vertex as the store or a cache has it.
-    fn existing(&self, vertex: &Vertex) -> Result<Option<Item>> {
+    /// The vertex as the store or a cache has it, with the edition that it was built from.
+    fn existing(&self, vertex: &Vertex) -> Result<Option<(Existing, String)>> {
         if vertex.node.external.is_some() {
             return Ok(None);
         }
         let shelf = self.stock.shelf(&vertex.node.name)?;
-        let usable = |item: &&Item| match item.place {
-            Place::Store(_) => true,
-            Place::Cache(_) => !self.shunned.contains(&item.build.hash),
-            Place::Plan => false,
+        let Some(item) = shelf.get(vertex.entry_hash()) else {
+            return Ok(None);
         };
-        Ok(shelf.get(vertex.entry_hash()).filter(usable).cloned())
+        let existing = match &item.place {
+            Place::Store { .. } => self.stock.entry(&item.build)?.map(Existing::Installed),
+            Place::Cache(offer) if !self.shunned.contains(&item.build.hash) => {
+                Some(Existing::Cached(offer.clone()))
+            }
+            Place::Cache(_) | Place::Plan => None,
+        };
+        Ok(existing.map(|existing| (existing, item.edition.clone())))
     }
 
     /// The inputs of a vertex that came with its hash, if today's arrive at the same one.

@@ -17,6 +17,10 @@ impl Planner {
     /// The edition that a build of `node` would have today. It starts with the recipe's own.
     pub(super) fn edition(&self, recipe: &Recipe, node: &Node) -> String {
         let mut encoder = Encoder::new("hstore edition 1");
+        encoder
+            .bytes(&node.namespace)
+            .bytes(&node.name)
+            .bytes(node.version.as_str());
         let added = self
             .world
             .packages

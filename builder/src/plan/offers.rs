@@ -25,6 +25,7 @@ pub(super) struct Offers<'a> {
     /// The namespace of the recipe that the solver was given for each name.
     namespaces: RefCell<FxHashMap<Name, Name>>,
     current: RefCell<FxHashMap<EntryHash, bool>>,
+    edited: RefCell<FxHashMap<String, bool>>,
     failure: RefCell<Option<Error>>,
 }
 
@@ -36,6 +37,7 @@ impl<'a> Offers<'a> {
             libc: planner.world.host.libc_version(),
             namespaces: RefCell::default(),
             current: RefCell::default(),
+            edited: RefCell::default(),
             failure: RefCell::default(),
         }
     }
@@ -128,8 +130,11 @@ impl<'a> Offers<'a> {
     /// Whether it was built here with no isolation, though that can be had now.
     fn is_needlessly_unconfined(&self, item: &Item) -> bool {
         let world = &self.planner.world;
-        matches!(&item.place, Place::Store(entry)
-            if !entry.record().inputs.isolated && entry.store().root() == world.store.root() && (world.isolated)())
+        matches!(item.place, Place::Store { isolated: false })
+            && self
+                .answer(self.planner.stock.entry(&item.build))
+                .is_some_and(|entry| entry.store().root() == world.store.root())
+            && (world.isolated)()
     }
 
     /// Whether no edit has overtaken the build, or anything that it was built with.
@@ -150,18 +155,27 @@ impl<'a> Offers<'a> {
     }
 
     fn is_edited(&self, item: &Item) -> bool {
-        let (planner, node) = (self.planner, &item.build.node);
-        if matches!(item.place, Place::Plan) {
-            return false;
+        let node = &item.build.node;
+        // Thousands of builds may share a few editions, and an edition covers the name and version.
+        if let Some(&known) = self.edited.borrow().get(&item.edition) {
+            return known;
         }
-        let Some(recipe) = self.answer(planner.find_recipe(node)) else {
-            return item.edition.ends_with(PERSONAL);
+        let (planner, is_personal) = (self.planner, item.edition.ends_with(PERSONAL));
+        let edited = match self.answer(planner.find_recipe(node)) {
+            _ if matches!(item.place, Place::Plan) => return false,
+            None => is_personal,
+            Some(recipe) => {
+                let is_strict = recipe.editable
+                    || is_personal
+                    || planner.options.local_sources.contains_key(&node.name)
+                    || planner.world.packages.dependencies.contains_key(&node.name);
+                is_strict && planner.edition(&recipe, node) != item.edition
+            }
         };
-        let is_strict = recipe.editable
-            || item.edition.ends_with(PERSONAL)
-            || planner.options.local_sources.contains_key(&node.name)
-            || planner.world.packages.dependencies.contains_key(&node.name);
-        is_strict && planner.edition(&recipe, node) != item.edition
+        self.edited
+            .borrow_mut()
+            .insert(item.edition.clone(), edited);
+        edited
     }
 
     /// Whether all that this version needs, whatever its variants, can be had with no recipe's URL.

@@ -128,7 +128,8 @@ impl Planner {
                 .solve(&request, solve)
                 .and_then(|graph| self.complete(graph))
             {
-                Err(Error::Unpatched { hash, .. }) if self.shunned.insert(hash) => {}
+                Err(Error::Unpatched { hash, .. } | Error::Unavailable { hash, .. })
+                    if self.shunned.insert(hash) => {}
                 Err(Error::Withdrawn { hash, error }) if self.shunned.insert(hash) => {
                     (self.world.report_cache)(cache::Event::Warning(error.to_string()));
                 }

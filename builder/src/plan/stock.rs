@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use hstore_spec::{Build, EntryHash, Name, Version};
 use hstore_store::{
-    Entry,
+    Entry, Summary,
     cache::Offer,
     format::{EntryId, Record},
 };
@@ -24,7 +24,7 @@ pub(super) struct Item {
 
 #[derive(Clone)]
 pub(super) enum Place {
-    Store(Entry),
+    Store { isolated: bool },
     Cache(Offer),
     Plan,
 }
@@ -70,6 +70,11 @@ impl Stock {
         }
     }
 
+    /// The entry behind an installed item, unless its record is damaged or it has just gone.
+    pub(super) fn entry(&self, build: &Build) -> Result<Option<Entry>> {
+        Ok(self.world.store.get(&build.node.name, build.hash)?)
+    }
+
     /// The signed record behind an offer, which until now was only an index's word.
     pub(super) fn record(&self, offer: &Offer) -> Result<Arc<Record>> {
         let record = self.world.caches.record(offer, &*self.world.report_cache);
@@ -96,7 +101,7 @@ impl Stock {
             let shelf = stock.shelf(entry.name()).unwrap_or_default();
             shelf
                 .get(entry.hash())
-                .is_some_and(|item| matches!(item.place, Place::Store(_)))
+                .is_some_and(|item| matches!(item.place, Place::Store { .. }))
         };
         let was_installed = is_installed(self);
         self.shelves = Mutex::default();
@@ -115,13 +120,17 @@ impl Stock {
 
     fn read(&self, name: &str) -> Result<Shelf> {
         let mut shelf = Shelf::default();
-        for entry in self.world.store.builds(name)? {
-            let record = entry.record();
+        for Summary {
+            build,
+            provenance,
+            isolated,
+        } in self.world.store.summaries(name)?
+        {
             shelf.add(Item {
-                build: Arc::new(record.build.clone()),
-                edition: record.provenance.edition.clone(),
-                libc: record.provenance.libc.clone(),
-                place: Place::Store(entry.clone()),
+                build,
+                edition: provenance.edition,
+                libc: provenance.libc,
+                place: Place::Store { isolated },
             });
         }
         for offer in self.world.caches.offers(name, &*self.world.report_cache) {

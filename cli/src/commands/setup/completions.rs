@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 use clap::{Args, builder::PossibleValuesParser};
 use clap_complete::env::Shells;
 
-use crate::{arguments::COMPLETION_VARIABLE, context::Context};
+use crate::{completion, context::Context};
 
 #[derive(Args)]
 pub(crate) struct Completions {
@@ -23,7 +23,7 @@ impl Completions {
             .context("this shell has no completions")?;
         let mut script = Vec::new();
         shell.write_registration(
-            COMPLETION_VARIABLE,
+            completion::VARIABLE,
             "hstore",
             "hstore",
             "hstore",
