@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use hstore_loader::Checksum;
-use hstore_store::disk::PendingFile;
+use hstore_store::disk::{self, PendingFile};
 use hstore_store::transport::{self, Download, TransportError};
 
 use super::checksum::Hasher;
@@ -104,6 +104,12 @@ impl<'a> Attempts<'a> {
             address: address.clone(),
             size: download.size,
         });
+        // A download that was killed may have left gigabytes.
+        self.destination
+            .parent()
+            .map(disk::remove_abandoned)
+            .transpose()
+            .map_err(Failure::Ours)?;
         let mut file = PendingFile::create(self.destination).map_err(Failure::Ours)?;
         let mut hasher = self.checksum.and_then(Hasher::for_checksum);
         let mut received = 0;

@@ -112,6 +112,9 @@ impl Remote<'_> {
             &format!("{commit}^{{commit}}"),
         ])
         .map_err(|_| ToolError::Failed(format!("it has no commit {commit}")))?;
+        if let Some(tag) = &self.git.tag {
+            git(&["update-ref", &format!("refs/tags/{tag}"), "HEAD"])?;
+        }
         let submodules = match &self.git.submodules {
             Submodules::None => &[][..],
             Submodules::All => &[".".to_owned()],
@@ -128,12 +131,7 @@ impl Remote<'_> {
             ];
             tool::run(self.command(scratch).args(update).args(submodules))?;
         }
-        Ok(pack(
-            scratch,
-            names::repository_name(self.git),
-            self.git.full_history,
-            output,
-        )?)
+        Ok(pack(scratch, names::repository_name(self.git), output)?)
     }
 
     fn command(&self, directory: &Path) -> Command {
@@ -151,13 +149,12 @@ impl Remote<'_> {
     }
 }
 
-/// Without its history, a commit gives the same tree whether it comes from git or from a mirror.
-fn pack(checkout: &Path, name: &str, with_history: bool, output: impl Write) -> io::Result<()> {
+/// `.git` goes with it, since builds ask git for their own version.
+fn pack(checkout: &Path, name: &str, output: impl Write) -> io::Result<()> {
     let mut archive = tar::Builder::new(GzEncoder::new(output, Compression::fast()));
     archive.mode(tar::HeaderMode::Deterministic);
     archive.follow_symlinks(false);
-    let walk = WalkDir::new(checkout).sort_by_file_name().into_iter();
-    for item in walk.filter_entry(|item| with_history || item.file_name() != ".git") {
+    for item in WalkDir::new(checkout).sort_by_file_name() {
         let item = item?;
         let inner = item
             .path()

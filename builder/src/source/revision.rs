@@ -188,6 +188,7 @@ impl Sources {
             size: None,
         });
         let path = self.commit_path(git, commit);
+        path.parent().map(disk::remove_abandoned).transpose()?;
         let scratch = PendingDir::create(&path)?;
         let mut file = PendingFile::create(&path)?;
         match self
@@ -215,8 +216,8 @@ impl Sources {
 
     fn commit_path(&self, git: &Git, commit: &str) -> PathBuf {
         let name = names::digest(&format!(
-            "{} {commit} {:?} {}",
-            git.url, git.submodules, git.full_history
+            "{} {commit} {:?} {:?} {}",
+            git.url, git.tag, git.submodules, git.full_history
         ));
         self.directory.join("commits").join(name)
     }

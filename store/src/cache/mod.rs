@@ -2,7 +2,7 @@
 //!
 //! A cache is a set of static files, or another user's home. [`Caches`] reads them all, in three
 //! steps of rising cost: [hints](Caches::offers) for the solver, the [signed record](Caches::record)
-//! of what it chose, and then [the files](Caches::receive). [`Destination`] writes one.
+//! of what it chose, and then [the files](Caches::substitute). [`Destination`] writes one.
 
 mod backend;
 mod error;
@@ -27,7 +27,6 @@ pub use keys::{Keys, KeysError};
 pub use offers::{Caches, Offer};
 pub use push::{Destination, PushOptions, Pushed};
 pub use reindex::Reindexed;
-pub use substitute::Received;
 
 use crate::format::EntryId;
 

@@ -18,7 +18,7 @@ const CONCURRENT_LOOKUPS: usize = 16;
 /// Every cache of the settings. Nothing that it learns outlasts the command, so neither a miss nor
 /// a refusal is ever remembered against a later push. It may be used from many threads.
 pub struct Caches {
-    pub(super) sources: Vec<Source>,
+    sources: Vec<Source>,
     network: Network,
     root: Digest,
 }
@@ -68,11 +68,6 @@ impl Caches {
         }
     }
 
-    /// Whether there are none.
-    pub fn is_empty(&self) -> bool {
-        self.sources.is_empty()
-    }
-
     /// The builds of one package that a trusted key seems to have signed and that can be moved
     /// here, those of earlier caches first. A cache that fails is reported, and offers nothing.
     pub fn offers(&self, name: &str, report: Report<'_>) -> Vec<Offer> {
@@ -92,28 +87,6 @@ impl Caches {
             );
         }
         offers
-    }
-
-    /// Asks servers about several packages at once, so that [`offers`](Self::offers) need not wait.
-    pub fn prefetch(&self, names: &[impl AsRef<str>], report: Report<'_>) {
-        for source in self.sources.iter().filter(|source| source.is_remote()) {
-            source.load_all(self, names.iter().map(AsRef::as_ref), report);
-        }
-    }
-
-    /// The offer of one entry, checked, even if no index lists it.
-    pub fn find(&self, id: &EntryId, report: Report<'_>) -> Option<Offer> {
-        self.sources.iter().find_map(|source| {
-            let vouched = source.vouch(self, id, report).unwrap_or_else(|fault| {
-                report(Event::Warning(source.refuse(id, fault).to_string()));
-                None
-            })?;
-            let summary = Summary::new(&vouched.record, vouched.size(), None);
-            self.can_move(&summary).then(|| Offer {
-                summary: summary.into(),
-                cache: source.name().into(),
-            })
-        })
     }
 
     /// The signed record behind an offer. If there is none, the offer is withdrawn.

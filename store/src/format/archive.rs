@@ -22,7 +22,8 @@ const MOST_ITEMS: usize = 2_000_000;
 /// The most bytes that may describe one member. The tar library reads them all into memory.
 const LONGEST_HEADER: u64 = 1 << 20;
 
-const LEVEL: i32 = 3;
+/// On programs and libraries, zstd's usual level 3 takes half as long again to save 4 %.
+const LEVEL: i32 = 2;
 
 /// Each of zstd's workers takes about 15 MB, and a login node's cores are not all ours.
 const MOST_THREADS: usize = 6;

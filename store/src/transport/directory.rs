@@ -89,10 +89,10 @@ impl Writable for Directory {
     }
 
     fn upload(&self, key: &str) -> Result<Box<dyn Upload + '_>> {
-        Ok(Box::new(PendingFile::with_mode(
-            self.prepare(key)?,
-            FILE_MODE,
-        )?))
+        let path = self.prepare(key)?;
+        // What a killed writer left may be large. It is no fault if it is not ours to remove.
+        let _ = path.parent().map(disk::remove_abandoned);
+        Ok(Box::new(PendingFile::with_mode(path, FILE_MODE)?))
     }
 
     fn remove(&self, key: &str) -> Result<()> {

@@ -6,7 +6,7 @@ use reqwest::{Method, StatusCode};
 use url::Url;
 
 use super::location::redact;
-use super::{Access, Download, Network, Result, Transport, TransportError, resume};
+use super::{Access, Download, MARKER, Network, Result, Transport, TransportError, resume};
 
 const CREDENTIALS_HINT: &str =
     "put a login for this host in ~/.netrc, or set `token_variable` for the cache or mirror";
@@ -106,8 +106,7 @@ fn judge(response: Response) -> Result<Option<Response>> {
     match response.status() {
         code if code.is_success() => Ok(Some(response)),
         StatusCode::NOT_FOUND | StatusCode::GONE => Ok(None),
-        // A public bucket that may not be listed will not admit that a key is missing.
-        StatusCode::FORBIDDEN if response.headers().contains_key("x-amz-request-id") => Ok(None),
+        StatusCode::FORBIDDEN if hides_a_miss(&response) => Ok(None),
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(TransportError::Denied {
             address,
             status,
@@ -115,4 +114,10 @@ fn judge(response: Response) -> Result<Option<Response>> {
         }),
         _ => Err(TransportError::Failed { address, status }),
     }
+}
+
+/// A public bucket that may not be listed will not admit that a key is missing. One that refuses
+/// even its marker is not public.
+fn hides_a_miss(response: &Response) -> bool {
+    response.headers().contains_key("x-amz-request-id") && !response.url().path().ends_with(MARKER)
 }

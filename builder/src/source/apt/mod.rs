@@ -105,6 +105,7 @@ impl Apt {
     }
 
     fn make_index(&self, path: &Path) -> Result<(), ToolError> {
+        disk::remove_abandoned(&self.directory)?;
         let scratch = PendingDir::create(path)?;
         let entries = entries::select(&source_files()?, &codename(), &self.extra_suites);
         let stanzas: String = entries.iter().map(ToString::to_string).collect();

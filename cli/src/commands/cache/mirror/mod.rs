@@ -1,5 +1,7 @@
 //! `hstore mirror`: where sources are looked for before a recipe's URL.
 
+mod create;
+
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -22,6 +24,8 @@ pub(crate) enum Command {
         #[command(flatten)]
         access: AccessFlags,
     },
+    /// Copy all that building some specs downloads, for a machine without internet
+    Create(create::Create),
     /// Put files in the source cache, where recipes find them by their checksums
     Import {
         #[arg(required = true, value_name = "FILE")]
@@ -44,6 +48,7 @@ impl Command {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Add { url, name, access } => add(context, &url, name.as_deref(), &access),
+            Self::Create(command) => command.run(context),
             Self::Import { files } => import(context, &files),
             Self::List { json } => list(context, json),
             Self::Remove { mirror } => Kind::Mirror.remove(context, &mirror),

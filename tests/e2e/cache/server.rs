@@ -1,0 +1,154 @@
+//! A static web server on loopback that can be told to misbehave.
+
+use std::{
+    io::{BufRead, BufReader, Write},
+    net::{TcpListener, TcpStream},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, Weak},
+    thread,
+};
+
+/// How the server treats requests from now on.
+#[derive(Default)]
+pub(super) struct Behaviour {
+    /// The `Authorization` header that it demands.
+    pub(super) authorization: Option<&'static str>,
+    /// How many more requests it answers with 503.
+    pub(super) overloads: usize,
+    /// How many more compressed files it breaks off halfway through what it was to send.
+    pub(super) breaks: usize,
+    pub(super) ignores_ranges: bool,
+    /// Where it sends every request but those that are there already.
+    pub(super) redirect: Option<&'static str>,
+    /// Each request's first line, and its range.
+    pub(super) log: Vec<String>,
+}
+
+pub(super) struct Server {
+    port: u16,
+    behaviour: Option<Arc<Mutex<Behaviour>>>,
+}
+
+impl Server {
+    pub(super) fn start(root: impl Into<PathBuf>) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let behaviour = Arc::default();
+        let (root, weak): (PathBuf, Weak<Mutex<Behaviour>>) =
+            (root.into(), Arc::downgrade(&behaviour));
+        thread::spawn(move || {
+            while let (Ok((stream, _)), Some(behaviour)) = (listener.accept(), weak.upgrade()) {
+                answer(&stream, &root, &mut behaviour.lock().unwrap());
+            }
+        });
+        Self {
+            port,
+            behaviour: Some(behaviour),
+        }
+    }
+
+    pub(super) fn url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.port)
+    }
+
+    pub(super) fn behaviour(&self) -> std::sync::MutexGuard<'_, Behaviour> {
+        self.behaviour.as_ref().unwrap().lock().unwrap()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.behaviour = None;
+        // The thread ends when it next wakes.
+        let _ = TcpStream::connect(("127.0.0.1", self.port));
+    }
+}
+
+/// An address at which nothing listens for as long as this lives: the near end of a connection.
+pub(super) struct DeadEnd(
+    TcpStream,
+    #[expect(dead_code, reason = "it keeps the connection up")] TcpListener,
+);
+
+impl DeadEnd {
+    pub(super) fn new() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self(
+            TcpStream::connect(listener.local_addr().unwrap()).unwrap(),
+            listener,
+        )
+    }
+
+    pub(super) fn url(&self) -> String {
+        format!("http://{}", self.0.local_addr().unwrap())
+    }
+}
+
+fn answer(mut stream: &TcpStream, root: &Path, behaviour: &mut Behaviour) {
+    let lines = BufReader::new(stream).lines().map_while(Result::ok);
+    let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let header = |name: &str| request.iter().find_map(|line| line.strip_prefix(name));
+    let first = request.first().map_or("", String::as_str);
+    let [method, target, _] = first.split(' ').collect::<Vec<_>>()[..] else {
+        return;
+    };
+    let range = header("range: bytes=").map(|range| range.trim_end_matches('-'));
+    behaviour
+        .log
+        .push(format!("{method} {target} {}", range.unwrap_or_default()));
+    // A proxy is asked for a whole URL.
+    let path = target
+        .strip_prefix("http://")
+        .map_or(target, |rest| &rest[rest.find('/').unwrap()..]);
+    let start = range
+        .filter(|_| !behaviour.ignores_ranges)
+        .map(|start| start.parse().unwrap());
+    let (status, body) = behaviour.respond(root, path, header("authorization: "), start);
+    let head = format!(
+        "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+        body.len()
+    );
+    let is_compressed = [".zst", ".gz"].iter().any(|ending| path.ends_with(ending));
+    let sent = match method {
+        "HEAD" => 0,
+        _ if is_compressed && use_one(&mut behaviour.breaks) => body.len() / 2,
+        _ => body.len(),
+    };
+    // The client may have seen enough.
+    let _ = stream.write_all(&[head.as_bytes(), &body[..sent]].concat());
+}
+
+impl Behaviour {
+    /// The status, with any further header, and the body.
+    fn respond(
+        &mut self,
+        root: &Path,
+        path: &str,
+        authorization: Option<&str>,
+        start: Option<usize>,
+    ) -> (String, Vec<u8>) {
+        let refusal = |status: &str| (status.to_owned(), Vec::new());
+        match (self.redirect, fs_err::read(root.join(&path[1..])), start) {
+            _ if use_one(&mut self.overloads) => refusal("503 Service Unavailable"),
+            _ if self.authorization.is_some() && self.authorization != authorization => {
+                refusal("401 Unauthorized")
+            }
+            (Some(other), ..) if other != path => {
+                refusal(&format!("302 Found\r\nLocation: {other}"))
+            }
+            (_, Err(_), _) => refusal("404 Not Found"),
+            (_, Ok(bytes), None) => ("200 OK".into(), bytes),
+            (_, Ok(bytes), Some(start)) => {
+                let range = format!("bytes {start}-{}/{}", bytes.len() - 1, bytes.len());
+                (
+                    format!("206 Partial Content\r\nContent-Range: {range}"),
+                    bytes[start..].to_vec(),
+                )
+            }
+        }
+    }
+}
+
+fn use_one(left: &mut usize) -> bool {
+    left.checked_sub(1).map(|fewer| *left = fewer).is_some()
+}
