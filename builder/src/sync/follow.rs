@@ -14,13 +14,14 @@ impl Resolver<'_> {
     /// come out with the same hash.
     pub(super) fn plan_exactly(&mut self, lock: &Lock, graph: &Graph) -> Result<Option<Plan>> {
         self.planner.options.commits = commits(lock, graph);
-        self.planner.withdraw_offers();
+        self.replace_offers(Vec::new());
         let plan = match self.planner.complete(graph.clone()) {
             Err(
                 plan::Error::Unavailable { .. }
                 | plan::Error::Withdrawn { .. }
                 | plan::Error::NoRecipe(_),
             ) => return Ok(None),
+            Err(error) if self.stop_pinning_after(&error) => return self.plan_exactly(lock, graph),
             plan => plan?,
         };
         let libc = self.planner.world().host.libc_version();

@@ -156,6 +156,7 @@ impl<'a> Layout<'a> {
         draft.set_project(
             &fs_err::canonicalize(&self.project.file).map_err(hstore_store::Error::from)?,
         );
+        draft.set_environment(self.project.environment.clone());
         for (root, &position) in self.project.roots().zip(&realised.graph.roots) {
             draft.keep(
                 Root::new(root.spec.clone(), &realised.graph[position]),

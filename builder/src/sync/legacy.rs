@@ -59,6 +59,42 @@ pub(super) fn update_root(provider: &dyn Provider, spec: &mut Spec, notes: &mut 
     }
 }
 
+/// Gives each `^dependency` of a root the root's compiler, if the project has it as a root with that
+/// compiler too. In a stack of compilers by MPIs, programs then use the MPI that their users load.
+pub(super) fn share_compiler<'a>(
+    provider: &dyn Provider,
+    spec: &mut Spec,
+    roots: impl Iterator<Item = &'a Spec> + Clone,
+) {
+    let Some(compiler) = spec
+        .deps
+        .iter()
+        .find(|dep| compiler_of(provider, dep).is_some())
+        .cloned()
+    else {
+        return;
+    };
+    let uses_it = |dep: &Dependency| {
+        dep.direct
+            && dep.spec.name == compiler.spec.name
+            && dep.spec.versions == compiler.spec.versions
+    };
+    for dep in spec
+        .deps
+        .iter_mut()
+        .filter(|dep| !dep.direct && dep.spec.deps.is_empty())
+    {
+        let is_twin = |root: &Spec| {
+            root.name == dep.spec.name
+                && root.versions.intersects(&dep.spec.versions)
+                && root.deps.iter().any(uses_it)
+        };
+        if roots.clone().any(is_twin) {
+            dep.spec.deps.push(compiler.clone());
+        }
+    }
+}
+
 pub(super) fn update_policy(provider: &dyn Provider, policy: &mut Policy, notes: &mut Vec<Note>) {
     let named = policy
         .packages

@@ -7,7 +7,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use hstore_project::lock::Lock;
 use hstore_solver::{Policy, Requirement, Sourced};
-use hstore_spec::{DepTypes, EntryHash, Graph, Name, Node, Spec, VersionSet};
+use hstore_spec::{
+    DepTypes, Dependency, EntryHash, Graph, LANGUAGES, Name, Node, Spec, VersionSet,
+};
 
 use super::follow::commits;
 use super::{Resolver, Result};
@@ -177,27 +179,69 @@ impl Memory<'_> {
             return Vec::new();
         }
 
-        let mut providers: BTreeMap<&Name, Vec<Spec>> = BTreeMap::new();
-        for edge in beneath.iter().flat_map(|&position| &graph[position].deps) {
-            let provider = &graph[edge.node].node;
-            for name in edge
-                .virtuals
-                .iter()
-                .filter(|name| *name != "libc" && !self.forgets(provider))
-            {
-                providers
-                    .entry(name)
-                    .or_default()
-                    .push(Spec::named(&provider.name));
-            }
-        }
-        providers
-            .into_iter()
-            .for_each(|(name, specs)| prefer(policy, name, specs));
+        self.prefer_providers(policy, &beneath);
         beneath
             .into_iter()
             .map(|position| graph[position].entry_hash())
             .collect()
+    }
+
+    /// A virtual with one provider is steered as a whole, and any other edge by edge.
+    fn prefer_providers(&self, policy: &mut Policy, beneath: &[usize]) {
+        let mut uses: BTreeMap<&Name, Vec<(&Name, &Node)>> = BTreeMap::new();
+        for vertex in beneath.iter().map(|&position| &self.graph[position]) {
+            for edge in &vertex.deps {
+                let provider = &self.graph[edge.node].node;
+                for name in edge
+                    .virtuals
+                    .iter()
+                    .filter(|name| *name != "libc" && !self.forgets(provider))
+                {
+                    uses.entry(name)
+                        .or_default()
+                        .push((&vertex.node.name, provider));
+                }
+            }
+        }
+        for (name, uses) in uses {
+            let exactly = |node: &Node| Spec {
+                versions: VersionSet::exact(node.version.clone()),
+                ..Spec::named(&node.name)
+            };
+            let first = uses[0].1;
+            if uses
+                .iter()
+                .all(|(_, provider)| exactly(provider) == exactly(first))
+            {
+                // A compiler is never built, so its version is no preference of its own.
+                let version = LANGUAGES.contains(&name.as_str()).then(|| exactly(first));
+                prefer(
+                    policy,
+                    name,
+                    version
+                        .into_iter()
+                        .chain([Spec::named(&first.name)])
+                        .collect(),
+                );
+                continue;
+            }
+            for (dependent, provider) in uses {
+                let edge = Dependency {
+                    spec: exactly(provider),
+                    direct: true,
+                    virtuals: vec![name.clone()],
+                    ..Dependency::default()
+                };
+                prefer(
+                    policy,
+                    dependent,
+                    vec![Spec {
+                        deps: vec![edge],
+                        ..Spec::default()
+                    }],
+                );
+            }
+        }
     }
 
     fn prefer_nodes(&self, policy: &mut Policy, name: &Name, nodes: &[&Node]) {

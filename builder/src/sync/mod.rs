@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use hstore_project::lock::{Inputs, Lock};
 use hstore_project::{Group, Place, Project};
 use hstore_solver::Policy;
-use hstore_spec::{EntryHash, Graph, Name};
+use hstore_spec::{Build, EntryHash, Graph, Name};
 
 use self::difference::differences;
 pub use self::difference::updates;
@@ -26,6 +26,7 @@ pub use self::generation::{Layout, Realised};
 pub use self::legacy::Note;
 use self::memory::Purpose;
 use crate::plan::{self, Action, Plan, Planner};
+use crate::source::FetchError;
 
 /// Why a project cannot be solved or laid out.
 #[derive(Debug, thiserror::Error)]
@@ -87,6 +88,10 @@ pub struct Resolver<'a> {
     machine: Policy,
     /// What the user asked of reuse, which a group can only narrow.
     reuse: plan::Reuse,
+    /// Whether a branch whose repository cannot be reached may stay unpinned. Such a plan has
+    /// provisional hashes, so it can be locked but not built.
+    pub may_leave_unpinned: bool,
+    has_offers: bool,
     notes: Vec<Note>,
     /// How many of the notes have been taken.
     told: usize,
@@ -102,6 +107,8 @@ impl<'a> Resolver<'a> {
             reuse: planner.options.reuse,
             planner,
             project,
+            may_leave_unpinned: false,
+            has_offers: false,
             notes: Vec::new(),
             told: 0,
         }
@@ -171,6 +178,22 @@ impl<'a> Resolver<'a> {
     /// What has been made of specs in the style of Spack 0.x since this was last called.
     pub fn take_notes(&mut self) -> Vec<Note> {
         self.notes[std::mem::replace(&mut self.told, self.notes.len())..].to_vec()
+    }
+
+    /// Withdrawing offers makes the planner read the store again, so it is done only if there are any.
+    fn replace_offers(&mut self, builds: Vec<Build>) {
+        if std::mem::replace(&mut self.has_offers, !builds.is_empty()) {
+            self.planner.withdraw_offers();
+        }
+        self.planner.offer(builds);
+    }
+
+    /// Stops pinning branches if `error` calls for that and it is allowed, and says whether it did.
+    fn stop_pinning_after(&mut self, error: &plan::Error) -> bool {
+        let is_unreachable = matches!(error, plan::Error::Pin { error, .. } if matches!(**error, FetchError::Unreachable { .. }));
+        is_unreachable
+            && self.may_leave_unpinned
+            && std::mem::take(&mut self.planner.options.pin_branches)
     }
 
     fn policy(&self, group: &Group) -> Policy {

@@ -1,9 +1,10 @@
 //! What the solver is offered for one batch of roots: the planner's offers, narrowed.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use hstore_project::{Group, Project};
-use hstore_solver::{BuildOffer, ExternalOffer, Lookup, Provider, Rules};
+use hstore_solver::{BuildOffer, ExternalOffer, Lookup, Origin, Provider, Rules, VersionRule};
 use hstore_spec::{Build, EntryHash, Name, Spec, Version};
 
 use super::memory::Memory;
@@ -53,8 +54,25 @@ fn matches(build: &Build, spec: &Spec) -> bool {
 }
 
 impl Provider for Offers<'_> {
+    /// A tree under development may have a version that its recipe lacks.
     fn rules(&self, name: &str, namespace: Option<&str>) -> Lookup {
-        self.all.rules(name, namespace)
+        let mut found = self.all.rules(name, namespace);
+        let tree = self.project.develop.iter().find(|tree| tree.name == name);
+        if let Lookup::Found(rules) = &mut found
+            && let Some(version) = tree.and_then(|tree| tree.spec.versions.as_single())
+            && let Err(position) = rules
+                .versions
+                .binary_search_by(|rule| version.cmp(&rule.version))
+        {
+            let rule = VersionRule {
+                version: version.clone(),
+                preferred: true,
+                deprecated: false,
+                origin: Origin::default(),
+            };
+            Arc::make_mut(rules).versions.insert(position, rule);
+        }
+        found
     }
 
     fn providers(&self, name: &str) -> Vec<Name> {

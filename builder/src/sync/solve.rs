@@ -113,12 +113,14 @@ impl Resolver<'_> {
                 .and_then(|memory| memory.answer(&group.name, &root.spec)),
         };
         let mut requests: Vec<_> = group.roots.iter().zip(first_index..).map(request).collect();
+        let roots: Vec<_> = self.project.roots().map(|root| &root.spec).collect();
         let notes = &mut self.notes;
         self.planner.with_solver(|provider, _| {
             legacy::update_policy(provider, &mut policy, notes);
-            requests
-                .iter_mut()
-                .for_each(|request| legacy::update_root(provider, &mut request.spec, notes));
+            for Request { spec, .. } in &mut requests {
+                legacy::update_root(provider, spec, notes);
+                legacy::share_compiler(provider, spec, roots.iter().copied());
+            }
         })?;
         Ok((policy, requests))
     }
@@ -158,9 +160,9 @@ impl Resolver<'_> {
         };
 
         let specs: Vec<Spec> = batch.iter().map(|request| request.spec.clone()).collect();
-        let put_off = RefCell::new(Vec::new());
+        let answer = RefCell::new((Graph::default(), Vec::new()));
         let (project, &Stage { group, memory, .. }) = (self.project, stage);
-        let outcome = self.planner.plan_with(
+        let mut outcome = self.planner.plan_with(
             &specs,
             &|all: &dyn Provider, policy: &Policy, request: &[Spec]| {
                 let offers = Offers {
@@ -176,17 +178,24 @@ impl Resolver<'_> {
                     keep: [policy.keep.as_slice(), &locked].concat(),
                     ..policy.clone()
                 };
-                if group.solving.unify != Unify::WhenPossible {
-                    return hstore_solver::solve(&offers, &policy, request);
-                }
-                let (graph, left) = hstore_solver::solve_most(&offers, &policy, request)?;
-                put_off.replace(left);
-                Ok(graph)
+                answer.replace(match group.solving.unify {
+                    Unify::WhenPossible => hstore_solver::solve_most(&offers, &policy, request)?,
+                    Unify::Always | Unify::Never => {
+                        (hstore_solver::solve(&offers, &policy, request)?, Vec::new())
+                    }
+                });
+                Ok(answer.borrow().0.clone())
             },
         );
+        let (graph, put_off) = answer.into_inner();
+        if outcome
+            .as_ref()
+            .is_err_and(|error| self.stop_pinning_after(error))
+        {
+            outcome = self.planner.complete(graph);
+        }
         let plan = outcome.map_err(|error| self.blame(error, stage, batch))?;
 
-        let put_off = put_off.into_inner();
         let mut positions = 0..;
         let solved = batch.extract_if(.., |_| {
             positions
@@ -217,8 +226,7 @@ impl Resolver<'_> {
             .collect();
         let mut builds: Vec<_> = all.into_values().collect();
         builds.sort_by_key(|build| build.hash);
-        self.planner.withdraw_offers();
-        self.planner.offer(builds);
+        self.replace_offers(builds);
         (needed, unneeded)
     }
 

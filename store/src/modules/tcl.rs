@@ -47,17 +47,17 @@ impl Syntax for Tcl {
     }
 
     fn marks(&self, module: &Module) -> Vec<String> {
-        let hidden = module
-            .hidden
-            .then(|| command("hide-version", &[&module.name]));
+        let hidden = module.hidden.then(|| {
+            ["module-hide", "hide-version"].map(|name| where_known(name, &module.name, None))
+        });
         let default = module
             .is_default()
             .then(|| command("module-version", &[&module.name, "default"]));
-        hidden.into_iter().chain(default).collect()
+        hidden.into_iter().flatten().chain(default).collect()
     }
 }
 
-/// A command that older versions lack. Its argument is a checked name, and so holds no brace.
+/// A command that some systems or versions lack. Its argument is a checked name, and so holds no brace.
 fn where_known(name: &str, argument: &str, otherwise: Option<&str>) -> String {
     let otherwise = otherwise.map(|older| format!(" else {{{}}}", command(older, &[argument])));
     format!(

@@ -1,8 +1,9 @@
 //! `hstore lock`
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::Result;
+use hstore_builder::plan::{Action, Code, Plan, Step};
 use hstore_project::Project;
 use serde::Serialize;
 
@@ -43,7 +44,9 @@ impl Lock {
             ..self.solving
         };
         let mut session = Session::open(context, &project, &flags)?;
+        session.resolver.may_leave_unpinned = true;
         let (lock, plan) = session.lock()?;
+        warn_of_branches(context, &plan);
         plan.notes.iter().for_each(|note| context.print_note(note));
         session.save(lock)
     }
@@ -68,5 +71,30 @@ impl Lock {
             })
         });
         context.ui.json(&roots.collect::<Vec<_>>())
+    }
+}
+
+fn warn_of_branches(context: &Context, plan: &Plan) {
+    let is_unpinned = |step: &Step| {
+        matches!(&step.action, Action::Build(inputs)
+        if matches!(&inputs.source, Some(Code::Remote(source)) if !source.is_pinned()))
+    };
+    let unpinned = plan
+        .graph
+        .nodes
+        .iter()
+        .zip(&plan.steps)
+        .filter(|(_, step)| is_unpinned(step));
+    let names: BTreeSet<_> = unpinned
+        .map(|(vertex, _)| vertex.node.to_string())
+        .collect();
+    if !names.is_empty() {
+        let names = Vec::from_iter(names).join(", ");
+        context.ui.warn(format_args!(
+            "a git repository cannot be reached, so the lock holds no commit for {names}"
+        ));
+        context
+            .ui
+            .hint("run `hstore lock` again where it can be; until then `sync --locked` refuses");
     }
 }

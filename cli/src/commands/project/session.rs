@@ -3,7 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use hstore_builder::{plan::Plan, source::LocalSource, sync::Resolver};
+use hstore_builder::{
+    plan::Plan,
+    source::LocalSource,
+    sync::{self, Resolver},
+};
 use hstore_project::{GitRef, Packages, Project, Repository, RepositorySource, lock::Lock};
 use hstore_store::disk;
 use toml::{Table, Value};
@@ -78,7 +82,11 @@ impl<'a> Session<'a> {
             .resolver
             .lock(self.found.as_ref().filter(|_| !self.is_fresh));
         self.print_notes();
-        Ok(outcome?)
+        // The planner's own errors are what callers know how to steer around.
+        outcome.map_err(|error| match error {
+            sync::Error::Plan(error) => error.into(),
+            other => other.into(),
+        })
     }
 
     pub(super) fn print_notes(&mut self) {
@@ -109,7 +117,7 @@ impl<'a> Session<'a> {
             format_args!("{roots} and {packages} in {}", self.path.display()),
         );
         if let Some(found) = &self.found {
-            let differences = hstore_builder::sync::updates(found, &lock);
+            let differences = sync::updates(found, &lock);
             if !differences.is_empty() {
                 ui.note(format_args!(
                     "these differ from the earlier lock:{}",

@@ -109,22 +109,24 @@ impl Sync {
     fn lock_and_realise(&self, session: &mut Session<'_>) -> Result<Plan> {
         let mut previous = None;
         loop {
-            let (lock, plan) = session.lock()?;
-            session.context.announce(&plan, previous.as_ref());
-            match session.context.realise(&plan, &self.building) {
-                Err(error)
-                    if session.context.steer_around(
-                        &error,
-                        &mut session.resolver.planner,
-                        Some(&plan),
-                    )? =>
-                {
+            let (error, lock) = match session.lock() {
+                Err(error) => (error, None),
+                Ok((lock, plan)) => {
+                    session.context.announce(&plan, previous.as_ref());
+                    let Err(error) = session.context.realise(&plan, &self.building) else {
+                        return session.save(lock).map(|()| plan);
+                    };
                     previous = Some(plan);
+                    (error, Some(lock))
                 }
-                outcome => {
-                    session.save(lock)?;
-                    return outcome.map(|_| plan);
-                }
+            };
+            if !session.context.steer_around(
+                &error,
+                &mut session.resolver.planner,
+                previous.as_ref(),
+            )? {
+                lock.map(|lock| session.save(lock)).transpose()?;
+                return Err(error);
             }
         }
     }

@@ -1,0 +1,196 @@
+use insta::assert_snapshot;
+
+use super::{site, tool};
+use crate::site::Site;
+
+impl Site {
+    /// The files beneath a folder of the site, one a line, with a label for each short hash.
+    pub(super) fn files_under(&self, folder: &str) -> String {
+        let root = self.path(folder);
+        let files = walkdir::WalkDir::new(&root)
+            .sort_by_file_name()
+            .into_iter()
+            .map(Result::unwrap);
+        let line = |file: walkdir::DirEntry| {
+            format!("{}\n", file.path().strip_prefix(&root).unwrap().display())
+        };
+        let text: String = files
+            .filter(|file| file.path().is_file())
+            .map(line)
+            .collect();
+        self.steady(
+            &regex::Regex::new(r"(\d)-[a-z2-7]{7}\b")
+                .unwrap()
+                .replace_all(&text, "$1-[HASH]"),
+        )
+    }
+
+    fn module(&self, path: &str) -> String {
+        self.steady(&fs_err::read_to_string(self.path(path)).unwrap())
+    }
+
+    fn steady(&self, text: &str) -> String {
+        self.run("--version").steady(text)
+    }
+}
+
+fn stack(site: &Site, specs: &str, settings: &str) {
+    let modules =
+        format!("{{enable: [tcl], arch_folder: false, roots: {{tcl: tcl}}, tcl: {{{settings}}}}}");
+    let start = "spack:\n  view: false\n  concretizer: {unify: false}";
+    site.write(
+        "spack.yaml",
+        format!("{start}\n  specs: {specs}\n  modules:\n    default: {modules}"),
+    );
+}
+
+#[test]
+fn a_profile_gets_readable_names() {
+    let site = site();
+    site.add(
+        tool("lib").body(
+            "def setup_run_environment(self, env):\n    env.set('LIB_DATA', self.prefix.share)",
+        ),
+    );
+    site.ok("install app");
+    assert_snapshot!(site.run("module refresh"), @r"
+    lmod  [SITE]/home/modules/default/default/lmod/Core
+    tcl   [SITE]/home/modules/default/default/tcl
+    ");
+    assert_snapshot!(site.files_under("home/modules/default/default/lmod"), @r"
+    Core/lib/1.0.lua
+    Core/openmpi/1.0.lua
+    openmpi/1.0-[HASH]/Core/app/1.0.lua
+    ");
+    assert_snapshot!(site.module("home/modules/default/default/lmod/Core/lib/1.0.lua"), @r#"
+    -- Written by hstore.
+    whatis("lib@=1.0 build_system=generic")
+    prepend_path("PATH", "[STORE]/[HASH]-lib-1.0/bin", ":")
+    prepend_path("CMAKE_PREFIX_PATH", "[STORE]/[HASH]-lib-1.0", ":")
+    setenv("LIB_DATA", "[STORE]/[HASH]-lib-1.0/share")
+    "#);
+
+    site.ok("remove app");
+    site.ok("install mpich");
+    site.ok("module refresh --system tcl");
+    assert_eq!(
+        site.files_under("home/modules/default/default/tcl"),
+        "mpich/1.0\n"
+    );
+}
+
+#[test]
+fn names_that_would_clash_get_a_hash_unless_that_is_ruled_out() {
+    let site = site();
+    stack(&site, "[app ^mpich, app ^openmpi]", "");
+    site.ok("sync");
+    assert_snapshot!(site.files_under("tcl"), @r"
+    app/1.0-[HASH]
+    app/1.0-[HASH]
+    lib/2.0
+    mpich/1.0
+    openmpi/1.0
+    ");
+    stack(&site, "[app ^mpich, app ^openmpi]", "hash_length: 0");
+    let refusal = site.told("sync");
+    assert!(
+        refusal.contains("^mpich@1.0") && refusal.contains("^openmpi@1.0"),
+        "{refusal}"
+    );
+    assert_snapshot!(refusal.replace("mpich", "[MPI]").replace("openmpi", "[MPI]"), @r"
+    --- stderr
+    error: two packages would be the tcl module app/1.0
+      app@=1.0 build_system=generic ^[MPI]@1.0 /[HASH]
+      app@=1.0 build_system=generic ^[MPI]@1.0 /[HASH]
+    hint: tell them apart with `suffixes`, `projections` or `hash_length`, or `exclude` one
+    --- exit 1
+    ");
+}
+
+#[test]
+fn the_settings_shape_names_and_contents() {
+    let site = site();
+    let settings = "hash_length: 0, exclude: [mpi], hide_implicits: true, defaults: [app],
+      projections: {^mpi: '{name}/{version}-{^mpi.name}'},
+      all: {suffixes: {+fast: fast}, conflict: ['{name}'], filter: {exclude_env_vars: [CMAKE_PREFIX_PATH]}},
+      app: {load: [site], environment: {set: {'{name}_ROOT': '{prefix}'}, unset: [DEBUG]}}";
+    stack(&site, "[app ^lib+fast ^mpich]", settings);
+    site.ok("sync");
+    assert_snapshot!(site.files_under("tcl"), @r"
+    app/.modulerc
+    app/1.0-mpich
+    lib/.modulerc
+    lib/2.0-fast
+    ");
+    assert_snapshot!(site.module("tcl/app/1.0-mpich"), @r#"
+    #%Module1.0
+    # Written by hstore.
+    module-whatis "app@=1.0 build_system=generic"
+    conflict "app"
+    if {[llength [info commands depends-on]]} {depends-on "lib/2.0-fast"} else {module load "lib/2.0-fast"}
+    if {[llength [info commands depends-on]]} {depends-on "site"} else {module load "site"}
+    prepend-path "PATH" "[STORE]/[HASH]-app-1.0/bin"
+    setenv "APP_ROOT" "[STORE]/[HASH]-app-1.0"
+    unsetenv "DEBUG"
+    "#);
+}
+
+#[test]
+fn a_refresh_is_a_generation_and_later_syncs_keep_it_up() {
+    let site = site();
+    site.write("hstore.toml", "roots = ['lib']\nmodules.roots.tcl = 'tcl'");
+    assert_snapshot!(site.run("module refresh"), @r"
+    --- stderr
+    error: the roots of hstore.toml are not the ones in use
+    hint: run `hstore sync`
+    --- exit 1
+    ");
+    site.ok("sync");
+    assert_snapshot!(site.told("module refresh --system tcl"), @r"
+    [SITE]/tcl
+    --- stderr
+           Wrote modules in generation 2 of [PROFILE]
+    ");
+    site.write(
+        "hstore.toml",
+        "roots = ['lib@1']\nmodules.roots.tcl = 'tcl'",
+    );
+    site.ok("sync");
+    assert_eq!(site.files_under("tcl"), "lib/1.0\n");
+    site.ok("profile rollback -p .");
+    assert_eq!(site.files_under("tcl"), "lib/2.0\n");
+}
+
+#[test]
+fn modules_can_name_a_view() {
+    let site = site();
+    site.write(
+        "hstore.toml",
+        "roots = ['lib']
+view.apps = { root = 'apps', projections.all = '{name}' }
+modules = { enable = ['lmod'], roots.lmod = 'lua', use_view = 'apps' }",
+    );
+    site.ok("sync");
+    assert_snapshot!(site.module("lua/Core/lib/2.0.lua"), @r#"
+    -- Written by hstore.
+    whatis("lib@=2.0~fast build_system=generic")
+    prepend_path("PATH", "[SITE]/apps/lib/bin", ":")
+    prepend_path("CMAKE_PREFIX_PATH", "[SITE]/apps/lib", ":")
+    "#);
+}
+
+#[test]
+fn what_a_module_cannot_carry_is_refused_by_name() {
+    let site = site();
+    let refusal = |settings| {
+        stack(&site, "[lib]", settings);
+        site.told("sync")
+            .lines()
+            .filter(|line| line.starts_with("error"))
+            .collect::<String>()
+    };
+    assert_snapshot!(refusal(r#"all: {environment: {set: {MOTD: "hello\ntouch oops"}}}"#), @"error: the module lib/2.0 cannot set MOTD, whose value holds a line break or another control character");
+    assert_snapshot!(refusal("all: {environment: {set: {'A;B': x}}}"), @r#"error: the module lib/2.0 cannot set "A;B", which is not the name of a variable"#);
+    assert_snapshot!(refusal("projections: {all: 'my {name}'}"), @r#"error: "my lib" cannot be the name of a module"#);
+    assert!(!site.path("tcl").exists());
+}
