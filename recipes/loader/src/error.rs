@@ -18,7 +18,7 @@ pub enum Error {
         cause: String,
     },
     /// A repository's folder is not there.
-    #[error("the repository {} does not exist\nhint: `hstore repo remove` forgets a repository", .0.display())]
+    #[error("the repository {} does not exist", .0.display())]
     MissingRepository(PathBuf),
     /// A folder holds no repository.
     #[error(

@@ -140,8 +140,16 @@ impl Repository {
 
     /// Stands for the folder of a recipe that is in no repository.
     pub(crate) fn loose(root: &Path) -> Self {
-        let layout = Layout { namespace: LOOSE.into(), api: 1, root: root.into(), packages: PathBuf::new() };
-        Self { layout, pinned: false }
+        let layout = Layout {
+            namespace: LOOSE.into(),
+            api: 1,
+            root: root.into(),
+            packages: PathBuf::new(),
+        };
+        Self {
+            layout,
+            pinned: false,
+        }
     }
 
     /// The name by which specs and imports refer to it.
@@ -162,6 +170,22 @@ impl Repository {
     /// Whether its files never change.
     pub fn is_pinned(&self) -> bool {
         self.pinned
+    }
+
+    /// What Python must be able to read: the root, and recipes' folders that are linked into it.
+    pub(crate) fn folders(&self) -> Vec<PathBuf> {
+        let mut folders = vec![self.layout.root.clone()];
+        if !self.pinned {
+            let entries = fs_err::read_dir(self.packages())
+                .into_iter()
+                .flatten()
+                .flatten();
+            let links =
+                entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+            let targets = links.filter_map(|link| fs_err::canonicalize(link.path()).ok());
+            folders.extend(targets.filter(|folder| folder.join(RECIPE_FILE).is_file()));
+        }
+        folders
     }
 
     pub(crate) fn packages(&self) -> PathBuf {
@@ -213,7 +237,10 @@ pub(crate) fn absolute(path: &Path) -> io::Result<PathBuf> {
     let path = fs_err::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     match path.to_str() {
         Some(_) => Ok(path),
-        None => Err(io::Error::other(format!("the name of {} is not UTF-8", path.display()))),
+        None => Err(io::Error::other(format!(
+            "the name of {} is not UTF-8",
+            path.display()
+        ))),
     }
 }
 

@@ -43,13 +43,30 @@ pub(super) fn configured(context: &Context) -> Result<Vec<Source>> {
     let tables: BTreeMap<String, Source> = settings.section("repos")?;
     let complete = |(name, source): (String, Source)| {
         let layer = settings.layer_of(&["repos", &name, "path"]);
-        let path = source.path.as_deref().zip(layer).map(|(path, layer)| layer.resolve(path));
-        Source { name, path, ..source }
+        let path = source
+            .path
+            .as_deref()
+            .zip(layer)
+            .map(|(path, layer)| layer.resolve(path));
+        Source {
+            name,
+            path,
+            ..source
+        }
     };
     let mut sources: Vec<_> = tables.into_iter().map(complete).collect();
     sources.sort_by_cached_key(|source| {
-        let names_it = |layer: &crate::settings::Layer| layer.table.get("repos").and_then(|repos| repos.get(&source.name)).is_some();
-        Reverse((settings.layers().iter().rposition(names_it), source.priority))
+        let names_it = |layer: &crate::settings::Layer| {
+            layer
+                .table
+                .get("repos")
+                .and_then(|repos| repos.get(&source.name))
+                .is_some()
+        };
+        Reverse((
+            settings.layers().iter().rposition(names_it),
+            source.priority,
+        ))
     });
     Ok(sources)
 }
@@ -66,7 +83,12 @@ pub(super) fn repositories(context: &Context, sources: &[Source]) -> Result<Vec<
 
 impl Source {
     pub(super) fn repositories(&self, context: &Context) -> Result<Vec<Repository>> {
-        self.find(context).with_context(|| format!("cannot use the repository `{}`", self.name))
+        self.find(context).with_context(|| {
+            format!(
+                "cannot use the repository `{0}`\nhint: `hstore repo remove {0}` forgets it",
+                self.name
+            )
+        })
     }
 
     pub(super) fn find(&self, context: &Context) -> Result<Vec<Repository>> {
@@ -75,9 +97,15 @@ impl Source {
             (None, Some(_)) => (self.checkout(context)?, true),
             _ => bail!("it needs either `path` or `git`"),
         };
-        let mut found = if self.paths.is_empty() { Repository::find(&root, pinned)? } else { Vec::new() };
+        let mut found = if self.paths.is_empty() {
+            Repository::find(&root, pinned)?
+        } else {
+            Vec::new()
+        };
         for path in &self.paths {
-            let inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+            let inside = path
+                .components()
+                .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
             ensure!(inside, "`{}` leads out of it", path.display());
             found.extend(Repository::find(&root.join(path), pinned)?);
         }
@@ -85,25 +113,42 @@ impl Source {
     }
 
     pub(super) fn url(&self) -> Option<&str> {
-        self.git.as_deref().map(|url| if url == SPACK { SPACK_URL } else { url })
+        self.git
+            .as_deref()
+            .map(|url| if url == SPACK { SPACK_URL } else { url })
     }
 
     pub(super) fn revision(&self) -> Option<&str> {
-        self.rev.as_deref().or((self.git.as_deref() == Some(SPACK)).then_some(SPACK_RELEASE))
+        self.rev
+            .as_deref()
+            .or((self.git.as_deref() == Some(SPACK)).then_some(SPACK_RELEASE))
     }
 
     /// The commit in use. Where the settings name none, it is the one that was first fetched.
     pub(super) fn pinned_commit(&self, context: &Context) -> Option<String> {
-        let remembered = || fs_err::read_to_string(self.pin_file(context)).ok().filter(|text| git::is_commit(text));
-        self.commit.clone().filter(|commit| git::is_commit(commit)).or_else(remembered)
+        let remembered = || {
+            fs_err::read_to_string(self.pin_file(context))
+                .ok()
+                .filter(|text| git::is_commit(text))
+        };
+        self.commit
+            .clone()
+            .filter(|commit| git::is_commit(commit))
+            .or_else(remembered)
     }
 
     /// Fetches `revision`, and returns its commit.
     pub(super) fn fetch(&self, context: &Context, revision: Option<&str>) -> Result<String> {
         let url = self.url().context("it is not a git repository")?;
         let is_local = url.starts_with('/') || url.starts_with("file://");
-        ensure!(is_local || !context.settings.offline(), "fetching {url} needs the network, and `offline` is set");
-        context.ui.status("Fetching", format_args!("{url} at {}", revision.unwrap_or("HEAD")));
+        ensure!(
+            is_local || !context.settings.offline(),
+            "fetching {url} needs the network, and `offline` is set"
+        );
+        context.ui.status(
+            "Fetching",
+            format_args!("{url} at {}", revision.unwrap_or("HEAD")),
+        );
         Ok(git::fetch(url, revision, &context.home().join("repos"))?)
     }
 
@@ -128,7 +173,11 @@ impl Source {
     }
 
     fn pin_file(&self, context: &Context) -> PathBuf {
-        let key = [self.url(), self.revision(), self.commit.as_deref()].map(Option::unwrap_or_default);
-        context.home().join("repos/pins").join(Digest::of_bytes(key.join("\n").as_bytes()).to_string())
+        let key =
+            [self.url(), self.revision(), self.commit.as_deref()].map(Option::unwrap_or_default);
+        context
+            .home()
+            .join("repos/pins")
+            .join(Digest::of_bytes(key.join("\n").as_bytes()).to_string())
     }
 }

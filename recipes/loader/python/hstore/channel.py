@@ -54,6 +54,8 @@ def describe_exception(error: BaseException) -> Dict[str, Any]:
     for frame, number in traceback.walk_tb(error.__traceback__):
         if RECIPE_MARK in frame.f_globals:
             file, line = frame.f_code.co_filename, number
+    if isinstance(error, MemoryError):
+        message = "it needs more memory than it may have"
     if isinstance(error, SyntaxError) and error.filename:
         message, file, line = error.msg, error.filename, error.lineno
     trace = "".join(traceback.format_exception(type(error), error, error.__traceback__))

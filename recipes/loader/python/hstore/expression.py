@@ -10,14 +10,14 @@ def holds(
     expression: str, platform: str, os: str, target: str, hostname: str, environment: Dict[str, str]
 ) -> bool:
     """Evaluates an expression about a machine."""
-    triple = f"{platform}-{os}-{target}"
+    machine = Spec(f"platform={platform} os={os} target={target}")
     scope = {
         "platform": platform,
         "os": os,
         "target": target,
-        "arch": Spec(f"platform={platform} os={os} target={target}"),
-        "arch_str": triple,
-        "architecture": triple,
+        "arch": machine,
+        "arch_str": f"{platform}-{os}-{target}",
+        "architecture": machine,
         "hostname": hostname,
         "env": environment,
         "re": re,

@@ -88,8 +88,13 @@ impl fmt::Debug for Digest {
 
 /// The text of every string in `source`, if its code has one of `words`.
 pub(crate) fn strings_if_mentioned<'a>(source: &'a [u8], words: &[&str]) -> Vec<&'a [u8]> {
-    let tokens: Vec<_> = tokens::lines(source).into_iter().flat_map(|line| line.tokens).collect();
-    let mentioned = words.iter().any(|word| tokens.contains(&Token::Word(word.as_bytes())));
+    let tokens: Vec<_> = tokens::lines(source)
+        .into_iter()
+        .flat_map(|line| line.tokens)
+        .collect();
+    let mentioned = words
+        .iter()
+        .any(|word| tokens.contains(&Token::Word(word.as_bytes())));
     let text = |token| match token {
         Token::Text(_, text) if mentioned => Some(text),
         _ => None,
@@ -285,3 +290,6 @@ fn is_idle_comma(tokens: &[Token<'_>], position: usize) -> bool {
     }
     false
 }
+
+#[cfg(test)]
+mod tests;

@@ -324,13 +324,32 @@ impl<'a> Assembly<'a> {
 
     fn read(&mut self, repository: &Repository, path: &Path) -> io::Result<Vec<u8>> {
         let stamp = Stamp::of(path);
-        let bytes = files::read_at_most(path, files::SIZE_LIMIT);
+        let bytes = self
+            .check_inside(repository, path)
+            .and_then(|()| files::read_at_most(path, files::SIZE_LIMIT));
         self.beside
             .extend((!repository.pinned).then(|| match &bytes {
                 Ok(bytes) => Watched::new(path, stamp, Digest::of_bytes(bytes)),
                 Err(_) => Watched::now(path),
             }));
         bytes
+    }
+
+    /// What is read here reaches a build and its store entry, so a link must not lead it to, say,
+    /// the user's keys.
+    fn check_inside(&self, repository: &Repository, path: &Path) -> io::Result<()> {
+        let real = fs_err::canonicalize(path)?;
+        let mut folders = self
+            .folders
+            .iter()
+            .filter_map(|(folder, _)| fs_err::canonicalize(folder).ok());
+        if real.starts_with(repository.root()) || folders.any(|folder| real.starts_with(folder)) {
+            return Ok(());
+        }
+        Err(io::Error::other(format!(
+            "{} leads out of the recipe's repository",
+            path.display()
+        )))
     }
 
     /// A build may read any file of a recipe's folder.

@@ -256,10 +256,7 @@ impl Evaluator {
     }
 
     fn start_worker(&self) -> Result<Worker, Error> {
-        let roots = self
-            .repositories
-            .iter()
-            .map(|repository| repository.root().to_owned());
+        let roots = self.repositories.iter().flat_map(Repository::folders);
         let mut channel =
             self.start_python(&*self.confine, roots.chain(self.readable.clone()).collect())?;
         let arguments = json!({
@@ -268,6 +265,7 @@ impl Evaluator {
             "memory": self.limits.memory,
         });
         channel.call::<()>("recipe.evaluate.start", &arguments, None, &mut drop)?;
+        channel.limit_time(self.limits.time);
         Ok(Worker {
             channel,
             imports: assemble::Imports::default(),
@@ -290,7 +288,7 @@ impl Evaluator {
             .env("LC_ALL", "C.UTF-8")
             .stderr(stderr);
         let mut channel = Channel::spawn(command)?;
-        channel.limit_time(self.limits.time);
+        channel.limit_time(Limits::default().time);
         match self.runtime.compile(&mut channel) {
             Err(python::Error::Ended(status)) => {
                 let mut text = String::new();

@@ -49,16 +49,26 @@ impl Pack {
     }
 
     fn read(storage: Storage, size: usize) -> Result<Self, Damaged> {
-        let mut pack = Self { storage, size, rows: Vec::new() };
+        let mut pack = Self {
+            storage,
+            size,
+            rows: Vec::new(),
+        };
         let header = pack.bytes(0, HEADER)?;
         let fields = header.strip_prefix(MAGIC).ok_or(Damaged)?;
         pack.rows = pack.bytes(HEADER, number(&fields[..4]) as usize * ROW)?;
-        (number(&fields[4..]) == checksum("", &pack.rows)).then_some(pack).ok_or(Damaged)
+        (number(&fields[4..]) == checksum("", &pack.rows))
+            .then_some(pack)
+            .ok_or(Damaged)
     }
 
     /// The bytes of a pack that holds `values`.
     pub(crate) fn encode(mut values: Vec<(&str, &[u8])>) -> Vec<u8> {
-        let field = |value: usize| u32::try_from(value).expect("an index is under 4 GiB").to_le_bytes();
+        let field = |value: usize| {
+            u32::try_from(value)
+                .expect("an index is under 4 GiB")
+                .to_le_bytes()
+        };
         values.sort_by_cached_key(|(key, _)| hash_key(key));
         let mut bytes = vec![0; HEADER + values.len() * ROW];
         bytes.reserve(values.iter().map(|(_, value)| 8 + value.len()).sum());
@@ -70,7 +80,13 @@ impl Pack {
             bytes.extend(checksum(key, value).to_le_bytes());
             bytes.extend(*value);
         }
-        let head = [&MAGIC[..], &field(values.len()), &checksum("", &rows).to_le_bytes(), &rows].concat();
+        let head = [
+            &MAGIC[..],
+            &field(values.len()),
+            &checksum("", &rows).to_le_bytes(),
+            &rows,
+        ]
+        .concat();
         bytes[..head.len()].copy_from_slice(&head);
         bytes
     }
@@ -82,7 +98,12 @@ impl Pack {
     /// The value under `key`, unless it is missing or damaged.
     pub(crate) fn get(&self, key: &str) -> Option<Vec<u8>> {
         let row = self.row(key)?;
-        let mut value = self.bytes(number(&row[8..12]) as usize, 8 + number(&row[12..]) as usize).ok()?;
+        let mut value = self
+            .bytes(
+                number(&row[8..12]) as usize,
+                8 + number(&row[12..]) as usize,
+            )
+            .ok()?;
         let intact = number(&value[..8]) == checksum(key, &value[8..]);
         value.drain(..8);
         intact.then_some(value)
@@ -90,16 +111,22 @@ impl Pack {
 
     fn row(&self, key: &str) -> Option<&[u8; ROW]> {
         let rows = self.rows.as_chunks::<ROW>().0;
-        rows.binary_search_by_key(&hash_key(key), |row| number(&row[..8])).ok().map(|at| &rows[at])
+        rows.binary_search_by_key(&hash_key(key), |row| number(&row[..8]))
+            .ok()
+            .map(|at| &rows[at])
     }
 
     fn bytes(&self, offset: usize, length: usize) -> Result<Vec<u8>, Damaged> {
-        let end = offset.checked_add(length).filter(|&end| end <= self.size).ok_or(Damaged)?;
+        let end = offset
+            .checked_add(length)
+            .filter(|&end| end <= self.size)
+            .ok_or(Damaged)?;
         match &self.storage {
             Storage::Memory(bytes) => Ok(bytes[offset..end].to_vec()),
             Storage::File(file) => {
                 let mut bytes = vec![0; length];
-                file.read_exact_at(&mut bytes, offset as u64).map_err(|_| Damaged)?;
+                file.read_exact_at(&mut bytes, offset as u64)
+                    .map_err(|_| Damaged)?;
                 Ok(bytes)
             }
         }
@@ -119,4 +146,41 @@ fn hash_key(key: &str) -> u64 {
 /// Guards against accidents only, and so can be many times as fast as BLAKE3.
 fn checksum(key: &str, bytes: &[u8]) -> u64 {
     FxBuildHasher.hash_one((key, bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Pack;
+
+    const VALUES: [(&str, &[u8]); 3] = [
+        ("zlib", b"deflate"),
+        ("mpich", b"passes messages"),
+        ("", b""),
+    ];
+
+    #[test]
+    fn values_are_found_by_key() {
+        let pack = Pack::from_bytes(Pack::encode(VALUES.into())).unwrap();
+        for (key, value) in VALUES {
+            assert_eq!(pack.get(key).as_deref(), Some(value));
+        }
+        assert_eq!(pack.get("hdf5"), None);
+    }
+
+    #[test]
+    fn every_flipped_bit_and_every_truncation_is_noticed() {
+        let whole = Pack::encode(VALUES.into());
+        let flipped = (0..whole.len() * 8).map(|bit| {
+            let mut bytes = whole.clone();
+            bytes[bit / 8] ^= 1 << (bit % 8);
+            bytes
+        });
+        for bytes in flipped.chain((0..whole.len()).map(|length| whole[..length].to_vec())) {
+            if let Ok(pack) = Pack::from_bytes(bytes) {
+                let found = VALUES
+                    .map(|(key, value)| pack.get(key).inspect(|found| assert_eq!(found, value)));
+                assert!(found.contains(&None));
+            }
+        }
+    }
 }

@@ -121,7 +121,7 @@ fn count_outdated(context: &Context, recipes: &Recipes) -> Result<usize> {
     let is_outdated = |entry: &&hstore_store::Entry| {
         let node = entry.node();
         let today = recipes.get(&format!("{}.{}", node.namespace, node.name));
-        matches!(today, Ok(Some(recipe)) if recipe.edition() != entry.record().provenance.edition)
+        matches!(today, Ok(Some(recipe)) if !entry.record().provenance.edition.starts_with(&recipe.edition()))
     };
     Ok(entries.iter().filter(is_outdated).count())
 }

@@ -44,7 +44,7 @@ class _Description:
             "detectable": hasattr(cls, "executables") or hasattr(cls, "libraries"),
             "stands_for_virtual": cls.virtual is True,
             "git": sources.of_repository(sample),
-            "versions": self._versions(sample),
+            "versions": self._versions(),
             "variants": self._each("variant", self._variant),
             "dependencies": self._each("depends_on", self._dependency),
             "provides": self._each("provides"),
@@ -68,11 +68,12 @@ class _Description:
             for item in self._of(kind)
         ]
 
-    def _versions(self, package: Any) -> List[Any]:
+    def _versions(self) -> List[Any]:
         described = []
         for version, item in {item.content[0]: item for item in self._of("version")}.items():
             arguments = item.content[1]
-            package.spec = sources.VersionSpec(self._cls.name, version)
+            # A recipe's `url_for_version` may change its instance, so each version has its own.
+            package = sources.instantiate(self._cls, version)
             flags = bool(arguments.get("preferred")), bool(arguments.get("deprecated"))
             fetch = sources.of_version(package, arguments)
             described.append(self._placed(item, (version.string, *flags, fetch)))
@@ -109,7 +110,8 @@ class _Description:
                 pairs = itertools.combinations(values, 2) if variant.multi else ()
                 for chosen in itertools.chain(zip(values), pairs):
                     if not variant.accepts_together(self._cls.name, chosen):
-                        spec = f"{variant.name}{':=' if variant.multi and len(chosen) == 1 else '='}{','.join(chosen)}"
+                        sign = ":=" if variant.multi and len(chosen) == 1 else "="
+                        spec = variant.name + sign + ",".join(chosen)
                         conflicts.append(self._placed(item, (spec, "its validator refuses this")))
         return conflicts
 

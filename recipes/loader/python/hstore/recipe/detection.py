@@ -45,17 +45,24 @@ def _distinct(directories: List[str]) -> List[str]:
     """Where `/bin` is a link to `/usr/bin`, only the latter shows the prefix."""
     existing = [directory for directory in directories if os.path.isdir(directory)]
     real = {os.path.realpath(directory) for directory in existing if not os.path.islink(directory)}
-    kept = [each for each in existing if not (os.path.islink(each) and os.path.realpath(each) in real)]
+    kept = [
+        each for each in existing if not (os.path.islink(each) and os.path.realpath(each) in real)
+    ]
     return list(dict.fromkeys(kept))
 
 
 def _candidates(cls: Any, directory: str) -> Iterator[Any]:
     """The files in a folder that the recipe's patterns match, with the prefix that they suggest."""
-    kinds = (("executables", is_exe, _PROGRAM_FOLDERS), ("libraries", os.path.isfile, _LIBRARY_FOLDERS))
+    kinds = (
+        ("executables", is_exe, _PROGRAM_FOLDERS),
+        ("libraries", os.path.isfile, _LIBRARY_FOLDERS),
+    )
     for attribute, fits, folders in kinds:
         patterns = [re.compile(pattern) for pattern in getattr(cls, attribute, None) or ()]
         if patterns and os.access(directory, os.R_OK):
-            matching = (name for name in os.listdir(directory) if any(p.search(name) for p in patterns))
+            matching = (
+                name for name in os.listdir(directory) if any(p.search(name) for p in patterns)
+            )
             files = sorted(filter(fits, (os.path.join(directory, name) for name in matching)))
             if files:
                 yield _prefix(directory, folders), files
@@ -86,14 +93,16 @@ def _by_version(cls: Any, prefix: str, files: List[str]) -> List[Spec]:
             versions.setdefault(str(version).strip(), []).append(file)
     specs = []
     for version in sorted(versions, key=Version, reverse=True):
-        answers = ""
+        answers: Any = ""
         if hasattr(cls, "determine_variants"):
             answers = _attempt(cls.determine_variants, versions[version], version)
         for answer in answers if isinstance(answers, list) else [answers or ""]:
             variants, attributes = (answer, {}) if isinstance(answer, str) else answer
             text = f"{cls.name}@={version} {variants}"
             modules = attributes.pop("modules", None)
-            specs.append(Spec.from_detection(text, extra_attributes=attributes, external_modules=modules))
+            specs.append(
+                Spec.from_detection(text, extra_attributes=attributes, external_modules=modules)
+            )
     return specs
 
 

@@ -13,6 +13,7 @@ from types import CodeType, ModuleType
 from typing import Any, Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
 import spack.package
+
 from hstore.channel import RECIPE_MARK
 from hstore.recipe import conditions, directives, names
 
@@ -260,8 +261,8 @@ class Library:
             module = self.recipe_module(repository, path, package)
         else:
             name = ".".join(["spack_repo", repository.namespace, *inner])
-            module = self._modules.get(path) or self._twin(name, path)
-            module = module or Module(name, path, repository, "")
+            known = self._modules.get(path) or self._twin(name, path)
+            module = known or Module(name, path, repository, "")
         if loading:
             loading[-1].imports.append(module)
         if module.stamp is None:

@@ -95,7 +95,9 @@ class PackageBase(BuildMembers):
     def provided(cls: Any) -> Dict[Spec, List[Spec]]:
         """The virtuals by condition."""
         table = _by_condition(directives_of(cls, "provides"))
-        return {when: [Spec(text) for call in calls for text in call] for when, calls in table.items()}
+        return {
+            when: [Spec(text) for call in calls for text in call] for when, calls in table.items()
+        }
 
     @_Table
     def extendees(cls: Any) -> Dict[str, Spec]:

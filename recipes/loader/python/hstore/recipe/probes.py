@@ -5,6 +5,7 @@ import sys
 from typing import Any, Callable, Dict, Optional, Sequence
 
 import spack.package
+
 from hstore import channel
 from hstore.recipe import library
 from hstore.tools import Executable, SpackError

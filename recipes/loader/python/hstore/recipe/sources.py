@@ -10,7 +10,7 @@ from hstore.version import Version
 
 _MACHINE = f"platform=linux target={os.uname().machine}"
 _CHECKSUMS = ("sha256", "sha512", "sha384", "sha224", "sha1", "md5", "checksum")
-_GIT_ARGUMENTS = ("commit", "tag", "branch", "submodules", "get_full_repo", "git_sparse_paths")
+_VCS_ARGUMENTS = {"commit", "tag", "branch", "revision", "submodules", "get_full_repo"}
 _OTHER_SYSTEMS = {"hg": "Mercurial", "svn": "Subversion", "cvs": "CVS", "go": "`go get`"}
 
 
@@ -66,9 +66,8 @@ def _choose(package: Any, arguments: Dict[str, Any]) -> Any:
     if "git" in arguments or any(system in arguments for system in _OTHER_SYSTEMS):
         return _checkout(arguments, package)
     inherited = {key: getattr(package, key, None) for key in ("git", *_OTHER_SYSTEMS)}
-    if any(inherited.values()) and any(key in arguments for key in (*_GIT_ARGUMENTS, "revision")):
-        return _checkout({**inherited, **arguments}, package)
-    found = _urls(package, arguments)
+    names_checkout = package.spec.version.isdevelop() or not _VCS_ARGUMENTS.isdisjoint(arguments)
+    found = [] if names_checkout and any(inherited.values()) else _urls(package, arguments)
     if found:
         return _archive(found, arguments)
     if any(inherited.values()):

@@ -18,6 +18,8 @@ _TRAILER = (
     r"|complete|static|file|install(?:er)?|with-\w+|linux(?:32|64)?|unix|gnu|x86[_-]64|x64|amd64"
     r"|aarch64|arm64|ppc64(?:le)?|i[36]86|64bit|noarch|(?:py|cp)\d[\w.]*-\w+-[\w.]+)$"
 )
+#: What, after the start of a version, shows that it has not ended.
+_CONTINUATION = re.compile(r"[._-]?(?:\d|alpha|beta|rc|pre|dev|post|[a-z]\d*$)")
 #: Where a version may stand in what is left of a file's name, likeliest first.
 _PLACES = (
     r"^[A-Za-z+._-]+?[._-][vV]?(\d[\d._-]*)$",
@@ -70,16 +72,11 @@ def _version_in(url: str, known: Tuple[str, ...]) -> Optional[str]:
     folders = re.sub(_EXTENSION, "", path).split("/")
     values = [re.sub(_EXTENSION, "", value) for value in re.split("[=&;/]", query)]
     for text in [folders[-1], *values, *reversed(folders[:-1])]:
-        guess = _guess(text)
-        declared = _declared_in(text, known)
-        if declared and not (
-            guess
-            and guess.startswith(declared)
-            and re.match(r"[._-]?(\d|[a-z]+\d*$)", guess[len(declared) :])
-        ):
-            return declared
-        if guess:
-            return guess
+        guess, declared = _guess(text), _declared_in(text, known)
+        # `1.2` is declared, but the URL has `1.2.3`, `1.2a` or `1.2-rc1`.
+        continued = guess and declared and _CONTINUATION.match(guess.partition(declared)[2])
+        if guess or declared:
+            return declared if declared and not continued else guess
     return None
 
 
@@ -99,7 +96,8 @@ def _guess(text: str) -> Optional[str]:
     while re.search(_TRAILER, text):
         text = re.sub(_TRAILER, "", text)
     found = (re.search(place, text) for place in _PLACES)
-    return next((match.group(1).rstrip("._-") for match in found if match), None)
+    version = next((match.group(1).rstrip("._-") for match in found if match), None)
+    return version and re.sub(r"(?:-(?!alpha|beta)[A-Za-z]{4,})+$", "", version)
 
 
 def extrapolate(package: Any, version: Version) -> List[str]:
@@ -109,7 +107,9 @@ def extrapolate(package: Any, version: Version) -> List[str]:
         return [versions[version]["url"]]
     samples = mirrors(package) or _nearest(versions, version)
     spelt = str(package.url_version(version))
-    return [spelt.join(_around_version(sample, _spellings(type(package)))) for sample in samples]
+    # A recipe that asks for a version of its own making counts on the plain guess.
+    known = _spellings(package.__class__) if version in versions else ()
+    return [spelt.join(_around_version(sample, known)) for sample in samples]
 
 
 @functools.lru_cache(maxsize=1)

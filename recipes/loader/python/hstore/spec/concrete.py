@@ -254,8 +254,8 @@ class ConcreteSpec(Spec):
                     queue.append(dependency)
         return list(found.values())
 
-    def __getitem__(self, key: str) -> "ConcreteSpec":
-        """This node, a direct dependency, or one in the link and run closure, by name or virtual."""
+    def __getitem__(self, key: str) -> Any:
+        """Itself, a direct dependency, or one that it links or runs, by name or by virtual."""
         name, _, parameters = key.partition(":")
         found = self._find(name)
         if found is None and name == "compiler-wrapper":
