@@ -28,6 +28,14 @@ pub struct Rules {
     pub requirements: Vec<RequirementRule>,
 }
 
+impl Rules {
+    /// `file:line`, or the file alone for what a setting added.
+    pub fn place(&self, origin: Origin) -> Option<String> {
+        let file = self.files.get(usize::from(origin.file))?;
+        Some(if origin.line == 0 { file.clone() } else { format!("{file}:{}", origin.line) })
+    }
+}
+
 /// Where a directive stands.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {

@@ -3,12 +3,15 @@
 use hstore_spec::{Graph, Spec};
 
 use crate::{
-    Fact, Policy, Provider, Reason,
+    Policy, Provider, Reason,
     catalog::Catalog,
     encode::{Problem, Purpose, Unread},
     request::Request,
     sat::Exhausted,
 };
+
+/// After so many rounds, all that is within one step is read, and not just what a model uses.
+const CAREFUL_ROUNDS: usize = 8;
 
 /// How a search ended.
 pub(crate) enum Outcome {
@@ -26,24 +29,23 @@ pub(crate) fn search(
     let request = Request::new(roots);
     let mut catalog = Catalog::new(provider, policy, &request);
     let mut budget = policy.budget;
-    loop {
+    for round in 1.. {
         let mut problem = Problem::new(&catalog, purpose, budget);
         let unread = if let Some(left_out) = problem.optimise()? {
-            let unread = problem.used_unread();
+            let mut unread = problem.used_unread();
             if unread.is_empty() {
                 return Ok(Outcome::Solved(problem.graph(), left_out));
+            }
+            // When it is groping, the search would otherwise try one unread package in each round.
+            if problem.is_supposing() || round > CAREFUL_ROUNDS {
+                unread.extend(problem.all_unread());
             }
             unread
         } else {
             problem = Problem::new(&catalog, Purpose::Explain, problem.budget());
             let reasons = problem.clash()?;
             let unread = problem.all_unread();
-            // Any recipe may set a sticky variant, so that reason stands only once all are read.
-            if unread.is_empty()
-                || !reasons
-                    .iter()
-                    .any(|reason| matches!(reason.fact, Fact::Sticky { .. }))
-            {
+            if unread.is_empty() || !reasons.iter().any(|reason| catalog.may_overturn(&reason.fact)) {
                 return Ok(Outcome::Refused(reasons));
             }
             unread
@@ -52,6 +54,7 @@ pub(crate) fn search(
         drop(problem);
         read(&mut catalog, unread);
     }
+    Err(Exhausted)
 }
 
 fn read(catalog: &mut Catalog, unread: Vec<Unread>) {
@@ -67,6 +70,7 @@ fn read(catalog: &mut Catalog, unread: Vec<Unread>) {
                 .map(|spec| (id, spec)),
         );
         catalog.read(id);
+        wanted.extend(catalog.rivals(id).into_iter().map(|rival| (rival, Spec::default())));
     }
     catalog.anticipate(wanted);
 }

@@ -49,6 +49,17 @@ impl Catalog<'_> {
         }
     }
 
+    /// The other providers of each virtual for which `id` is an unranked one. They rank the same, so
+    /// the search would try each in turn.
+    pub(crate) fn rivals(&self, id: Id) -> Vec<Id> {
+        let name = &self.entry(id).name;
+        let lists = self.entries.iter().filter_map(|entry| match &entry.kind {
+            Kind::Virtual(providers) if providers.contains(&id) && self.policy.provider_rank(&entry.name, name).is_none() => Some(providers),
+            _ => None,
+        });
+        lists.flatten().copied().collect()
+    }
+
     /// Queues `id` if it is new, or if `spec` rules out what was guessed for it.
     fn ask(&mut self, id: Id, spec: &Spec, queue: &mut VecDeque<Id>) {
         let is_new = !self.guesses.contains_key(&id);

@@ -8,12 +8,12 @@ mod offer;
 mod package;
 
 use hstore_spec::{DepTypes, LANGUAGES, Link, Name, Spec, target};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use offer::{Offer, Supply, fill_provides, is_shared, link_matches};
 pub(crate) use package::{Candidate, Missing, Need, Obstacle, Package, VariantGroup};
 
-use crate::{Policy, Provider, request::Request};
+use crate::{Fact, Lookup, Policy, Provider, Rules, request::Request};
 
 /// The package that stands for the system's C library.
 pub(crate) const LIBC: &str = "glibc";
@@ -138,7 +138,7 @@ impl<'a> Catalog<'a> {
 
     /// Whether `link` and all that it links or runs exist.
     fn is_whole(&self, link: &Link) -> bool {
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         let mut links = vec![link];
         while let Some(link) = links.pop() {
             let Some(offer) = self.linked(link) else {
@@ -162,6 +162,30 @@ impl<'a> Catalog<'a> {
                 .any(|other| other == name)
         };
         LANGUAGES.contains(&name) || LANGUAGES.into_iter().any(provides)
+    }
+
+    /// Whether a recipe that has not been expanded could undo `fact`, by setting a sticky variant.
+    pub(crate) fn may_overturn(&self, fact: &Fact) -> bool {
+        let Fact::Sticky { package, variant } = fact else { return false };
+        if matches!(self.request.roots, [root] if root.name.as_ref() == Some(package)) {
+            return false;
+        }
+        let sets_it = |spec: &Spec| spec.name.as_ref() == Some(package) && spec.variant(variant).is_some();
+        let mut seen: FxHashSet<Name> = self.ids.keys().cloned().collect();
+        let unexpanded = self.entries.iter().filter(|entry| !matches!(&entry.kind, Kind::Package(package) if package.expanded > 0));
+        let mut names: Vec<Name> = unexpanded.map(|entry| entry.name.clone()).collect();
+        while let Some(name) = names.pop() {
+            let mut next = self.provider.providers(&name);
+            if let Lookup::Found(rules) = self.provider.rules(&name, None) {
+                let required = rules.requirements.iter().flat_map(|rule| &rule.requirement.alternatives);
+                if rules.dependencies.iter().map(|rule| &rule.spec).chain(required).flat_map(Spec::parts).any(sets_it) {
+                    return true;
+                }
+                next.extend(rules.dependencies.iter().filter_map(|rule| rule.spec.name.clone()));
+            }
+            names.extend(next.into_iter().filter(|name| seen.insert(name.clone())));
+        }
+        false
     }
 
     fn meet(&mut self, name: &str) -> Id {
@@ -288,7 +312,7 @@ impl<'a> Catalog<'a> {
     }
 
     /// The recipe's dependencies, grouped by the name that they lead to.
-    fn needs(&mut self, rules: &crate::Rules) -> Vec<Need> {
+    fn needs(&mut self, rules: &Rules) -> Vec<Need> {
         let mut needs: Vec<Need> = Vec::new();
         for (index, rule) in rules.dependencies.iter().enumerate() {
             let name = match rule.spec.name.as_deref() {

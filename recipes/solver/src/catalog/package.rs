@@ -143,14 +143,6 @@ impl Package {
                 .any(|version| version.obstacle.is_none())
     }
 
-    /// `file:line`.
-    pub(crate) fn place(&self, origin: Origin) -> Option<String> {
-        self.rules
-            .files
-            .get(usize::from(origin.file))
-            .map(|file| format!("{file}:{}", origin.line))
-    }
-
     fn rank_versions(&mut self, catalog: &Catalog) {
         let (name, policy) = (&self.rules.name, catalog.policy);
         let mut versions: Vec<_> = self

@@ -177,7 +177,7 @@ impl<'a> Problem<'a> {
                 spec: spec.clone(),
                 when: when.clone(),
             }
-            .at(package.place(*origin))
+            .at(package.rules.place(*origin))
         });
         let arc = &mut self.slots[slot].arcs[arc];
         arc.causes.push(Cause {

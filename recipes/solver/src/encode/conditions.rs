@@ -162,22 +162,13 @@ impl<'a> Problem<'a> {
         if let Some(when) = &wanted.when {
             found.push(!self.meets_if(Lit::TRUE, slot, when, Reading::Recipe));
         }
-        if let Some(name) = wanted
-            .spec
-            .name
-            .as_ref()
-            .filter(|_| reading == Reading::Request && self.is_explaining())
+        if let Some(name) = &wanted.spec.name
+            && reading == Reading::Request
+            && self.is_explaining()
+            && self.slots_named(name).is_empty()
             && !catalog.is_compiler(name)
         {
-            let (package, direct) = (self.slots[slot].name.into(), wanted.direct);
-            found.push(self.ruled_out(|| {
-                Fact::NotADependency {
-                    package,
-                    dependency: name.clone(),
-                    direct,
-                }
-                .at(None)
-            }));
+            found.push(self.ruled_out_dependency(slot, name, wanted.direct));
         }
         self.sat.or(found)
     }
@@ -217,7 +208,6 @@ impl<'a> Problem<'a> {
             Some(name) => self.slots_named(name),
             None => 1..self.slots.len(),
         };
-        let anywhere = !wanted.direct && reading != Reading::Recipe;
         let mut ways = Ways::new();
         for target in targets {
             let mut located: Lits = Lits::new();
@@ -231,13 +221,13 @@ impl<'a> Problem<'a> {
                     located.push(Lit::FALSE);
                     continue;
                 };
-                located.push(self.leads_to(slot, provided, wanted, anywhere));
+                located.push(self.leads_to(slot, provided, wanted, reading));
                 if self.slots[provided].is_virtual {
                     located.push(self.chosen(provided, target));
                 }
             }
             if located.is_empty() {
-                located.push(self.leads_to(slot, target, wanted, anywhere));
+                located.push(self.leads_to(slot, target, wanted, reading));
             }
             ways.push((target, self.sat.and(located)));
         }
@@ -245,13 +235,21 @@ impl<'a> Problem<'a> {
         ways
     }
 
-    fn leads_to(&mut self, slot: usize, target: usize, wanted: &Dependency, anywhere: bool) -> Lit {
+    fn leads_to(&mut self, slot: usize, target: usize, wanted: &Dependency, reading: Reading) -> Lit {
         let direct = self.is_direct(slot, target, wanted.types);
-        if !anywhere {
-            return direct;
-        }
-        let indirect = [self.reaches(slot, target), self.may_reach(slot, target)];
-        self.sat.or(indirect.into_iter().chain([direct]))
+        let indirect = match (reading, wanted.direct) {
+            (Reading::Recipe, _) | (Reading::Setting, true) => return direct,
+            (Reading::Request, true) if !self.is_explaining() => return direct,
+            (Reading::Request, true) => Lit::FALSE,
+            (_, false) => self.reaches(slot, target),
+        };
+        let supposed = self.supposed(slot, target, wanted.direct);
+        self.sat.or([direct, indirect, supposed])
+    }
+
+    pub(super) fn ruled_out_dependency(&mut self, slot: usize, name: &str, direct: bool) -> Lit {
+        let package = self.slots[slot].name.into();
+        self.ruled_out(|| Fact::NotADependency { package, dependency: name.into(), direct }.at(None))
     }
 
     /// The slot depends on `target` with all of `types`, by name or through a virtual.

@@ -102,20 +102,20 @@ impl Problem<'_> {
         }
     }
 
-    /// Finds the best model. Returns the roots that had to be left out, or `None` if there is no
-    /// model with any root.
+    /// Finds the best model, or any that uses something unread: it would be wasted work to improve
+    /// on that. Returns the roots that had to be left out, or `None` if there is no model with any.
     pub(crate) fn optimise(&mut self) -> Result<Option<Vec<usize>>, Exhausted> {
-        let Some(left_out) = self.admit_roots()? else {
-            return Ok(None);
-        };
+        let free = self.costs.iter().flatten().map(|cost| !cost.lit);
+        self.sat.prefer(free.collect());
+        let Some(left_out) = self.admit_roots()? else { return Ok(None) };
         for criterion in 0..Criterion::COUNT {
+            if self.slots.iter().any(|slot| self.sat.value(slot.unread)) {
+                break;
+            }
             if criterion == Criterion::EdgeVersions as usize {
                 self.charge_edge_versions();
-                if self.costs[criterion]
-                    .iter()
-                    .any(|cost| !self.sat.is_modelled(cost.lit))
-                {
-                    self.solve(&[])?;
+                if self.costs[criterion].iter().any(|cost| !self.sat.is_modelled(cost.lit)) {
+                    self.solve(&[], 1)?;
                 }
             }
             let costs = std::mem::take(&mut self.costs[criterion]);
@@ -128,8 +128,8 @@ impl Problem<'_> {
     fn admit_roots(&mut self) -> Result<Option<Vec<usize>>, Exhausted> {
         let roots: Vec<Lit> = self.slots[REQUEST].arcs.iter().map(|arc| arc.any).collect();
         let mut admitted = roots.clone();
-        while let Answer::Core(core) = self.solve(&admitted)? {
-            let Some(last) = admitted.iter().rposition(|root| core.contains(root)) else {
+        while let Answer::Cores(cores) = self.solve(&admitted, 1)? {
+            let Some(last) = admitted.iter().rposition(|root| cores[0].contains(root)) else {
                 return Ok(None);
             };
             admitted.remove(last);
@@ -145,7 +145,7 @@ impl Problem<'_> {
             }]);
         }
         if admitted.len() < roots.len() {
-            self.solve(&[])?;
+            self.solve(&[], 1)?;
         }
         Ok(Some(
             (0..roots.len())

@@ -46,7 +46,7 @@ impl Problem<'_> {
         lit
     }
 
-    /// Reasons that cannot all hold, though any fewer can, in the order that they were stated.
+    /// Reasons that cannot all hold, though any fewer can.
     pub(crate) fn clash(&mut self) -> Result<Vec<Reason>, Exhausted> {
         let guards = self.guards.take().unwrap_or_default();
         let mut reasons: Vec<(Lit, Reason)> = guards
@@ -66,11 +66,12 @@ impl Problem<'_> {
                 .into_iter()
                 .filter(|&lit| lit != reasons[position].0)
                 .collect();
-            self.solve(&others)?;
+            self.solve(&others, 1)?;
             reasons[position].1.fact = Fact::Cycle {
                 packages: self.cycle_names(),
             };
         }
+        reasons.sort_by_key(|(_, reason)| reason.fact.place_in_story());
         Ok(reasons.into_iter().map(|(_, reason)| reason).collect())
     }
 
@@ -80,8 +81,9 @@ impl Problem<'_> {
         let mut needed = Vec::new();
         let mut tried = None;
         loop {
-            match self.solve(&[needed.as_slice(), &candidates].concat())? {
-                Answer::Core(mut core) => {
+            match self.solve(&[needed.as_slice(), &candidates].concat(), 1)? {
+                Answer::Cores(mut cores) => {
+ let mut core = cores.swap_remove(0);
                     core.sort_unstable();
                     let (kept, dropped) = candidates
                         .iter()

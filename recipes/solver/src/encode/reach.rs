@@ -21,8 +21,7 @@ pub(super) struct Reach {
     ancestors: FxHashMap<usize, Vec<Lit>>,
     /// Which slots have something unread in their link and run closure.
     unread: Option<Vec<Lit>>,
-    /// For two slots: the first has the second in its closure, by way of something unread.
-    pub(super) assumed: FxHashMap<(usize, usize), Lit>,
+    supposed: FxHashMap<(usize, usize, bool), Lit>,
     /// The guard of the rule against cycles.
     acyclic: Option<Lit>,
     cycles: usize,
@@ -162,15 +161,16 @@ impl Problem<'_> {
         self.reach.unread.insert(ancestors)[slot]
     }
 
-    /// Something unread brings `target` into the link and run closure of `slot`.
-    pub(super) fn may_reach(&mut self, slot: usize, target: usize) -> Lit {
-        if let Some(&lit) = self.reach.assumed.get(&(slot, target)) {
+    /// `target` is a dependency of `slot`, though no encoded edge says so: something unread brings
+    /// it in, or an explanation asks whether the lack of an edge is to blame.
+    pub(super) fn supposed(&mut self, slot: usize, target: usize, direct: bool) -> Lit {
+        if let Some(&lit) = self.reach.supposed.get(&(slot, target, direct)) {
             return lit;
         }
         let lit = self.sat.variable();
-        let through_unread = self.reaches_unread(slot);
-        self.sat
-            .clause([!lit, through_unread, self.slots[slot].unread]);
+        let through_unread = if direct { Lit::FALSE } else { self.reaches_unread(slot) };
+        let excused = self.ruled_out_dependency(slot, self.slots[target].name, direct);
+        self.sat.clause([!lit, through_unread, self.slots[slot].unread, excused]);
         self.sat.implies(&[lit], self.slots[target].present);
         for rival in self
             .slots_named(self.slots[target].name)
@@ -184,8 +184,13 @@ impl Problem<'_> {
             }
         }
         self.slots[target].supports.push(lit);
-        self.reach.assumed.insert((slot, target), lit);
+        self.reach.supposed.insert((slot, target, direct), lit);
         lit
+    }
+
+    /// Whether the model counts on a dependency that no edge supplies.
+    pub(crate) fn is_supposing(&self) -> bool {
+        self.reach.supposed.values().any(|&lit| self.sat.value(lit))
     }
 
     /// The edges from `slot` in the model: the dependency, its literal, and whether it is link or run.
@@ -345,9 +350,9 @@ impl Oracle for Problem<'_> {
         &mut self.sat
     }
 
-    fn solve(&mut self, assumptions: &[Lit]) -> Result<Answer, Exhausted> {
+    fn solve(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
         loop {
-            match self.sat.solve(assumptions)? {
+            match self.sat.solve(assumptions, most)? {
                 Answer::Model if self.mend() => {}
                 answer => return Ok(answer),
             }

@@ -1,13 +1,13 @@
 //! Conflicts, requirements and preferences, from recipes and from settings.
 
-use hstore_spec::Spec;
+use hstore_spec::{Dependency, LANGUAGES, Spec};
 
 use super::{
     Problem, compilers::is_wanted, conditions::Reading, criteria::Criterion, variants::could_have,
 };
 use crate::{
     ConflictRule, Fact, PackagePolicy, Requirement, Sourced,
-    catalog::{Id, Package, Supply},
+    catalog::{Package, Supply, link_matches},
     sat::{Lit, Lits},
 };
 
@@ -45,7 +45,7 @@ impl<'a> Problem<'a> {
                     requirement: requirement.clone(),
                     is_setting: false,
                 };
-                fact.at(package.place(rule.origin))
+                fact.at(package.rules.place(rule.origin))
             });
             if let [only] = requirement.alternatives.as_slice()
                 && only.name.is_none()
@@ -95,7 +95,7 @@ impl<'a> Problem<'a> {
                 when,
                 message,
             }
-            .at(package.place(*origin))
+            .at(package.rules.place(*origin))
         }));
         self.sat.implies(&premises, !self.slots[slot].built);
     }
@@ -165,13 +165,8 @@ impl<'a> Problem<'a> {
                 None => {}
             }
         }
-        for language in hstore_spec::LANGUAGES
-            .into_iter()
-            .filter(|language| policy.packages.contains_key(*language))
-        {
-            if let Some(id) = self.catalog.find(language) {
-                self.state_language_settings(slot, id);
-            }
+        for language in LANGUAGES.into_iter().filter(|language| policy.packages.contains_key(*language)) {
+            self.state_language_settings(slot, language);
         }
     }
 
@@ -226,17 +221,15 @@ impl<'a> Problem<'a> {
     }
 
     /// A setting for a language is about the compiler that each node has for it.
-    fn state_language_settings(&mut self, slot: usize, language: Id) {
+    fn state_language_settings(&mut self, slot: usize, name: &str) {
         let catalog = self.catalog;
-        let name = &catalog.entry(language).name;
-        let choices = self
-            .arc(slot, language)
-            .map(|arc| arc.compilers.clone())
+        let arc = catalog.find(name).and_then(|language| self.arc(slot, language));
+        let choices = arc.map(|arc| arc.compilers.clone())
             .unwrap_or_default();
         let compiled_with = |problem: &mut Self, spec: &Spec| {
-            let wanted = hstore_spec::Dependency {
+            let wanted = Dependency {
                 spec: spec.clone(),
-                virtuals: vec![name.clone()],
+                virtuals: vec![name.into()],
                 ..Default::default()
             };
             let reused = problem.any_offer(slot, |offer| {
@@ -244,7 +237,7 @@ impl<'a> Problem<'a> {
                     .build
                     .deps
                     .iter()
-                    .any(|link| crate::catalog::link_matches(catalog, link, &wanted))
+                    .any(|link| link_matches(catalog, link, &wanted))
             });
             let fitting = choices
                 .iter()

@@ -281,7 +281,7 @@ impl<'a> Problem<'a> {
                     value: value.value.clone(),
                     when,
                 }
-                .at(package.place(rule.origin))
+                .at(package.rules.place(rule.origin))
             });
             let chosen = self.value(slot, variant, canonical(&value.value)).lit;
             self.sat
@@ -450,7 +450,7 @@ impl<'a> Problem<'a> {
                         package: package.name().clone(),
                         variant: rule.name.clone(),
                     }
-                    .at(package.place(rule.origin))
+                    .at(package.rules.place(rule.origin))
                 });
                 let excuses = variant
                     .values
@@ -474,7 +474,7 @@ impl<'a> Problem<'a> {
         if rule.default != Value::Many(Vec::new()) {
             self.sat.clause(lits.iter().copied().chain([!in_force]));
         }
-        let (name, place) = (|| package.name().clone(), || package.place(rule.origin));
+        let (name, place) = (|| package.name().clone(), || package.rules.place(rule.origin));
         let (guard, rivals) = match rule.default {
             Value::Bool(_) => {
                 let switches = variant
@@ -579,7 +579,7 @@ fn only_when(package: &Package, variant: &Name) -> Reason {
     let place = rules
         .clone()
         .next()
-        .and_then(|rule| package.place(rule.origin));
+        .and_then(|rule| package.rules.place(rule.origin));
     let when = rules.map(|rule| rule.when.clone()).collect();
     Fact::VariantOnlyWhen {
         package: package.name().clone(),
@@ -601,5 +601,5 @@ fn valid_values(package: &Package, rule: &VariantRule) -> Reason {
         values,
         when: rule.when.clone(),
     };
-    fact.at(package.place(rule.origin))
+    fact.at(package.rules.place(rule.origin))
 }

@@ -120,7 +120,6 @@ impl<'a> Problem<'a> {
 
     /// By now nearly every version is settled, so this is stated late and only for the rest.
     pub(super) fn charge_edge_versions(&mut self) {
-        self.sat.propagate();
         let mut costs = Vec::new();
         for slot in self
             .slots
@@ -132,13 +131,7 @@ impl<'a> Problem<'a> {
                 let open = steps
                     .take_while(|&&step| !self.sat.is_fixed(!step) && !self.sat.is_fixed(!pick));
                 costs.extend(open.map(|&step| {
-                    [pick, step].map(|lit| {
-                        if self.sat.is_fixed(lit) {
-                            Lit::TRUE
-                        } else {
-                            lit
-                        }
-                    })
+                    [pick, step]
                 }));
             }
         }
@@ -191,7 +184,7 @@ fn obstacle_reason(package: &Package, obstacle: Obstacle) -> Reason {
                 package: name,
                 versions,
             }
-            .at(first.and_then(|origin| package.place(origin)))
+            .at(first.and_then(|origin| package.rules.place(origin)))
         }
     }
 }

@@ -23,7 +23,7 @@ pub(super) fn provides_reason(package: &Package, rule: &ProvidesRule) -> Reason 
         virtuals: rule.virtuals.clone(),
         when: rule.when.clone(),
     };
-    fact.at(package.place(rule.origin))
+    fact.at(package.rules.place(rule.origin))
 }
 
 impl<'a> Problem<'a> {

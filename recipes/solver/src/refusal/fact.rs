@@ -418,6 +418,15 @@ impl Fact {
         }
     }
 
+    /// A refusal reads from the request, through the recipes' rules, to the dead end.
+    pub(crate) fn place_in_story(&self) -> u8 {
+        match self {
+            Self::Requested { .. } => 0,
+            Self::Versions { .. } | Self::Deprecated { .. } | Self::NoSource { .. } | Self::NotBuildable { .. } | Self::Unknown { .. } | Self::Broken { .. } | Self::Compilers { .. } | Self::NotADependency { .. } | Self::OneCopy { .. } | Self::Cycle { .. } => 2,
+            _ => 1,
+        }
+    }
+
     /// The step that would remove this fact, where there is a plain one.
     pub fn hint(&self) -> Option<String> {
         Some(match self {

@@ -17,22 +17,27 @@ pub(crate) struct Cost {
 /// A solver that may add clauses of its own before it accepts a model.
 pub(crate) trait Oracle {
     fn sat(&mut self) -> &mut Sat;
-    fn solve(&mut self, assumptions: &[Lit]) -> Result<Answer, Exhausted>;
+    fn solve(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted>;
 }
 
 /// Restricts the formula, for good, to the models with the least sum of `costs`.
 ///
 /// The oracle must hold a model on entry, and holds an optimal one on return.
 pub(crate) fn minimise(oracle: &mut impl Oracle, costs: &[Cost]) -> Result<(), Exhausted> {
-    let mut sum = Sum::new(costs);
-    sum.drop_decided(oracle.sat());
     let sat = oracle.sat();
-    if sum.terms.iter().any(|term| sat.value(term.lit)) {
-        while let Answer::Core(core) = oracle.solve(&sum.assumptions())? {
-            assert!(!core.is_empty(), "the formula had a model");
-            sum.relax(oracle.sat(), &core);
-            sum.drop_decided(oracle.sat());
-        }
+    let spent = costs.iter().filter(|cost| sat.value(cost.lit)).map(|cost| u64::from(cost.weight)).sum();
+    if spent == 0 {
+        costs.iter().for_each(|cost| sat.clause([!cost.lit]));
+        return Ok(());
+    }
+    let mut sum = Sum::new(costs);
+    sum.drop_decided(sat);
+    // The model in hand is often the best, and only the proof is lacking.
+    while sum.paid < spent
+        && let Answer::Cores(cores) = oracle.solve(&sum.assumptions(), usize::MAX)?
+    {
+        sum.relax(oracle.sat(), cores);
+        sum.drop_decided(oracle.sat());
     }
     for term in &sum.terms {
         oracle.sat().clause([!term.lit]);
@@ -42,6 +47,7 @@ pub(crate) fn minimise(oracle: &mut impl Oracle, costs: &[Cost]) -> Result<(), E
 
 /// What is left to pay, above the lower bound proved so far.
 struct Sum {
+    paid: u64,
     terms: Vec<Term>,
 }
 
@@ -69,40 +75,39 @@ impl Sum {
         }
         // Cores among the heavy terms raise the bound in fewer steps.
         terms.sort_by_key(|term| std::cmp::Reverse(term.weight));
-        Sum { terms }
+        Sum { paid: 0, terms }
     }
 
     fn assumptions(&self) -> Vec<Lit> {
         self.terms.iter().map(|term| !term.lit).collect()
     }
 
-    fn relax(&mut self, sat: &mut Sat, core: &[Lit]) {
-        let mut inputs: Vec<Lit> = core.iter().map(|&lit| !lit).collect();
-        inputs.sort_unstable();
-        sat.clause(inputs.iter().copied());
-        if inputs.len() == 1 {
-            return;
+    /// Pays for each core whose members all have weight left, the smallest first.
+    fn relax(&mut self, sat: &mut Sat, mut cores: Vec<Vec<Lit>>) {
+        let positions: FxHashMap<Lit, usize> = self.terms.iter().map(|term| !term.lit).zip(0..).collect();
+        cores.sort_by_key(Vec::len);
+        for core in cores {
+            assert!(!core.is_empty(), "the formula had a model");
+            let weights = core.iter().map(|lit| self.terms[positions[lit]].weight);
+            let weight = weights.min().unwrap_or_default();
+            if weight > 0 {
+                let inputs: Vec<Lit> = core.iter().map(|&lit| !lit).collect();
+                sat.clause(inputs.iter().copied());
+                core.iter().for_each(|lit| self.terms[positions[lit]].weight -= weight);
+                self.paid += u64::from(weight);
+                self.terms.extend(Counter::new(sat, inputs, weight).next_term(sat));
+            }
         }
-        let in_core = |term: &&mut Term| inputs.binary_search(&term.lit).is_ok();
-        let members: Vec<&mut Term> = self.terms.iter_mut().filter(in_core).collect();
-        let weight = members
-            .iter()
-            .map(|term| term.weight)
-            .min()
-            .unwrap_or_default();
-        members.into_iter().for_each(|term| term.weight -= weight);
-        self.terms
-            .extend(Counter::new(sat, inputs, weight).next_term(sat));
     }
 
     /// Removes the terms that are paid in full or can no longer change.
     fn drop_decided(&mut self, sat: &mut Sat) {
         loop {
-            sat.propagate();
             let mut counters = Vec::new();
             self.terms.retain_mut(|term| {
                 let paid = term.weight == 0 || sat.is_fixed(term.lit);
                 if paid {
+                    self.paid += u64::from(term.weight);
                     counters.extend(term.counter.take());
                 }
                 !paid && !sat.is_fixed(!term.lit)

@@ -1,13 +1,14 @@
 //! Propositional logic: literals, gates and a SAT solver. Nothing here knows about packages.
 
+mod engine;
 mod minimise;
 
 use std::ops::Not;
 
-use batsat::{Callbacks, ClauseKind, SolverInterface, SolverOpts, Var, lbool};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use engine::Engine;
 pub(crate) use minimise::{Cost, Oracle, minimise};
 
 /// A variable or its negation.
@@ -18,12 +19,16 @@ impl Lit {
     pub(crate) const TRUE: Lit = Lit(0);
     pub(crate) const FALSE: Lit = Lit(1);
 
-    fn to_engine(self) -> batsat::Lit {
-        batsat::Lit::new(Var::unsafe_from_idx(self.0 >> 1), self.0 & 1 == 0)
+    fn of(variable: usize) -> Lit {
+        Lit((variable as u32) << 1)
     }
 
-    fn from_engine(lit: batsat::Lit) -> Lit {
-        Lit(lit.var().idx() << 1 | u32::from(!lit.sign()))
+    fn variable(self) -> usize {
+        self.index() >> 1
+    }
+
+    fn index(self) -> usize {
+        self.0 as usize
     }
 }
 
@@ -48,73 +53,56 @@ pub(crate) type Lits = SmallVec<[Lit; 4]>;
 pub(crate) enum Answer {
     /// The assumptions can all hold. [`Sat::value`] reads the model.
     Model,
-    /// These assumptions cannot hold together. Empty if the clauses alone have no model.
-    Core(Vec<Lit>),
+    /// Sets of assumptions that cannot hold together. The only one is empty if the clauses alone
+    /// have no model.
+    Cores(Vec<Vec<Lit>>),
 }
 
 /// The search used up its budget of conflicts.
 #[derive(Debug)]
 pub(crate) struct Exhausted;
 
-/// Counts conflicts rather than time, so that a busy machine gives the same answer.
-struct Budget(u64);
-
-impl Callbacks for Budget {
-    fn on_new_clause(&mut self, _: &[batsat::Lit], kind: ClauseKind) {
-        if kind == ClauseKind::Learnt {
-            self.0 = self.0.saturating_sub(1);
-        }
-    }
-
-    fn stop(&self) -> bool {
-        self.0 == 0
-    }
-}
-
 /// A growing formula and the solver that holds it.
 pub(crate) struct Sat {
-    engine: batsat::Solver<Budget>,
+    engine: Engine,
     conjunctions: FxHashMap<Lits, Lit>,
-    buffer: Vec<batsat::Lit>,
+    buffer: Vec<Lit>,
 }
 
 impl Sat {
     pub(crate) fn new(budget: u64) -> Sat {
-        let mut engine = batsat::Solver::new(SolverOpts::default(), Budget(budget));
-        let truth = engine.new_var(lbool::TRUE, false);
-        engine.add_clause_reuse(&mut vec![batsat::Lit::new(truth, true)]);
-        Sat {
-            engine,
-            conjunctions: FxHashMap::default(),
-            buffer: Vec::new(),
-        }
+        Sat { engine: Engine::new(budget), conjunctions: FxHashMap::default(), buffer: Vec::new() }
     }
 
     /// What is left of the budget.
     pub(crate) fn budget(&self) -> u64 {
-        self.engine.cb().0
+        self.engine.budget
     }
 
     /// A new variable, which the search tries as false first.
     pub(crate) fn variable(&mut self) -> Lit {
-        Lit(self.engine.new_var(lbool::FALSE, true).idx() << 1)
+        self.engine.variable()
     }
 
-    /// A new variable that is never guessed: its clauses must define it in both directions.
-    pub(crate) fn derived(&mut self) -> Lit {
-        Lit(self.engine.new_var(lbool::FALSE, false).idx() << 1)
+    /// Makes the search try `lits` before all else, in this order.
+    pub(crate) fn prefer(&mut self, lits: Vec<Lit>) {
+        self.engine.preferences = lits;
     }
 
     pub(crate) fn clause(&mut self, lits: impl IntoIterator<Item = Lit>) {
         self.buffer.clear();
         for lit in lits {
-            match lit {
-                Lit::TRUE => return,
-                Lit::FALSE => {}
-                _ => self.buffer.push(lit.to_engine()),
+            match self.engine.value(lit) {
+                Some(true) => return,
+                Some(false) => {}
+                None => self.buffer.push(lit),
             }
         }
-        self.engine.add_clause_reuse(&mut self.buffer);
+        self.buffer.sort_unstable();
+        self.buffer.dedup();
+        if self.buffer.windows(2).all(|pair| pair[0] != !pair[1]) {
+            self.engine.add(&self.buffer);
+        }
     }
 
     /// When all of `premises` hold, so does `conclusion`.
@@ -124,21 +112,25 @@ impl Sat {
 
     /// A literal that holds exactly when all of `lits` do. Equal gates are shared.
     pub(crate) fn and(&mut self, lits: impl IntoIterator<Item = Lit>) -> Lit {
-        let mut lits: Lits = lits.into_iter().filter(|&lit| lit != Lit::TRUE).collect();
-        lits.sort_unstable();
-        lits.dedup();
-        match lits[..] {
-            [] => return Lit::TRUE,
-            [only] => return only,
-            [Lit::FALSE, ..] => return Lit::FALSE,
-            _ => {}
+        let mut open = Lits::new();
+        for lit in lits {
+            match self.engine.value(lit) {
+                Some(true) => {}
+                Some(false) => return Lit::FALSE,
+                None => open.push(lit),
+            }
         }
-        if let Some(&gate) = self.conjunctions.get(&lits) {
+        open.sort_unstable();
+        open.dedup();
+        if open.len() < 2 {
+            return open.first().copied().unwrap_or(Lit::TRUE);
+        }
+        if let Some(&gate) = self.conjunctions.get(&open) {
             return gate;
         }
-        let gate = self.derived();
-        self.define_or(!gate, lits.iter().map(|&lit| !lit));
-        self.conjunctions.insert(lits, gate);
+        let gate = self.variable();
+        self.define_or(!gate, open.iter().map(|&lit| !lit));
+        self.conjunctions.insert(open, gate);
         gate
     }
 
@@ -190,40 +182,23 @@ impl Sat {
         lits
     }
 
-    pub(crate) fn solve(&mut self, assumptions: &[Lit]) -> Result<Answer, Exhausted> {
-        self.buffer.clear();
-        self.buffer
-            .extend(assumptions.iter().map(|lit| lit.to_engine()));
-        let verdict = self.engine.solve_limited(&self.buffer);
-        if verdict == lbool::TRUE {
-            Ok(Answer::Model)
-        } else if verdict == lbool::FALSE {
-            let core = self.engine.unsat_core().iter();
-            Ok(Answer::Core(
-                core.map(|&lit| !Lit::from_engine(lit)).collect(),
-            ))
-        } else {
-            Err(Exhausted)
-        }
+    /// Finds a model in which `assumptions` hold, or else up to `most` cores among them.
+    pub(crate) fn solve(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
+        self.engine.solve(assumptions, most)
     }
 
-    /// The value of `lit` in the model that the last call found.
+    /// The value of `lit` in the last model.
     pub(crate) fn value(&self, lit: Lit) -> bool {
-        self.engine.value_lit(lit.to_engine()) == lbool::TRUE
+        self.engine.model.get(lit.index()) == Some(&Some(true))
     }
 
     /// Whether `lit` was there when the last model was found.
     pub(crate) fn is_modelled(&self, lit: Lit) -> bool {
-        self.engine.value_lit(lit.to_engine()) != lbool::UNDEF
-    }
-
-    /// Draws the consequences of the unit clauses added so far, for [`Sat::is_fixed`].
-    pub(crate) fn propagate(&mut self) {
-        self.engine.simplify();
+        lit.index() < self.engine.model.len()
     }
 
     /// Whether `lit` is known to hold in every model.
     pub(crate) fn is_fixed(&self, lit: Lit) -> bool {
-        self.engine.raw_value_lit(lit.to_engine()) == lbool::TRUE
+        self.engine.value(lit) == Some(true)
     }
 }

@@ -1,0 +1,466 @@
+//! A SAT solver with clause learning, made for large formulas that have few conflicts.
+//!
+//! Two things set it apart from a general one, and they are why it exists. It guesses the caller's
+//! preferred literals first, so that a model is nearly always the best one. And it goes on past an
+//! assumption that fails, so that one pass finds many cores.
+
+use super::{Answer, Exhausted, Lit};
+
+/// After so many conflicts in one call, preferences give way to the variables in conflicts.
+const PATIENCE: u64 = 200;
+/// Conflicts between restarts, from then on.
+const RESTART: u64 = 100;
+const NONE: u32 = u32::MAX;
+
+/// Why a variable has its value.
+#[derive(Clone, Copy)]
+enum Cause {
+    Guess,
+    /// A clause of two literals, of which this is the other.
+    Pair(Lit),
+    /// The clause that starts here in [`Engine::arena`].
+    Clause(u32),
+}
+
+#[derive(Clone, Copy)]
+struct Variable {
+    cause: Cause,
+    level: u32,
+    /// Its latest position in [`Engine::recent`].
+    recency: u32,
+    seen: bool,
+}
+
+/// A clause to visit when a literal becomes false. The watches of a literal form a linked list,
+/// which spares an allocation for each.
+#[derive(Clone, Copy)]
+struct Watch {
+    next: u32,
+    /// Another literal of the clause. If it holds, there is nothing to do.
+    blocker: Lit,
+    /// `NONE` if the blocker is the only other literal.
+    clause: u32,
+}
+
+/// Where the search stood before a guess.
+#[derive(Clone, Copy)]
+struct Level {
+    trail: usize,
+    wish: usize,
+}
+
+pub(super) struct Engine {
+    /// By literal.
+    values: Vec<Option<bool>>,
+    first_watch: Vec<u32>,
+    watches: Vec<Watch>,
+    /// Clauses of three or more literals, each after its length. The first two are watched.
+    arena: Vec<Lit>,
+    variables: Vec<Variable>,
+    trail: Vec<Lit>,
+    propagated: usize,
+    levels: Vec<Level>,
+    /// The next assumption or preference to look at.
+    wish: usize,
+    /// Variables that were in conflicts, the latest last. None from `recent_end` on is free.
+    recent: Vec<usize>,
+    recent_end: usize,
+    /// No variable before this one is free.
+    first_free: usize,
+    is_contradictory: bool,
+    /// By literal: the last model.
+    pub(super) model: Vec<Option<bool>>,
+    /// Literals to guess before any other, best first.
+    pub(super) preferences: Vec<Lit>,
+    /// How many more conflicts it may meet. A clock would make the answer depend on the machine.
+    pub(super) budget: u64,
+}
+
+impl Engine {
+    pub(super) fn new(budget: u64) -> Self {
+        let mut engine = Self {
+            values: Vec::new(),
+            first_watch: Vec::new(),
+            watches: Vec::new(),
+            arena: Vec::new(),
+            variables: Vec::new(),
+            trail: Vec::new(),
+            propagated: 0,
+            levels: Vec::new(),
+            wish: 0,
+            recent: Vec::new(),
+            recent_end: 0,
+            first_free: 0,
+            is_contradictory: false,
+            model: Vec::new(),
+            preferences: Vec::new(),
+            budget,
+        };
+        let truth = engine.variable();
+        engine.assign(truth, Cause::Guess);
+        engine
+    }
+
+    pub(super) fn variable(&mut self) -> Lit {
+        self.variables.push(Variable { cause: Cause::Guess, level: 0, recency: NONE, seen: false });
+        self.values.extend([None; 2]);
+        self.first_watch.extend([NONE; 2]);
+        Lit::of(self.variables.len() - 1)
+    }
+
+    /// Between calls to [`solve`](Self::solve), this is the value that the clauses alone force.
+    pub(super) fn value(&self, lit: Lit) -> Option<bool> {
+        self.values[lit.index()]
+    }
+
+    /// Adds a clause of distinct literals, none of which has a value.
+    pub(super) fn add(&mut self, lits: &[Lit]) {
+        if lits.is_empty() {
+            self.is_contradictory = true;
+        } else if let [unit] = *lits {
+            self.assign(unit, Cause::Guess);
+            self.is_contradictory |= self.propagate().is_some();
+        } else {
+            self.attach(lits);
+        }
+    }
+
+    /// Returns the cause that the clause is for its first literal.
+    fn attach(&mut self, lits: &[Lit]) -> Cause {
+        let mut clause = NONE;
+        if lits.len() > 2 {
+            clause = self.arena.len() as u32;
+            self.arena.push(Lit(lits.len() as u32));
+            self.arena.extend_from_slice(lits);
+        }
+        for (watched, blocker) in [(lits[0], lits[1]), (lits[1], lits[0])] {
+            let next = std::mem::replace(&mut self.first_watch[watched.index()], self.watches.len() as u32);
+            self.watches.push(Watch { next, blocker, clause });
+        }
+        if clause == NONE { Cause::Pair(lits[1]) } else { Cause::Clause(clause) }
+    }
+
+    fn assign(&mut self, lit: Lit, cause: Cause) {
+        self.values[lit.index()] = Some(true);
+        self.values[(!lit).index()] = Some(false);
+        let variable = &mut self.variables[lit.variable()];
+        (variable.cause, variable.level) = (cause, self.levels.len() as u32);
+        self.trail.push(lit);
+    }
+
+    /// Draws all consequences. A conflict is a false literal with the cause that demands it.
+    fn propagate(&mut self) -> Option<(Lit, Cause)> {
+        while let Some(&lit) = self.trail.get(self.propagated) {
+            self.propagated += 1;
+            let falsified = !lit;
+            let (mut previous, mut current) = (NONE, self.first_watch[falsified.index()]);
+            while current != NONE {
+                let Watch { next, blocker, clause } = self.watches[current as usize];
+                if self.value(blocker) != Some(true) {
+                    let cause = if clause == NONE {
+                        Cause::Pair(falsified)
+                    } else if self.move_watch(current, falsified) {
+                        match previous {
+                            NONE => self.first_watch[falsified.index()] = next,
+                            _ => self.watches[previous as usize].next = next,
+                        }
+                        current = next;
+                        continue;
+                    } else {
+                        Cause::Clause(clause)
+                    };
+                    let last = self.watches[current as usize].blocker;
+                    match self.value(last) {
+                        None => self.assign(last, cause),
+                        Some(false) => return Some((last, cause)),
+                        Some(true) => {}
+                    }
+                }
+                (previous, current) = (current, next);
+            }
+        }
+        None
+    }
+
+    /// Moves a watch to a literal that is not false, if it must and can. Either way its blocker
+    /// becomes the other watched literal, which then stands first in the clause.
+    fn move_watch(&mut self, watch: u32, falsified: Lit) -> bool {
+        let entry = &mut self.watches[watch as usize];
+        let start = entry.clause as usize;
+        let length = self.arena[start].index();
+        let lits = &mut self.arena[start + 1..][..length];
+        if lits[0] == falsified {
+            lits.swap(0, 1);
+        }
+        entry.blocker = lits[0];
+        if self.values[lits[0].index()] == Some(true) {
+            return false;
+        }
+        let Some(free) = (2..length).find(|&at| self.values[lits[at].index()] != Some(false)) else { return false };
+        lits.swap(1, free);
+        entry.next = std::mem::replace(&mut self.first_watch[lits[1].index()], watch);
+        true
+    }
+
+    fn guess(&mut self, lit: Lit) {
+        self.levels.push(Level { trail: self.trail.len(), wish: self.wish });
+        self.assign(lit, Cause::Guess);
+    }
+
+    fn backtrack(&mut self, level: usize) {
+        let Some(&Level { trail, wish }) = self.levels.get(level) else { return };
+        for lit in self.trail.drain(trail..) {
+            self.values[lit.index()] = None;
+            self.values[(!lit).index()] = None;
+            self.first_free = self.first_free.min(lit.variable());
+            let recency = self.variables[lit.variable()].recency;
+            self.recent_end = self.recent_end.max(recency.wrapping_add(1) as usize);
+        }
+        self.levels.truncate(level);
+        (self.propagated, self.wish) = (trail, wish);
+    }
+
+    /// The false literals that make `cause` demand its literal.
+    fn antecedents<'a>(&'a self, cause: &'a Cause) -> &'a [Lit] {
+        match cause {
+            Cause::Guess => &[],
+            Cause::Pair(other) => std::slice::from_ref(other),
+            &Cause::Clause(start) => {
+                let start = start as usize;
+                &self.arena[start + 2..=start + self.arena[start].index()]
+            }
+        }
+    }
+
+    /// Adds to `found` each of `cause`'s antecedents that is not there yet, nor false for good.
+    fn collect(&mut self, cause: Cause, found: &mut Vec<Lit>) {
+        for at in 0..self.antecedents(&cause).len() {
+            let lit = self.antecedents(&cause)[at];
+            let variable = &mut self.variables[lit.variable()];
+            if variable.level > 0 && !std::mem::replace(&mut variable.seen, true) {
+                found.push(lit);
+            }
+        }
+    }
+
+    /// Learns the clause at the conflict's first unique implication point, and jumps back to where
+    /// it applies.
+    fn learn(&mut self, (lit, cause): (Lit, Cause)) {
+        let level = self.levels.len() as u32;
+        let (mut met, mut counted, mut open) = (Vec::new(), 0, 0);
+        self.collect(Cause::Pair(lit), &mut met);
+        self.collect(cause, &mut met);
+        let mut position = self.trail.len();
+        let asserted = loop {
+            open += met[counted..].iter().filter(|lit| self.variables[lit.variable()].level == level).count();
+            counted = met.len();
+            position = self.trail[..position].iter().rposition(|lit| self.variables[lit.variable()].seen).unwrap_or(0);
+            open -= 1;
+            if open == 0 {
+                break !self.trail[position];
+            }
+            self.collect(self.variables[self.trail[position].variable()].cause, &mut met);
+        };
+
+        let is_implied = |variable: &Variable| {
+            let is_known = |lit: &Lit| matches!(self.variables[lit.variable()], Variable { seen: true, .. } | Variable { level: 0, .. });
+            !matches!(variable.cause, Cause::Guess) && self.antecedents(&variable.cause).iter().all(is_known)
+        };
+        let earlier = met.iter().filter(|lit| {
+            let variable = &self.variables[lit.variable()];
+            variable.level < level && !is_implied(variable)
+        });
+        let mut learnt: Vec<Lit> = [&asserted].into_iter().chain(earlier).copied().collect();
+        learnt[1..].sort_unstable_by_key(|lit| std::cmp::Reverse(self.variables[lit.variable()].level));
+        for lit in met.into_iter().rev() {
+            let variable = &mut self.variables[lit.variable()];
+            (variable.seen, variable.recency) = (false, self.recent.len() as u32);
+            self.recent.push(lit.variable());
+        }
+
+        self.backtrack(learnt.get(1).map_or(0, |lit| self.variables[lit.variable()].level as usize));
+        let cause = if learnt.len() > 1 { self.attach(&learnt) } else { Cause::Guess };
+        self.assign(asserted, cause);
+    }
+
+    /// `failed` and the earlier assumptions that make it false.
+    fn core(&mut self, failed: Lit) -> Vec<Lit> {
+        let (mut core, mut met, mut next) = (vec![failed], Vec::new(), 0);
+        self.collect(Cause::Pair(failed), &mut met);
+        while let Some(&lit) = met.get(next) {
+            next += 1;
+            match self.variables[lit.variable()].cause {
+                Cause::Guess => core.push(!lit),
+                cause => self.collect(cause, &mut met),
+            }
+        }
+        met.iter().for_each(|lit| self.variables[lit.variable()].seen = false);
+        core
+    }
+
+    /// A variable with no value: one from a recent conflict, or else the oldest.
+    fn free_variable(&mut self) -> Option<usize> {
+        let is_free = |variable: usize| self.values[Lit::of(variable).index()].is_none();
+        while let Some(&variable) = self.recent[..self.recent_end].last() {
+            if is_free(variable) {
+                return Some(variable);
+            }
+            self.recent_end -= 1;
+        }
+        self.first_free += (self.first_free..self.variables.len()).take_while(|&variable| !is_free(variable)).count();
+        Some(self.first_free).filter(|&variable| variable < self.variables.len())
+    }
+
+    /// Finds a model in which `assumptions` hold, or else up to `most` cores among them.
+    pub(super) fn solve(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
+        self.wish = 0;
+        let answer = self.search(assumptions, most);
+        self.backtrack(0);
+        self.is_contradictory |= self.propagate().is_some();
+        answer
+    }
+
+    fn search(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
+        let (mut cores, mut failed, mut conflicts) = (Vec::new(), vec![false; assumptions.len()], 0);
+        loop {
+            if self.is_contradictory {
+                return Ok(Answer::Cores(vec![Vec::new()]));
+            }
+            if let Some(conflict) = self.propagate() {
+                conflicts += 1;
+                self.recover(conflict, conflicts, assumptions.len())?;
+            } else if let Some(&assumption) = assumptions.get(self.wish).filter(|_| cores.len() < most) {
+                match self.value(assumption) {
+                    _ if failed[self.wish] => {}
+                    None => self.guess(assumption),
+                    Some(true) => {}
+                    Some(false) => {
+                        failed[self.wish] = true;
+                        cores.push(self.core(assumption));
+                    }
+                }
+                self.wish += 1;
+            } else if !cores.is_empty() {
+                return Ok(Answer::Cores(cores));
+            } else if let Some(lit) = self.next_guess(assumptions.len(), conflicts < PATIENCE) {
+                self.guess(lit);
+            } else {
+                self.model.clone_from(&self.values);
+                return Ok(Answer::Model);
+            }
+        }
+    }
+
+    fn recover(&mut self, conflict: (Lit, Cause), conflicts: u64, assumptions: usize) -> Result<(), Exhausted> {
+        if self.levels.is_empty() {
+            self.is_contradictory = true;
+            return Ok(());
+        }
+        self.learn(conflict);
+        if conflicts >= PATIENCE && conflicts.is_multiple_of(RESTART) {
+            self.backtrack(self.levels.partition_point(|level| level.wish < assumptions));
+        }
+        self.budget = self.budget.checked_sub(1).ok_or(Exhausted)?;
+        Ok(())
+    }
+
+    /// The first free preference, if they are `heeded`, or else the negation of a free variable.
+    fn next_guess(&mut self, assumptions: usize, heeded: bool) -> Option<Lit> {
+        while let Some(&lit) = self.preferences.get(self.wish - assumptions).filter(|_| heeded) {
+            if self.value(lit).is_none() {
+                return Some(lit);
+            }
+            self.wish += 1;
+        }
+        self.free_variable().map(|variable| !Lit::of(variable))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*, test_runner::{Config, RngSeed}};
+
+    use crate::sat::{Answer, Cost, Exhausted, Lit, Oracle, Sat, minimise};
+
+    const VARIABLES: u32 = 10;
+
+    fn lit() -> impl Strategy<Value = Lit> {
+        (2..2 * VARIABLES + 2).prop_map(Lit)
+    }
+
+    fn holds(lit: Lit, bits: u32) -> bool {
+        bits >> (lit.variable() - 1) & 1 != lit.0 & 1
+    }
+
+    fn models(clauses: &[Vec<Lit>]) -> Vec<u32> {
+        (0..1 << VARIABLES).filter(|&bits| clauses.iter().all(|clause| clause.iter().any(|&lit| holds(lit, bits)))).collect()
+    }
+
+    fn formula(clauses: &[Vec<Lit>]) -> Sat {
+        let mut sat = Sat::new(u64::MAX);
+        for _ in 0..VARIABLES {
+            sat.variable();
+        }
+        clauses.iter().for_each(|clause| sat.clause(clause.iter().copied()));
+        sat
+    }
+
+    impl Oracle for Sat {
+        fn sat(&mut self) -> &mut Sat {
+            self
+        }
+
+        fn solve(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
+            Sat::solve(self, assumptions, most)
+        }
+    }
+
+    proptest! {
+        #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn models_and_cores_are_right(clauses in vec(vec(lit(), 2..5), 10..50), assumptions in vec(lit(), 0..6)) {
+            let (models, mut sat) = (models(&clauses), formula(&clauses));
+            match sat.solve(&assumptions, usize::MAX).unwrap() {
+                Answer::Model => {
+                    prop_assert!(clauses.iter().all(|clause| clause.iter().any(|&lit| sat.value(lit))));
+                    prop_assert!(assumptions.iter().all(|&lit| sat.value(lit)));
+                }
+                Answer::Cores(cores) => for core in cores {
+                    prop_assert!(core.iter().all(|lit| assumptions.contains(lit)));
+                    prop_assert!(!models.iter().any(|&bits| core.iter().all(|&lit| holds(lit, bits))));
+                },
+            }
+        }
+
+        #[test]
+        fn sums_are_minimised_in_turn(clauses in vec(vec(lit(), 2..4), 5..25), sums in vec(vec((lit(), 1..5u32), 1..12), 2)) {
+            let total = |value: &dyn Fn(Lit) -> bool| -> Vec<u32> {
+                sums.iter().map(|sum| sum.iter().filter(|cost| value(cost.0)).map(|cost| cost.1).sum()).collect()
+            };
+            let mut sat = formula(&clauses);
+            if let Some(best) = models(&clauses).into_iter().map(|bits| total(&|lit| holds(lit, bits))).min() {
+                sat.solve(&[], 1).unwrap();
+                for sum in &sums {
+                    minimise(&mut sat, &sum.iter().map(|&(lit, weight)| Cost { lit, weight }).collect::<Vec<_>>()).unwrap();
+                }
+                prop_assert_eq!(total(&|lit| sat.value(lit)), best);
+            }
+        }
+    }
+
+    /// Eight pigeons in seven holes take thousands of conflicts, so this restarts too.
+    #[test]
+    fn a_hard_formula_is_refuted_or_spends_the_budget() {
+        let pigeons = |budget| {
+            let mut sat = Sat::new(budget);
+            let choices: Vec<_> = (0..8).map(|_| sat.choice(Lit::TRUE, 7)).collect();
+            for hole in 0..7 {
+                sat.at_most_one(Lit::TRUE, &choices.iter().map(|pigeon| pigeon[hole]).collect::<Vec<_>>());
+            }
+            sat.solve(&[], 1)
+        };
+        assert!(matches!(pigeons(u64::MAX), Ok(Answer::Cores(_))));
+        assert!(pigeons(10).is_err());
+    }
+}
