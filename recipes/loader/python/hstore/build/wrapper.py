@@ -23,10 +23,13 @@ from hstore.tools import (
 
 FLAG_KINDS = ("cppflags", "cflags", "cxxflags", "fflags", "ldflags", "ldlibs")
 
+#: Debian's Perl and Python compile their extensions with this in front of `gcc` and `g++`.
+_TRIPLET = f"{os.uname().machine}-linux-gnu"
+
 #: Each role of the wrapper: its language, and the common names that a build may call it by.
 _ROLES = {
-    "cc": ("c", ("cc", "c89", "c99", "gcc")),
-    "cxx": ("cxx", ("c++", "g++")),
+    "cc": ("c", ("cc", "c89", "c99", "gcc", f"{_TRIPLET}-gcc")),
+    "cxx": ("cxx", ("c++", "g++", f"{_TRIPLET}-g++")),
     "f77": ("fortran", ("f77",)),
     "fc": ("fortran", ("f90", "f95", "gfortran")),
 }
