@@ -199,7 +199,7 @@ impl<'a> Resolver<'a> {
     fn policy(&self, group: &Group) -> Policy {
         let mut policy = self.machine.clone();
         group.packages.apply(&mut policy);
-        policy.allow_deprecated |= group.solving.allow_deprecated;
+        group.solving.apply(&mut policy);
         policy
     }
 

@@ -1,10 +1,14 @@
 //! The `concretizer` section, and the one key of `config` that bears on a solve.
 
-use hstore_spec::Spec;
+use hstore_solver::Policy;
+use hstore_spec::{LANGUAGES, Name, Spec};
 
 use crate::document::{Entry, Fields, Value};
 use crate::error::Result;
 use crate::remarks::Remarks;
+
+/// The most nodes that a file can allow one build tool. Each makes a solve larger.
+const MOST_DUPLICATES: usize = 4;
 
 /// How a group of roots is solved.
 #[derive(Debug, Clone, Default)]
@@ -14,7 +18,11 @@ pub struct Solving {
     /// Which existing builds are preferred to new ones.
     pub reuse: Reuse,
     /// Whether deprecated versions may be built.
-    pub allow_deprecated: bool,
+    allow_deprecated: bool,
+    /// Whether every package has one node in a graph, build tools too.
+    no_duplicates: bool,
+    /// How many nodes single build tools may have.
+    duplicates: Vec<(Name, usize)>,
 }
 
 /// How much the roots of a group share.
@@ -75,6 +83,15 @@ impl Reuse {
 }
 
 impl Solving {
+    /// Lays the settings that the solver itself obeys over those that `policy` holds.
+    pub fn apply(&self, policy: &mut Policy) {
+        policy.allow_deprecated |= self.allow_deprecated;
+        policy.duplicates.extend(self.duplicates.iter().cloned());
+        policy
+            .duplicates
+            .retain(|_, most| *most > 1 && !self.no_duplicates);
+    }
+
     pub(crate) fn read(sections: &mut Fields<'_>, remarks: &mut Remarks) -> Result<Self> {
         let mut solving = Self::default();
         if let Some(old) = sections.take("concretization") {
@@ -92,11 +109,37 @@ impl Solving {
         if let Some(concretizer) = sections.take("concretizer") {
             let mut fields = concretizer.fields()?;
             solving.take(&mut fields, remarks)?;
+            fields.read("duplicates", |value| {
+                solving.take_duplicates(value, remarks)
+            })?;
             fields.rest().for_each(|entry| set_aside(entry, remarks));
         }
         // `hstore.toml` has these at its top.
         solving.take(sections, remarks)?;
         Ok(solving)
+    }
+
+    fn take_duplicates(&mut self, section: &Value, remarks: &mut Remarks) -> Result<()> {
+        let mut fields = section.fields()?;
+        match fields.read("strategy", Value::text)? {
+            Some("none") => self.no_duplicates = true,
+            Some("minimal") | None => {}
+            Some(_) => remarks.ignore("concretizer.duplicates.strategy"),
+        }
+        for entry in fields.map("max_dupes")? {
+            if entry.key == "default" || LANGUAGES.contains(&entry.key.as_str()) {
+                remarks.ignore(format_args!(
+                    "concretizer.duplicates.max_dupes.{}",
+                    entry.key
+                ));
+            } else {
+                self.duplicates.push((
+                    Name::from(&entry.key),
+                    entry.value.number()?.min(MOST_DUPLICATES),
+                ));
+            }
+        }
+        fields.finish("`strategy` and `max_dupes`")
     }
 
     fn take(&mut self, fields: &mut Fields<'_>, remarks: &mut Remarks) -> Result<()> {
@@ -194,7 +237,6 @@ fn set_aside(entry: &Entry, remarks: &mut Remarks) {
         }
         "compiler_mixing"
         | "concretization_cache"
-        | "duplicates"
         | "enable_node_namespace"
         | "error_on_timeout"
         | "externals"

@@ -126,10 +126,12 @@ fn another_compiler_keeps_the_versions() {
 #[test]
 fn a_version_that_has_gone_is_named() {
     let site = locked_site();
-    site.add(mpi("mpich").version("1.1"));
+    site.add(mpi("mpich").version("1.1").shell("touch $out/news"));
     assert_snapshot!(site.told("sync --locked"), @r"
-    [SITE]/home/profiles/[PROFILE]
     --- stderr
-          Synced 1 root in generation 1 of [PROFILE]
+    error: hstore.lock cannot be followed here:
+        mpich@1.1 in place of mpich@1.0
+    hint: add a cache that has its builds, or leave out `--locked`
+    --- exit 1
     ");
 }

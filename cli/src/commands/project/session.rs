@@ -41,6 +41,11 @@ impl<'a> Session<'a> {
             flags.sources.is_empty(),
             "a lock cannot hold `--source`\nhint: list the tree under `develop` in the project's file"
         );
+        if project.roots().next().is_none() {
+            outer
+                .ui
+                .warn(format_args!("{} lists no roots", project.file.display()));
+        }
         let path = Project::lock_path(&project.file);
         let mut found = Lock::read(&path)?;
         found.iter_mut().for_each(|lock| lock.align(project));

@@ -87,7 +87,24 @@ impl Value {
         } else {
             yaml::parse
         };
-        parse(&text, &path.into())
+        parse(&text, &path.into()).map_err(|error| {
+            // Text that was pasted from a web page looks right, and is not.
+            let has_odd_space = |line: &str| line.contains('\u{a0}');
+            match error.place {
+                Place::Line(_, number)
+                    if text
+                        .lines()
+                        .skip(number.saturating_sub(2))
+                        .take(2)
+                        .any(has_odd_space) =>
+                {
+                    error.hint(
+                        "this line or the one above holds a no-break space; type an ordinary one",
+                    )
+                }
+                _ => error,
+            }
+        })
     }
 
     /// Parses YAML that is part of hstore, and so is known to be sound.

@@ -99,7 +99,9 @@ impl Folder {
     #[track_caller]
     fn policy(&self) -> Policy {
         let mut policy = Policy::default();
-        self.read().groups[0].packages.apply(&mut policy);
+        let group = self.read().groups.remove(0);
+        group.packages.apply(&mut policy);
+        group.solving.apply(&mut policy);
         policy
     }
 }

@@ -144,7 +144,7 @@ fn one_warning_names_every_ignored_key() {
   caches: {strangers: {url: anywhere}}",
     )
     .read();
-    assert!(project.groups[0].solving.allow_deprecated && project.settings.is_empty());
+    assert!(project.settings.is_empty());
     assert_snapshot!(project.remarks.warning().unwrap(), @"ignoring `config.install_tree`, `concretizer.targets`, `concretizer.splice`, `packages.all.compiler`, `packages.all.permissions`, `packages.a.externals.buildable`, `view.default.link_type`, `modules.default.tcl.all.template`, `container`, `caches`");
 }
 
@@ -163,4 +163,26 @@ fn what_would_change_the_graph_is_refused() {
     spack.yaml:2: `include_concrete` is not supported, and would change what is built
     hint: include that environment's spack.yaml, whose roots are then solved again
     ");
+}
+
+#[test]
+fn duplicates_and_deprecated_versions_reach_the_solver() {
+    let policy = yaml(
+        "config: {deprecated: true}\nconcretizer: {duplicates: {max_dupes: {cmake: 1, meson: 3}}}",
+    )
+    .policy();
+    assert!(policy.allow_deprecated);
+    assert_eq!(
+        (
+            policy.duplicates.get("cmake"),
+            policy.duplicates.get("meson")
+        ),
+        (None, Some(&3))
+    );
+    assert!(
+        yaml("concretizer: {duplicates: {strategy: none}}")
+            .policy()
+            .duplicates
+            .is_empty()
+    );
 }

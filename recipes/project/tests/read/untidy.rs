@@ -76,6 +76,15 @@ fn common_slips_are_explained() {
 }
 
 #[test]
+fn a_no_break_space_is_pointed_out() {
+    let error = files(&[("hstore.toml", "roots = []\nunify =\u{a0}false")]).error();
+    assert!(
+        error.starts_with("hstore.toml:2: ") && error.contains("no-break space"),
+        "{error}"
+    );
+}
+
+#[test]
 fn aliases_cannot_multiply_without_end() {
     let level = |n: usize| {
         format!(
