@@ -45,6 +45,8 @@ pub struct Report {
     failure: Failure,
     diagnosis: Diagnosis,
     provider: Option<Name>,
+    /// The dependencies that the settings add already, as TOML.
+    added: Vec<String>,
 }
 
 impl Failure {
@@ -105,6 +107,7 @@ impl Failure {
             failure: self,
             diagnosis,
             provider,
+            added: Vec::new(),
         }
     }
 }
@@ -118,6 +121,16 @@ fn with_causes(error: &dyn StdError) -> String {
 }
 
 impl Report {
+    /// The package that failed.
+    pub fn package(&self) -> &str {
+        self.entry.name()
+    }
+
+    /// Repeats these dependencies in the hint that adds one, since setting a list replaces it.
+    pub fn keep_added(&mut self, added: Vec<String>) {
+        self.added = added;
+    }
+
     fn advise(&self, lack: &Lack, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.entry.name();
         let provider = match (lack, &self.provider) {
@@ -158,9 +171,13 @@ impl Report {
             true => format!(r#"{{spec = "{provider}", type = "build"}}"#),
             false => format!(r#""{provider}""#),
         };
+        let list = [&self.added[..], &[dependency]]
+            .concat()
+            .join(", ")
+            .replace('\'', r"'\''");
         write!(
             f,
-            "\nhint: declare it in the recipe, or run `hstore config set packages.{name}.dependencies '[{dependency}]'`"
+            "\nhint: declare it in the recipe, or run `hstore config set packages.{name}.dependencies '[{list}]'`"
         )
     }
 }

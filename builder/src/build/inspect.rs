@@ -61,7 +61,7 @@ pub fn arguments(
     let workspace = Workspace::passing(&std::env::temp_dir())?;
     Session::furnish(&scene, &workspace)?;
     let session = Session::open(&scene, sandbox, &workspace, &store.closure(&installed)?)?;
-    Ok(session.call("arguments", Stdio::null(), &Stop::new(), &drop)?)
+    Ok(session.call("arguments", Stdio::inherit(), &Stop::new(), &drop)?)
 }
 
 /// The environment for building the node at `position` by hand, from `tree` into `prefix`.
@@ -96,7 +96,7 @@ pub fn develop(
     let Environment {
         mut environment,
         arguments,
-    } = session.call("develop", Stdio::null(), &Stop::new(), &drop)?;
+    } = session.call("develop", Stdio::inherit(), &Stop::new(), &drop)?;
     environment
         .retain(|name, value| name == "PATH" || session.environment.get(name) != Some(value));
     environment.remove("PYTHONHASHSEED");
@@ -160,7 +160,7 @@ impl Kept {
             session.policy.write_at(root, lease.store().root());
         }
         let Environment { environment, .. } =
-            session.call("develop", Stdio::null(), &Stop::new(), &drop)?;
+            session.call("develop", Stdio::inherit(), &Stop::new(), &drop)?;
         session.environment = environment;
         session
             .policy

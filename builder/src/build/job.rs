@@ -32,6 +32,8 @@ pub(super) struct Scene {
     pub(super) prefixes: Vec<PathBuf>,
     /// The recipes that come from repositories. An installed dependency brings its own.
     pub(super) recipes: Vec<Option<Snapshot>>,
+    /// A folder of copies of those, to be read in their place.
+    copies: Option<PathBuf>,
     pub(super) view: View,
     /// Files of the host that the request named.
     pub(super) files: Vec<PathBuf>,
@@ -84,6 +86,7 @@ impl Scene {
                 .map(|&below| plan.steps[below].path.clone())
                 .collect(),
             recipes,
+            copies: None,
             view: supplies.host.view(&plan.graph, position, isolated)?,
             files,
             python: supplies.host.python().to_owned(),
@@ -110,11 +113,17 @@ impl Scene {
     }
 
     /// Copies the recipes into `directory`, each to a folder named by its position.
-    pub(super) fn copy_recipes(&mut self, directory: &Path) -> io::Result<()> {
-        for (position, recipe) in self.recipes.iter_mut().enumerate() {
-            if let Some(recipe) = recipe {
-                *recipe = recipe.copy_to(&directory.join(position.to_string()))?;
-            }
+    pub(super) fn copy_recipes(&self, directory: &Path) -> io::Result<()> {
+        for (position, recipe) in self.recipes.iter().enumerate() {
+            let Some(recipe) = recipe else { continue };
+            let folder = position.to_string();
+            let copy = self
+                .copies
+                .as_ref()
+                .map(|copies| recipe.at(&copies.join(&folder)));
+            copy.as_ref()
+                .unwrap_or(recipe)
+                .copy_to(&directory.join(folder))?;
         }
         Ok(())
     }
@@ -167,7 +176,9 @@ impl Job {
 
     /// Makes the job independent of its repositories.
     pub(crate) fn copy_recipes(&mut self, directory: &Path) -> io::Result<()> {
-        self.scene.copy_recipes(directory)
+        self.scene.copy_recipes(directory)?;
+        self.scene.copies = Some(directory.to_owned());
+        Ok(())
     }
 }
 

@@ -23,6 +23,8 @@ mod wrapper;
 use std::io;
 use std::path::PathBuf;
 
+use hstore_store::Store;
+
 pub use self::check::{Change, Difference};
 pub use self::failure::{Failure, Report};
 pub use self::inspect::{Kept, Workbench, arguments, develop};
@@ -48,20 +50,24 @@ pub enum Error {
          hint: plan for this machine with `--sandbox={0}`"
     )]
     WeakSandbox(Tier),
-    /// Makefiles and configure scripts would split or expand a path.
+    /// Makefiles and configure scripts would split or expand every prefix.
     #[error(
-        "build tools cannot bear the {character:?} in {}\n\
-         hint: make a symbolic link to that place from a plain path, and set {variable} to the link",
-        .path.display()
+        "build tools cannot bear the {character:?} in the store's path, {}\n\
+         hint: set HSTORE_HOME to a plain path; for a home with no store yet, a symbolic link will do",
+        .home.display()
     )]
-    AwkwardPath {
-        /// The path.
-        path: PathBuf,
+    AwkwardHome {
         /// What is wrong with it.
         character: char,
-        /// The variable that chooses it.
-        variable: &'static str,
+        /// The home, as the store's root spells it.
+        home: PathBuf,
     },
+    /// The same for the build directory, which only an isolated build sees elsewhere.
+    #[error(
+        "build tools cannot bear the {0:?} in {path}\nhint: set `build_dir` to a plain path",
+        path = .1.display()
+    )]
+    AwkwardDirectory(char, PathBuf),
     /// The source could not be unpacked.
     #[error(transparent)]
     Layout(#[from] crate::source::LayoutError),
@@ -77,4 +83,16 @@ pub enum Error {
     /// A file could not be read or written.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+/// Refuses a store in which nothing can be built. A store keeps its root for good, so ask before
+/// the first lease makes it.
+pub fn require_plain_root(store: &Store) -> Result<(), Error> {
+    match store.awkward_character() {
+        Some(character) => {
+            let home = store.root().parent().unwrap_or(store.home()).to_owned();
+            Err(Error::AwkwardHome { character, home })
+        }
+        None => Ok(()),
+    }
 }

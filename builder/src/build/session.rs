@@ -50,7 +50,7 @@ impl<'a> Session<'a> {
         ] {
             disk::create_public_dir_all(folder)?;
         }
-        scene.clone().copy_recipes(&workspace.recipes())?;
+        scene.copy_recipes(&workspace.recipes())?;
         let binary = if scene.isolated {
             BINARY.into()
         } else {
@@ -83,9 +83,13 @@ impl<'a> Session<'a> {
             policy.read_at(path, place(path, inside));
             place(path, inside)
         };
-        show(&std::env::current_exe()?, BINARY);
         let runtime = show(scene.runtime.dir(), RUNTIME);
         let recipes = show(&workspace.recipes(), RECIPES);
+        if scene.isolated {
+            policy.show_own_program(BINARY)?;
+        } else {
+            policy.read(std::env::current_exe()?);
+        }
         for path in installed
             .iter()
             .map(Entry::path)
@@ -119,9 +123,8 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn command(&self, program: impl AsRef<OsStr>) -> io::Result<Command> {
-        let mut command = self.sandbox.command(&self.policy, program)?;
-        command.envs(&self.environment);
-        Ok(command)
+        self.sandbox
+            .command(self.policy.clone().variables(&self.environment), program)
     }
 
     /// Runs a function of `hstore.build.main`. When it returns, no process of the sandbox is left.

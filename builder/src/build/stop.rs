@@ -1,5 +1,6 @@
 //! Stopping every running build at once.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -9,13 +10,13 @@ use nix::unistd::Pid;
 /// A switch that ends the builds that watch it. It is never switched back.
 #[derive(Debug, Default)]
 pub struct Stop {
+    requested: AtomicBool,
     state: Mutex<State>,
     changed: Condvar,
 }
 
 #[derive(Debug, Default)]
 struct State {
-    requested: bool,
     sandboxes: Vec<Pid>,
     obligations: usize,
 }
@@ -33,27 +34,33 @@ impl Stop {
     /// A switch that is off.
     pub const fn new() -> Self {
         let state = State {
-            requested: false,
             sandboxes: Vec::new(),
             obligations: 0,
         };
         Self {
+            requested: AtomicBool::new(false),
             state: Mutex::new(state),
             changed: Condvar::new(),
         }
     }
 
+    /// The part of [`request`](Self::request) that a signal handler may do. A terminal signals the
+    /// sandboxes too, and their end must not be taken for a failure.
+    pub fn announce(&self) {
+        self.requested.store(true, Ordering::SeqCst);
+    }
+
     /// Ends every running build, and any that starts later.
     pub fn request(&self) {
-        let mut state = self.state();
-        state.requested = true;
+        self.announce();
+        let state = self.state();
         state.sandboxes.iter().copied().for_each(end);
         self.changed.notify_all();
     }
 
     /// Whether [`request`](Self::request) has been called.
     pub fn is_requested(&self) -> bool {
-        self.state().requested
+        self.requested.load(Ordering::SeqCst)
     }
 
     /// Waits until the process can end without leaving work running elsewhere.
@@ -73,14 +80,14 @@ impl Stop {
     pub(crate) fn sleep(&self, time: Duration) {
         drop(
             self.changed
-                .wait_timeout_while(self.state(), time, |state| !state.requested),
+                .wait_timeout_while(self.state(), time, |_| !self.is_requested()),
         );
     }
 
     pub(super) fn watch(&self, process: u32) -> Watch<'_> {
         let sandbox = Pid::from_raw(process.cast_signed());
         let mut state = self.state();
-        if state.requested {
+        if self.is_requested() {
             end(sandbox);
         }
         state.sandboxes.push(sandbox);

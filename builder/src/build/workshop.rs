@@ -15,6 +15,7 @@ use super::request::Built;
 use super::session::Session;
 use super::workspace::Workspace;
 use super::{Error, Failure, Job, Jobserver, Kept, Logs, Stop};
+use crate::host;
 use crate::sandbox::Sandbox;
 
 /// Where builds work, and what they leave.
@@ -100,31 +101,17 @@ impl Workshop<'_> {
     }
 
     fn make_room(&self, job: &Job) -> Result<(Workspace, fs_err::File), Error> {
-        let (
-            store,
-            Options {
-                directory,
-                logs,
-                keep_failed,
-            },
-        ) = (self.lease.store(), &self.options);
-        if let Some(character) = store.awkward_character() {
-            return Err(Error::AwkwardPath {
-                path: store.home().into(),
-                character,
-                variable: "HSTORE_HOME",
-            });
-        }
-        let awkward = directory
-            .to_string_lossy()
-            .chars()
-            .find(|&c| c.is_whitespace() || "\"#$&'():;\\`".contains(c));
-        if let Some(character) = awkward.filter(|_| !job.scene.isolated) {
-            return Err(Error::AwkwardPath {
-                path: directory.clone(),
-                character,
-                variable: "HSTORE_BUILD_DIR",
-            });
+        let Options {
+            directory,
+            logs,
+            keep_failed,
+        } = &self.options;
+        let is_awkward =
+            |letter: &char| letter.is_whitespace() || "\"#$&'():;\\`".contains(*letter);
+        if !job.scene.isolated
+            && let Some(character) = directory.to_string_lossy().chars().find(is_awkward)
+        {
+            return Err(Error::AwkwardDirectory(character, directory.clone()));
         }
         let workspace = match keep_failed {
             true => Workspace::keepable(directory, job.id().name())?,
@@ -170,7 +157,11 @@ impl Workshop<'_> {
         let options = SealOptions {
             replacements: unwrapped(&session.request.wrappers, built.compilers),
             unresolved_libraries: built.unresolved_libraries,
-            ..SealOptions::default()
+            host_libraries: if scene.isolated {
+                Vec::new()
+            } else {
+                host::system_libraries()
+            },
         };
         Ok(staging.seal(draft, &options)?)
     }

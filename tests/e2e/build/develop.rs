@@ -48,7 +48,13 @@ fn a_tree_is_built_incrementally_against_the_store() {
     );
     assert_eq!(develop("make -q").code, Some(0));
     assert!(!site.installed_names().contains(&"ask".into()));
-    assert_snapshot!(develop(r#"sh -c 'eval "set -- $HSTORE_CONFIGURE_ARGS"; printf "%s\n" "$@" $HOME; exit 4'"#), @"");
+    assert_snapshot!(develop(r#"sh -c 'eval "set -- $HSTORE_CONFIGURE_ARGS"; printf "%s\n" "$@" $HOME; exit 4'"#), @r"
+    --prefix=[SITE]/tree/_install
+    --with-answer=[STORE]/[HASH]-libanswer-1.0
+    --motto=a b
+    [SITE]/user
+    --- exit 4
+    ");
 }
 
 #[test]

@@ -30,7 +30,27 @@ fn a_failure_shows_the_lines_that_matter_and_registers_nothing() {
             .source("1.0", &source)
             .install("touch(prefix.half)\nExecutable('./build')()"),
     );
-    assert_snapshot!(site.run("realise toy"), @"");
+    assert_snapshot!(site.run("realise toy"), @r"
+    --- stderr
+        Fetching toy@1.0 from [SITE]/sources/toy-1.0.tar.gz
+        Building toy@1.0
+         Running toy@1.0: install
+          Failed toy@1.0
+    error: cannot build toy@1.0: its install phase failed
+      [SITE]/repo/packages/toy/package.py:8: ProcessError: `build` exited with status 2
+      ./build
+      | 500
+      | toy.c:3: error: no luck
+      | 1
+      | 2
+      | 3
+      | ...
+      | 498
+      | 499
+      | 500
+      the whole log is [SITE]/home/logs/[HASH]-toy-1.0.log
+    --- exit 1
+    ");
     assert!(site.installed_names().is_empty());
     assert!(children(&site.home().join("build")).is_empty());
     assert!(
@@ -62,7 +82,16 @@ fn a_wrong_checksum_stops_the_run_before_any_build() {
 fn a_recipe_that_dies_without_a_word_is_a_failure() {
     let site =
         Site::new().with(recipe("toy").install("import os\ntouch(prefix.half)\nos._exit(0)"));
-    assert_snapshot!(site.run("realise toy"), @"");
+    assert_snapshot!(site.run("realise toy"), @r"
+    --- stderr
+        Building toy@1.0
+         Running toy@1.0: install
+          Failed toy@1.0
+    error: cannot build toy@1.0: its install phase failed
+      Python ended unexpectedly (exit status: 0)
+      the whole log is [SITE]/home/logs/[HASH]-toy-1.0.log
+    --- exit 1
+    ");
     assert!(site.installed_names().is_empty());
 }
 
@@ -76,7 +105,10 @@ fn the_hint_for_a_missing_header_mends_the_build() {
             .shell("cc ask.c -lanswer -o $out/ask"),
     );
     let hints = hints(&site, "realise ask");
-    assert_snapshot!(hints, @"");
+    assert_snapshot!(hints, @r#"
+    hint: ask needs the header `answer.h`, which no dependency gives it; `libanswer` should
+    hint: declare it in the recipe, or run `hstore config set packages.ask.dependencies '["libanswer"]'`
+    "#);
     site.ok(hints
         .rsplit('`')
         .nth(1)
@@ -93,10 +125,16 @@ fn an_installed_entry_that_has_the_tool_is_named() {
     let site = Site::new()
         .with(kit)
         .with(recipe("toy").shell("frob; touch $out/done"));
-    assert_snapshot!(hints(&site, "realise toy"), @"");
+    assert_snapshot!(hints(&site, "realise toy"), @r#"
+    hint: toy needs the program `frob`, which no dependency gives it; `hstore search` may find a package that does
+    hint: declare it in the recipe, or run `hstore config set packages.toy.dependencies '[{spec = "PACKAGE", type = "build"}]'`
+    "#);
     site.realise("kit");
     let hints = hints(&site, "realise toy");
-    assert_snapshot!(hints, @"");
+    assert_snapshot!(hints, @r#"
+    hint: toy needs the program `frob`, which no dependency gives it; `kit` should
+    hint: declare it in the recipe, or run `hstore config set packages.toy.dependencies '[{spec = "kit", type = "build"}]'`
+    "#);
     site.ok(hints
         .rsplit('`')
         .nth(1)
@@ -107,11 +145,30 @@ fn an_installed_entry_that_has_the_tool_is_named() {
 }
 
 #[test]
+fn a_second_hint_keeps_what_the_first_added() {
+    let tool =
+        |name| recipe(name).shell(&format!("mkdir $out/bin; ln -s /bin/true $out/bin/{name}"));
+    let toy = recipe("toy")
+        .install("Executable('one')()\nwhich('two', required=True)()\ntouch(prefix.done)");
+    let site = Site::new().with(tool("one")).with(tool("two")).with(toy);
+    for _ in 0..2 {
+        let hints = hints(&site, "realise toy");
+        site.ok(hints
+            .rsplit('`')
+            .nth(1)
+            .unwrap()
+            .strip_prefix("hstore ")
+            .unwrap());
+    }
+    site.realise("toy");
+}
+
+#[test]
 fn a_build_that_wants_the_network_is_told_so() {
     let site = Site::new().with(
         recipe("toy").shell("echo 'curl: (6) Could not resolve host: example.invalid'; exit 6"),
     );
-    assert_snapshot!(hints(&site, "realise toy"), @"");
+    assert_snapshot!(hints(&site, "realise toy"), @"hint: the build tried to use the network, which builds cannot reach; declare the download in the recipe, as a `resource` or a dependency");
 }
 
 #[test]
@@ -121,7 +178,7 @@ fn a_kept_build_can_be_entered() {
         .shell("echo half > made; chmod 6755 made; false");
     let site = Site::new().with(toy);
     let secret = site.write("user/secret", "");
-    assert_snapshot!(hints(&site, "realise --keep-failed toy"), @"");
+    assert_snapshot!(hints(&site, "realise --keep-failed toy"), @"hint: `hstore enter [SITE]/home/build/toy-1` opens a shell in the failed build");
 
     let kept = site.home().join("build/toy-1");
     let mode =
@@ -134,7 +191,13 @@ fn a_kept_build_can_be_entered() {
         "pwd; cat made; echo $MOOD; test -e {} || echo hidden; exit 3",
         secret.display()
     );
-    assert_snapshot!(site.run(&format!("enter {} -- sh -c '{script}'", kept.display())), @"");
+    assert_snapshot!(site.run(&format!("enter {} -- sh -c '{script}'", kept.display())), @r"
+    /build/stage/spack-src
+    half
+    sour
+    hidden
+    --- exit 3
+    ");
 }
 
 #[test]
@@ -142,7 +205,12 @@ fn a_home_that_build_tools_cannot_bear_is_refused_with_a_way_out() {
     let site = Site::new().with(recipe("toy"));
     let (spaced, plain) = (site.path("my home"), site.path("plain"));
     let site = site.env("HSTORE_HOME", &spaced);
-    assert_snapshot!(site.run("realise toy"), @"");
+    assert_snapshot!(site.run("realise toy"), @r"
+    --- stderr
+    error: build tools cannot bear the ' ' in the store's path, [SITE]/my home
+    hint: set HSTORE_HOME to a plain path; for a home with no store yet, a symbolic link will do
+    --- exit 1
+    ");
     fs_err::os::unix::fs::symlink(&spaced, &plain).unwrap();
     site.env("HSTORE_HOME", plain).realise("toy");
 }

@@ -13,7 +13,16 @@ fn dependencies_come_first_and_a_second_run_builds_nothing() {
         .with(recipe("lib"))
         .with(recipe("app").depends_on("lib"));
     let first = site.run("realise app");
-    assert_snapshot!(first, @"");
+    assert_snapshot!(first, @r"
+    [STORE]/[HASH]-app-1.0
+    --- stderr
+        Building lib@1.0
+         Running lib@1.0: install
+           Built lib@1.0 in [TIME]
+        Building app@1.0
+         Running app@1.0: install
+           Built app@1.0 in [TIME]
+    ");
     let second = site.run("realise app");
     assert_eq!((&*second.stdout, &*second.stderr), (&*first.stdout, ""));
     for item in walkdir::WalkDir::new(first.success()) {
@@ -135,7 +144,12 @@ fn no_build_names_what_is_missing() {
     let site = Site::new()
         .with(recipe("lib"))
         .with(recipe("app").depends_on("lib"));
-    assert_snapshot!(site.run("realise --no-build app"), @"");
+    assert_snapshot!(site.run("realise --no-build app"), @r"
+    --- stderr
+    error: neither the store nor a cache has app@1.0, lib@1.0
+    hint: leave out `--no-build`
+    --- exit 1
+    ");
 }
 
 #[test]
@@ -167,5 +181,10 @@ fn logs_are_found_by_spec_hash_or_path() {
         site.json("log --json toy")["path"],
         site.ok("log --path toy")
     );
-    assert_snapshot!(site.run("log toy@2"), @"");
+    assert_snapshot!(site.run("log toy@2"), @r"
+    --- stderr
+    error: there is no log of `toy@2`
+    hint: only what this home has built has a log, not what it took from a cache
+    --- exit 1
+    ");
 }

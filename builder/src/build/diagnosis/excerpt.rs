@@ -42,7 +42,7 @@ pub(super) fn last_command(lines: &[String]) -> &[String] {
     let start = lines
         .iter()
         .rposition(|line| line.starts_with(COMMAND_MARK));
-    &lines[start.unwrap_or(0)..]
+    &lines[start.map_or(0, |command| command + 1)..]
 }
 
 /// The first errors, which cause the rest, and the last lines. `...` stands for a gap.

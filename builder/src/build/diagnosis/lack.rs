@@ -103,7 +103,7 @@ const CAUSES: &[Sign] = &[
         Lack::Tool,
     ),
     (
-        r"(?:FileNotFoundError|ProcessError|CommandNotFoundError): .*(?:No such file or directory:|cannot (?:find|run)) [`']([\w+.-]+)[`']",
+        r"(?:ProcessError|CommandNotFoundError): (\S+): command not found",
         Lack::Tool,
     ),
 ];

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use hstore_builder::build::{Change, Difference};
 use hstore_builder::plan::Plan;
-use hstore_builder::schedule::{self, Event, Progress as News, Scheduler};
+use hstore_builder::schedule::{Event, Progress as News, Scheduler};
 
 use super::BuildFlags;
 use super::interrupt::stoppable;
@@ -14,8 +14,8 @@ impl Context {
     /// Builds the installed roots of `plan` again, on this machine, and fails if a file differs.
     /// The plan must be one whose roots are to be built.
     pub(crate) fn check(&self, plan: &Plan, flags: &BuildFlags) -> Result<()> {
+        self.make(plan, &self.hold(plan)?, flags)?;
         let lease = self.lease()?;
-        self.make(plan, &schedule::hold(plan, &lease)?, flags)?;
         let progress = Progress::new(&self.ui, plan, plan.graph.roots.len());
         let mut complaints = Vec::new();
         stoppable(&self.ui, |stop| {

@@ -6,7 +6,6 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use hstore_builder::build::{self, Supplies, Workbench};
-use hstore_builder::schedule;
 use hstore_builder::source::LocalSource;
 
 use super::BuildFlags;
@@ -112,7 +111,7 @@ impl Develop {
         }
         let plan = planner.plan(&specs)?;
         let plan = planner.rebuild_roots(plan)?;
-        let mut missing = schedule::hold(&plan, &context.lease()?)?;
+        let mut missing = context.hold(&plan)?;
         missing.retain(|position| !plan.graph.roots.contains(position));
         context.make(&plan, &missing, &self.build)?;
         let supplies = Supplies {

@@ -6,8 +6,8 @@ use std::io::{self, PipeReader, Read};
 use std::os::fd::{BorrowedFd, IntoRawFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::sync::{Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
 
@@ -21,6 +21,8 @@ use crate::ui::Ui;
 /// How long tidying may take. What is left then is removed by the next build, as after a crash.
 const GRACE: Duration = Duration::from_millis(700);
 
+static STOP: Stop = Stop::new();
+
 /// The signal that arrived, or 0.
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
 
@@ -29,7 +31,6 @@ static ALARM: OnceLock<i32> = OnceLock::new();
 
 /// Runs `work`, in which SIGINT, SIGTERM and SIGHUP request a stop and then end the process.
 pub(super) fn stoppable<T>(ui: &Ui, work: impl FnOnce(&Stop) -> Result<T>) -> Result<T> {
-    static STOP: Stop = Stop::new();
     if ALARM.get().is_none() {
         let (reader, writer) = io::pipe()?;
         ALARM.get_or_init(|| writer.into_raw_fd());
@@ -55,6 +56,7 @@ pub(super) fn stoppable<T>(ui: &Ui, work: impl FnOnce(&Stop) -> Result<T>) -> Re
 
 extern "C" fn on_signal(signal: i32) {
     RECEIVED.store(signal, SeqCst);
+    STOP.announce();
     if let Some(&alarm) = ALARM.get() {
         // SAFETY: the pipe is never closed.
         let _ = nix::unistd::write(unsafe { BorrowedFd::borrow_raw(alarm) }, b"!");
@@ -72,6 +74,9 @@ fn await_signal(mut alarm: PipeReader, stop: &Stop, ui: &Ui) {
 
 fn die_if_signalled(ui: &Ui) {
     if let Ok(signal) = Signal::try_from(RECEIVED.load(SeqCst)) {
+        // Whichever of two threads comes second waits here for the end.
+        static DYING: Mutex<()> = Mutex::new(());
+        let _first = DYING.lock();
         let _ = ui.bars().clear();
         ui.error("interrupted; what had finished is kept");
         let _ = handle(signal, SigHandler::SigDfl);

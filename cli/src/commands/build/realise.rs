@@ -23,9 +23,20 @@ impl Context {
     /// Substitutes and builds what `plan` lacks, and returns the entries of its roots. They are
     /// safe from collection until the command ends.
     pub(crate) fn realise(&self, plan: &Plan, flags: &BuildFlags) -> Result<Vec<Entry>> {
-        let lease = self.lease()?;
-        self.make(plan, &schedule::hold(plan, &lease)?, flags)?;
-        Ok(schedule::roots(plan, &lease)?)
+        self.make(plan, &self.hold(plan)?, flags)?;
+        Ok(schedule::roots(plan, &self.lease()?)?)
+    }
+
+    /// Keeps all of `plan` from collection, and returns the positions that are still to be made.
+    pub(super) fn hold(&self, plan: &Plan) -> Result<Vec<usize>> {
+        if plan
+            .steps
+            .iter()
+            .any(|step| matches!(step.action, Action::Build(_)))
+        {
+            build::require_plain_root(&self.store()?)?;
+        }
+        Ok(schedule::hold(plan, &self.lease()?)?)
     }
 
     /// What the recipe of the node at `position` would tell its build system.
@@ -180,7 +191,8 @@ impl Context {
         let schedule::Error::Failed { failures, left } = error else {
             return error.into();
         };
-        for report in failures {
+        for mut report in failures {
+            report.keep_added(self.added_dependencies(report.package()));
             failure::print(&self.ui, &report.into());
         }
         match left {
@@ -191,6 +203,19 @@ impl Context {
                 .note(format_args!("{left} other packages were not built")),
         }
         Exit(1).into()
+    }
+
+    /// The items of `packages.NAME.dependencies`, as TOML.
+    fn added_dependencies(&self, package: &str) -> Vec<String> {
+        let packages = self.settings.value("packages");
+        let added = packages
+            .as_ref()
+            .and_then(|all| all.get(package)?.get("dependencies")?.as_array());
+        added
+            .into_iter()
+            .flatten()
+            .map(ToString::to_string)
+            .collect()
     }
 }
 
