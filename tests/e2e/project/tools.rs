@@ -1,15 +1,17 @@
 //! Module files under the real Lmod and Environment Modules.
 //!
-//! Each is found through the variable that its own start-up script sets: `LMOD_CMD` and
-//! `MODULES_CMD`.
+//! `HSTORE_TEST_LMOD` and `HSTORE_TEST_MODULECMD` name their programs.
 
 use insta::assert_snapshot;
 
 use super::{stack, tool};
 use crate::site::Site;
 
-/// Each system's variable, its name in the settings, and the root of its files in these tests.
-const SYSTEMS: [(&str, &str); 2] = [("LMOD_CMD", "lua"), ("MODULES_CMD", "tcl")];
+/// Each system's variable, and the root of its files in these tests.
+const SYSTEMS: [(&str, &str); 2] = [
+    ("HSTORE_TEST_LMOD", "lua"),
+    ("HSTORE_TEST_MODULECMD", "tcl"),
+];
 
 /// `avail` prints the names on one line, sorted and without folders.
 const PRELUDE: &str = r#"
