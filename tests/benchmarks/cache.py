@@ -275,7 +275,8 @@ def solve(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {"transfer": transfer, "memory": memory, "solve": solve}
+    # A child inherits its parent's peak memory, so that is measured while this process is small.
+    parts = {"memory": memory, "transfer": transfer, "solve": solve}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("hstore", help="a release build")
     parser.add_argument("--only", choices=parts, action="append")

@@ -264,7 +264,7 @@ impl Resource {
                 .collect(),
         };
         let destination = Path::new(destination);
-        source.directory(&normalise(destination))?;
+        source.directory(&normalise(destination), None)?;
         for (member, place) in &placement {
             let original = Tree::new(&stage.join(&folder), Limits::SOURCE)?.locate(member)?;
             if !disk::exists(&original)? {
@@ -299,7 +299,7 @@ fn merge(original: &Path, name: &Path, source: &mut Tree) -> Result<(), UnpackEr
             .expect("a walk stays below its root");
         source.copy(item.path(), &name.join(inner))?;
     }
-    Ok(())
+    Ok(source.finish()?)
 }
 
 /// Resolves `a/../b`. What still climbs out is refused when it is written.

@@ -52,6 +52,7 @@ impl LocalSource {
         for member in &members {
             tree.copy(&self.path.join(member), member)?;
         }
+        tree.finish()?;
         Ok(self.expect_digest(&digest(root, &members)?)?)
     }
 

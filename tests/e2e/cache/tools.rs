@@ -116,7 +116,10 @@ fn nginx_with_tls_keeps_the_contract() {
         format!("{}/miss", backend.readable),
         &bob.ok("key generate any"),
     );
-    insta::assert_snapshot!(complaints(&bob.run("spec app")), @"");
+    insta::assert_snapshot!(complaints(&bob.run("spec app")), @r"
+    warning: cannot use the cache `shared`: cannot trust the server of https://[SERVER]/miss/hstore.json: invalid peer certificate: UnknownIssuer
+    hint: if your site has its own certificate authority, name its PEM file in the `ca_file` setting
+    ");
 }
 
 /// Starts an S3 service with the bucket `bucket`, and returns the variables that lead to it.
@@ -184,6 +187,9 @@ fn s3_keeps_the_contract() {
         [site]\naws_access_key_id = K\naws_secret_access_key = S\n";
     ada.write("user/.aws/credentials", credentials);
     let push = format!("cache push s3://bucket/files app --endpoint {endpoint}");
-    insta::assert_snapshot!(complaints(&ada.run(&push)), @"");
+    insta::assert_snapshot!(complaints(&ada.run(&push)), @r"
+    error: cannot use the cache `s3://bucket/files`: s3://bucket/files/hstore.json refused access (403 Forbidden, SignatureDoesNotMatch)
+    hint: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or name a section of ~/.aws/credentials in AWS_PROFILE
+    ");
     ada.ok(&format!("{push} --aws-profile site"));
 }

@@ -24,21 +24,22 @@ pub(super) fn is_header(block: &[u8]) -> bool {
 }
 
 pub(super) fn extract(reader: impl Read, tree: &mut Tree) -> Result<(), UnpackError> {
-    for_each_member(reader, |entry| write(entry, tree))
+    for_each_member(reader, |entry| write(entry, tree))?;
+    Ok(tree.finish()?)
 }
 
 fn write(entry: &mut Entry<'_, impl Read>, tree: &mut Tree) -> Result<(), UnpackError> {
     let path = entry.path()?.into_owned();
     let target = entry.link_name()?.unwrap_or_default().into_owned();
     let header = entry.header();
+    let age = header.mtime().ok().map(Duration::from_secs);
+    let modified = age.and_then(|age| SystemTime::UNIX_EPOCH.checked_add(age));
     match header.entry_type() {
-        EntryType::Directory => tree.directory(&path),
+        EntryType::Directory => tree.directory(&path, modified),
         // Archives from before POSIX mark a directory by its final slash alone.
-        EntryType::Regular if entry.path_bytes().ends_with(b"/") => tree.directory(&path),
+        EntryType::Regular if entry.path_bytes().ends_with(b"/") => tree.directory(&path, modified),
         EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
             let executable = header.mode().is_ok_and(|mode| mode & 0o100 != 0);
-            let age = header.mtime().ok().map(Duration::from_secs);
-            let modified = age.and_then(|age| SystemTime::UNIX_EPOCH.checked_add(age));
             let size = entry.size();
             tree.expect(0, size)?;
             tree.file(&path, executable, modified, entry)

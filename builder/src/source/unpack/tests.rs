@@ -1,5 +1,5 @@
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use ::tar::{EntryType, Header};
 use hstore_store::disk;
@@ -133,6 +133,21 @@ fn nothing_is_written_outside_or_through_a_link() {
     the entry `up/out` lies below `up`, which is not a directory
     the entry `pipe` is not a file, a directory or a link
     ");
+}
+
+#[test]
+fn files_and_directories_keep_their_times() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (archive, root) = (scratch.path().join("archive"), scratch.path().join("in"));
+    let entries = [
+        (EntryType::Directory, "doc", ""),
+        (EntryType::Regular, "doc/implied/a", ""),
+    ];
+    disk::write(&archive, tar_of(&entries)).unwrap();
+    extract(&archive, "archive", &mut Tree::new(&root, SMALL).unwrap()).unwrap();
+    let times = ["doc", "doc/implied", "doc/implied/a"]
+        .map(|name| fs_err::metadata(root.join(name)).unwrap().mtime());
+    assert_eq!(times, [1_000_000_000, 315_532_800, 1_000_000_000]);
 }
 
 #[test]

@@ -6,11 +6,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::UnpackError;
 
-/// The time of a file that brings none: the start of 1980, the earliest that a zip can hold.
+/// The time of an entry that brings none: the start of 1980, the earliest that a zip can hold.
 const DEFAULT_AGE: Duration = Duration::from_secs(315_532_800);
 
 /// How much one source may unpack to.
@@ -34,8 +34,9 @@ impl Limits {
 /// directory, so no link is ever followed. Modes do not depend on the umask.
 pub(crate) struct Tree {
     root: PathBuf,
-    /// The directories that are known not to be links. None is ever replaced.
-    directories: FxHashSet<PathBuf>,
+    /// The directories that are known not to be links, with the times that they are to get. None
+    /// is ever replaced.
+    directories: FxHashMap<PathBuf, Option<SystemTime>>,
     limits: Limits,
     bytes: u64,
     entries: u64,
@@ -49,7 +50,7 @@ impl Tree {
         fs_err::set_permissions(root, Permissions::from_mode(0o755))?;
         Ok(Self {
             root: root.to_owned(),
-            directories: FxHashSet::from_iter([PathBuf::new()]),
+            directories: FxHashMap::from_iter([(PathBuf::new(), None)]),
             limits,
             bytes: 0,
             entries: 0,
@@ -83,12 +84,31 @@ impl Tree {
         Ok(())
     }
 
-    pub(crate) fn directory(&mut self, name: &Path) -> Result<(), UnpackError> {
+    pub(crate) fn directory(
+        &mut self,
+        name: &Path,
+        modified: Option<SystemTime>,
+    ) -> Result<(), UnpackError> {
         let relative = self.confine(name)?;
-        if self.directories.contains(&relative) {
-            return self.count(1, 0);
+        if self.directories.contains_key(&relative) {
+            self.count(1, 0)?;
         }
-        self.make_directories(&relative, name)
+        self.make_directories(&relative, name)?;
+        if modified.is_some() {
+            self.directories.insert(relative, modified);
+        }
+        Ok(())
+    }
+
+    /// Gives the directories their times, which each new entry in them has changed. A Makefile may
+    /// depend on a directory as it does on a file.
+    pub(crate) fn finish(&self) -> io::Result<()> {
+        for (relative, modified) in &self.directories {
+            if let Some(modified) = modified {
+                fs_err::File::open(self.root.join(relative))?.set_modified(*modified)?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn file(
@@ -140,7 +160,7 @@ impl Tree {
     pub(crate) fn copy(&mut self, original: &Path, name: &Path) -> Result<(), UnpackError> {
         let metadata = fs_err::symlink_metadata(original)?;
         if metadata.is_dir() {
-            self.directory(name)
+            self.directory(name, metadata.modified().ok())
         } else if metadata.is_symlink() {
             self.symlink(name, &fs_err::read_link(original)?)
         } else if metadata.is_file() {
@@ -179,24 +199,27 @@ impl Tree {
     }
 
     fn make_directories(&mut self, relative: &Path, entry: &Path) -> Result<(), UnpackError> {
-        if self.directories.contains(relative) {
+        if self.directories.contains_key(relative) {
             return Ok(());
         }
         self.make_directories(relative.parent().unwrap_or(Path::new("")), entry)?;
         self.count(1, 0)?;
         let path = self.root.join(relative);
-        match fs_err::create_dir(&path) {
-            Ok(()) => fs_err::set_permissions(&path, Permissions::from_mode(0o755))?,
+        let modified = match fs_err::create_dir(&path) {
+            Ok(()) => {
+                fs_err::set_permissions(&path, Permissions::from_mode(0o755))?;
+                Some(SystemTime::UNIX_EPOCH + DEFAULT_AGE)
+            }
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
-            Err(_) if fs_err::symlink_metadata(&path)?.is_dir() => {}
+            Err(_) if fs_err::symlink_metadata(&path)?.is_dir() => None,
             Err(_) => {
                 return Err(UnpackError::BelowLink {
                     entry: entry.to_owned(),
                     parent: relative.to_owned(),
                 });
             }
-        }
-        self.directories.insert(relative.to_owned());
+        };
+        self.directories.insert(relative.to_owned(), modified);
         Ok(())
     }
 }

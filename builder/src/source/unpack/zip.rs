@@ -19,19 +19,19 @@ pub(super) fn extract(file: fs_err::File, tree: &mut Tree) -> Result<(), UnpackE
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index)?;
         let path = PathBuf::from(entry.name()?.replace('\\', "/"));
+        let modified = entry.last_modified().and_then(system_time);
         if entry.is_dir() {
-            tree.directory(&path)?;
+            tree.directory(&path, modified)?;
         } else if entry.is_symlink() {
             let mut target = Vec::new();
             entry.take(LINK_LIMIT).read_to_end(&mut target)?;
             tree.symlink(&path, Path::new(OsStr::from_bytes(&target)))?;
         } else {
             let executable = entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0);
-            let modified = entry.last_modified().and_then(system_time);
             tree.file(&path, executable, modified, &mut entry)?;
         }
     }
-    Ok(())
+    Ok(tree.finish()?)
 }
 
 /// A zip names no time zone. Taking UTC gives every machine the same tree.
