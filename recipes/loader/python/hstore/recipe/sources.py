@@ -108,10 +108,13 @@ def _checksum(arguments: Dict[str, Any]) -> Optional[str]:
 
 
 def _archive(locations: List[str], arguments: Dict[str, Any]) -> Any:
+    addresses = [str(location).strip() for location in locations if location]
+    # A wheel is a zip file, but pip wants it whole.
+    is_wheel = any(address.partition("?")[0].endswith(".whl") for address in addresses)
     archive = {
-        "urls": [str(location).strip() for location in locations if location],
+        "urls": addresses,
         "checksum": _checksum(arguments),
-        "expand": bool(arguments.get("expand", True)),
+        "expand": bool(arguments.get("expand", True)) and not is_wheel,
         "extension": arguments.get("extension"),
     }
     return {"Archive": archive}
