@@ -114,7 +114,7 @@ fn guesses(lack: &Lack) -> Vec<String> {
             let path = path.rsplit_once('.').map_or(&**path, |(stem, _)| stem);
             vec![path.split('/').next().unwrap_or(path), last_part(path)]
         }
-        Lack::Tool(name) => vec![last_part(name)],
+        Lack::Tool(name) => vec![without_triplet(last_part(name))],
         Lack::Library(name) | Lack::Package(name) => vec![&**name],
         Lack::PerlModule(name) => {
             return vec![recipe_name(&format!("perl-{}", name.replace("::", "-")))];
@@ -148,6 +148,14 @@ fn last_part(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// `gcc` for `x86_64-linux-gnu-gcc`, which is how a system's Perl and Python call it.
+fn without_triplet(program: &str) -> &str {
+    let rest = program
+        .split_once("-linux-")
+        .map_or(program, |(_, rest)| rest);
+    rest.strip_prefix("gnu-").unwrap_or(rest)
+}
+
 fn recipe_name(name: &str) -> String {
     name.to_lowercase().replace('_', "-")
 }
@@ -165,6 +173,7 @@ mod tests {
             (Lack::Library("z".into()), "zlib"),
             (Lack::Library("fftw3".into()), "fftw"),
             (Lack::Package("glib-2.0".into()), "glib"),
+            (Lack::Tool("x86_64-linux-gnu-gcc-12".into()), "c"),
             (Lack::Tool("aclocal-1.16".into()), "automake"),
             (Lack::Tool("/usr/bin/python3".into()), "python"),
             (Lack::PerlModule("XML::Parser".into()), "perl-xml-parser"),
