@@ -66,7 +66,8 @@ def _choose(package: Any, arguments: Dict[str, Any]) -> Any:
     if "git" in arguments or any(system in arguments for system in _OTHER_SYSTEMS):
         return _checkout(arguments, package)
     inherited = {key: getattr(package, key, None) for key in ("git", *_OTHER_SYSTEMS)}
-    names_checkout = package.spec.version.isdevelop() or not _VCS_ARGUMENTS.isdisjoint(arguments)
+    is_bare_branch = package.spec.version.isdevelop() and not getattr(package, "url", None)
+    names_checkout = is_bare_branch or not _VCS_ARGUMENTS.isdisjoint(arguments)
     found = [] if names_checkout and any(inherited.values()) else _urls(package, arguments)
     if found:
         return _archive(found, arguments)

@@ -22,6 +22,7 @@ _TRAILER = (
 _CONTINUATION = re.compile(r"[._-]?(?:\d|alpha|beta|rc|pre|dev|post|[a-z]\d*$)")
 #: Where a version may stand in what is left of a file's name, likeliest first.
 _PLACES = (
+    r"(?:^|[_-])[vV]?(\d[\d.]*[._-](?:alpha|beta|rc)\.\d+)$",
     r"^[A-Za-z+._-]+?[._-][vV]?(\d[\d._-]*)$",
     r"^[vV]?(\d[\d._-]*)$",
     r"^[A-Za-z+]*?(\d[\da-zA-Z]*)$",
