@@ -44,6 +44,8 @@ pub struct Options {
     pub directory: PathBuf,
     /// The same directories of other users, whose base is used where it lies.
     pub upstreams: Vec<PathBuf>,
+    /// Whether a copy waits until it would survive a power cut.
+    pub flush: bool,
     /// The Python for the base, if the system has none.
     pub python: Option<PathBuf>,
     /// The package database to ask.
@@ -81,7 +83,7 @@ struct Surveyor {
 impl Surveyor {
     fn new(options: Options) -> Self {
         Self {
-            layers: Layers::new(&options.directory, &options.upstreams),
+            layers: Layers::new(&options),
             options,
             database: OnceLock::new(),
         }

@@ -212,7 +212,11 @@ fn spacks_settings_are_imported_once() {
 
 #[test]
 fn refresh_lists_each_changed_external_with_its_dependents() {
-    let site = site_with_tool("2.5").with(recipe("app").needs("tool", "build"));
+    // The base that other tests share must stay as it is, and without a sandbox none is copied.
+    let site = site_with_tool("2.5")
+        .env("HSTORE_BASE_DIR", "")
+        .env("HSTORE_SANDBOX", "none");
+    site.add(recipe("app").needs("tool", "build"));
     site.ok("host add tool --prefix apps/tool");
     let app = site.realise("app");
     assert_snapshot!(site.run("host refresh"), @r"

@@ -131,3 +131,16 @@ fn every_tier_compiles_a_program_that_runs() {
             .success();
     }
 }
+
+/// Configure scripts link what they find, and in this tier they find the whole system.
+#[test]
+fn a_build_that_sees_the_live_system_may_link_its_libraries() {
+    let script =
+        r#"echo 'int main() {}' | $CC -xc - -Wl,--no-as-needed -l:libstdc++.so.6 -o "$out/app""#;
+    let site = Site::new().with(recipe("app").needs("c", "build").shell(script));
+    let prefix = site
+        .run_lacking(Lacking::UserNamespaces, "realise app")
+        .success();
+    site.finish(&mut site.program(format!("{prefix}/app")))
+        .success();
+}

@@ -27,6 +27,9 @@ use super::files::Linkage;
 use super::probe::{self, name_of};
 use super::{Host, Installation, records};
 
+/// What other compilers link from the system's gcc. Their programs find these on the host.
+const GCC_LIBRARIES: [&str; 3] = ["libatomic.so.1", "libgcc_s.so.1", "libstdc++.so.6"];
+
 /// What is known of an external without showing it to a build.
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Facts {
@@ -146,11 +149,14 @@ impl Host {
         } else {
             members::binaries(&external.prefix)
         };
-        // A compiler's libraries come and go with its languages, which must change no hash.
-        let sonames = if external.compilers.is_empty() {
-            sonames(&files)
-        } else {
-            Vec::new()
+        let sonames = match (external.compilers.is_empty(), name(declared)) {
+            (true, _) => sonames(&files).into_iter().collect(),
+            // gcc's libraries are copied into the store, and come and go with its languages.
+            (false, "gcc") => Vec::new(),
+            (false, _) => sonames(&files)
+                .union(&GCC_LIBRARIES.map(String::from).into())
+                .cloned()
+                .collect(),
         };
         let fingerprint = fingerprint(&files);
         Ok(Some(Facts {
@@ -244,14 +250,13 @@ fn save_if_possible(path: &Path, facts: &Facts) -> Result<()> {
 }
 
 /// The sonames of the libraries that a program can link. Plug-ins have no `lib` in their names.
-fn sonames(files: &[PathBuf]) -> Vec<String> {
+fn sonames(files: &[PathBuf]) -> BTreeSet<String> {
     let libraries = files
         .iter()
         .filter(|file| name_of(file).starts_with("lib") && name_of(file).contains(".so"));
-    let sonames: BTreeSet<_> = libraries
+    libraries
         .filter_map(|file| Linkage::read(file)?.soname)
-        .collect();
-    sonames.into_iter().collect()
+        .collect()
 }
 
 fn fingerprint(files: &[PathBuf]) -> String {

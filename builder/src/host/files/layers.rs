@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::Item;
 use crate::host::error::{Error, Result};
 use crate::host::probe::{self, name_of};
-use crate::host::records;
+use crate::host::{Options, records};
 
 /// The list of a layer's files.
 #[derive(Debug, Serialize, Deserialize)]
@@ -99,16 +99,19 @@ pub(in crate::host) struct Layers {
     directory: PathBuf,
     /// Other users' layers, which are used where they lie.
     upstreams: Vec<PathBuf>,
+    flush: bool,
 }
 
 impl Layers {
-    pub(in crate::host) fn new(base_directory: &Path, upstreams: &[PathBuf]) -> Self {
+    pub(in crate::host) fn new(options: &Options) -> Self {
         Self {
-            directory: base_directory.join("layers"),
-            upstreams: upstreams
+            directory: options.directory.join("layers"),
+            upstreams: options
+                .upstreams
                 .iter()
                 .map(|directory| directory.join("layers"))
                 .collect(),
+            flush: options.flush,
         }
     }
 
@@ -141,7 +144,7 @@ impl Layers {
         let _lock = Lock::acquire(tree.with_extension("lock"))?;
         if !tree.is_dir() {
             disk::remove_abandoned(&self.directory)?;
-            let pending = PendingDir::create(&tree)?;
+            let pending = PendingDir::create(&tree)?.with_flush(self.flush);
             self.get(digest)?.copy_into(pending.path())?;
             pending.commit()?;
         }
@@ -256,7 +259,10 @@ mod tests {
             let (host, base) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
             Self {
                 host,
-                layers: Layers::new(base.path(), &[]),
+                layers: Layers::new(&Options {
+                    directory: base.path().into(),
+                    ..Options::default()
+                }),
                 base,
             }
         }
@@ -312,7 +318,11 @@ mod tests {
         let (theirs, ours) = (Fixture::new(), tempfile::tempdir().unwrap());
         let digest = theirs.record_file("sed", "");
         let tree = theirs.layers.copy(&digest).unwrap();
-        let layers = Layers::new(ours.path(), &[theirs.base.path().into()]);
+        let layers = Layers::new(&Options {
+            directory: ours.path().into(),
+            upstreams: vec![theirs.base.path().into()],
+            ..Options::default()
+        });
         assert_eq!(layers.copy(&digest).unwrap(), tree);
         assert_eq!(probe::children(ours.path()), [] as [PathBuf; 0]);
     }

@@ -253,7 +253,7 @@ mod tests {
     use hstore_store::disk;
 
     use super::*;
-    use crate::host::PackageDatabase;
+    use crate::host::{Options, PackageDatabase};
 
     #[test]
     fn what_is_installed_later_is_added_and_changes_no_layer() {
@@ -276,7 +276,10 @@ mod tests {
             .unwrap();
         };
         let (layers, database) = (
-            Layers::new(&top, &[]),
+            Layers::new(&Options {
+                directory: top.clone(),
+                ..Options::default()
+            }),
             Database::open(PackageDatabase::None).unwrap(),
         );
         let base = layers

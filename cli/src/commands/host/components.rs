@@ -69,6 +69,7 @@ impl Context {
                 .iter()
                 .map(|store| store.home().join("host"))
                 .collect(),
+            flush: self.settings.switch("flush").unwrap_or(true),
             python: self.wanted_python(),
             database: settings.package_database,
             shared_prefixes: settings
