@@ -97,7 +97,8 @@ def _by_version(cls: Any, prefix: str, files: List[str]) -> List[Spec]:
         if hasattr(cls, "determine_variants"):
             answers = _attempt(cls.determine_variants, versions[version], version)
         for answer in answers if isinstance(answers, list) else [answers or ""]:
-            variants, attributes = (answer, {}) if isinstance(answer, str) else answer
+            attributes: Dict[str, Any] = {} if isinstance(answer, str) else answer[1]
+            variants = answer if isinstance(answer, str) else answer[0]
             text = f"{cls.name}@={version} {variants}"
             modules = attributes.pop("modules", None)
             specs.append(
