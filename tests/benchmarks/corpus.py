@@ -53,6 +53,8 @@ class Mover:
         self.key = scratch.name
         self.destination.path.mkdir()
         shutil.copy(str(origin.path / "config.toml"), str(self.destination.path))
+        # The index is the same in every home, and slow to make for a large repository.
+        shutil.copytree(str(origin.path / "index"), str(self.destination.path / "index"))
         public = origin.run("key", "generate", self.key)
         self.destination.run("cache", "add", self.cache, "--key", public)
 

@@ -14,6 +14,8 @@ from hstore.tools import (
 
 def attribute(spec: Any, name: str, virtual: Optional[str] = None) -> Any:
     """`libs`, `headers`, `command` or `home`. A provider may answer by virtual, as `blas_libs`."""
+    if name == "command" and spec.name == "python":
+        spec = _virtual_environment(spec) or spec
     answer = declared(spec, name, virtual)
     if answer is None:
         answer = {"libs": _libraries, "headers": _headers}[name](spec)
@@ -29,6 +31,17 @@ def declared(spec: Any, name: str, virtual: Optional[str] = None) -> Any:
             answer = getattr(package, member)
             if answer is not None:
                 return answer
+    return None
+
+
+def _virtual_environment(python: Any) -> Any:
+    """The python-venv of the package that is being built, if that extends Python.
+
+    Its interpreter installs into the standard folders, which a distribution's own does not.
+    """
+    for environment in python.dependents("python-venv"):
+        if any(not extension.dependents() for extension in environment.dependents()):
+            return environment
     return None
 
 
