@@ -18,7 +18,7 @@ use self::dispatch::Dispatch;
 pub use self::error::{Error, FetchFailure};
 pub use self::executor::{Executor, NoBuilds, Progress};
 use crate::build::{Job, Stop, Supplies};
-use crate::plan::{Action, Plan};
+use crate::plan::{Action, Plan, Step};
 use crate::source::{self, Sources};
 
 /// What happens to a node.
@@ -67,7 +67,13 @@ pub struct Scheduler<'a> {
 }
 
 /// Keeps all of a plan from collection, and returns the positions that are still to be made.
+///
+/// A plan with nothing to make is left to [`roots`], which spares reading every record twice.
 pub fn hold(plan: &Plan, lease: &Lease) -> Result<Vec<usize>, Error> {
+    let is_work = |step: &Step| matches!(step.action, Action::Build(_) | Action::Substitute(_));
+    if !plan.steps.iter().any(is_work) {
+        return Ok(Vec::new());
+    }
     let is_stored = |&position: &usize| {
         !matches!(
             plan.steps[position].action,
@@ -92,14 +98,16 @@ pub fn hold(plan: &Plan, lease: &Lease) -> Result<Vec<usize>, Error> {
     Ok(missing)
 }
 
-/// The entries of a realised plan's roots, but for those that are externals.
+/// Holds and returns the entries of a realised plan's roots, but for those that are externals.
 pub fn roots(plan: &Plan, lease: &Lease) -> Result<Vec<Entry>, Error> {
     let roots = plan.graph.roots.iter().map(|&root| &plan.graph[root]);
     let ids: Vec<EntryId> = roots
         .filter(|root| root.node.external.is_none())
         .map(Into::into)
         .collect();
-    Ok(lease.require(&ids)?)
+    let held = lease.hold_all(&ids)?.into_iter().zip(ids);
+    held.map(|(entry, id)| entry.ok_or(Error::Vanished(id)))
+        .collect()
 }
 
 impl Scheduler<'_> {
