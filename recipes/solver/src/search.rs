@@ -13,6 +13,9 @@ use crate::{
 /// After so many rounds, all that is within one step is read, and not just what a model uses.
 const CAREFUL_ROUNDS: usize = 8;
 
+/// After so many rounds of that kind, all that the request could ever reach is read.
+const SWEEPS: usize = 1;
+
 /// How a search ended.
 pub(crate) enum Outcome {
     /// The best graph, and the roots that it leaves out.
@@ -29,32 +32,42 @@ pub(crate) fn search(
     let request = Request::new(roots);
     let mut catalog = Catalog::new(provider, policy, &request);
     let mut budget = policy.budget;
-    for round in 1.. {
+    let (mut round, mut sweeps) = (0, 0);
+    loop {
+        round += 1;
         let mut problem = Problem::new(&catalog, purpose, budget);
         let unread = if let Some(left_out) = problem.optimise()? {
             let mut unread = problem.used_unread();
             if unread.is_empty() {
                 return Ok(Outcome::Solved(problem.graph(), left_out));
             }
-            // When it is groping, the search would otherwise try one unread package in each round.
             if problem.is_supposing() || round > CAREFUL_ROUNDS {
                 unread.extend(problem.all_unread());
+                sweeps += 1;
             }
             unread
         } else {
             problem = Problem::new(&catalog, Purpose::Explain, problem.budget());
             let reasons = problem.clash()?;
             let unread = problem.all_unread();
-            if unread.is_empty() || !reasons.iter().any(|reason| catalog.may_overturn(&reason.fact)) {
+            if unread.is_empty()
+                || !reasons
+                    .iter()
+                    .any(|reason| catalog.may_overturn(&reason.fact))
+            {
                 return Ok(Outcome::Refused(reasons));
             }
+            sweeps += 1;
             unread
         };
         budget = problem.budget();
         drop(problem);
-        read(&mut catalog, unread);
+        if sweeps > SWEEPS {
+            catalog.expand_all();
+        } else {
+            read(&mut catalog, unread);
+        }
     }
-    Err(Exhausted)
 }
 
 fn read(catalog: &mut Catalog, unread: Vec<Unread>) {
@@ -70,7 +83,12 @@ fn read(catalog: &mut Catalog, unread: Vec<Unread>) {
                 .map(|spec| (id, spec)),
         );
         catalog.read(id);
-        wanted.extend(catalog.rivals(id).into_iter().map(|rival| (rival, Spec::default())));
+        wanted.extend(
+            catalog
+                .rivals(id)
+                .into_iter()
+                .map(|rival| (rival, Spec::default())),
+        );
     }
     catalog.anticipate(wanted);
 }

@@ -22,6 +22,10 @@ pub(crate) const GCC_RUNTIME: &str = "gcc-runtime";
 /// Recipes may depend on this, but hstore's wrapper is not a package.
 const WRAPPER: &str = "compiler-wrapper";
 
+/// With no more dependencies and variants than this, every copy of a package is expanded at once:
+/// that costs less than one more round would.
+const SMALL_RECIPE: usize = 30;
+
 /// A name's position in the catalog.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Id(u32);
@@ -166,22 +170,43 @@ impl<'a> Catalog<'a> {
 
     /// Whether a recipe that has not been expanded could undo `fact`, by setting a sticky variant.
     pub(crate) fn may_overturn(&self, fact: &Fact) -> bool {
-        let Fact::Sticky { package, variant } = fact else { return false };
+        let Fact::Sticky { package, variant } = fact else {
+            return false;
+        };
         if matches!(self.request.roots, [root] if root.name.as_ref() == Some(package)) {
             return false;
         }
-        let sets_it = |spec: &Spec| spec.name.as_ref() == Some(package) && spec.variant(variant).is_some();
+        let sets_it =
+            |spec: &Spec| spec.name.as_ref() == Some(package) && spec.variant(variant).is_some();
         let mut seen: FxHashSet<Name> = self.ids.keys().cloned().collect();
-        let unexpanded = self.entries.iter().filter(|entry| !matches!(&entry.kind, Kind::Package(package) if package.expanded > 0));
+        let unexpanded = self
+            .entries
+            .iter()
+            .filter(|entry| !matches!(&entry.kind, Kind::Package(package) if package.expanded > 0));
         let mut names: Vec<Name> = unexpanded.map(|entry| entry.name.clone()).collect();
         while let Some(name) = names.pop() {
             let mut next = self.provider.providers(&name);
             if let Lookup::Found(rules) = self.provider.rules(&name, None) {
-                let required = rules.requirements.iter().flat_map(|rule| &rule.requirement.alternatives);
-                if rules.dependencies.iter().map(|rule| &rule.spec).chain(required).flat_map(Spec::parts).any(sets_it) {
+                let required = rules
+                    .requirements
+                    .iter()
+                    .flat_map(|rule| &rule.requirement.alternatives);
+                if rules
+                    .dependencies
+                    .iter()
+                    .map(|rule| &rule.spec)
+                    .chain(required)
+                    .flat_map(Spec::parts)
+                    .any(sets_it)
+                {
                     return true;
                 }
-                next.extend(rules.dependencies.iter().filter_map(|rule| rule.spec.name.clone()));
+                next.extend(
+                    rules
+                        .dependencies
+                        .iter()
+                        .filter_map(|rule| rule.spec.name.clone()),
+                );
             }
             names.extend(next.into_iter().filter(|name| seen.insert(name.clone())));
         }
@@ -306,8 +331,24 @@ impl<'a> Catalog<'a> {
             .then(|| package.rules.clone())
             .map(|rules| self.needs(&rules));
         if let Kind::Package(package) = &mut self.entries[id.index()].kind {
-            package.expanded = package.expanded.max(copies).min(package.copies);
+            let is_small =
+                package.rules.dependencies.len() + package.rules.variants.len() <= SMALL_RECIPE;
+            let copies = if is_small {
+                package.copies
+            } else {
+                copies.min(package.copies)
+            };
+            package.expanded = package.expanded.max(copies);
             package.needs.extend(needs.into_iter().flatten());
+        }
+    }
+
+    /// Expands all that has been met, and all that this meets in turn.
+    pub(crate) fn expand_all(&mut self) {
+        let mut next = 0;
+        while (next as usize) < self.len() {
+            self.expand(Id(next), usize::MAX);
+            next += 1;
         }
     }
 

@@ -11,7 +11,8 @@ use crate::sat::{Answer, Cost, Exhausted, Lit, Oracle, minimise};
 pub(super) enum Criterion {
     /// Builds that a profile or a lock holds, and that are replaced.
     Replaced,
-    /// The rank of the alternative taken in each requirement and preference.
+    /// The rank of the alternative taken in each requirement and preference, and roots that
+    /// could provide a virtual of the graph and do not.
     Alternatives,
     Deprecated,
     RootVersion,
@@ -19,6 +20,9 @@ pub(super) enum Criterion {
     RootProvider,
     RootDroppedDefaults,
     Variants,
+    /// Dependencies that the request names, and that only something unread could bring in. Reading
+    /// on is worth it to save a variant, but not to save a provider's rank or a version's.
+    Suppositions,
     Providers,
     MixedCompilers,
     Compilers,
@@ -40,6 +44,7 @@ pub(super) enum Criterion {
     CompilerVersions,
     /// The version rank again, once for each edge, so that most edges lead to the newer copy.
     EdgeVersions,
+    Edges,
     /// The order in which offers and unranked providers are listed.
     Listing,
 }
@@ -107,14 +112,20 @@ impl Problem<'_> {
     pub(crate) fn optimise(&mut self) -> Result<Option<Vec<usize>>, Exhausted> {
         let free = self.costs.iter().flatten().map(|cost| !cost.lit);
         self.sat.prefer(free.collect());
-        let Some(left_out) = self.admit_roots()? else { return Ok(None) };
+        let Some(left_out) = self.admit_roots()? else {
+            return Ok(None);
+        };
         for criterion in 0..Criterion::COUNT {
-            if self.slots.iter().any(|slot| self.sat.value(slot.unread)) {
+            let is_settled = criterion > Criterion::Suppositions as usize || !self.is_supposing();
+            if is_settled && self.slots.iter().any(|slot| self.sat.value(slot.unread)) {
                 break;
             }
             if criterion == Criterion::EdgeVersions as usize {
                 self.charge_edge_versions();
-                if self.costs[criterion].iter().any(|cost| !self.sat.is_modelled(cost.lit)) {
+                if self.costs[criterion]
+                    .iter()
+                    .any(|cost| !self.sat.is_modelled(cost.lit))
+                {
                     self.solve(&[], 1)?;
                 }
             }

@@ -6,7 +6,7 @@
 use hstore_spec::{DepTypes, Name};
 use rustc_hash::FxHashMap;
 
-use super::{Problem, REQUEST};
+use super::{Problem, REQUEST, criteria::Criterion};
 use crate::{
     Fact,
     sat::{Answer, Exhausted, Lit, Lits, Oracle, Sat},
@@ -168,9 +168,14 @@ impl Problem<'_> {
             return lit;
         }
         let lit = self.sat.variable();
-        let through_unread = if direct { Lit::FALSE } else { self.reaches_unread(slot) };
+        let through_unread = if direct {
+            Lit::FALSE
+        } else {
+            self.reaches_unread(slot)
+        };
         let excused = self.ruled_out_dependency(slot, self.slots[target].name, direct);
-        self.sat.clause([!lit, through_unread, self.slots[slot].unread, excused]);
+        self.sat
+            .clause([!lit, through_unread, self.slots[slot].unread, excused]);
         self.sat.implies(&[lit], self.slots[target].present);
         for rival in self
             .slots_named(self.slots[target].name)
@@ -183,6 +188,7 @@ impl Problem<'_> {
                 self.sat.implies(&[lit], !seen);
             }
         }
+        self.charge(Criterion::Suppositions, lit, 1);
         self.slots[target].supports.push(lit);
         self.reach.supposed.insert((slot, target, direct), lit);
         lit
@@ -353,7 +359,7 @@ impl Oracle for Problem<'_> {
     fn solve(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
         loop {
             match self.sat.solve(assumptions, most)? {
-                Answer::Model if self.mend() => {}
+                Answer::Model if self.mend() => self.sat.reject_model(),
                 answer => return Ok(answer),
             }
         }

@@ -135,6 +135,7 @@ impl<'a> Problem<'a> {
     fn state_provision(&mut self, slot: usize, provider: usize, package: &'a Package, chosen: Lit) {
         let name = self.slots[slot].name;
         let mut ways: Lits = smallvec![!chosen, package.missing.is_some().into()];
+        let mut as_root = Lits::new();
         for rule in &package.rules.provides {
             let Some(spec) = rule
                 .virtuals
@@ -144,6 +145,12 @@ impl<'a> Problem<'a> {
                 continue;
             };
             let applies = self.meets_if(chosen, provider, &rule.when, Reading::Recipe);
+            as_root.push(self.meets_if(
+                self.slots[provider].root,
+                provider,
+                &rule.when,
+                Reading::Recipe,
+            ));
             ways.extend([applies, self.ruled_out(|| provides_reason(package, rule))]);
             let guard = self.guard(|| provides_reason(package, rule));
             let version = self.virtual_in_range(slot, &spec.versions);
@@ -168,6 +175,13 @@ impl<'a> Problem<'a> {
             }
         }
         self.sat.clause(ways);
+
+        // Whoever asks for a provider does not want a second one beside it.
+        let could_provide = self.sat.or(as_root);
+        let passed_over = self
+            .sat
+            .and([could_provide, self.slots[slot].present, !chosen]);
+        self.charge(Criterion::Alternatives, passed_over, 1);
     }
 
     /// Some node depends on both virtuals.

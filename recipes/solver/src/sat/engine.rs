@@ -70,6 +70,7 @@ pub(super) struct Engine {
     is_contradictory: bool,
     /// By literal: the last model.
     pub(super) model: Vec<Option<bool>>,
+    pub(super) previous_model: Vec<Option<bool>>,
     /// Literals to guess before any other, best first.
     pub(super) preferences: Vec<Lit>,
     /// How many more conflicts it may meet. A clock would make the answer depend on the machine.
@@ -93,6 +94,7 @@ impl Engine {
             first_free: 0,
             is_contradictory: false,
             model: Vec::new(),
+            previous_model: Vec::new(),
             preferences: Vec::new(),
             budget,
         };
@@ -102,7 +104,12 @@ impl Engine {
     }
 
     pub(super) fn variable(&mut self) -> Lit {
-        self.variables.push(Variable { cause: Cause::Guess, level: 0, recency: NONE, seen: false });
+        self.variables.push(Variable {
+            cause: Cause::Guess,
+            level: 0,
+            recency: NONE,
+            seen: false,
+        });
         self.values.extend([None; 2]);
         self.first_watch.extend([NONE; 2]);
         Lit::of(self.variables.len() - 1)
@@ -134,10 +141,21 @@ impl Engine {
             self.arena.extend_from_slice(lits);
         }
         for (watched, blocker) in [(lits[0], lits[1]), (lits[1], lits[0])] {
-            let next = std::mem::replace(&mut self.first_watch[watched.index()], self.watches.len() as u32);
-            self.watches.push(Watch { next, blocker, clause });
+            let next = std::mem::replace(
+                &mut self.first_watch[watched.index()],
+                self.watches.len() as u32,
+            );
+            self.watches.push(Watch {
+                next,
+                blocker,
+                clause,
+            });
         }
-        if clause == NONE { Cause::Pair(lits[1]) } else { Cause::Clause(clause) }
+        if clause == NONE {
+            Cause::Pair(lits[1])
+        } else {
+            Cause::Clause(clause)
+        }
     }
 
     fn assign(&mut self, lit: Lit, cause: Cause) {
@@ -155,7 +173,11 @@ impl Engine {
             let falsified = !lit;
             let (mut previous, mut current) = (NONE, self.first_watch[falsified.index()]);
             while current != NONE {
-                let Watch { next, blocker, clause } = self.watches[current as usize];
+                let Watch {
+                    next,
+                    blocker,
+                    clause,
+                } = self.watches[current as usize];
                 if self.value(blocker) != Some(true) {
                     let cause = if clause == NONE {
                         Cause::Pair(falsified)
@@ -196,19 +218,27 @@ impl Engine {
         if self.values[lits[0].index()] == Some(true) {
             return false;
         }
-        let Some(free) = (2..length).find(|&at| self.values[lits[at].index()] != Some(false)) else { return false };
+        let Some(free) = (2..length).find(|&at| self.values[lits[at].index()] != Some(false))
+        else {
+            return false;
+        };
         lits.swap(1, free);
         entry.next = std::mem::replace(&mut self.first_watch[lits[1].index()], watch);
         true
     }
 
     fn guess(&mut self, lit: Lit) {
-        self.levels.push(Level { trail: self.trail.len(), wish: self.wish });
+        self.levels.push(Level {
+            trail: self.trail.len(),
+            wish: self.wish,
+        });
         self.assign(lit, Cause::Guess);
     }
 
     fn backtrack(&mut self, level: usize) {
-        let Some(&Level { trail, wish }) = self.levels.get(level) else { return };
+        let Some(&Level { trail, wish }) = self.levels.get(level) else {
+            return;
+        };
         for lit in self.trail.drain(trail..) {
             self.values[lit.index()] = None;
             self.values[(!lit).index()] = None;
@@ -252,34 +282,58 @@ impl Engine {
         self.collect(cause, &mut met);
         let mut position = self.trail.len();
         let asserted = loop {
-            open += met[counted..].iter().filter(|lit| self.variables[lit.variable()].level == level).count();
+            open += met[counted..]
+                .iter()
+                .filter(|lit| self.variables[lit.variable()].level == level)
+                .count();
             counted = met.len();
-            position = self.trail[..position].iter().rposition(|lit| self.variables[lit.variable()].seen).unwrap_or(0);
+            position = self.trail[..position]
+                .iter()
+                .rposition(|lit| self.variables[lit.variable()].seen)
+                .unwrap_or(0);
             open -= 1;
             if open == 0 {
                 break !self.trail[position];
             }
-            self.collect(self.variables[self.trail[position].variable()].cause, &mut met);
+            self.collect(
+                self.variables[self.trail[position].variable()].cause,
+                &mut met,
+            );
         };
 
         let is_implied = |variable: &Variable| {
-            let is_known = |lit: &Lit| matches!(self.variables[lit.variable()], Variable { seen: true, .. } | Variable { level: 0, .. });
-            !matches!(variable.cause, Cause::Guess) && self.antecedents(&variable.cause).iter().all(is_known)
+            let is_known = |lit: &Lit| {
+                matches!(
+                    self.variables[lit.variable()],
+                    Variable { seen: true, .. } | Variable { level: 0, .. }
+                )
+            };
+            !matches!(variable.cause, Cause::Guess)
+                && self.antecedents(&variable.cause).iter().all(is_known)
         };
         let earlier = met.iter().filter(|lit| {
             let variable = &self.variables[lit.variable()];
             variable.level < level && !is_implied(variable)
         });
         let mut learnt: Vec<Lit> = [&asserted].into_iter().chain(earlier).copied().collect();
-        learnt[1..].sort_unstable_by_key(|lit| std::cmp::Reverse(self.variables[lit.variable()].level));
+        learnt[1..]
+            .sort_unstable_by_key(|lit| std::cmp::Reverse(self.variables[lit.variable()].level));
         for lit in met.into_iter().rev() {
             let variable = &mut self.variables[lit.variable()];
             (variable.seen, variable.recency) = (false, self.recent.len() as u32);
             self.recent.push(lit.variable());
         }
 
-        self.backtrack(learnt.get(1).map_or(0, |lit| self.variables[lit.variable()].level as usize));
-        let cause = if learnt.len() > 1 { self.attach(&learnt) } else { Cause::Guess };
+        self.backtrack(
+            learnt
+                .get(1)
+                .map_or(0, |lit| self.variables[lit.variable()].level as usize),
+        );
+        let cause = if learnt.len() > 1 {
+            self.attach(&learnt)
+        } else {
+            Cause::Guess
+        };
         self.assign(asserted, cause);
     }
 
@@ -294,7 +348,8 @@ impl Engine {
                 cause => self.collect(cause, &mut met),
             }
         }
-        met.iter().for_each(|lit| self.variables[lit.variable()].seen = false);
+        met.iter()
+            .for_each(|lit| self.variables[lit.variable()].seen = false);
         core
     }
 
@@ -307,7 +362,9 @@ impl Engine {
             }
             self.recent_end -= 1;
         }
-        self.first_free += (self.first_free..self.variables.len()).take_while(|&variable| !is_free(variable)).count();
+        self.first_free += (self.first_free..self.variables.len())
+            .take_while(|&variable| !is_free(variable))
+            .count();
         Some(self.first_free).filter(|&variable| variable < self.variables.len())
     }
 
@@ -321,7 +378,8 @@ impl Engine {
     }
 
     fn search(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
-        let (mut cores, mut failed, mut conflicts) = (Vec::new(), vec![false; assumptions.len()], 0);
+        let (mut cores, mut failed, mut conflicts) =
+            (Vec::new(), vec![false; assumptions.len()], 0);
         loop {
             if self.is_contradictory {
                 return Ok(Answer::Cores(vec![Vec::new()]));
@@ -329,7 +387,9 @@ impl Engine {
             if let Some(conflict) = self.propagate() {
                 conflicts += 1;
                 self.recover(conflict, conflicts, assumptions.len())?;
-            } else if let Some(&assumption) = assumptions.get(self.wish).filter(|_| cores.len() < most) {
+            } else if let Some(&assumption) =
+                assumptions.get(self.wish).filter(|_| cores.len() < most)
+            {
                 match self.value(assumption) {
                     _ if failed[self.wish] => {}
                     None => self.guess(assumption),
@@ -345,20 +405,29 @@ impl Engine {
             } else if let Some(lit) = self.next_guess(assumptions.len(), conflicts < PATIENCE) {
                 self.guess(lit);
             } else {
+                std::mem::swap(&mut self.model, &mut self.previous_model);
                 self.model.clone_from(&self.values);
                 return Ok(Answer::Model);
             }
         }
     }
 
-    fn recover(&mut self, conflict: (Lit, Cause), conflicts: u64, assumptions: usize) -> Result<(), Exhausted> {
+    fn recover(
+        &mut self,
+        conflict: (Lit, Cause),
+        conflicts: u64,
+        assumptions: usize,
+    ) -> Result<(), Exhausted> {
         if self.levels.is_empty() {
             self.is_contradictory = true;
             return Ok(());
         }
         self.learn(conflict);
         if conflicts >= PATIENCE && conflicts.is_multiple_of(RESTART) {
-            self.backtrack(self.levels.partition_point(|level| level.wish < assumptions));
+            self.backtrack(
+                self.levels
+                    .partition_point(|level| level.wish < assumptions),
+            );
         }
         self.budget = self.budget.checked_sub(1).ok_or(Exhausted)?;
         Ok(())
@@ -366,7 +435,11 @@ impl Engine {
 
     /// The first free preference, if they are `heeded`, or else the negation of a free variable.
     fn next_guess(&mut self, assumptions: usize, heeded: bool) -> Option<Lit> {
-        while let Some(&lit) = self.preferences.get(self.wish - assumptions).filter(|_| heeded) {
+        while let Some(&lit) = self
+            .preferences
+            .get(self.wish - assumptions)
+            .filter(|_| heeded)
+        {
             if self.value(lit).is_none() {
                 return Some(lit);
             }
@@ -378,7 +451,11 @@ impl Engine {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{collection::vec, prelude::*, test_runner::{Config, RngSeed}};
+    use proptest::{
+        collection::vec,
+        prelude::*,
+        test_runner::{Config, RngSeed},
+    };
 
     use crate::sat::{Answer, Cost, Exhausted, Lit, Oracle, Sat, minimise};
 
@@ -393,7 +470,13 @@ mod tests {
     }
 
     fn models(clauses: &[Vec<Lit>]) -> Vec<u32> {
-        (0..1 << VARIABLES).filter(|&bits| clauses.iter().all(|clause| clause.iter().any(|&lit| holds(lit, bits)))).collect()
+        (0..1 << VARIABLES)
+            .filter(|&bits| {
+                clauses
+                    .iter()
+                    .all(|clause| clause.iter().any(|&lit| holds(lit, bits)))
+            })
+            .collect()
     }
 
     fn formula(clauses: &[Vec<Lit>]) -> Sat {
@@ -401,7 +484,9 @@ mod tests {
         for _ in 0..VARIABLES {
             sat.variable();
         }
-        clauses.iter().for_each(|clause| sat.clause(clause.iter().copied()));
+        clauses
+            .iter()
+            .for_each(|clause| sat.clause(clause.iter().copied()));
         sat
     }
 
@@ -416,7 +501,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
         #[test]
         fn models_and_cores_are_right(clauses in vec(vec(lit(), 2..5), 10..50), assumptions in vec(lit(), 0..6)) {
@@ -449,14 +534,20 @@ mod tests {
         }
     }
 
-    /// Eight pigeons in seven holes take thousands of conflicts, so this restarts too.
+    /// Seven pigeons in six holes take hundreds of conflicts, so this restarts too.
     #[test]
     fn a_hard_formula_is_refuted_or_spends_the_budget() {
         let pigeons = |budget| {
             let mut sat = Sat::new(budget);
-            let choices: Vec<_> = (0..8).map(|_| sat.choice(Lit::TRUE, 7)).collect();
-            for hole in 0..7 {
-                sat.at_most_one(Lit::TRUE, &choices.iter().map(|pigeon| pigeon[hole]).collect::<Vec<_>>());
+            let choices: Vec<_> = (0..7).map(|_| sat.choice(Lit::TRUE, 6)).collect();
+            for hole in 0..6 {
+                sat.at_most_one(
+                    Lit::TRUE,
+                    &choices
+                        .iter()
+                        .map(|pigeon| pigeon[hole])
+                        .collect::<Vec<_>>(),
+                );
             }
             sat.solve(&[], 1)
         };

@@ -71,7 +71,11 @@ pub(crate) struct Sat {
 
 impl Sat {
     pub(crate) fn new(budget: u64) -> Sat {
-        Sat { engine: Engine::new(budget), conjunctions: FxHashMap::default(), buffer: Vec::new() }
+        Sat {
+            engine: Engine::new(budget),
+            conjunctions: FxHashMap::default(),
+            buffer: Vec::new(),
+        }
     }
 
     /// What is left of the budget.
@@ -185,6 +189,11 @@ impl Sat {
     /// Finds a model in which `assumptions` hold, or else up to `most` cores among them.
     pub(crate) fn solve(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
         self.engine.solve(assumptions, most)
+    }
+
+    /// Goes back to the model before the last, which the caller has found wanting.
+    pub(crate) fn reject_model(&mut self) {
+        std::mem::swap(&mut self.engine.model, &mut self.engine.previous_model);
     }
 
     /// The value of `lit` in the last model.

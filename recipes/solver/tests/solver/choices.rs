@@ -347,9 +347,8 @@ fn virtuals_go_to_the_first_provider_that_fits() {
     assert_snapshot!(world.solve("mpi"), @"openmpi@5");
     assert_snapshot!(world.solve("mpi@4+cuda"), @"mpich@4+cuda");
     assert_snapshot!(world.solve("app mpich"), @r"
-    app@1~modern -> mpi=openmpi@5
+    app@1~modern -> mpi=mpich@4
     mpich@4~cuda
-    openmpi@5
     ");
 }
 
@@ -393,10 +392,10 @@ fn a_build_tool_has_two_nodes_only_where_no_build_sees_both() {
     ");
     assert_snapshot!(world.solve("plugin"), @r"
     cannot solve `plugin`
-      one build cannot use two different builds of cmake
       plugin depends on `cmake@4:` (plugin.py:3)
       plugin depends on `embedder` (plugin.py:4)
       embedder depends on `cmake@:3` (embedder.py:3)
+      one build cannot use two different builds of cmake
     ");
     world.policy.duplicates.clear();
     assert_snapshot!(world.solve("app"), @r"
@@ -441,10 +440,10 @@ fn cycles_are_avoided() {
     assert_snapshot!(world.solve("curl"), @"curl@1");
     assert_snapshot!(world.solve("curl@2"), @r"
     cannot solve `curl@2`
-      dependencies cannot form a cycle: curl -> ninja -> curl
       you asked for `curl@2`
       curl depends on `ninja` when `@2` (curl.py:3)
       ninja depends on `curl` (ninja.py:3)
+      dependencies cannot form a cycle: curl -> ninja -> curl
     hint: `curl@1` solves
     ");
 }

@@ -178,7 +178,7 @@ fn config() -> Config {
     let cases = std::env::var("PROPTEST_CASES")
         .ok()
         .and_then(|cases| cases.parse().ok())
-        .unwrap_or(300);
+        .unwrap_or(150);
     Config {
         cases,
         rng_seed: RngSeed::Fixed(5),

@@ -60,7 +60,6 @@ fn a_chain_of_dependencies_is_cited_line_by_line() {
     cannot solve `hdf5+subfiling ^zlib@1.2`
       you asked for `hdf5+subfiling`
       you asked for `hdf5 ^zlib@1.2`
-      hdf5 would not depend on zlib, directly or through what it links or runs
       hdf5 has the variant `subfiling` only when `@1.14:+mpi` (hdf5.py:5)
       hdf5 depends on `zlib@1.3:` when `@1.14:` (hdf5.py:9)
     hint: `hdf5+subfiling ^zlib@1.3` solves
@@ -131,8 +130,8 @@ fn deprecated_versions_need_permission() {
     let mut world = World::new(HDF5);
     assert_snapshot!(world.solve("hdf5@1.8"), @r"
     cannot solve `hdf5@1.8`
-      hdf5 1.8 is deprecated (hdf5.py:2)
       you asked for `hdf5@1.8`
+      hdf5 1.8 is deprecated (hdf5.py:2)
     hint: `--allow-deprecated` allows deprecated versions
     hint: `hdf5@1.14` solves
     ");
@@ -157,9 +156,9 @@ fn only_sources_at_hand_are_built() {
     ");
     assert_snapshot!(world.solve("hdf5@1.14"), @r"
     cannot solve `hdf5@1.14`
-      mirrors have the source of zlib only for 1.2
       you asked for `hdf5@1.14`
       hdf5 depends on `zlib@1.3:` when `@1.14:` (hdf5.py:9)
+      mirrors have the source of zlib only for 1.2
     hint: `hstore mirror add URL` adds a mirror
     hint: `hdf5@1.12` solves
     ");
@@ -180,10 +179,20 @@ fn roots_that_clash_are_both_named() {
 
 #[test]
 fn the_search_gives_up_when_its_budget_is_spent() {
-    let mut world = World::new(HDF5);
+    let mut world = World::new(
+        "
+        knot:
+          versions 1
+          variant +a
+          variant +b
+          conflicts +a+b
+          conflicts +a~b
+          conflicts ~a+b
+          conflicts ~a~b",
+    );
     world.policy.budget = 0;
-    assert_snapshot!(world.solve("hdf5"), @r"
-    cannot solve `hdf5`
+    assert_snapshot!(world.solve("knot"), @r"
+    cannot solve `knot`
       the search met too many dead ends, and gave up
     hint: narrow the search by naming versions and providers, or solve fewer specs at once
     ");

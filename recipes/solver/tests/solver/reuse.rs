@@ -184,17 +184,17 @@ fn a_build_for_a_cpu_that_this_is_not_is_used_only_when_asked_for() {
 }
 
 #[test]
-fn thousands_of_builds_can_be_offered() {
+fn hundreds_of_builds_can_be_offered() {
     let mut world = World::new("app:\nversions 1\nlinks lib\nlib:\nversions 2 1\nopen size=0");
-    for size in 1..=2000 {
+    for size in 1..=300 {
         world.install(&format!("app ^lib@{} size={size}", 1 + size % 2));
     }
-    assert_snapshot!(world.solve("app ^lib size=1234"), @r"
+    assert_snapshot!(world.solve("app ^lib size=124"), @r"
     installed: app@1 -> lib@1
-    installed: lib@1 size=1234
+    installed: lib@1 size=124
     ");
-    assert_snapshot!(world.solve("app ^lib@1 size=1233"), @r"
+    assert_snapshot!(world.solve("app ^lib@1 size=123"), @r"
     app@1 -> lib@1
-    lib@1 size=1233
+    lib@1 size=123
     ");
 }

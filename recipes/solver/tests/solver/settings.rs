@@ -74,7 +74,6 @@ fn a_requirement_binds_and_is_cited() {
     assert_snapshot!(world.solve("app ^lib@3"), @r"
     cannot solve `app ^lib@3`
       you asked for `app ^lib@3`
-      app would not depend on lib, directly or through what it links or runs
       a setting requires of lib `@1` or `@2` (config.toml)
     hint: `app ^lib@1` solves
     ");
@@ -105,7 +104,6 @@ fn a_requirement_on_a_virtual_picks_its_provider() {
     assert_snapshot!(world.solve("app ^mpi=openmpi"), @r"
     cannot solve `app ^mpi=openmpi`
       you asked for `app ^mpi=openmpi`
-      app would not depend on openmpi, directly or through what it links or runs
       mpi comes from one provider: openmpi or mpich
       a setting requires of mpi `mpich@3` (config.toml)
     hint: `app` solves
@@ -156,9 +154,8 @@ fn a_virtual_that_is_not_buildable_leaves_its_externals() {
     ");
     assert_snapshot!(world.solve("app ^mpich@4"), @r"
     cannot solve `app ^mpich@4`
-      mpich is never built, which leaves the external `mpich@=3` (config.toml)
       you asked for `app ^mpich@4`
-      app would not depend on mpich, directly or through what it links or runs
+      mpich is never built, which leaves the external `mpich@=3` (config.toml)
     hint: if the host has it, `hstore host add mpich` declares it
     hint: `app ^mpich@3` solves
     ");

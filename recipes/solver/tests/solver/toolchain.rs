@@ -55,9 +55,9 @@ fn fortran_is_left_out_when_no_compiler_has_it() {
     ");
     assert_snapshot!(world.solve("app+fortran"), @r"
     cannot solve `app+fortran`
-      no Fortran compiler was found
       you asked for `app+fortran`
       app depends on `fortran` when `+fortran` (app.py:5)
+      no Fortran compiler was found
     hint: install gfortran, or declare another compiler with `hstore host add`
     hint: `app~fortran` solves
     ");
@@ -72,8 +72,8 @@ fn a_compiler_is_never_built_for_the_solve_that_uses_it() {
     ");
     assert_snapshot!(world.solve("lib %gcc@14"), @r"
     cannot solve `lib %gcc@14`
-      the only C compiler is gcc@12
       you asked for `lib %gcc@14`
+      the only C compiler is gcc@12
     hint: `lib %gcc@12` solves
     ");
     world.install("gcc@14");
@@ -129,8 +129,8 @@ fn nothing_links_what_a_newer_gcc_compiled() {
     cannot solve `app %gcc@12 ^lib %gcc@13`
       you asked for `app %gcc@12`
       you asked for `app ^lib %gcc@13`
-      app would not depend on lib, directly or through what it links or runs
       a package cannot link what a newer gcc than its own compiled
+      app would not depend on lib, directly or through what it links or runs
     hint: `app %gcc@12` solves
     ");
 }
@@ -154,7 +154,10 @@ fn a_requirement_on_a_language_binds_reused_builds_too() {
     world.install("lib");
     assert_snapshot!(world.solve("lib %gcc"), @"installed: lib@2");
     world.package("c").require.push(setting("llvm"));
-    assert_snapshot!(world.solve("lib"), @"installed: lib@2");
+    assert_snapshot!(world.solve("lib"), @r"
+    lib@2 -> c=llvm@18
+    /opt/0: llvm@18
+    ");
 }
 
 #[test]
