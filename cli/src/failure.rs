@@ -36,12 +36,14 @@ pub(crate) fn print(ui: &Ui, error: &anyhow::Error) {
         if !previous.is_empty() && previous.contains(&cause) {
             continue;
         }
+        let is_indented = cause.lines().nth(1).is_some_and(|line| line.starts_with(' '));
+        let indent = if is_indented { "" } else { "  " };
         for (number, line) in cause.lines().enumerate() {
             match line.strip_prefix("hint: ") {
                 Some(hint) => hints.push(hint.to_owned()),
                 None if lines.is_empty() => lines.push(line.to_owned()),
                 None if number == 0 => lines.push(format!("  caused by: {line}")),
-                None => lines.push(format!("  {line}").trim_end().to_owned()),
+                None => lines.push(format!("{indent}{line}").trim_end().to_owned()),
             }
         }
         previous = cause;

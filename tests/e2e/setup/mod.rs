@@ -1,3 +1,4 @@
 //! Settings, completions and the manual.
 
 mod config;
+mod manual;
