@@ -62,11 +62,14 @@ impl Scheduler<'_> {
 
     fn fetch(&self, node: &Node, inputs: &Inputs) -> Result<Layout, FetchError> {
         let (sources, report) = (self.sources, self.report_source);
-        let mut layout = Layout::default();
-        layout.source = match &inputs.source {
+        let source = match &inputs.source {
             Some(Code::Remote(source)) => Some(sources.fetch(source, report)?),
             Some(Code::Local(local)) => Some(local.clone().into_fetched()),
             None => None,
+        };
+        let mut layout = Layout {
+            source,
+            ..Layout::default()
         };
         for (directive, source) in &inputs.resources {
             layout.resources.push(Resource {

@@ -33,7 +33,7 @@ impl Settings {
         if let Some(home) = self.home_file.parent() {
             disk::create_dir_all(home)?;
         }
-        let _lock = disk::Lock::acquire(&self.home_file.with_extension("lock"))?;
+        let _lock = disk::Lock::acquire(self.home_file.with_extension("lock"))?;
         let before = read_text(&file)?;
         let mut document: DocumentMut = before.parse()?;
         let outcome = change(&mut document)?;

@@ -154,11 +154,13 @@ pub fn unpack(archive: impl Read, receiver: &Receiver) -> Result<()> {
             .ok()
     };
     let write_files = || {
+        let mut files = std::iter::from_fn(next);
+        let outcome = files.try_for_each(|file| {
+            receiver.file(&file.path, file.executable, file.contents.as_slice())
+        });
         // After a failure the queue is still emptied, or the reader would wait for ever.
-        std::iter::from_fn(next).fold(Ok(()), |outcome: Result<()>, file| {
-            outcome
-                .and_then(|()| receiver.file(&file.path, file.executable, file.contents.as_slice()))
-        })
+        files.for_each(drop);
+        outcome
     };
     thread::scope(|scope| {
         let writers: Vec<_> = (0..threads()).map(|_| scope.spawn(write_files)).collect();

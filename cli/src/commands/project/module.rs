@@ -200,7 +200,7 @@ fn replace_tree(place: &Path, files: &Files) -> Result<()> {
     let digest = Digest::of(&serde_json::to_vec(&(place, &files.texts))?);
     let name = PathBuf::from(format!(".{digest}"));
     disk::create_public_dir_all(parent)?;
-    let pending = disk::PendingDir::create(&parent.join(&name))?;
+    let pending = disk::PendingDir::create(parent.join(&name))?;
     for (path, text) in &files.texts {
         let path = pending.path().join(path);
         disk::create_public_dir_all(path.parent().unwrap_or(&path))?;
