@@ -1,7 +1,7 @@
 //! Checks a graph against the rules, one node at a time.
 //!
 //! It shares no logic with the search: it knows nothing of clauses, and reads only the graph and
-//! what the [`Provider`] says. Tests, sweeps and debug builds run it on every answer.
+//! what the [`Provider`] says. Tests and sweeps run it on every answer.
 
 mod matching;
 mod recipe;

@@ -196,10 +196,9 @@ impl Checker<'_> {
 
     fn is_supplied(&self, at: usize, rule: &DependencyRule) -> bool {
         let name = rule.spec.name.as_deref().unwrap_or_default();
-        let types = if is_language(name) {
-            DepTypes::BUILD
-        } else {
-            without_tests(rule.types)
+        let types = match without_tests(rule.types) {
+            types if is_language(name) && types != DepTypes::NONE => DepTypes::BUILD,
+            types => types,
         };
         let wanted = Dependency {
             spec: rule.spec.clone(),

@@ -3,7 +3,7 @@
 use hstore_spec::DepTypes;
 use smallvec::SmallVec;
 
-use super::{Problem, conditions::Reading, criteria::Criterion};
+use super::{Problem, conditions::Reading};
 use crate::{
     DependencyRule, Fact,
     catalog::{Compiler, Id, Kind, Package},
@@ -98,7 +98,6 @@ impl<'a> Problem<'a> {
         }
         for (id, types) in possible {
             let any = self.sat.variable();
-            self.charge(Criterion::Edges, any, 1);
             self.add_arc(slot, id, any, &types);
         }
     }

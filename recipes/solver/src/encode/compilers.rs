@@ -266,16 +266,20 @@ impl<'a> Problem<'a> {
         })
     }
 
-    /// A node that also depends on its compiler's package, by name or as a provider, depends on
-    /// that very compiler.
+    /// A node that also depends on its compiler's package, directly or through what it links or
+    /// runs, depends on that very compiler.
     fn unify_with_dependency(&mut self, slot: usize, compiler: Compiler, chosen: Lit) {
         let name = &self.catalog.entry(compiler.package).name;
         for copy in self.copies[compiler.package.index()]
             .clone()
             .filter(|_| slot != super::REQUEST)
         {
-            let direct = self.is_direct(slot, copy, DepTypes::NONE);
-            if direct != Lit::FALSE {
+            let ways = [
+                self.is_direct(slot, copy, DepTypes::NONE),
+                self.reaches(slot, copy),
+            ];
+            let depends = self.sat.or(ways);
+            if depends != Lit::FALSE {
                 let guard = self.guard(|| {
                     Fact::OneCopy {
                         package: name.clone(),
@@ -283,7 +287,7 @@ impl<'a> Problem<'a> {
                     .at(None)
                 });
                 self.sat.implies(
-                    &[guard, chosen, direct],
+                    &[guard, chosen, depends],
                     self.slots[copy].offers[compiler.offer],
                 );
             }

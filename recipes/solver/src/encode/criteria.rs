@@ -44,7 +44,6 @@ pub(super) enum Criterion {
     CompilerVersions,
     /// The version rank again, once for each edge, so that most edges lead to the newer copy.
     EdgeVersions,
-    Edges,
     /// The order in which offers and unranked providers are listed.
     Listing,
 }

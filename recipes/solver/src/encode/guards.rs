@@ -54,7 +54,10 @@ impl Problem<'_> {
             .into_iter()
             .map(|(reason, lit)| (lit, reason))
             .collect();
-        reasons.sort_unstable_by_key(|(lit, _)| *lit);
+        // The lack of an edge is blamed last: it is true of any edge whose directive is switched off.
+        reasons.sort_unstable_by_key(|(lit, reason)| {
+            (matches!(reason.fact, Fact::NotADependency { .. }), *lit)
+        });
         let core = self.minimal_core(reasons.iter().map(|(lit, _)| *lit).collect())?;
         reasons.retain(|(lit, _)| core.contains(lit));
 
@@ -83,7 +86,7 @@ impl Problem<'_> {
         loop {
             match self.solve(&[needed.as_slice(), &candidates].concat(), 1)? {
                 Answer::Cores(mut cores) => {
- let mut core = cores.swap_remove(0);
+                    let mut core = cores.swap_remove(0);
                     core.sort_unstable();
                     let (kept, dropped) = candidates
                         .iter()

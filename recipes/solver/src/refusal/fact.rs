@@ -422,7 +422,16 @@ impl Fact {
     pub(crate) fn place_in_story(&self) -> u8 {
         match self {
             Self::Requested { .. } => 0,
-            Self::Versions { .. } | Self::Deprecated { .. } | Self::NoSource { .. } | Self::NotBuildable { .. } | Self::Unknown { .. } | Self::Broken { .. } | Self::Compilers { .. } | Self::NotADependency { .. } | Self::OneCopy { .. } | Self::Cycle { .. } => 2,
+            Self::Versions { .. }
+            | Self::Deprecated { .. }
+            | Self::NoSource { .. }
+            | Self::NotBuildable { .. }
+            | Self::Unknown { .. }
+            | Self::Broken { .. }
+            | Self::Compilers { .. }
+            | Self::NotADependency { .. }
+            | Self::OneCopy { .. }
+            | Self::Cycle { .. } => 2,
             _ => 1,
         }
     }
@@ -435,6 +444,7 @@ impl Fact {
             }
             Self::Unknown { .. } => "`hstore repo add spack` adds Spack's recipes, and `hstore search` lists what there is".to_owned(),
             Self::NoVariant { package, .. } => format!("`hstore info {package}` lists its variants"),
+            Self::Sticky { package, variant } => format!("give `{variant}` a value in the request; `hstore info {package}` lists them"),
             Self::Deprecated { .. } => "`--allow-deprecated` allows deprecated versions".to_owned(),
             Self::NoSource { .. } => "`hstore mirror add URL` adds a mirror".to_owned(),
             Self::NotBuildable { package, .. } => format!("if the host has it, `hstore host add {package}` declares it"),

@@ -200,6 +200,7 @@ fn a_sticky_variant_changes_only_when_a_spec_sets_it() {
       you asked for `toy@2`
       toy conflicts with `~unsafe` when `@2` (toy.py:4)
       toy's `unsafe` keeps its default unless you set it (toy.py:3)
+    hint: give `unsafe` a value in the request; `hstore info toy` lists them
     hint: `toy@1` solves
     ");
     assert_snapshot!(world.solve("app"), @r"
@@ -482,7 +483,8 @@ fn variants_and_flags_propagate_to_what_is_linked() {
     cannot solve `app++debug ^base~debug`
       you asked for `app++debug`
       you asked for `app ^base~debug`
-      app would not depend on base, directly or through what it links or runs
+      app depends on `middle` (app.py:3)
+      middle depends on `base` (middle.py:3)
     hint: `app++debug ^base+debug` solves
     ");
 }

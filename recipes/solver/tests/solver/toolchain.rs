@@ -129,8 +129,8 @@ fn nothing_links_what_a_newer_gcc_compiled() {
     cannot solve `app %gcc@12 ^lib %gcc@13`
       you asked for `app %gcc@12`
       you asked for `app ^lib %gcc@13`
+      app depends on `lib` (app.py:6)
       a package cannot link what a newer gcc than its own compiled
-      app would not depend on lib, directly or through what it links or runs
     hint: `app %gcc@12` solves
     ");
 }
@@ -193,5 +193,27 @@ fn a_portable_build_does_not_reuse_a_less_portable_one() {
     /opt/0: gcc@12
     installed: lib@2
     maker@1 -> c=gcc@12
+    ");
+}
+
+#[test]
+fn a_node_does_not_link_another_build_of_its_own_compiler() {
+    let recipes = "
+        app:
+          versions 2 1
+          builds c
+          links kit when @2
+        kit:
+          versions 1
+          runs gcc@14";
+    let world = World::new(&[COMPILERS, recipes].concat()).external("gcc@12");
+    assert_snapshot!(world.solve("app"), @r"
+    app@1 -> c=gcc@12
+    /opt/0: gcc@12
+    ");
+    assert_snapshot!(world.solve("kit"), @r"
+    kit@1 -> gcc@14
+    gcc@14 languages:=c,c++,fortran -> c=gcc@12
+    /opt/0: gcc@12
     ");
 }
