@@ -2,6 +2,8 @@
 
 mod engine;
 mod minimise;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Not;
 

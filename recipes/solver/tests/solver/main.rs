@@ -6,4 +6,5 @@ mod refusals;
 mod reuse;
 mod settings;
 mod toolchain;
+mod variants;
 mod world;
