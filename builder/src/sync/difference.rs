@@ -170,6 +170,11 @@ fn of_inputs(node: &Node, then: Option<&Inputs>, now: Option<&Inputs>) -> Option
             now.source.as_deref()?
         ))
     } else {
-        differ(&then.recipe, &now.recipe).then(|| format!("the recipe of {node} has changed"))
+        // The rest of an edition is about the node, whose differences have been named.
+        let [then, now] = [then, now].map(|inputs| {
+            let (recipe, _) = inputs.recipe.as_deref()?.split_once('.')?;
+            Some(recipe.to_owned())
+        });
+        differ(&then, &now).then(|| format!("the recipe of {node} has changed"))
     }
 }

@@ -151,7 +151,7 @@ fn create_goes_on_past_what_it_cannot_or_may_not_copy() {
     warning: closed@1 is left out, since its recipe forbids passing its source on
     hint: if this mirror stays within your licence, use `--private`
     error: cannot fetch toy@1
-        cannot reach http://[SERVER]/toy-1.tar.gz: Connection refused (os error 111)
+      cannot reach http://[SERVER]/toy-1.tar.gz: Connection refused (os error 111)
     hint: on a machine without internet, use `--mirrors-only`, and `hstore mirror add` a mirror that has it
     error: the mirror lacks 1 source
     ");

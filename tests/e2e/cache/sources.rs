@@ -55,8 +55,8 @@ fn a_wrong_checksum_shows_both_sums_and_caches_nothing() {
     assert!(outcome.stderr.contains(&sha256(b"other")));
     assert_snapshot!(complaints(&outcome), @r"
     error: cannot fetch toy@1: http://[SERVER]/toy-1.tar.gz has the wrong checksum
-        expected [SUM]
-        found    [SUM]
+      expected [SUM]
+      found    [SUM]
     hint: the file was replaced or the server sent an error page; change the recipe's checksum only if you know which
     ");
     assert!(files_in(&site.home().join("sources")).is_empty());
@@ -160,7 +160,7 @@ version('2', sha256='{}')",
     )));
     assert_snapshot!(complaints(&site.run("realise toy@1")), @r"
     error: toy@1 must be downloaded by hand
-        Sign up on the project page.
+      Sign up on the project page.
     hint: put `toy-1.tar.gz` in this directory, or give it under any name to `hstore mirror import`
     ");
     fs_err::rename(site.path("sources/toy-1.tar.gz"), site.path("toy-1.tar.gz")).unwrap();

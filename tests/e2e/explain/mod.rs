@@ -23,11 +23,11 @@ fn a_refusal_cites_lines_and_suggests_a_request() {
     assert_snapshot!(stack().run("spec app ^lib@2:~shared"), @r"
     --- stderr
     error: cannot solve `app ^lib@2:~shared`
-        you asked for `app ^lib@2:`
-        you asked for `app ^lib~shared`
-        app depends on `middle` ([SITE]/repo/packages/app/package.py:5)
-        lib conflicts with `~shared` when `@2.0`: it needs dlopen ([SITE]/repo/packages/lib/package.py:9)
-        middle depends on `lib@:2` ([SITE]/repo/packages/middle/package.py:5)
+      you asked for `app ^lib@2:`
+      you asked for `app ^lib~shared`
+      app depends on `middle` ([SITE]/repo/packages/app/package.py:5)
+      lib conflicts with `~shared` when `@2.0`: it needs dlopen ([SITE]/repo/packages/lib/package.py:9)
+      middle depends on `lib@:2` ([SITE]/repo/packages/middle/package.py:5)
     hint: `app ^lib@2:+shared` solves
     --- exit 1
     ");

@@ -72,9 +72,9 @@ fn nothing_runs_unconfined_unasked() {
     --- stderr
     error: cannot start Python
       caused by: no sandbox works on this machine
-        namespaces: user.max_user_namespaces is 0
-        shared-network: user.max_user_namespaces is 0
-        landlock: cannot use Landlock: the kernel does not offer it
+      namespaces: user.max_user_namespaces is 0
+      shared-network: user.max_user_namespaces is 0
+      landlock: cannot use Landlock: the kernel does not offer it
     hint: `hstore doctor` shows what this machine lacks
     hint: ask an administrator for `sysctl user.max_user_namespaces=15000`
     hint: `--sandbox=none` runs recipes and builds with all of your rights

@@ -71,7 +71,7 @@ fn an_external_mpi_takes_the_place_of_a_built_one() {
     assert_snapshot!(site.told("sync --locked"), @r"
     --- stderr
     error: hstore.lock cannot be followed here:
-        the external mpich@4.2 in [SITE]/vendor in place of mpich@1.0
+      the external mpich@4.2 in [SITE]/vendor in place of mpich@1.0
     hint: add a cache that has its builds, or leave out `--locked`
     --- exit 1
     ");
@@ -114,7 +114,7 @@ fn another_compiler_keeps_the_versions() {
     assert_snapshot!(site.told("sync --locked"), @r"
     --- stderr
     error: hstore.lock cannot be followed here:
-        the external gcc@[VERSION] in /usr in place of the external gcc@[VERSION] in [SITE]/user
+      the external gcc@[VERSION] in /usr in place of the external gcc@[VERSION] in [SITE]/user
     hint: add a cache that has its builds, or leave out `--locked`
     --- exit 1
     ");
@@ -130,7 +130,7 @@ fn a_version_that_has_gone_is_named() {
     assert_snapshot!(site.told("sync --locked"), @r"
     --- stderr
     error: hstore.lock cannot be followed here:
-        mpich@1.1 in place of mpich@1.0
+      mpich@1.1 in place of mpich@1.0
     hint: add a cache that has its builds, or leave out `--locked`
     --- exit 1
     ");

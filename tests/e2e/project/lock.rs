@@ -136,8 +136,8 @@ fn a_refusal_points_at_the_root_or_at_unify() {
     --- stderr
     error: cannot lock the root at spack.yaml:4
       caused by: cannot solve `lib@3`
-        you asked for `lib@3`
-        the versions of lib are 2.0 and 1.0 ([SITE]/repo/packages/lib/package.py)
+      you asked for `lib@3`
+      the versions of lib are 2.0 and 1.0 ([SITE]/repo/packages/lib/package.py)
     hint: `lib@2.0` solves
     --- exit 1
     ");
@@ -146,8 +146,8 @@ fn a_refusal_points_at_the_root_or_at_unify() {
     --- stderr
     error: the roots cannot share one build of each package
       caused by: cannot solve `lib@1 lib@2`
-        you asked for `lib@1`
-        you asked for `lib@2`
+      you asked for `lib@1`
+      you asked for `lib@2`
     hint: if they need not, set `unify` to `when_possible`
     hint: `lib@1 lib@1.0` solves
     --- exit 1

@@ -49,9 +49,9 @@ fn locked_refuses_a_lock_that_is_missing_or_out_of_date() {
     assert_snapshot!(site.run("sync --locked"), @r"
     --- stderr
     error: hstore.lock is out of date:
-        `lib@1` was added
-        `lib` was removed
-        `unify` has changed
+      `lib@1` was added
+      `lib` was removed
+      `unify` has changed
     hint: run `hstore lock`, or leave out `--locked`
     --- exit 1
     ");

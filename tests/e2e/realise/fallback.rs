@@ -63,7 +63,7 @@ fn with_nothing_to_fall_back_to_the_url_is_blamed() {
       cannot reach http://[CLOSED]/toy-2.0.tar.gz: Connection refused (os error 111)
     note: planning again as with --mirrors-only
     error: cannot fetch toy@2.0
-        cannot reach http://[CLOSED]/toy-2.0.tar.gz: Connection refused (os error 111)
+      cannot reach http://[CLOSED]/toy-2.0.tar.gz: Connection refused (os error 111)
     hint: on a machine without internet, use `--mirrors-only`, and `hstore mirror add` a mirror that has it
     --- exit 1
     ");

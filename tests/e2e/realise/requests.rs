@@ -155,17 +155,17 @@ fn mistakes_are_underlined() {
     --- exit 2
     --- stderr
     error: cannot solve `aap`
-          aap
-          ^^^
-        no repository has a package named aap
+        aap
+        ^^^
+      no repository has a package named aap
     hint: did you mean `app`?
     --- exit 1
     --- stderr
     error: cannot solve `app+hydro`
-          app+hydro
-              ^^^^^
-        you asked for `app+hydro`
-        app has no variant `hydro` ([SITE]/repo/packages/app/package.py)
+        app+hydro
+            ^^^^^
+      you asked for `app+hydro`
+      app has no variant `hydro` ([SITE]/repo/packages/app/package.py)
     hint: did you mean `hydra`?
     hint: `app` solves
     --- exit 1

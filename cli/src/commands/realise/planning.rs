@@ -1,6 +1,9 @@
 //! What every command that solves has in common.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::{Arc, LazyLock},
+};
 
 use anyhow::{Context as _, Result, bail};
 use clap::Args;
@@ -81,9 +84,14 @@ impl Context {
 
         // Where no sandbox works there is still a graph to show. Building it will say what is wrong.
         let sandbox = self.sandbox_options()?;
-        let isolated = std::sync::LazyLock::new(move || {
+        let isolated = Arc::new(LazyLock::new(move || {
             Sandbox::detect(&sandbox).is_ok_and(|sandbox| sandbox.tier().is_isolated())
-        });
+        }));
+        // With nothing to reuse the answer is sure to be needed, and it takes as long as a solve.
+        if flags.fresh || !self.store()?.exists() {
+            let isolated = Arc::clone(&isolated);
+            std::thread::spawn(move || **isolated);
+        }
         let [source_ui, cache_ui] = [self.ui.clone(), self.ui.clone()];
         let world = World {
             recipes: self.recipes()?,
@@ -92,7 +100,7 @@ impl Context {
             host: self.host()?,
             sources: self.sources()?,
             packages: self.packages()?,
-            isolated: Arc::new(move || *isolated),
+            isolated: Arc::new(move || **isolated),
             report_source: Arc::new(move |event| source_ui.source_event(event)),
             report_cache: Arc::new(move |event| cache_ui.cache_event(event)),
         };
