@@ -1,9 +1,9 @@
 //! Leases: what a process is working on, and which entries it needs meanwhile.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hstore_spec::EntryHash;
 
@@ -29,6 +29,7 @@ struct Inner {
     owner: Owner,
     directory: PathBuf,
     roots: Mutex<HashSet<EntryHash>>,
+    held: Mutex<HashMap<EntryHash, Entry>>,
     workspaces: AtomicU32,
     _heartbeat: Heartbeat,
 }
@@ -47,6 +48,7 @@ impl Store {
             owner,
             directory,
             roots: Mutex::default(),
+            held: Mutex::default(),
             workspaces: AtomicU32::new(0),
         })))
     }
@@ -84,17 +86,31 @@ impl Lease {
     }
 
     fn find_and_hold(&self, ids: &[EntryId]) -> Result<Vec<Option<Entry>>> {
-        self.protect(ids.iter().map(EntryId::hash))?;
-        let mut found = read_many(ids, |id| self.store().locate(id))?;
-        if self.secure(&found.iter().flatten().cloned().collect::<Vec<_>>())? {
-            return Ok(found);
-        }
-        for place in &mut found {
-            if !self.secure(place.as_slice())? {
-                *place = None;
+        let store = self.store();
+        let known = |id: &EntryId| {
+            self.held()
+                .get(&id.hash())
+                .filter(|_| !store.distrusted().contains(&id.hash()))
+                .cloned()
+        };
+        let mut found: Vec<_> = ids.iter().map(known).collect();
+        let new: Vec<_> = (0..ids.len())
+            .filter(|&position| found[position].is_none())
+            .collect();
+        self.protect(new.iter().map(|&position| ids[position].hash()))?;
+        let located = read_many(&new, |&position| store.locate(&ids[position]))?;
+        let are_all_whole = self.secure(&located.iter().flatten().cloned().collect::<Vec<_>>())?;
+        for (position, entry) in new.into_iter().zip(located) {
+            if are_all_whole || self.secure(entry.as_slice())? {
+                found[position] = entry;
             }
         }
         Ok(found)
+    }
+
+    /// The store's own entries that it has made sure of. Nothing can take those away.
+    pub(super) fn held(&self) -> MutexGuard<'_, HashMap<EntryHash, Entry>> {
+        self.0.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The same as [`hold_all`](Self::hold_all), for entries that have to be there.
@@ -152,10 +168,12 @@ impl Lease {
         };
         closure.retain(|entry| store.owns(entry));
         self.protect(closure.iter().map(Entry::hash))?;
-        for entry in &closure {
-            if !store.revive(entry.id())? {
+        for entry in closure {
+            let is_held = self.held().contains_key(&entry.hash());
+            if !is_held && !store.revive(entry.id())? {
                 return Ok(false);
             }
+            self.held().insert(entry.hash(), entry);
         }
         Ok(true)
     }

@@ -80,6 +80,7 @@ impl Sealed {
             store.discard(&beside)?;
         }
         store.distrust(id.hash(), false);
+        lease.held().remove(&id.hash());
         if store.flushes() {
             disk::flush(store.root())?;
         }

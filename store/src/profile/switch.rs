@@ -63,14 +63,12 @@ impl Profile {
 
     /// Goes back to the generation that the current one was made from.
     pub fn rollback(&self) -> Result<Switch> {
-        let earlier = |current: Option<u64>| {
+        let nothing_earlier = || Error::NothingEarlier(self.name.clone());
+        self.current_number()?.ok_or_else(nothing_earlier)?;
+        self.move_to(|current| {
             let earlier = current.map(|number| self.predecessor(number)).transpose()?;
-            earlier
-                .flatten()
-                .ok_or_else(|| Error::NothingEarlier(self.name.clone()))
-        };
-        earlier(self.current_number()?)?;
-        self.move_to(earlier)
+            earlier.flatten().ok_or_else(nothing_earlier)
+        })
     }
 
     /// Deletes generations, but never the current one, and returns the numbers of those that went.

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow};
-use hstore_builder::plan::{self, Plan, Planner};
+use hstore_builder::plan::{self, Action, Plan, Planner, Step};
 use hstore_solver::{Policy, Requirement, Sourced};
 use hstore_spec::{DepTypes, Graph, Spec, VersionSet, Vertex};
 use hstore_store::profile::{Conflict, Member, Root, conflicts};
@@ -41,8 +41,13 @@ pub(super) fn members<'a>(
 ) -> Result<Vec<Member>> {
     let (stored, external): (Vec<_>, Vec<_>) = roots.partition(|root| root.external.is_none());
     let ids: Vec<_> = stored.iter().map(|root| root.id.clone()).collect();
+    let entries = if ids.is_empty() {
+        Vec::new()
+    } else {
+        context.lease()?.require(&ids)?
+    };
     let mut members = Vec::new();
-    for (root, entry) in stored.iter().zip(context.lease()?.require(&ids)?) {
+    for (root, entry) in stored.iter().zip(entries) {
         members.push(Member {
             request: root.request.clone(),
             graph: entry.record().graph()?,
@@ -116,7 +121,7 @@ impl<'a> Resolver<'a> {
             if group.widen(&solved)? {
                 continue;
             }
-            if let Some(flags) = self.build {
+            if let Some(flags) = self.build.filter(|flags| !self.is_at_hand(&preview, flags)) {
                 let (plan, _) =
                     self.context
                         .plan_and_realise(&mut self.planner, &requests, flags)?;
@@ -129,6 +134,12 @@ impl<'a> Resolver<'a> {
             self.members.extend(solved);
             return Ok(());
         }
+    }
+
+    /// Whether the store has all of a plan, and now holds it, so that it need not be made again.
+    fn is_at_hand(&self, plan: &Plan, flags: &BuildFlags) -> bool {
+        let is_work = |step: &Step| matches!(step.action, Action::Build(_) | Action::Substitute(_));
+        !plan.steps.iter().any(is_work) && self.context.realise(plan, flags).is_ok()
     }
 
     /// Sets the policy for the group's solve.

@@ -203,7 +203,8 @@ extern "C" fn forward(number: i32, information: *mut siginfo_t, _context: *mut c
     ) {
         // The terminal sends Ctrl-C to the command too.
         (Err(pid @ 1..), Ok(signal)) if !is_from_terminal || signal == Signal::SIGHUP => {
-            drop(kill(Pid::from_raw(pid), signal))
+            // It may just have ended.
+            let _ = kill(Pid::from_raw(pid), signal);
         }
         _ => {}
     }

@@ -5,7 +5,10 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::Result;
 use clap::Args;
 use hstore_spec::EntryHash;
-use hstore_store::gc::{self, Event, Garbage};
+use hstore_store::{
+    disk,
+    gc::{self, Event, Garbage},
+};
 use serde::Serialize;
 
 use super::{count, size};
@@ -51,6 +54,9 @@ impl Gc {
             };
             gc::collect(&store, &options, &|event| report(context, event))?
         };
+        for Garbage { id, .. } in garbage.iter().filter(|_| !self.dry_run) {
+            disk::remove_file(context.logs().path(id))?;
+        }
         let bytes = garbage.iter().map(|garbage| garbage.size).sum();
         if self.json {
             let entries = garbage.iter().map(|Garbage { id, size }| Collected {

@@ -2,13 +2,13 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    path::Path,
+    path::PathBuf,
 };
 
 use anyhow::Result;
 use clap::Args;
 use hstore_spec::{EntryHash, Name, Spec, Value, Version};
-use hstore_store::{Entry, EntryId};
+use hstore_store::{Entry, EntryId, Store};
 use serde::Serialize;
 
 use crate::context::Context;
@@ -26,96 +26,106 @@ pub(crate) struct List {
     json: bool,
 }
 
+/// What is shown of an entry. A record holds a whole graph, so records are not all kept at once.
 #[derive(Serialize)]
-struct Listed<'a> {
-    name: &'a str,
-    version: &'a Version,
+struct Listed {
+    name: Name,
+    version: Version,
     hash: EntryHash,
-    path: &'a Path,
-    variants: &'a BTreeMap<Name, Value>,
-    target: &'a str,
+    path: PathBuf,
+    variants: BTreeMap<Name, Value>,
+    target: Name,
     size: u64,
     pinned: bool,
     upstream: bool,
     relocatable: bool,
-    tier: &'a str,
+    tier: String,
     references: Vec<EntryHash>,
+    #[serde(skip)]
+    choices: String,
 }
 
 impl List {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let store = context.store()?;
-        let entries = self.entries(context)?;
         let pins: HashSet<_> = store.pins()?.iter().map(EntryId::hash).collect();
-        let listed = entries.iter().map(|entry| {
-            let (node, record) = (entry.node(), entry.record());
-            Listed {
-                name: &node.name,
-                version: &node.version,
-                hash: entry.hash(),
-                path: entry.path(),
-                variants: &node.variants,
-                target: &node.target,
-                size: record.size,
-                pinned: pins.contains(&entry.hash()),
-                upstream: entry.store().root() != store.root(),
-                relocatable: record.bound.is_none(),
-                tier: &record.provenance.tier,
-                references: record.references.iter().map(EntryId::hash).collect(),
-            }
-        });
-        if self.json {
-            return context.ui.json(&listed.collect::<Vec<_>>());
-        }
-        context
-            .ui
-            .table(listed.zip(&entries).map(|(listed, entry)| {
-                let marks = [
-                    (listed.pinned, "pinned"),
-                    (listed.upstream, "upstream"),
-                    (!listed.relocatable, "bound"),
-                ];
-                let marks: Vec<_> = marks
-                    .into_iter()
-                    .filter(|(on, _)| *on)
-                    .map(|(_, mark)| mark)
-                    .collect();
-                let details = if self.paths {
-                    store.shorten(&listed.path.to_string_lossy())
-                } else {
-                    let Spec {
-                        variants, flags, ..
-                    } = entry.node().to_spec();
-                    Spec {
-                        variants,
-                        flags,
-                        ..Spec::default()
-                    }
-                    .to_string()
-                };
-                [
-                    format!("/{}", listed.hash.short()),
-                    entry.node().to_string(),
-                    marks.join(","),
-                    details,
-                ]
-            }))
-    }
-
-    fn entries(&self, context: &Context) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
+        let describe = |entry| Listed::new(&entry, &store, &pins);
+        let mut listed = Vec::new();
         if self.specs.is_empty() {
-            entries = context.store()?.entries()?;
+            for name in store.names()? {
+                listed.extend(store.builds(&name)?.into_iter().map(describe));
+            }
         }
         for spec in context.parse_queries(&self.specs)? {
-            entries.extend(context.installed(&spec)?);
+            listed.extend(context.installed(&spec)?.into_iter().map(describe));
         }
-        entries.sort_by(|first, second| order(first).cmp(&order(second)));
-        entries.dedup();
-        Ok(entries)
+        listed.sort_by(|first, second| first.order().cmp(&second.order()));
+        listed.dedup_by_key(|listed| listed.hash);
+        if self.json {
+            return context.ui.json(&listed);
+        }
+        context.ui.table(listed.into_iter().map(|listed| {
+            let (hash, marks) = (format!("/{}", listed.hash.short()), listed.marks());
+            let details = if self.paths {
+                store.shorten(&listed.path.to_string_lossy())
+            } else {
+                listed.choices
+            };
+            [
+                hash,
+                format!("{}@{}", listed.name, listed.version),
+                marks,
+                details,
+            ]
+        }))
     }
 }
 
-fn order(entry: &Entry) -> (&Name, &Version, EntryHash) {
-    (&entry.node().name, &entry.node().version, entry.hash())
+impl Listed {
+    fn new(entry: &Entry, store: &Store, pins: &HashSet<EntryHash>) -> Self {
+        let (node, record) = (entry.node(), entry.record());
+        let Spec {
+            mut variants,
+            flags,
+            ..
+        } = node.to_spec();
+        variants.retain(|variant| variant.name != "build_system");
+        Self {
+            name: node.name.clone(),
+            version: node.version.clone(),
+            hash: entry.hash(),
+            path: entry.path().to_owned(),
+            variants: node.variants.clone(),
+            target: node.target.clone(),
+            size: record.size,
+            pinned: pins.contains(&entry.hash()),
+            upstream: entry.store().root() != store.root(),
+            relocatable: record.bound.is_none(),
+            tier: record.provenance.tier.clone(),
+            references: record.references.iter().map(EntryId::hash).collect(),
+            choices: Spec {
+                variants,
+                flags,
+                ..Spec::default()
+            }
+            .to_string(),
+        }
+    }
+
+    fn order(&self) -> (&Name, &Version, EntryHash) {
+        (&self.name, &self.version, self.hash)
+    }
+
+    fn marks(&self) -> String {
+        let marks = [
+            (self.pinned, "pinned"),
+            (self.upstream, "upstream"),
+            (!self.relocatable, "bound"),
+        ];
+        marks
+            .into_iter()
+            .filter_map(|(on, mark)| on.then_some(mark))
+            .collect::<Vec<_>>()
+            .join(",")
+    }
 }

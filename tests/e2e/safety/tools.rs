@@ -1,0 +1,77 @@
+//! The long runs: every fault at every step, and a store that two hosts share.
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use super::{
+    stress,
+    sweep::{BUILD, FAULTS, REPAIR, UPKEEP},
+};
+use crate::site::Site;
+
+#[test]
+#[ignore = "needs minutes; run by .ci/run"]
+fn a_build_survives_every_fault_at_every_step() {
+    BUILD.sweep(|_| FAULTS.into());
+}
+
+#[test]
+#[ignore = "needs minutes; run by .ci/run"]
+fn upkeep_survives_every_fault_at_every_step() {
+    UPKEEP
+        .iter()
+        .for_each(|scenario| scenario.sweep(|_| FAULTS.into()));
+}
+
+#[test]
+#[ignore = "needs minutes; run by .ci/run"]
+fn a_repair_survives_every_fault_at_every_step() {
+    REPAIR.sweep(|_| FAULTS.into());
+}
+
+/// One host's view of the site's `shared` directory, with caches of its own. Dropping it unmounts it.
+struct Mount(PathBuf);
+
+impl Mount {
+    fn new(site: &Site, host: &str) -> Self {
+        let point = site.path(host);
+        fs_err::create_dir(&point).unwrap();
+        let mut bindfs = site.program("bindfs");
+        bindfs.args(["-o", "attr_timeout=2,entry_timeout=2,negative_timeout=2"]);
+        site.finish(bindfs.arg(site.path("shared")).arg(&point))
+            .success();
+        Self(point)
+    }
+
+    /// Runs a program under this host's name, with this mount in place of `shared`.
+    fn launch(&self, site: &Site, program: &Path) -> Command {
+        let script = r#"mount --bind "$0" shared; hostname "${0##*/}"; exec "$@""#;
+        let mut command = site.program("unshare");
+        command
+            .args(["--mount", "--uts", "sh", "-ec", script])
+            .arg(&self.0)
+            .arg(program);
+        command
+    }
+}
+
+impl Drop for Mount {
+    fn drop(&mut self) {
+        // A failure here would hide the test's own.
+        let _ = Command::new("umount").arg("--lazy").arg(&self.0).status();
+    }
+}
+
+#[test]
+#[ignore = "needs bindfs and root; run by .ci/run"]
+fn two_hosts_with_stale_caches_lose_nothing() {
+    let site = stress::site();
+    let mounts = ["node1", "node2"].map(|host| Mount::new(&site, host));
+    stress::run(
+        &site,
+        &|worker, program| mounts[worker as usize % 2].launch(&site, program),
+        480,
+    );
+}
