@@ -33,7 +33,8 @@ class Gmake(AutotoolsPackage, GNUMirrorPackage, DetectedByVersion):
         filter_file(r"^AM_GNU_GETTEXT.*|po/Makefile\.in", "", "configure.ac")
         filter_file(r"^SUBDIRS *=.*", "SUBDIRS = lib", "Makefile.am")
         filter_file("@LIBINTL@", "$(LIBINTL)", "Makefile.am")
-        # The repack has no documentation.
+        # The repack has no documentation, and names the top makefile where doc's once stood.
+        filter_file(r" Makefile \\$", r" \\", "configure.ac")
         filter_file(r"^man_MANS.*", "", "Makefile.am")
 
     def configure_args(self):
