@@ -177,7 +177,7 @@ fn a_clash_or_a_failed_build_leaves_the_old_generation() {
     assert_snapshot!(without_builds(&site, "install rival"), @r"
     --- stderr
     error: these packages cannot be in one profile
-        rival@1.0 and x@1.0 each have their own `bin/x`
+      rival@1.0 and x@1.0 each have their own `bin/x`
     hint: remove one of them, or put it in another profile with `-p NAME`
     --- exit 1
     ");

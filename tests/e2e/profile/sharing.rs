@@ -74,10 +74,10 @@ fn a_profile_holds_one_mpi() {
     assert_snapshot!(site.run("install ma"), @r"
     --- stderr
     error: a profile holds one `mpi`
-        ma@1.0 is one
-        mb@1.0 is one
-        solver@1.0 needs mb@1.0
-        viewer@1.0 needs mb@1.0
+      ma@1.0 is one
+      mb@1.0 is one
+      solver@1.0 needs mb@1.0
+      viewer@1.0 needs mb@1.0
     hint: remove what is in the way, or use another profile with `-p NAME`
     --- exit 1
     ");
