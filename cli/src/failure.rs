@@ -36,7 +36,10 @@ pub(crate) fn print(ui: &Ui, error: &anyhow::Error) {
         if !previous.is_empty() && previous.contains(&cause) {
             continue;
         }
-        let is_indented = cause.lines().nth(1).is_some_and(|line| line.starts_with(' '));
+        let is_indented = cause
+            .lines()
+            .nth(1)
+            .is_some_and(|line| line.starts_with(' '));
         let indent = if is_indented { "" } else { "  " };
         for (number, line) in cause.lines().enumerate() {
             match line.strip_prefix("hint: ") {

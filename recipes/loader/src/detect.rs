@@ -50,11 +50,28 @@ pub struct Facts {
 impl Recipes {
     /// The copies of `name` that its recipe recognises, which it does by running them in `confine`.
     /// There are none if the recipe is missing or is not [`detectable`](crate::Recipe::detectable).
-    pub fn detect(&self, name: &str, search: &Search, confine: &dyn Confine) -> Result<Vec<Detected>, Error> {
-        let Some(recipe) = self.get(name)?.filter(|recipe| recipe.detectable) else { return Ok(Vec::new()) };
+    pub fn detect(
+        &self,
+        name: &str,
+        search: &Search,
+        confine: &dyn Confine,
+    ) -> Result<Vec<Detected>, Error> {
+        let Some(recipe) = self.get(name)?.filter(|recipe| recipe.detectable) else {
+            return Ok(Vec::new());
+        };
         let prefixes = search.directories.iter().filter(|folder| folder.is_dir());
-        let prefixes = prefixes.map(|folder| folder.parent().filter(|it| it.parent().is_some()).unwrap_or(folder));
-        let readable = recipe.snapshot.folders().chain(prefixes).map(PathBuf::from).collect();
+        let prefixes = prefixes.map(|folder| {
+            folder
+                .parent()
+                .filter(|it| it.parent().is_some())
+                .unwrap_or(folder)
+        });
+        let readable = recipe
+            .snapshot
+            .folders()
+            .chain(prefixes)
+            .map(PathBuf::from)
+            .collect();
         let arguments = json!({
             "recipe": recipe.snapshot,
             "directories": Vec::from_iter(search.directories.iter().filter_map(|folder| folder.to_str())),
@@ -72,6 +89,7 @@ impl Recipes {
             #[serde(flatten)]
             facts: &'a Facts,
         }
-        self.evaluator.call("expression.holds", &Arguments { expression, facts })
+        self.evaluator
+            .call("expression.holds", &Arguments { expression, facts })
     }
 }

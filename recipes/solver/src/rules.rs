@@ -32,7 +32,11 @@ impl Rules {
     /// `file:line`, or the file alone for what a setting added.
     pub fn place(&self, origin: Origin) -> Option<String> {
         let file = self.files.get(usize::from(origin.file))?;
-        Some(if origin.line == 0 { file.clone() } else { format!("{file}:{}", origin.line) })
+        Some(if origin.line == 0 {
+            file.clone()
+        } else {
+            format!("{file}:{}", origin.line)
+        })
     }
 }
 

@@ -6,14 +6,21 @@ use crate::site::{HSTORE, Site, recipe};
 
 /// Runs `script` in bash, with the binary under test on `PATH`.
 fn bash(site: &Site, script: &str) -> String {
-    let path = format!("{}:/usr/bin:/bin", Path::new(HSTORE).parent().unwrap().display());
-    site.finish(site.program("bash").env("PATH", path).args(["-ec", script])).success()
+    let path = format!(
+        "{}:/usr/bin:/bin",
+        Path::new(HSTORE).parent().unwrap().display()
+    );
+    site.finish(site.program("bash").env("PATH", path).args(["-ec", script]))
+        .success()
 }
 
 #[test]
 fn the_command_reference_is_current() {
     let page = include_str!("../../../docs/commands.md");
-    assert!(Site::new().ok("manual") == page.trim_end(), "run `cargo run -- manual > docs/commands.md`");
+    assert!(
+        Site::new().ok("manual") == page.trim_end(),
+        "run `cargo run -- manual > docs/commands.md`"
+    );
 }
 
 #[test]
@@ -38,11 +45,22 @@ fn bash_completes_the_names_of_packages() {
 /// Each `sh` block runs in turn, in one shell. A `text` block holds lines that must have been printed.
 #[test]
 fn the_tutorial_works() {
-    let blocks: Vec<_> = include_str!("../../../docs/tutorial.md").split("```").skip(1).step_by(2).collect();
-    let of_kind = |kind: &'static str| blocks.iter().filter_map(move |block| block.strip_prefix(kind));
+    let blocks: Vec<_> = include_str!("../../../docs/tutorial.md")
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .collect();
+    let of_kind = |kind: &'static str| {
+        blocks
+            .iter()
+            .filter_map(move |block| block.strip_prefix(kind))
+    };
     let output = bash(&Site::new(), &of_kind("sh\n").collect::<String>());
     let mut printed = output.lines();
     for expected in of_kind("text\n").flat_map(str::lines) {
-        assert!(printed.any(|line| line == expected), "`{expected}` is not where it should be in:\n{output}");
+        assert!(
+            printed.any(|line| line == expected),
+            "`{expected}` is not where it should be in:\n{output}"
+        );
     }
 }

@@ -57,6 +57,13 @@ impl Context {
 
 /// A last line for a message about a recipe that is not there.
 fn hint_for_more(recipes: &Recipes) -> &'static str {
-    let has_spack = recipes.repositories().iter().any(|repository| repository.namespace() == sources::SPACK_NAMESPACE);
-    if has_spack { "" } else { "\nhint: `hstore repo add spack` adds Spack's recipes" }
+    let has_spack = recipes
+        .repositories()
+        .iter()
+        .any(|repository| repository.namespace() == sources::SPACK_NAMESPACE);
+    if has_spack {
+        ""
+    } else {
+        "\nhint: `hstore repo add spack` adds Spack's recipes"
+    }
 }

@@ -37,10 +37,23 @@ impl Search {
         let recipes = context.recipes()?;
         let mut visible = BTreeMap::new();
         for repository in recipes.repositories().iter().rev() {
-            visible.extend(recipes.summaries(repository)?.into_iter().map(|summary| (summary.name.clone(), summary)));
+            visible.extend(
+                recipes
+                    .summaries(repository)?
+                    .into_iter()
+                    .map(|summary| (summary.name.clone(), summary)),
+            );
         }
-        let words: Vec<_> = self.words.iter().flat_map(|words| words.split_whitespace()).map(str::to_lowercase).collect();
-        let mut found: Vec<_> = visible.values().filter_map(|summary| Some((distance(summary, &words)?, summary))).collect();
+        let words: Vec<_> = self
+            .words
+            .iter()
+            .flat_map(|words| words.split_whitespace())
+            .map(str::to_lowercase)
+            .collect();
+        let mut found: Vec<_> = visible
+            .values()
+            .filter_map(|summary| Some((distance(summary, &words)?, summary)))
+            .collect();
         found.sort_by_key(|(distance, _)| *distance);
         let found = found.into_iter().map(|(_, summary)| summary);
         if self.json {
@@ -50,7 +63,10 @@ impl Search {
             let query = words.join(" ");
             match suggest::nearest(&query, visible.keys()) {
                 Some(near) => bail!("no recipe matches `{query}`\nhint: did you mean `{near}`?"),
-                None => bail!("no recipe matches `{query}`{}", super::hint_for_more(&recipes)),
+                None => bail!(
+                    "no recipe matches `{query}`{}",
+                    super::hint_for_more(&recipes)
+                ),
             }
         }
         context.ui.table(found.map(row))
@@ -73,8 +89,16 @@ fn distance(summary: &Summary, words: &[String]) -> Option<usize> {
 fn matches(pattern: &str, name: &str) -> bool {
     let mut parts: Vec<_> = pattern.split('*').collect();
     let last = parts.pop().unwrap_or_default();
-    let middle = name.strip_prefix(parts[0]).and_then(|rest| rest.strip_suffix(last));
-    middle.and_then(|middle| parts[1..].iter().try_fold(middle, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+    let middle = name
+        .strip_prefix(parts[0])
+        .and_then(|rest| rest.strip_suffix(last));
+    middle
+        .and_then(|middle| {
+            parts[1..]
+                .iter()
+                .try_fold(middle, |rest, part| Some(rest.split_once(part)?.1))
+        })
+        .is_some()
 }
 
 fn row(summary: &Summary) -> [String; 3] {
@@ -82,7 +106,11 @@ fn row(summary: &Summary) -> [String; 3] {
         Some(_) => "(does not load)".into(),
         None => console::truncate_str(&summary.description, DESCRIPTION_WIDTH, "…").into(),
     };
-    let version = summary.version.as_ref().map(ToString::to_string).unwrap_or_default();
+    let version = summary
+        .version
+        .as_ref()
+        .map(ToString::to_string)
+        .unwrap_or_default();
     [summary.name.to_string(), version, description]
 }
 

@@ -1,8 +1,8 @@
 //! Parses the specs in a recipe's directives, and makes the solver's rules of them.
 
 use hstore_solver::{
-    ConflictRule, DependencyRule, Origin, ProvidesRule, Requirement, RequirementRule, Rules, ValueRule,
-    VariantRule, VersionRule,
+    ConflictRule, DependencyRule, Origin, ProvidesRule, Requirement, RequirementRule, Rules,
+    ValueRule, VariantRule, VersionRule,
 };
 use hstore_spec::{DepTypes, Dependency, LANGUAGES, ParseError, Spec};
 
@@ -21,16 +21,34 @@ impl Description {
             files: self.files.clone(),
             tags: self.tags.clone(),
             versions,
-            variants: self.each(&self.variants, |content, when, origin| self.variant(content, when, origin))?,
-            dependencies: self.each(&self.dependencies, |content, when, origin| self.dependency(content, when, origin))?,
+            variants: self.each(&self.variants, |content, when, origin| {
+                self.variant(content, when, origin)
+            })?,
+            dependencies: self.each(&self.dependencies, |content, when, origin| {
+                self.dependency(content, when, origin)
+            })?,
             provides: self.each(&self.provides, |texts, when, origin| {
-                let virtuals = texts.iter().map(|text| named(text)).collect::<Result<_, _>>()?;
-                Ok(ProvidesRule { virtuals, when, origin })
+                let virtuals = texts
+                    .iter()
+                    .map(|text| named(text))
+                    .collect::<Result<_, _>>()?;
+                Ok(ProvidesRule {
+                    virtuals,
+                    when,
+                    origin,
+                })
             })?,
             conflicts: self.each(&self.conflicts, |(text, message), when, origin| {
-                Ok(ConflictRule { spec: self.about_itself(text)?, when, message: message.clone(), origin })
+                Ok(ConflictRule {
+                    spec: self.about_itself(text)?,
+                    when,
+                    message: message.clone(),
+                    origin,
+                })
             })?,
-            requirements: self.each(&self.requirements, |content, when, origin| self.requirement(content, when, origin))?,
+            requirements: self.each(&self.requirements, |content, when, origin| {
+                self.requirement(content, when, origin)
+            })?,
         };
         if self.api == 1 {
             assume_languages(&mut rules);
@@ -46,11 +64,16 @@ impl Description {
     ) -> Result<Vec<U>, Fault> {
         let mut converted = Vec::with_capacity(directives.len());
         for Directive(file, line, conditions, content) in directives {
-            let origin = Origin { file: *file, line: *line };
+            let origin = Origin {
+                file: *file,
+                line: *line,
+            };
             if usize::from(*file) >= self.files.len() {
                 return Err("a directive stands in no file".into());
             }
-            let result = self.condition(conditions).and_then(|when| when.map(|when| convert(content, when, origin)).transpose());
+            let result = self
+                .condition(conditions)
+                .and_then(|when| when.map(|when| convert(content, when, origin)).transpose());
             converted.extend(result.map_err(|cause| format!("{}: {cause}", self.locate(origin)))?);
         }
         Ok(converted)
@@ -66,7 +89,13 @@ impl Description {
         for text in texts {
             let mut spec = self.about_itself(text)?;
             if spec.name.is_some() {
-                spec = Spec { deps: vec![Dependency { spec, ..Dependency::default() }], ..Spec::default() };
+                spec = Spec {
+                    deps: vec![Dependency {
+                        spec,
+                        ..Dependency::default()
+                    }],
+                    ..Spec::default()
+                };
             }
             match &mut all {
                 None => all = Some(spec),
@@ -87,10 +116,18 @@ impl Description {
         Ok(spec)
     }
 
-    fn variant(&self, variant: &description::Variant, when: Spec, origin: Origin) -> Result<VariantRule, String> {
+    fn variant(
+        &self,
+        variant: &description::Variant,
+        when: Spec,
+        origin: Origin,
+    ) -> Result<VariantRule, String> {
         let mut values = Vec::with_capacity(variant.values.len());
         for (value, conditions) in &variant.values {
-            values.extend(self.condition(conditions)?.map(|when| ValueRule { value: value.clone(), when }));
+            values.extend(self.condition(conditions)?.map(|when| ValueRule {
+                value: value.clone(),
+                when,
+            }));
         }
         Ok(VariantRule {
             name: variant.name.clone(),
@@ -104,55 +141,108 @@ impl Description {
         })
     }
 
-    fn dependency(&self, dependency: &description::Dependency, when: Spec, origin: Origin) -> Result<DependencyRule, String> {
+    fn dependency(
+        &self,
+        dependency: &description::Dependency,
+        when: Spec,
+        origin: Origin,
+    ) -> Result<DependencyRule, String> {
         let spec = named(&dependency.spec)?;
         if spec.name.as_ref() == Some(&self.name) {
             return Err(format!("{} cannot depend on itself", self.name));
         }
         let types = dependency.types.parse()?;
-        Ok(DependencyRule { spec, when, types, extends: dependency.extends, assumed: false, origin })
+        Ok(DependencyRule {
+            spec,
+            when,
+            types,
+            extends: dependency.extends,
+            assumed: false,
+            origin,
+        })
     }
 
-    fn requirement(&self, content: &description::Requirement, when: Spec, origin: Origin) -> Result<RequirementRule, String> {
-        let alternatives = content.alternatives.iter().map(|text| self.about_itself(text));
+    fn requirement(
+        &self,
+        content: &description::Requirement,
+        when: Spec,
+        origin: Origin,
+    ) -> Result<RequirementRule, String> {
+        let alternatives = content
+            .alternatives
+            .iter()
+            .map(|text| self.about_itself(text));
         let requirement = Requirement {
             alternatives: alternatives.collect::<Result<_, _>>()?,
             exactly_one: content.exactly_one,
             when,
             message: content.message.clone(),
         };
-        Ok(RequirementRule { requirement, origin })
+        Ok(RequirementRule {
+            requirement,
+            origin,
+        })
     }
 }
 
 fn version(content: &description::Version, _: Spec, origin: Origin) -> Result<VersionRule, String> {
-    let version = content.version.parse().map_err(|error| format!("{error}"))?;
-    Ok(VersionRule { version, preferred: content.preferred, deprecated: content.deprecated, origin })
+    let version = content
+        .version
+        .parse()
+        .map_err(|error| format!("{error}"))?;
+    Ok(VersionRule {
+        version,
+        preferred: content.preferred,
+        deprecated: content.deprecated,
+        origin,
+    })
 }
 
 fn parse(text: &str) -> Result<Spec, String> {
-    text.parse().map_err(|error: ParseError| format!("in `{text}`: {}", error.message))
+    text.parse()
+        .map_err(|error: ParseError| format!("in `{text}`: {}", error.message))
 }
 
 pub(super) fn named(text: &str) -> Result<Spec, String> {
-    Some(parse(text)?).filter(|spec| spec.name.is_some()).ok_or_else(|| format!("`{text}` names no package"))
+    Some(parse(text)?)
+        .filter(|spec| spec.name.is_some())
+        .ok_or_else(|| format!("`{text}` names no package"))
 }
 
 /// When version 1 of the API was current, every package had every compiler without asking.
 fn assume_languages(rules: &mut Rules) {
-    let is_language = |spec: &Spec| spec.name.as_deref().is_some_and(|name| LANGUAGES.contains(&name));
-    let declares = rules.dependencies.iter().any(|rule| is_language(&rule.spec));
-    let is_compiler = rules.provides.iter().flat_map(|rule| &rule.virtuals).any(is_language);
-    let build_system = rules.variants.iter().rfind(|rule| rule.name == "build_system");
-    if declares || is_compiler || build_system.is_some_and(|rule| rule.default.names() == ["bundle"]) {
+    let is_language = |spec: &Spec| {
+        spec.name
+            .as_deref()
+            .is_some_and(|name| LANGUAGES.contains(&name))
+    };
+    let declares = rules
+        .dependencies
+        .iter()
+        .any(|rule| is_language(&rule.spec));
+    let is_compiler = rules
+        .provides
+        .iter()
+        .flat_map(|rule| &rule.virtuals)
+        .any(is_language);
+    let build_system = rules
+        .variants
+        .iter()
+        .rfind(|rule| rule.name == "build_system");
+    if declares
+        || is_compiler
+        || build_system.is_some_and(|rule| rule.default.names() == ["bundle"])
+    {
         return;
     }
-    rules.dependencies.extend(LANGUAGES.map(|language| DependencyRule {
-        spec: Spec::named(language),
-        when: Spec::default(),
-        types: DepTypes::BUILD,
-        extends: false,
-        assumed: true,
-        origin: Origin { file: 0, line: 1 },
-    }));
+    rules
+        .dependencies
+        .extend(LANGUAGES.map(|language| DependencyRule {
+            spec: Spec::named(language),
+            when: Spec::default(),
+            types: DepTypes::BUILD,
+            extends: false,
+            assumed: true,
+            origin: Origin { file: 0, line: 1 },
+        }));
 }

@@ -58,20 +58,29 @@ impl Stamp {
 
     /// Whether any further change is sure to give another stamp.
     pub(crate) fn is_settled(&self) -> bool {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
+        let now = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .map_or(0, |since| since.as_secs());
         now.cast_signed() - self.changed.0 > SETTLING_SECONDS
     }
 
     /// The size, and the time of change in nanoseconds, as Python reports them.
     pub(crate) fn as_python_sees_it(&self) -> (u64, i128) {
-        (self.size, i128::from(self.modified.0) * 1_000_000_000 + i128::from(self.modified.1))
+        (
+            self.size,
+            i128::from(self.modified.0) * 1_000_000_000 + i128::from(self.modified.1),
+        )
     }
 }
 
 impl Watched {
     /// `stamp` must have been taken before `contents` were read.
     pub(crate) fn new(path: &Path, stamp: Option<Stamp>, contents: Digest) -> Self {
-        Self { path: path.to_string_lossy().into(), stamp: stamp.filter(Stamp::is_settled), contents }
+        Self {
+            path: path.to_string_lossy().into(),
+            stamp: stamp.filter(Stamp::is_settled),
+            contents,
+        }
     }
 
     /// Watches whatever is at `path` now, even nothing.
@@ -96,15 +105,30 @@ fn contents(path: &Path) -> Digest {
 /// What a recipe's folder holds, sorted, without what editors, Python and NFS leave in it.
 pub(crate) fn listing(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let is_litter = |name: &str| {
-        ["__pycache__", "__init__.py", "detection_test.yaml", ".git", ".DS_Store"].contains(&name)
-            || [".#", "#", ".nfs", "._"].iter().any(|start| name.starts_with(start))
-            || ["~", ".pyc", ".swp", ".swo", ".bak"].iter().any(|end| name.ends_with(end))
+        [
+            "__pycache__",
+            "__init__.py",
+            "detection_test.yaml",
+            ".git",
+            ".DS_Store",
+        ]
+        .contains(&name)
+            || [".#", "#", ".nfs", "._"]
+                .iter()
+                .any(|start| name.starts_with(start))
+            || ["~", ".pyc", ".swp", ".swo", ".bak"]
+                .iter()
+                .any(|end| name.ends_with(end))
             || name.starts_with("package.py.")
     };
     let mut entries = Vec::new();
     for entry in fs_err::read_dir(folder)? {
         let entry = entry?;
-        if entry.file_name().to_str().is_some_and(|name| !is_litter(name)) {
+        if entry
+            .file_name()
+            .to_str()
+            .is_some_and(|name| !is_litter(name))
+        {
             entries.push(entry.path());
         }
     }
@@ -113,7 +137,10 @@ pub(crate) fn listing(folder: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 pub(crate) fn digest_listing(entries: &[PathBuf]) -> Digest {
-    let names: Vec<_> = entries.iter().map(|path| path.as_os_str().as_encoded_bytes()).collect();
+    let names: Vec<_> = entries
+        .iter()
+        .map(|path| path.as_os_str().as_encoded_bytes())
+        .collect();
     Digest::of_bytes(&names.join(&0))
 }
 
@@ -125,9 +152,18 @@ pub(crate) struct Checker {
 
 impl Checker {
     pub(crate) fn hold(&self, inputs: &Inputs, repositories: &[Repository]) -> bool {
-        inputs.namespaces.iter().all(|(name, root)| root_of(name, repositories) == root.as_deref())
-            && inputs.probes.iter().all(|(probe, answer)| probe.look() == *answer)
-            && inputs.files.iter().all(|file| file.is_unchanged(self.stamp(&file.path)))
+        inputs
+            .namespaces
+            .iter()
+            .all(|(name, root)| root_of(name, repositories) == root.as_deref())
+            && inputs
+                .probes
+                .iter()
+                .all(|(probe, answer)| probe.look() == *answer)
+            && inputs
+                .files
+                .iter()
+                .all(|file| file.is_unchanged(self.stamp(&file.path)))
     }
 
     fn stamp(&self, path: &str) -> Option<Stamp> {
@@ -137,11 +173,17 @@ impl Checker {
         let mut stamps = self.stamps.lock().unwrap_or_else(PoisonError::into_inner);
         match stamps.get(path) {
             Some(stamp) => *stamp,
-            None => *stamps.entry(path.to_owned()).or_insert(Stamp::of(path.as_ref())),
+            None => *stamps
+                .entry(path.to_owned())
+                .or_insert(Stamp::of(path.as_ref())),
         }
     }
 }
 
 pub(crate) fn root_of<'a>(namespace: &str, repositories: &'a [Repository]) -> Option<&'a str> {
-    repositories.iter().find(|repository| repository.namespace() == namespace)?.root().to_str()
+    repositories
+        .iter()
+        .find(|repository| repository.namespace() == namespace)?
+        .root()
+        .to_str()
 }

@@ -54,7 +54,12 @@ impl Catalog<'_> {
     pub(crate) fn rivals(&self, id: Id) -> Vec<Id> {
         let name = &self.entry(id).name;
         let lists = self.entries.iter().filter_map(|entry| match &entry.kind {
-            Kind::Virtual(providers) if providers.contains(&id) && self.policy.provider_rank(&entry.name, name).is_none() => Some(providers),
+            Kind::Virtual(providers)
+                if providers.contains(&id)
+                    && self.policy.provider_rank(&entry.name, name).is_none() =>
+            {
+                Some(providers)
+            }
             _ => None,
         });
         lists.flatten().copied().collect()

@@ -235,7 +235,13 @@ impl<'a> Problem<'a> {
         ways
     }
 
-    fn leads_to(&mut self, slot: usize, target: usize, wanted: &Dependency, reading: Reading) -> Lit {
+    fn leads_to(
+        &mut self,
+        slot: usize,
+        target: usize,
+        wanted: &Dependency,
+        reading: Reading,
+    ) -> Lit {
         let direct = self.is_direct(slot, target, wanted.types);
         let indirect = match (reading, wanted.direct) {
             (Reading::Recipe, _) | (Reading::Setting, true) => return direct,
@@ -249,7 +255,14 @@ impl<'a> Problem<'a> {
 
     pub(super) fn ruled_out_dependency(&mut self, slot: usize, name: &str, direct: bool) -> Lit {
         let package = self.slots[slot].name.into();
-        self.ruled_out(|| Fact::NotADependency { package, dependency: name.into(), direct }.at(None))
+        self.ruled_out(|| {
+            Fact::NotADependency {
+                package,
+                dependency: name.into(),
+                direct,
+            }
+            .at(None)
+        })
     }
 
     /// The slot depends on `target` with all of `types`, by name or through a virtual.

@@ -165,7 +165,10 @@ impl<'a> Problem<'a> {
                 None => {}
             }
         }
-        for language in LANGUAGES.into_iter().filter(|language| policy.packages.contains_key(*language)) {
+        for language in LANGUAGES
+            .into_iter()
+            .filter(|language| policy.packages.contains_key(*language))
+        {
             self.state_language_settings(slot, language);
         }
     }
@@ -223,9 +226,10 @@ impl<'a> Problem<'a> {
     /// A setting for a language is about the compiler that each node has for it.
     fn state_language_settings(&mut self, slot: usize, name: &str) {
         let catalog = self.catalog;
-        let arc = catalog.find(name).and_then(|language| self.arc(slot, language));
-        let choices = arc.map(|arc| arc.compilers.clone())
-            .unwrap_or_default();
+        let arc = catalog
+            .find(name)
+            .and_then(|language| self.arc(slot, language));
+        let choices = arc.map(|arc| arc.compilers.clone()).unwrap_or_default();
         let compiled_with = |problem: &mut Self, spec: &Spec| {
             let wanted = Dependency {
                 spec: spec.clone(),

@@ -130,9 +130,7 @@ impl<'a> Problem<'a> {
                 let steps = self.slots[copy].ladder.iter().skip(1);
                 let open = steps
                     .take_while(|&&step| !self.sat.is_fixed(!step) && !self.sat.is_fixed(!pick));
-                costs.extend(open.map(|&step| {
-                    [pick, step]
-                }));
+                costs.extend(open.map(|&step| [pick, step]));
             }
         }
         for lits in costs {

@@ -25,7 +25,11 @@ pub(crate) trait Oracle {
 /// The oracle must hold a model on entry, and holds an optimal one on return.
 pub(crate) fn minimise(oracle: &mut impl Oracle, costs: &[Cost]) -> Result<(), Exhausted> {
     let sat = oracle.sat();
-    let spent = costs.iter().filter(|cost| sat.value(cost.lit)).map(|cost| u64::from(cost.weight)).sum();
+    let spent = costs
+        .iter()
+        .filter(|cost| sat.value(cost.lit))
+        .map(|cost| u64::from(cost.weight))
+        .sum();
     if spent == 0 {
         costs.iter().for_each(|cost| sat.clause([!cost.lit]));
         return Ok(());
@@ -84,7 +88,8 @@ impl Sum {
 
     /// Pays for each core whose members all have weight left, the smallest first.
     fn relax(&mut self, sat: &mut Sat, mut cores: Vec<Vec<Lit>>) {
-        let positions: FxHashMap<Lit, usize> = self.terms.iter().map(|term| !term.lit).zip(0..).collect();
+        let positions: FxHashMap<Lit, usize> =
+            self.terms.iter().map(|term| !term.lit).zip(0..).collect();
         cores.sort_by_key(Vec::len);
         for core in cores {
             assert!(!core.is_empty(), "the formula had a model");
@@ -93,9 +98,11 @@ impl Sum {
             if weight > 0 {
                 let inputs: Vec<Lit> = core.iter().map(|&lit| !lit).collect();
                 sat.clause(inputs.iter().copied());
-                core.iter().for_each(|lit| self.terms[positions[lit]].weight -= weight);
+                core.iter()
+                    .for_each(|lit| self.terms[positions[lit]].weight -= weight);
                 self.paid += u64::from(weight);
-                self.terms.extend(Counter::new(sat, inputs, weight).next_term(sat));
+                self.terms
+                    .extend(Counter::new(sat, inputs, weight).next_term(sat));
             }
         }
     }

@@ -35,16 +35,32 @@ impl List {
         let mut listed = Vec::new();
         for source in sources::configured(context)? {
             match source.find(context) {
-                Ok(found) => listed.extend(found.iter().map(|repository| Listed::new(context, &source, Some(repository)))),
+                Ok(found) => listed.extend(
+                    found
+                        .iter()
+                        .map(|repository| Listed::new(context, &source, Some(repository))),
+                ),
                 Err(error) => {
                     let error = error.to_string().lines().next().map(str::to_owned);
-                    listed.push(Listed { error, ..Listed::new(context, &source, None) });
+                    listed.push(Listed {
+                        error,
+                        ..Listed::new(context, &source, None)
+                    });
                 }
             }
         }
         listed.sort_by_key(|listed| listed.namespace.as_deref() == Some(SPACK_NAMESPACE));
-        listed.push(Listed { name: CORE.into(), namespace: Some(CORE.into()), api: Some(2), ..Listed::default() });
-        if self.json { context.ui.json(&listed) } else { context.ui.table(listed.into_iter().map(Listed::row)) }
+        listed.push(Listed {
+            name: CORE.into(),
+            namespace: Some(CORE.into()),
+            api: Some(2),
+            ..Listed::default()
+        });
+        if self.json {
+            context.ui.json(&listed)
+        } else {
+            context.ui.table(listed.into_iter().map(Listed::row))
+        }
     }
 }
 
@@ -54,7 +70,9 @@ impl Listed {
             name: source.name.clone(),
             namespace: repository.map(|repository| repository.namespace().into()),
             api: repository.map(Repository::api),
-            path: repository.map(|repository| repository.root().into()).or(source.path.clone()),
+            path: repository
+                .map(|repository| repository.root().into())
+                .or(source.path.clone()),
             git: source.url().map(str::to_owned),
             rev: source.revision().map(str::to_owned),
             commit: source.pinned_commit(context),
@@ -67,13 +85,21 @@ impl Listed {
             (Some(error), ..) => error,
             (_, Some(url), _) => {
                 let commit = super::short(self.commit.as_deref().unwrap_or_default());
-                let followed = self.rev.filter(|rev| !rev.starts_with(commit)).map(|rev| format!(" ({rev})"));
+                let followed = self
+                    .rev
+                    .filter(|rev| !rev.starts_with(commit))
+                    .map(|rev| format!(" ({rev})"));
                 format!("{url} at {commit}{}", followed.unwrap_or_default())
             }
             (_, _, Some(path)) => path.display().to_string(),
             _ => "bundled".into(),
         };
         let api = self.api.map(|api| format!("v{api}"));
-        [self.name, self.namespace.unwrap_or_default(), api.unwrap_or_default(), place]
+        [
+            self.name,
+            self.namespace.unwrap_or_default(),
+            api.unwrap_or_default(),
+            place,
+        ]
     }
 }

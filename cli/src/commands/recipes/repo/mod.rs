@@ -44,7 +44,10 @@ impl Command {
 fn remove(context: &Context, name: &str) -> Result<()> {
     if !context.settings.unset(&["repos", name])? {
         match context.settings.layer_of(&["repos", name]) {
-            Some(layer) => bail!("the repository `{name}` is set in {}\nhint: remove it there", layer.origin),
+            Some(layer) => bail!(
+                "the repository `{name}` is set in {}\nhint: remove it there",
+                layer.origin
+            ),
             None => return Err(unknown(name, &sources::configured(context)?)),
         }
     }
@@ -66,15 +69,26 @@ fn index(context: &Context, recipes: &Recipes, repositories: &[Repository]) -> R
     for repository in repositories {
         summaries.extend(recipes.refresh(repository)?);
     }
-    let failures: Vec<_> = summaries.iter().filter_map(|it| Some((&it.name, it.failure.as_ref()?))).collect();
-    let shown = if context.ui.is_verbose() { failures.len() } else { FAILURES_SHOWN };
+    let failures: Vec<_> = summaries
+        .iter()
+        .filter_map(|it| Some((&it.name, it.failure.as_ref()?)))
+        .collect();
+    let shown = if context.ui.is_verbose() {
+        failures.len()
+    } else {
+        FAILURES_SHOWN
+    };
     let mut hints = Vec::new();
     for (name, failure) in failures.iter().take(shown) {
         let (cause, hint) = failure.split_once("\nhint: ").unwrap_or((failure, ""));
-        context.ui.warn(format_args!("the recipe for {name} does not load: {cause}"));
+        context
+            .ui
+            .warn(format_args!("the recipe for {name} does not load: {cause}"));
         hints.extend((!hint.is_empty() && !hints.contains(&hint)).then_some(hint));
     }
-    hints.extend((failures.len() > shown).then_some("`hstore repo update --verbose` names them all"));
+    hints.extend(
+        (failures.len() > shown).then_some("`hstore repo update --verbose` names them all"),
+    );
     hints.iter().for_each(|hint| context.ui.hint(hint));
     let all = count(summaries.len(), "recipe", "recipes");
     Ok(match failures.len() {
