@@ -1,10 +1,13 @@
 //! The `hstore` command: settings in, results out. The libraries do the work.
 
 mod arguments;
+mod building;
+mod child;
 mod commands;
-mod completion;
 mod context;
 mod failure;
+mod json;
+mod project;
 mod settings;
 mod ui;
 
@@ -17,7 +20,7 @@ fn main() -> ExitCode {
     // before any thread does.
     hstore_builder::sandbox::intercept();
     hstore_builder::build::intercept();
-    completion::intercept();
+    arguments::completion::intercept();
     let cli = Cli::from_process();
     let ui = Ui::new(cli.global.quiet, cli.global.verbose);
     let outcome =

@@ -11,7 +11,7 @@ use hstore_loader::{Confine, Detected};
 use hstore_spec::{External, LANGUAGES, Name, Spec, VersionSet};
 
 use super::{label, name, place};
-use crate::commands::realise::parse_specs;
+use crate::arguments::parse_specs;
 use crate::context::Context;
 use crate::failure::Usage;
 

@@ -10,18 +10,6 @@ use crate::context::Context;
 use crate::settings;
 
 impl Context {
-    /// The externals that the settings declare, as they are written there.
-    pub(crate) fn declared_externals(&self) -> Result<Vec<Installation>> {
-        let packages = self.packages()?;
-        let declared = packages.externals.iter().cloned();
-        Ok(declared
-            .map(|each| Installation {
-                spec: each.spec,
-                external: each.external,
-            })
-            .collect())
-    }
-
     /// Writes `externals` into the home's settings. They replace those of the same name and place;
     /// one whose version is unchanged keeps its comments and the keys that were added by hand.
     pub(super) fn declare(

@@ -1,9 +1,7 @@
-//! What the host lends to builds, and how they are confined.
+//! `hstore host`: what this machine lends to builds.
 
 mod add;
-mod components;
 mod declarations;
-mod doctor;
 mod import;
 mod list;
 mod refresh;
@@ -18,15 +16,6 @@ use crate::context::Context;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Manage the compilers and other packages that this machine lends to builds
-    #[command(subcommand)]
-    Host(HostCommand),
-    /// Say what works on this machine, and how to mend the rest
-    Doctor(doctor::Doctor),
-}
-
-#[derive(Subcommand)]
-pub(crate) enum HostCommand {
     /// List the compilers and externals
     List(list::List),
     /// Find packages on this machine, and declare them as externals
@@ -42,15 +31,14 @@ pub(crate) enum HostCommand {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<()> {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
         match self {
-            Self::Host(HostCommand::List(command)) => command.run(context),
-            Self::Host(HostCommand::Add(command)) => command.run(context),
-            Self::Host(HostCommand::Remove(command)) => command.run(context),
-            Self::Host(HostCommand::Import(command)) => command.run(context),
-            Self::Host(HostCommand::Refresh) => refresh::run(context),
-            Self::Host(HostCommand::Prune) => Ok(context.host()?.remove_unused_layers()?),
-            Self::Doctor(command) => command.run(context),
+            Self::List(command) => command.run(context),
+            Self::Add(command) => command.run(context),
+            Self::Remove(command) => command.run(context),
+            Self::Import(command) => command.run(context),
+            Self::Refresh => refresh::run(context),
+            Self::Prune => Ok(context.host()?.remove_unused_layers()?),
         }
     }
 }
@@ -60,7 +48,7 @@ fn name(installation: &Installation) -> &str {
 }
 
 /// `gcc@12.2.0`
-fn label(installation: &Installation) -> String {
+pub(super) fn label(installation: &Installation) -> String {
     let (name, version) = (name(installation), installation.spec.versions.as_single());
     version.map_or_else(|| name.to_owned(), |version| format!("{name}@{version}"))
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 /// One package that came, went or changed. It displays as a line of a diff.
 #[derive(Serialize)]
-pub(super) struct Change {
+pub(crate) struct Change {
     name: String,
     root: bool,
     before: Option<State>,
@@ -27,7 +27,7 @@ struct State {
 }
 
 /// What differs from `earlier`, or from nothing: the roots, then their dependencies.
-pub(super) fn between(earlier: Option<&Generation>, later: &Generation) -> Vec<Change> {
+pub(crate) fn between(earlier: Option<&Generation>, later: &Generation) -> Vec<Change> {
     let before = earlier.map_or(&[][..], |earlier| &earlier.roots);
     let differences = later.differences(earlier.map(|earlier| &**earlier));
     differences
@@ -36,13 +36,8 @@ pub(super) fn between(earlier: Option<&Generation>, later: &Generation) -> Vec<C
         .collect()
 }
 
-/// `name@version`.
-pub(super) fn label(id: &EntryId) -> String {
-    format!("{}@{}", id.name(), id.version())
-}
-
 impl Change {
-    pub(super) fn new(difference: &Difference, old_roots: &[Root], new_roots: &[Root]) -> Self {
+    pub(crate) fn new(difference: &Difference, old_roots: &[Root], new_roots: &[Root]) -> Self {
         let state = |id: &Option<EntryId>, roots: &[Root]| {
             let id = id.as_ref()?;
             let variants = roots
@@ -74,15 +69,15 @@ impl Change {
     }
 
     /// Whether it is a root's, or replaces something. New dependencies go without saying.
-    pub(super) fn is_notable(&self) -> bool {
+    pub(crate) fn is_notable(&self) -> bool {
         self.root || (self.before.is_some() && self.after.is_some())
     }
 
-    pub(super) fn is_root(&self) -> bool {
+    pub(crate) fn is_root(&self) -> bool {
         self.root
     }
 
-    pub(super) fn verb(&self) -> &'static str {
+    pub(crate) fn verb(&self) -> &'static str {
         match (&self.before, &self.after) {
             (None, _) => "Added",
             (_, None) => "Removed",
@@ -91,7 +86,7 @@ impl Change {
     }
 
     /// The package, and how it changed.
-    pub(super) fn subject(&self) -> String {
+    pub(crate) fn subject(&self) -> String {
         let name = &self.name;
         let text = match (&self.before, &self.after) {
             (Some(old), Some(new))

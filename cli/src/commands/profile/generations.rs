@@ -5,7 +5,8 @@ use clap::Args;
 use hstore_store::profile::{Profile, Switch, changed_variables};
 
 use super::{changes, env, flag_for, warn_if_collected};
-use crate::{commands::store::count, context::Context};
+use crate::context::Context;
+use crate::ui::count;
 
 const DAY: i64 = 24 * 60 * 60;
 
@@ -95,7 +96,7 @@ pub(super) fn delete(context: &Context, profile: &Profile) -> Result<()> {
 }
 
 /// Says what a switch changed, and whether a shell that uses the profile has to catch up.
-pub(super) fn announce(context: &Context, profile: &Profile, switch: &Switch) -> Result<()> {
+pub(crate) fn announce(context: &Context, profile: &Profile, switch: &Switch) -> Result<()> {
     let (name, number) = (profile.name(), switch.to.number());
     if switch.is_idle() {
         context.ui.status(

@@ -8,10 +8,8 @@ use hstore_store::profile::{Generation, Profile};
 use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 
-use super::{
-    changes::{self, Change},
-    current,
-};
+use super::changes::{self, Change};
+use super::current;
 use crate::context::Context;
 
 #[derive(Args)]

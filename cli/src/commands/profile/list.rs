@@ -8,8 +8,9 @@ use hstore_spec::{EntryHash, Spec};
 use hstore_store::profile::{Generation, Profile};
 use serde::Serialize;
 
-use super::{changes::label, warn_if_collected};
+use super::warn_if_collected;
 use crate::context::Context;
+use crate::ui::label;
 
 #[derive(Args)]
 pub(crate) struct List {

@@ -1,46 +1,30 @@
-//! Profiles, and running what is installed.
+//! `hstore profile`.
 
-mod changes;
+pub(super) mod changes;
 mod env;
 mod generations;
 mod history;
-mod install;
 mod list;
-mod resolve;
-mod run;
 
 use anyhow::{Context as _, Result};
 use clap::{Args, Subcommand};
 use hstore_store::profile::{Generation, Profile};
 
-use crate::context::Context;
+pub(super) use self::generations::announce;
+use crate::arguments::ProfileFlag;
+use crate::context::{Context, DEFAULT_PROFILE};
+use crate::ui::label;
 
-const DEFAULT: &str = "default";
-
-#[derive(Subcommand)]
-pub(crate) enum Command {
-    /// Add packages to a profile, or replace them by other builds
-    Install(install::Install),
-    /// Take packages out of a profile
-    #[command(alias = "uninstall")]
-    Remove(install::Remove),
-    /// Move a profile's packages to the newest versions that their requests allow
-    Upgrade(install::Upgrade),
-    /// Look at a profile's generations, and move between them
-    Profile {
-        #[command(subcommand)]
-        command: ProfileCommand,
-        #[command(flatten)]
-        profile: ProfileFlag,
-    },
-    /// Run a command with packages in its environment, without installing them
-    Run(run::Run),
-    /// Start a shell with packages in its environment, without installing them
-    Shell(run::Shell),
+#[derive(Args)]
+pub(crate) struct Command {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    flag: ProfileFlag,
 }
 
 #[derive(Subcommand)]
-pub(crate) enum ProfileCommand {
+enum Action {
     /// List the profiles and their packages
     List(list::List),
     /// List the generations, and what each changed
@@ -68,69 +52,26 @@ pub(crate) enum ProfileCommand {
     },
 }
 
-#[derive(Args, Clone, Default)]
-pub(crate) struct ProfileFlag {
-    /// The profile, or a project's file or folder [default: default]
-    #[arg(short, long = "profile", value_name = "NAME", global = true)]
-    profile: Option<String>,
-}
-
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<()> {
-        match self {
-            Self::Install(command) => command.run(context),
-            Self::Remove(command) => command.run(context),
-            Self::Upgrade(command) => command.run(context),
-            Self::Profile { command, profile } => command.run(context, &profile),
-            Self::Run(command) => command.run(context),
-            Self::Shell(command) => command.run(context),
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        let word = self.flag.profile.as_deref();
+        let profile = context.profile(word)?;
+        match self.action {
+            Action::List(command) => command.run(context, word.map(|_| profile)),
+            Action::History(command) => command.run(context, &profile),
+            Action::Diff(command) => command.run(context, &profile),
+            Action::Rollback => announce(context, &profile, &profile.rollback()?),
+            Action::Switch { number } => announce(context, &profile, &profile.switch(number)?),
+            Action::Path(command) => command.run(context, &profile),
+            Action::Env(command) => command.run(context, &profile),
+            Action::Prune(command) => command.run(context, &profile),
+            Action::Delete { name } => generations::delete(context, &context.profile(Some(&name))?),
         }
-    }
-}
-
-impl ProfileCommand {
-    fn run(self, context: &Context, flag: &ProfileFlag) -> Result<()> {
-        let profile = flag.open(context)?;
-        match self {
-            Self::List(command) => command.run(context, flag.profile.as_ref().map(|_| profile)),
-            Self::History(command) => command.run(context, &profile),
-            Self::Diff(command) => command.run(context, &profile),
-            Self::Rollback => generations::announce(context, &profile, &profile.rollback()?),
-            Self::Switch { number } => {
-                generations::announce(context, &profile, &profile.switch(number)?)
-            }
-            Self::Path(command) => command.run(context, &profile),
-            Self::Env(command) => command.run(context, &profile),
-            Self::Prune(command) => command.run(context, &profile),
-            Self::Delete { name } => generations::delete(context, &context.profile(&name)?),
-        }
-    }
-}
-
-impl ProfileFlag {
-    fn open(&self, context: &Context) -> Result<Profile> {
-        context.profile(self.profile.as_deref().unwrap_or(DEFAULT))
-    }
-}
-
-impl Context {
-    /// The profile that a word on the command line names.
-    fn profile(&self, word: &str) -> Result<Profile> {
-        let is_path = word.contains('/')
-            || word.ends_with(".toml")
-            || word.ends_with(".yaml")
-            || word.ends_with('.');
-        let name = if is_path {
-            self.project_profile(word.as_ref())?
-        } else {
-            word.to_owned()
-        };
-        Ok(self.store()?.profile(&name)?)
     }
 }
 
 /// The current generation of a profile that has to have one.
-fn current(profile: &Profile) -> Result<Generation> {
+pub(super) fn current(profile: &Profile) -> Result<Generation> {
     profile.current()?.with_context(|| {
         format!(
             "the profile `{}` is empty\nhint: `hstore install{} NAME` adds a package",
@@ -141,8 +82,8 @@ fn current(profile: &Profile) -> Result<Generation> {
 }
 
 /// What a command in a hint needs in order to mean this profile.
-fn flag_for(profile: &Profile) -> String {
-    if profile.name() == DEFAULT {
+pub(super) fn flag_for(profile: &Profile) -> String {
+    if profile.name() == DEFAULT_PROFILE {
         String::new()
     } else {
         format!(" -p {}", profile.name())
@@ -154,7 +95,7 @@ fn warn_if_collected(context: &Context, generation: &Generation) {
     let gone: Vec<_> = generation
         .collected_upstream()
         .into_iter()
-        .map(changes::label)
+        .map(label)
         .collect();
     if !gone.is_empty() {
         context.ui.warn(format!(

@@ -1,0 +1,73 @@
+//! The groups of flags that several commands take.
+
+use std::{num::NonZeroU16, path::PathBuf};
+
+use anyhow::{Result, bail};
+use clap::{Args, ValueEnum};
+use hstore_spec::Name;
+
+use crate::settings::expand_tilde;
+
+/// The flags of every command that solves.
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Solving")]
+pub(crate) struct SolveFlags {
+    /// Choose as if nothing were installed or cached
+    #[arg(long, conflicts_with = "reuse_any")]
+    pub(crate) fresh: bool,
+    /// Also reuse builds whose recipes have been edited since
+    #[arg(long)]
+    pub(crate) reuse_any: bool,
+    /// Allow versions that their recipes deprecate
+    #[arg(long)]
+    pub(crate) allow_deprecated: bool,
+    /// Build NAME from a local tree or archive, which is hashed as an input
+    #[arg(long = "source", value_name = "NAME=PATH", value_parser = name_and_path)]
+    pub(crate) sources: Vec<(Name, PathBuf)>,
+}
+
+fn name_and_path(text: &str) -> Result<(Name, PathBuf)> {
+    match text.split_once('=') {
+        Some((name, path)) if !name.is_empty() && !path.is_empty() => {
+            Ok((name.into(), expand_tilde(path.as_ref())))
+        }
+        _ => bail!("expected a package and a path, such as `zlib=./zlib-1.3`"),
+    }
+}
+
+/// The flags of every command that may build.
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Building")]
+pub(crate) struct BuildFlags {
+    /// How many processes all builds together may run [default: the CPUs, at most 16]
+    #[arg(short, long, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroU16>,
+    /// After a failure, go on with what does not depend on it
+    #[arg(short, long)]
+    pub(crate) keep_going: bool,
+    /// Keep the directory of a failed build, for `hstore enter`
+    #[arg(long)]
+    pub(crate) keep_failed: bool,
+    /// Use only what is installed or cached, and fail if anything would be built
+    #[arg(long)]
+    pub(crate) no_build: bool,
+    /// Where builds run [default: local]
+    #[arg(long, value_enum)]
+    pub(crate) executor: Option<Executor>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Executor {
+    /// On this machine
+    Local,
+    /// As jobs on the site's Slurm, over a shared home
+    Slurm,
+}
+
+/// The flag of every command that uses a profile.
+#[derive(Args, Clone, Default)]
+pub(crate) struct ProfileFlag {
+    /// The profile, or a project's file or folder [default: default]
+    #[arg(short, long = "profile", value_name = "NAME", global = true)]
+    pub(crate) profile: Option<String>,
+}

@@ -1,0 +1,132 @@
+//! `hstore list`.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::PathBuf,
+};
+
+use anyhow::Result;
+use clap::Args;
+use hstore_spec::{EntryHash, Name, Spec, Value, Version};
+use hstore_store::{Entry, EntryId, Store};
+use serde::Serialize;
+
+use crate::arguments::parse_queries;
+use crate::context::Context;
+
+#[derive(Args)]
+pub(crate) struct List {
+    /// List only the entries that meet one of these specs
+    #[arg(value_name = "SPEC")]
+    specs: Vec<String>,
+    /// Show each entry's path, and not its variants
+    #[arg(long)]
+    paths: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// What is shown of an entry. A record holds a whole graph, so records are not all kept at once.
+#[derive(Serialize)]
+struct Listed {
+    name: Name,
+    version: Version,
+    hash: EntryHash,
+    path: PathBuf,
+    variants: BTreeMap<Name, Value>,
+    target: Name,
+    size: u64,
+    pinned: bool,
+    upstream: bool,
+    relocatable: bool,
+    tier: String,
+    references: Vec<EntryHash>,
+    #[serde(skip)]
+    choices: String,
+}
+
+impl List {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        let store = context.store()?;
+        let pins: HashSet<_> = store.pins()?.iter().map(EntryId::hash).collect();
+        let describe = |entry| Listed::new(&entry, &store, &pins);
+        let mut listed = Vec::new();
+        if self.specs.is_empty() {
+            for name in store.names()? {
+                listed.extend(store.builds(&name)?.into_iter().map(describe));
+            }
+        }
+        for spec in parse_queries(&self.specs)? {
+            listed.extend(context.installed(&spec)?.into_iter().map(describe));
+        }
+        listed.sort_by(|first, second| first.order().cmp(&second.order()));
+        listed.dedup_by_key(|listed| listed.hash);
+        if self.json {
+            return context.ui.json(&listed);
+        }
+        context.ui.table(listed.into_iter().map(|listed| {
+            let (hash, marks) = (format!("/{}", listed.hash.short()), listed.marks());
+            let details = if self.paths {
+                store.shorten(&listed.path.to_string_lossy())
+            } else {
+                listed.choices
+            };
+            [
+                hash,
+                format!("{}@{}", listed.name, listed.version),
+                marks,
+                details,
+            ]
+        }))
+    }
+}
+
+impl Listed {
+    fn new(entry: &Entry, store: &Store, pins: &HashSet<EntryHash>) -> Self {
+        let (node, record) = (entry.node(), entry.record());
+        let Spec {
+            mut variants,
+            flags,
+            ..
+        } = node.to_spec();
+        variants.retain(|variant| variant.name != "build_system");
+        Self {
+            name: node.name.clone(),
+            version: node.version.clone(),
+            hash: entry.hash(),
+            path: entry.path().to_owned(),
+            variants: node.variants.clone(),
+            target: node.target.clone(),
+            size: record.size,
+            pinned: pins.contains(&entry.hash()),
+            upstream: entry.store().root() != store.root(),
+            relocatable: record.bound.is_none(),
+            tier: record.provenance.tier.clone(),
+            references: record.references.iter().map(EntryId::hash).collect(),
+            choices: Spec {
+                variants,
+                flags,
+                ..Spec::default()
+            }
+            .to_string(),
+        }
+    }
+
+    fn order(&self) -> (&Name, &Version, EntryHash) {
+        (&self.name, &self.version, self.hash)
+    }
+
+    fn marks(&self) -> String {
+        let marks = [
+            (self.pinned, "pinned"),
+            (self.upstream, "upstream"),
+            (!self.relocatable, "bound"),
+        ];
+        marks
+            .into_iter()
+            .filter_map(|(on, mark)| on.then_some(mark))
+            .collect::<Vec<_>>()
+            .join(",")
+    }
+}

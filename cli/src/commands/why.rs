@@ -1,0 +1,238 @@
+//! `hstore why`.
+
+use anyhow::{Result, bail};
+use clap::Args;
+use console::style;
+use hstore_builder::explain::{self, Demand, VersionChoice};
+use hstore_spec::{EntryHash, Graph, Name, Spec, Version, Vertex, suggest};
+use serde::Serialize;
+
+use super::diff::ChangeJson;
+use crate::arguments::{SolveFlags, parse_specs};
+use crate::context::Context;
+
+/// The most changes that are listed for a newer version.
+const SHOWN_CHANGES: usize = 12;
+
+#[derive(Args)]
+pub(crate) struct Why {
+    /// The package or virtual to explain
+    package: String,
+    /// The request in whose graph it is [default: the package itself]
+    #[arg(value_name = "SPEC")]
+    specs: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    solve: SolveFlags,
+}
+
+#[derive(Serialize)]
+struct WhyJson<'a> {
+    name: &'a Name,
+    version: &'a Version,
+    hash: EntryHash,
+    path: Vec<DemandJson<'a>>,
+    other_dependents: Vec<DemandJson<'a>>,
+    newer: Option<NewerJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct DemandJson<'a> {
+    dependent: &'a Name,
+    dependency: &'a Name,
+    reasons: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct NewerJson<'a> {
+    version: &'a Version,
+    possible: bool,
+    reasons: Vec<String>,
+    changes: Vec<(&'a str, ChangeJson<'a>)>,
+}
+
+impl Why {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        let subject = parse_specs(std::slice::from_ref(&self.package))?;
+        let specs = if self.specs.is_empty() {
+            subject.clone()
+        } else {
+            parse_specs(&self.specs)?
+        };
+        let mut planner = context.planner(&self.solve)?;
+        let graph = planner.plan(&specs)?.graph;
+        let request = planner.prepare(&specs)?;
+        let positions = find(&graph, &subject[0], &specs)?;
+        let answers = planner.with_solver(|provider, policy| {
+            positions
+                .iter()
+                .map(|&position| {
+                    (
+                        position,
+                        explain::why(provider, policy, &request, &graph, position),
+                    )
+                })
+                .collect::<Vec<_>>()
+        })?;
+        if self.json {
+            return context.ui.json(
+                &answers
+                    .iter()
+                    .map(|(position, why)| to_json(&graph, &graph[*position], why))
+                    .collect::<Vec<_>>(),
+            );
+        }
+        let paragraphs: Vec<String> = answers
+            .iter()
+            .map(|(position, why)| words(&graph, &graph[*position], why).join("\n"))
+            .collect();
+        context.ui.line(paragraphs.join("\n\n"))
+    }
+}
+
+/// The nodes of the package that `subject` names, whatever their versions: `why zlib@1.3` is asked
+/// when the graph has another.
+fn find(graph: &Graph, subject: &Spec, request: &[Spec]) -> Result<Vec<usize>> {
+    let name = Spec {
+        name: subject.name.clone(),
+        hash: subject.hash.clone(),
+        ..Spec::default()
+    };
+    let positions: Vec<usize> = (0..graph.nodes.len())
+        .filter(|&position| graph.satisfies(position, &name))
+        .collect();
+    if positions.is_empty() {
+        let request = request
+            .iter()
+            .map(Spec::to_string)
+            .collect::<Vec<_>>()
+            .join(" ");
+        let names = graph.nodes.iter().map(|vertex| &vertex.node.name);
+        let hint = match suggest::nearest(&name.to_string(), names) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None => "the package to explain comes first, then the request: `hstore why zlib hdf5`"
+                .to_owned(),
+        };
+        bail!("{name} is not in the graph of `{request}`\nhint: {hint}");
+    }
+    Ok(positions)
+}
+
+fn demand_lines(graph: &Graph, demand: &Demand) -> Vec<String> {
+    let (dependent, dependency) = (&graph[demand.dependent].node, &graph[demand.edge.node].node);
+    let mut lines: Vec<String> = demand.reasons.iter().map(ToString::to_string).collect();
+    if lines.is_empty() {
+        lines.push(format!(
+            "{} is built with {}",
+            dependent.name, dependency.name
+        ));
+    } else if !demand.edge.virtuals.is_empty() {
+        lines.push(format!(
+            "{} provides {}",
+            dependency.name,
+            demand.edge.virtuals.join(", ")
+        ));
+    }
+    lines
+}
+
+fn words(graph: &Graph, vertex: &Vertex, why: &explain::Why) -> Vec<String> {
+    let indented = |line: String| format!("  {line}");
+    let node = style(&vertex.node).bold();
+    let mut lines = vec![if why.path.is_empty() {
+        format!("{node} is what you asked for")
+    } else {
+        format!("{node} is in the graph because")
+    }];
+    lines.extend(
+        why.path
+            .iter()
+            .flat_map(|demand| demand_lines(graph, demand))
+            .map(indented),
+    );
+    if !why.others.is_empty() {
+        let names: Vec<&str> = why
+            .others
+            .iter()
+            .map(|demand| graph[demand.dependent].node.name.as_str())
+            .collect();
+        lines.push(format!("It is also needed by {}.", names.join(", ")));
+    }
+    match &why.version {
+        VersionChoice::Newest => lines.push("Its recipe has no newer release.".to_owned()),
+        VersionChoice::Forced { newest, reasons } => {
+            lines.push(format!("No newer release, up to {newest}, is possible:"));
+            lines.extend(reasons.iter().map(ToString::to_string).map(indented));
+        }
+        VersionChoice::Outranked {
+            newer,
+            preferred,
+            changes,
+        } => {
+            let because = match vertex.node.external {
+                Some(_) => "the host has this one, and an external comes before a build",
+                None if *preferred => "this version is marked as preferred",
+                None if changes.is_empty() => "this one exists already; `--fresh` ignores that",
+                None => "the graph as a whole would rank lower",
+            };
+            lines.push(format!("{newer} is possible, but {because}."));
+            lines.extend((!changes.is_empty()).then(|| format!("With {newer}:")));
+            lines.extend(
+                changes
+                    .iter()
+                    .take(SHOWN_CHANGES)
+                    .map(|(name, change)| indented(format!("{name} {change}"))),
+            );
+            lines.extend((changes.len() > SHOWN_CHANGES).then(|| {
+                indented(format!(
+                    "and {} more changes",
+                    changes.len() - SHOWN_CHANGES
+                ))
+            }));
+        }
+    }
+    lines
+}
+
+fn to_json<'a>(graph: &'a Graph, vertex: &'a Vertex, why: &'a explain::Why) -> WhyJson<'a> {
+    let demands = |demands: &'a [Demand]| {
+        let rows = demands.iter().map(|demand| DemandJson {
+            dependent: &graph[demand.dependent].node.name,
+            dependency: &graph[demand.edge.node].node.name,
+            reasons: demand_lines(graph, demand),
+        });
+        rows.collect()
+    };
+    let newer = match &why.version {
+        VersionChoice::Newest => None,
+        VersionChoice::Forced { newest, reasons } => Some(NewerJson {
+            version: newest,
+            possible: false,
+            reasons: reasons.iter().map(ToString::to_string).collect(),
+            changes: Vec::new(),
+        }),
+        VersionChoice::Outranked { newer, changes, .. } => {
+            let changes = changes
+                .iter()
+                .map(|(name, change)| (name.as_str(), change.into()))
+                .collect();
+            Some(NewerJson {
+                version: newer,
+                possible: true,
+                reasons: Vec::new(),
+                changes,
+            })
+        }
+    };
+    let (name, version) = (&vertex.node.name, &vertex.node.version);
+    WhyJson {
+        name,
+        version,
+        hash: vertex.entry_hash(),
+        path: demands(&why.path),
+        other_dependents: demands(&why.others),
+        newer,
+    }
+}

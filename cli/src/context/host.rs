@@ -1,0 +1,148 @@
+//! Opens the host and the sandbox as the settings ask.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context as _, Result};
+use hstore_builder::host::{self, Host, Installation, PackageDatabase, Python};
+use hstore_builder::sandbox::{self, ConfinedPython, Sandbox, Tier};
+use hstore_loader::Confine;
+use serde::Deserialize;
+
+use super::Context;
+use crate::settings::expand_tilde;
+
+/// The `[host]` table.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct HostSettings {
+    package_database: PackageDatabase,
+    shared_prefixes: Vec<PathBuf>,
+}
+
+impl Context {
+    /// The base, the compilers and the externals.
+    pub(crate) fn host(&self) -> Result<Arc<Host>> {
+        self.component(|| Host::open(self.host_options()?).context("cannot survey this machine"))
+    }
+
+    /// The externals that the settings declare, as they are written there.
+    pub(crate) fn declared_externals(&self) -> Result<Vec<Installation>> {
+        let packages = self.packages()?;
+        let declared = packages.externals.iter().cloned();
+        Ok(declared
+            .map(|each| Installation {
+                spec: each.spec,
+                external: each.external,
+            })
+            .collect())
+    }
+
+    /// The strongest sandbox that works here, or the one that the settings name.
+    pub(crate) fn sandbox(&self) -> Result<Arc<Sandbox>> {
+        self.component(|| Ok(Sandbox::detect(&self.sandbox_options()?)?))
+    }
+
+    /// Tells the user, before anything is built, if the sandbox is weaker than they would assume.
+    pub(crate) fn announce_sandbox(&self) -> Result<()> {
+        let sandbox = self.sandbox()?;
+        if let Some(refusal) = sandbox.refusals().first() {
+            self.ui.note(format_args!(
+                "building in the `{}` sandbox, since {}; `hstore doctor` says more",
+                sandbox.tier(),
+                refusal.cause
+            ));
+        }
+        Ok(())
+    }
+
+    /// The confined Python that reads recipes. Nothing is probed unless one has to be read.
+    pub(crate) fn confine(&self) -> Result<Arc<dyn Confine>> {
+        let (sandbox, python) = (self.sandbox_options()?, self.wanted_python());
+        Ok(Arc::new(OnDemand {
+            sandbox,
+            python,
+            found: OnceLock::new(),
+        }))
+    }
+
+    pub(crate) fn host_options(&self) -> Result<host::Options> {
+        let settings: HostSettings = self.settings.section("host")?;
+        Ok(host::Options {
+            directory: self
+                .settings
+                .path("base_dir")
+                .unwrap_or_else(|| self.home().join("host")),
+            upstreams: self
+                .store()?
+                .upstreams()
+                .iter()
+                .map(|store| store.home().join("host"))
+                .collect(),
+            flush: self.settings.switch("flush").unwrap_or(true),
+            python: self.wanted_python(),
+            database: settings.package_database,
+            shared_prefixes: settings
+                .shared_prefixes
+                .iter()
+                .map(|path| expand_tilde(path))
+                .collect(),
+            sandbox: self.sandbox_options()?,
+        })
+    }
+
+    pub(crate) fn sandbox_options(&self) -> Result<sandbox::Options> {
+        let named = |name: String| {
+            Tier::named(&name).with_context(|| {
+                let names = Tier::ALL.map(Tier::name).join(", ");
+                format!("there is no sandbox `{name}`\nhint: the choices are auto, {names}")
+            })
+        };
+        let wanted = self.settings.text("sandbox").filter(|name| name != "auto");
+        Ok(sandbox::Options {
+            tier: wanted.map(named).transpose()?,
+            private: self.private_directories(),
+        })
+    }
+
+    pub(crate) fn wanted_python(&self) -> Option<PathBuf> {
+        self.settings
+            .text("python")
+            .map(|program| expand_tilde(Path::new(&program)))
+    }
+
+    fn private_directories(&self) -> Vec<PathBuf> {
+        std::env::home_dir()
+            .into_iter()
+            .chain([self.home().to_owned()])
+            .collect()
+    }
+}
+
+/// A [`ConfinedPython`] that is found on first use.
+struct OnDemand {
+    sandbox: sandbox::Options,
+    python: Option<PathBuf>,
+    found: OnceLock<Result<ConfinedPython, String>>,
+}
+
+impl Confine for OnDemand {
+    fn python(&self, readable: &[PathBuf]) -> io::Result<Command> {
+        let find = || -> Result<_> {
+            let python = Python::find(self.python.as_deref())?;
+            Ok(ConfinedPython {
+                sandbox: Sandbox::detect(&self.sandbox)?,
+                python,
+            })
+        };
+        match self
+            .found
+            .get_or_init(|| find().map_err(|error| format!("{error:#}")))
+        {
+            Ok(confined) => confined.python(readable),
+            Err(message) => Err(io::Error::other(message.clone())),
+        }
+    }
+}

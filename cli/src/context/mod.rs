@@ -1,0 +1,101 @@
+//! What every command is handed.
+
+mod caches;
+mod host;
+pub(crate) mod places;
+mod planner;
+mod policy;
+pub(crate) mod recipes;
+pub(crate) mod repositories;
+pub(crate) mod sources;
+mod store;
+
+use std::{
+    any::{Any, TypeId},
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use anyhow::{Context as _, Result, ensure};
+
+pub(crate) use self::store::DEFAULT_PROFILE;
+use crate::arguments::GlobalFlags;
+use crate::settings::{self, Settings};
+use crate::ui::Ui;
+
+/// The home, the settings and the terminal, with the components that have been opened so far.
+///
+/// Each file beside this one opens one component as the settings ask, such as `store()`.
+pub(crate) struct Context {
+    home: PathBuf,
+    pub(crate) flags: GlobalFlags,
+    pub(crate) settings: Settings,
+    pub(crate) ui: Ui,
+    components: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Context {
+    pub(crate) fn new(flags: GlobalFlags, ui: Ui) -> Result<Self> {
+        let home = find_home()?;
+        let settings = Settings::load(&home, &flags, None)?;
+        Ok(Self {
+            home,
+            flags,
+            settings,
+            ui,
+            components: Mutex::default(),
+        })
+    }
+
+    /// A context whose settings include a project's, with nothing opened yet.
+    pub(crate) fn with_project(&self, project: settings::Layer) -> Result<Self> {
+        Ok(Self {
+            home: self.home.clone(),
+            flags: self.flags.clone(),
+            settings: Settings::load(&self.home, &self.flags, Some(project))?,
+            ui: self.ui.clone(),
+            components: Mutex::default(),
+        })
+    }
+
+    /// The directory that holds all state. It is absolute, and may not exist yet.
+    pub(crate) fn home(&self) -> &Path {
+        &self.home
+    }
+
+    /// The one `T` of this command, opened on first use. `open` may ask for other components.
+    pub(crate) fn component<T: Any + Send + Sync>(
+        &self,
+        open: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        let components = || {
+            self.components
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        if !components().contains_key(&TypeId::of::<T>()) {
+            let opened = Arc::new(open()?);
+            components().entry(TypeId::of::<T>()).or_insert(opened);
+        }
+        let component = Arc::clone(&components()[&TypeId::of::<T>()]);
+        Ok(component
+            .downcast()
+            .expect("components are keyed by their type"))
+    }
+}
+
+fn find_home() -> Result<PathBuf> {
+    let home = match settings::variable("HSTORE_HOME") {
+        Some(home) => settings::expand_tilde(Path::new(&home)),
+        None => std::env::home_dir()
+            .context("cannot find your home directory\nhint: set HSTORE_HOME to where hstore may keep its store")?
+            .join(".local/share/hstore"),
+    };
+    ensure!(
+        !home.is_file(),
+        "{} is a file, so it cannot be hstore's home\nhint: set HSTORE_HOME to a directory",
+        home.display()
+    );
+    Ok(std::path::absolute(home)?.components().collect())
+}

@@ -1,0 +1,42 @@
+//! Opens the recipes.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use hstore_loader::{Options, Recipes, Repository};
+
+use super::{Context, repositories};
+
+impl Context {
+    /// The recipes given with `--recipe`, those of every repository, and the bundled ones.
+    pub(crate) fn recipes(&self) -> Result<Arc<Recipes>> {
+        self.component(|| {
+            let sources = repositories::configured(self)?;
+            self.open_recipes(repositories::open(self, &sources)?)
+        })
+    }
+
+    /// The same, over other repositories than those of the settings.
+    pub(crate) fn open_recipes(&self, repositories: Vec<Repository>) -> Result<Recipes> {
+        let options = Options {
+            loose: self.flags.recipes.clone(),
+            repositories,
+            report: Arc::new(self.ui.indexing_reporter()),
+            ..Options::new(self.home())
+        };
+        Ok(Recipes::open(options, self.confine()?)?)
+    }
+}
+
+/// A last line for a message about a recipe that is not there.
+pub(crate) fn hint_for_more(recipes: &Recipes) -> &'static str {
+    let has_spack = recipes
+        .repositories()
+        .iter()
+        .any(|repository| repository.namespace() == repositories::SPACK_NAMESPACE);
+    if has_spack {
+        ""
+    } else {
+        "\nhint: `hstore repo add spack` adds Spack's recipes"
+    }
+}

@@ -1,0 +1,96 @@
+//! Finding and reading a project.
+
+pub(crate) mod links;
+pub(crate) mod session;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+use hstore_project::Project;
+use hstore_store::{format::Digest, profile::Profile};
+
+use crate::context::Context;
+
+/// How much of a folder's name, and of a digest, goes into the name of a profile.
+const LONGEST_LABEL: usize = 40;
+const DIGEST_DIGITS: usize = 8;
+
+/// The file of the project at `given`, or else of the nearest one from the working directory up.
+fn find(given: Option<&Path>) -> Result<PathBuf> {
+    const HINT: &str =
+        "hint: name the project's file, or write an hstore.toml such as `roots = [\"zlib\"]`";
+    match given {
+        Some(folder) if folder.is_dir() => Project::file_in(folder).with_context(|| {
+            format!(
+                "{} holds no hstore.toml or spack.yaml\n{HINT}",
+                folder.display()
+            )
+        }),
+        Some(file) => {
+            ensure!(file.exists(), "{} does not exist", file.display());
+            Ok(file.to_owned())
+        }
+        None => nearest().with_context(|| {
+            format!("there is no hstore.toml or spack.yaml here, or in a folder above\n{HINT}")
+        }),
+    }
+}
+
+pub(crate) fn nearest() -> Option<PathBuf> {
+    Project::file_in(Path::new("")).or_else(|| {
+        std::env::current_dir()
+            .ok()?
+            .ancestors()
+            .find_map(Project::file_in)
+    })
+}
+
+impl Context {
+    /// The profile of the project in this file or folder. It is named for the folder, and for a
+    /// digest of the file's path, since many folders have one name.
+    pub(crate) fn project_profile(&self, given: &Path) -> Result<Profile> {
+        let file = fs_err::canonicalize(find(Some(given))?)?;
+        let folder = file
+            .parent()
+            .and_then(Path::file_name)
+            .unwrap_or_default()
+            .to_string_lossy();
+        let words = folder
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty());
+        let label: String = words
+            .flat_map(|word| word.chars().chain(['-']))
+            .take(LONGEST_LABEL)
+            .collect();
+        let digest = Digest::of(file.as_os_str().as_encoded_bytes()).to_string();
+        Ok(self
+            .store()?
+            .profile(&format!("{label}{}", &digest[..DIGEST_DIGITS]))?)
+    }
+
+    /// The profile of the nearest project, if there is one. It must have been synced.
+    pub(crate) fn synced_project(&self) -> Result<Option<Profile>> {
+        let Some(file) = nearest() else {
+            return Ok(None);
+        };
+        let profile = self.project_profile(&file)?;
+        ensure!(
+            profile.current_number()?.is_some(),
+            "{} has not been synced\nhint: run `hstore sync`",
+            file.display()
+        );
+        Ok(Some(profile))
+    }
+
+    /// Reads a project, and warns of the keys that it ignores.
+    pub(crate) fn read_project(&self, given: Option<&Path>) -> Result<Project> {
+        let inherited = ["packages", "modules"]
+            .into_iter()
+            .filter_map(|key| Some((key.to_owned(), self.settings.value(key)?)));
+        let project = Project::read(&find(given)?, &inherited.collect(), &self.surroundings())?;
+        if let Some(warning) = project.remarks.warning() {
+            self.ui.warn(warning);
+        }
+        Ok(project)
+    }
+}

@@ -1,0 +1,134 @@
+//! A plan as people read it.
+
+use anyhow::Result;
+use console::{Color, style};
+use hstore_builder::plan::{Action, Plan};
+use hstore_spec::{DepTypes, Edge, Graph, Node, VersionSet};
+
+use super::Ui;
+use super::size;
+use crate::json::status;
+
+/// Prints each node once, under the dependent that is nearest to a root.
+pub(crate) fn print(ui: &Ui, plan: &Plan) -> Result<()> {
+    let children = spanning_tree(plan);
+    let mut rows = Vec::new();
+    let mut roots = plan.graph.roots.clone();
+    roots.dedup();
+    let mut stack: Vec<_> = roots
+        .iter()
+        .rev()
+        .map(|&root| (root, None, String::new()))
+        .collect();
+    while let Some((position, edge, branches)) = stack.pop() {
+        let stem = branches.replace("├─ ", "│  ").replace("└─ ", "   ");
+        for (from_last, edge) in children[position].iter().rev().enumerate() {
+            let branch = if from_last == 0 { "└─ " } else { "├─ " };
+            stack.push((edge.node, Some(*edge), format!("{stem}{branch}")));
+        }
+        rows.push(row(plan, position, edge, &branches));
+    }
+    ui.table(rows)?;
+    ui.status("Plan", summary(plan));
+    Ok(())
+}
+
+/// The edges that are drawn beneath each node. What is not needed is left out.
+fn spanning_tree(plan: &Plan) -> Vec<Vec<&Edge>> {
+    let graph: &Graph = &plan.graph;
+    let mut placed: Vec<_> = plan
+        .steps
+        .iter()
+        .map(|step| matches!(step.action, Action::Unneeded))
+        .collect();
+    graph.roots.iter().for_each(|&root| placed[root] = true);
+    let mut children = vec![Vec::new(); graph.nodes.len()];
+    let mut queue = std::collections::VecDeque::from(graph.roots.clone());
+    while let Some(position) = queue.pop_front() {
+        let mut edges: Vec<_> = graph[position].deps.iter().collect();
+        edges.retain(|edge| !std::mem::replace(&mut placed[edge.node], true));
+        edges.sort_by_key(|edge| &graph[edge.node].node.name);
+        queue.extend(edges.iter().map(|edge| edge.node));
+        children[position].extend(edges);
+    }
+    children
+}
+
+fn row(plan: &Plan, position: usize, edge: Option<&Edge>, branches: &str) -> [String; 3] {
+    let (vertex, step) = (&plan.graph[position], &plan.steps[position]);
+    let colour = match step.action {
+        Action::Build(_) => Color::Yellow,
+        Action::Substitute(_) => Color::Cyan,
+        _ => Color::Green,
+    };
+    let remarks = [
+        edge.filter(|edge| !edge.types.intersects(DepTypes::RUNTIME))
+            .map(|_| "for building".to_owned()),
+        vertex
+            .node
+            .external
+            .as_ref()
+            .map(|external| format!("in {}", external.prefix.display())),
+        step.action.download_size().map(size),
+        step.older_recipe.then(|| "older recipe".to_owned()),
+        step.provisional.then(|| "provisional hash".to_owned()),
+    ];
+    let remarks = remarks.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let remarks = if remarks.is_empty() {
+        remarks
+    } else {
+        format!(" ({remarks})")
+    };
+    [
+        style(status(&step.action)).fg(colour).to_string(),
+        style(format!("/{}", vertex.entry_hash().short()))
+            .dim()
+            .to_string(),
+        format!(
+            "{}{}{}",
+            style(branches).dim(),
+            describe(&vertex.node),
+            style(remarks).dim()
+        ),
+    ]
+}
+
+/// The name and version, then the variants and flags of a node that hstore builds.
+fn describe(node: &Node) -> String {
+    let mut choices = node.to_spec();
+    (choices.name, choices.versions, choices.git_ref) = (None, VersionSet::any(), None);
+    let name = match &node.git_ref {
+        Some(reference) => format!("{}@git.{reference}={}", node.name, node.version),
+        None => node.to_string(),
+    };
+    if choices.is_empty() || node.external.is_some() {
+        return style(name).bold().to_string();
+    }
+    format!("{} {choices}", style(name).bold())
+}
+
+/// How much work the plan is, as in `3 to build, 2 to download (4.00 MiB), 1 installed`.
+fn summary(plan: &Plan) -> String {
+    let count = |word: &str| {
+        plan.steps
+            .iter()
+            .filter(|step| status(&step.action) == word)
+            .count()
+    };
+    let bytes: u64 = plan
+        .steps
+        .iter()
+        .filter_map(|step| step.action.download_size())
+        .sum();
+    let parts = [
+        (count("build"), "to build".to_owned()),
+        (count("cached"), format!("to download ({})", size(bytes))),
+        (count("installed"), "installed".to_owned()),
+        (count("external"), "external".to_owned()),
+    ];
+    let parts = parts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, what)| format!("{count} {what}"));
+    parts.collect::<Vec<_>>().join(", ")
+}
