@@ -34,7 +34,7 @@ pub(super) struct Request {
     stage: PathBuf,
     /// The source: unpacked, with its resources, and not yet patched.
     pub(super) source: PathBuf,
-    /// The downloaded file, if the source is one that is not unpacked.
+    /// The downloaded file, if the source is one.
     archive: Option<PathBuf>,
     resources: Vec<StagedResource>,
     /// The `patch()` directives, to be run from the stage.

@@ -83,7 +83,7 @@ pub struct Layout {
 pub struct Staged {
     /// The source with its resources, not yet patched.
     pub source: PathBuf,
-    /// The downloaded file, if the source is one that is not unpacked.
+    /// The downloaded file, if the source is one.
     pub archive: Option<PathBuf>,
     /// The resources as they came, in the recipe's order.
     pub resources: Vec<StagedResource>,
@@ -98,7 +98,7 @@ pub struct StagedResource {
     pub name: String,
     /// Its files.
     pub source: PathBuf,
-    /// The downloaded file, if the resource is one that is not unpacked.
+    /// The downloaded file, if the resource is one.
     pub archive: Option<PathBuf>,
 }
 
@@ -124,9 +124,10 @@ impl Layout {
     pub fn write(&self, stage: &Path) -> Result<Staged, LayoutError> {
         let about = |what: String| move |source| LayoutError { what, source };
         let source = stage.join(SOURCE);
+        let mut archive = None;
         if let Some(fetched) = &self.source {
-            fetched
-                .unpack(&source)
+            archive = (fetched.unpack(&source))
+                .and_then(|_| fetched.keep_download(stage, SOURCE.as_ref()))
                 .map_err(about(fetched.description()))?;
         }
         let mut tree = Tree::new(&source, Limits::SOURCE)
@@ -148,10 +149,7 @@ impl Layout {
         });
         Ok(Staged {
             source: SOURCE.into(),
-            archive: self
-                .source
-                .as_ref()
-                .and_then(|source| source.whole_file(SOURCE.as_ref())),
+            archive,
             resources: resources.collect::<Result<_, _>>()?,
             patches: patches.collect::<Result<_, _>>()?,
         })
@@ -167,16 +165,22 @@ impl Fetched {
         }
     }
 
-    /// Where the download itself is, if it is not unpacked into `folder`.
-    fn whole_file(&self, folder: &Path) -> Option<PathBuf> {
-        match self {
-            Self::File {
-                name,
-                expand: false,
-                ..
-            } => Some(folder.join(name)),
-            _ => None,
-        }
+    /// Where in `stage` the download itself is, once it has been laid out in `folder`. Some recipes
+    /// hand it to an installer even though it is unpacked, so then a copy is put beside the folder.
+    fn keep_download(&self, stage: &Path, folder: &Path) -> Result<Option<PathBuf>, UnpackError> {
+        let (path, name) = match self {
+            Self::File { name, expand, .. } if !expand => return Ok(Some(folder.join(name))),
+            Self::File { path, name, .. } => (&**path, Path::new(name)),
+            Self::Local(local) if local.path().is_file() => {
+                let name = local.path().file_name().unwrap_or_default();
+                (local.path(), Path::new(name))
+            }
+            _ => return Ok(None),
+        };
+        let beside = folder.with_extension("download");
+        let mut download = fs_err::File::open(path)?;
+        Tree::new(&stage.join(&beside), Limits::SOURCE)?.file(name, false, None, &mut download)?;
+        Ok(Some(beside.join(name)))
     }
 
     fn description(&self) -> String {
@@ -274,7 +278,7 @@ impl Resource {
         }
         Ok(StagedResource {
             name: name.clone(),
-            archive: self.fetched.whole_file(&folder),
+            archive: self.fetched.keep_download(stage, &folder)?,
             source: folder,
         })
     }

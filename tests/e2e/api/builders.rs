@@ -148,3 +148,26 @@ fn a_prefix_must_hold_what_the_recipe_promises() {
         assert!(outcome.stderr.contains(cause), "{outcome}");
     }
 }
+
+#[test]
+fn an_unpacked_download_is_still_at_hand() {
+    let site = Site::new();
+    let source = site.archive("app-1", &[("file", "text")]);
+    let resource = site.archive("extra-2", &[("more", "text")]);
+    let install = r#"
+with open(prefix.report, "w") as report:
+    for stage in self.stage[:]:
+        files = which("tar")("-tf", stage.archive_file, output=str).split()
+        print(stage.archive_file.split("/")[-1], files[-1], file=report)
+"#;
+    site.add(
+        recipe("app")
+            .source("1", &source)
+            .body(&format!(r#"resource(name="extra", {resource})"#))
+            .install(install),
+    );
+    assert_snapshot!(site.build_report("app"), @r"
+    app-1.tar.gz app-1/file
+    extra-2.tar.gz extra-2/more
+    ");
+}
