@@ -22,8 +22,8 @@ class FilterFile(InScratch):
         self.assertEqual(self.filtered("ab\n", "a", lambda m: m.group().upper()), "Ab\n")
 
     def test_bounds(self):
-        text = self.filtered("x\n begin\nx\nend\nx\n", "x", "y", start_at="begin", stop_at="end")
-        self.assertEqual(text, "x\n begin\ny\nend\nx\n")
+        text = self.filtered("n\n begin\nn\nend\nn\n", "n", "y", start_at="begin", stop_at="end")
+        self.assertEqual(text, "n\n begin\ny\nend\nn\n")
 
     def test_bytes_that_are_not_utf8_survive(self):
         self.assertEqual(self.filtered("caf\udce9 a\n", " a", " b"), "caf\udce9 b\n")

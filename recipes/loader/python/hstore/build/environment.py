@@ -157,7 +157,7 @@ def _run_environment(spec: Any, roles: Roles, present: List[Any]) -> Environment
             _prepend_existing(env, "PATH", os.path.join(spec.prefix, folder))
     if roles.is_running(spec):
         for dependent in present:
-            if spec in direct(dependent, "build", "link", "run"):
+            if spec in direct(dependent, "link", "run"):
                 spec.package.setup_dependent_run_environment(env, dependent)
         spec.package.setup_run_environment(env)
     return env

@@ -72,6 +72,11 @@ class BuildMembers:
         return os.path.join(self.prefix, ".spack", self.spec.name)
 
     @property
+    def install_log_path(self) -> str:
+        """Recipes make links to it. No file is there: an entry must not vary with its log."""
+        return os.path.join(self.metadata_dir, "build.log")
+
+    @property
     def builder(self) -> Any:
         from hstore.build.builders import create_builder
 

@@ -57,8 +57,8 @@ def _edited(
         if started and stop is not None and line.strip() == stop:
             yield line
             break
-        started = started or line.strip() == start
         yield edit(line) if started else line
+        started = started or line.strip() == start
     yield from remaining
 
 

@@ -8,7 +8,7 @@ from hstore.tools.errors import SkipTest
 from hstore.tools.filelists import HeaderList, LibraryList
 from hstore.tools.language import as_list, dedupe
 
-_HEADER_SUFFIXES = ("h", "hpp", "hh", "H", "txx", "tcc", "icc", "mod", "inc")
+_HEADER_SUFFIXES = ("h", "hpp", "hxx", "hh", "H", "txx", "tcc", "icc", "mod", "inc")
 _SYSTEM_LIBRARIES = (
     "/lib64",
     "/lib",
