@@ -84,7 +84,7 @@ chmod +x $out/bin/cmake"#;
     -G
     Unix Makefiles
     -DCMAKE_INSTALL_PREFIX:STRING=[STORE]/[HASH]-toy-1.0
-    -DCMAKE_PREFIX_PATH:STRING=[STORE]/[HASH]-cmake-1.0
+    -DCMAKE_PREFIX_PATH:STRING=[STORE]/[HASH]-gcc-runtime-[VERSION];[STORE]/[HASH]-cmake-1.0
     -DCMAKE_BUILD_TYPE:STRING=Debug
     -DCMAKE_INTERPROCEDURAL_OPTIMIZATION:BOOL=OFF
     -DCMAKE_INSTALL_RPATH:STRING=[STORE]/[HASH]-toy-1.0/lib;[STORE]/[HASH]-toy-1.0/lib64
@@ -119,4 +119,23 @@ fn mpich_is_configured_against_its_own_hwloc() {
     let arguments = graph["build_args"]["configure_args"].as_array().unwrap();
     assert!(arguments.contains(&switch.into()), "{arguments:?}");
     assert!(arguments.contains(&"--disable-fortran".into()));
+}
+
+#[test]
+fn a_build_system_that_compiles_implies_the_languages_that_a_recipe_forgot() {
+    let text = r#"
+from spack.package import *
+from spack_repo.builtin.build_systems.makefile import MakefilePackage
+
+class Toy(MakefilePackage):
+    version("1.0", SOURCE)
+    install_targets = property(lambda self: ["install", f"PREFIX={self.prefix}"])
+"#;
+    let makefile = "all:\n\t$(CC) -E -P -DWORD=c word.c > report\n\
+                    \t$(CXX) -E -P -DWORD=cxx word.c >> report\n\
+                    install:\n\tcp report $(PREFIX)\n";
+    let site = Site::new();
+    let source = site.archive("toy-1.0", &[("Makefile", makefile), ("word.c", "WORD\n")]);
+    let site = site.with_text("toy", &text.replace("SOURCE", &source));
+    assert_eq!(site.build_report("toy"), "c\ncxx\n");
 }

@@ -50,9 +50,7 @@ impl Description {
                 self.requirement(content, when, origin)
             })?,
         };
-        if self.api == 1 {
-            assume_languages(&mut rules);
-        }
+        assume_languages(&mut rules, self.api == 1);
         Ok(rules)
     }
 
@@ -209,8 +207,10 @@ pub(super) fn named(text: &str) -> Result<Spec, String> {
         .ok_or_else(|| format!("`{text}` names no package"))
 }
 
-/// When version 1 of the API was current, every package had every compiler without asking.
-fn assume_languages(rules: &mut Rules) {
+/// Gives compilers to a recipe that names no language. When version 1 of the API was current, every
+/// package had them all without asking. Later ones get away with it under Spack, where a build
+/// system that looks for a compiler finds the host's.
+fn assume_languages(rules: &mut Rules, is_version_1: bool) {
     let is_language = |spec: &Spec| {
         spec.name
             .as_deref()
@@ -229,15 +229,18 @@ fn assume_languages(rules: &mut Rules) {
         .variants
         .iter()
         .rfind(|rule| rule.name == "build_system");
-    if declares
-        || is_compiler
-        || build_system.is_some_and(|rule| rule.default.names() == ["bundle"])
-    {
-        return;
-    }
+    let build_system = build_system.and_then(|rule| rule.default.names().first());
+    let languages: &[&str] = match build_system.map(|name| name.as_str()) {
+        _ if declares || is_compiler => &[],
+        Some("bundle") => &[],
+        _ if is_version_1 => &LANGUAGES,
+        Some("autotools" | "cmake" | "makefile" | "meson") => &["c", "cxx"],
+        Some("perl") => &["c"],
+        _ => &[],
+    };
     rules
         .dependencies
-        .extend(LANGUAGES.map(|language| DependencyRule {
+        .extend(languages.iter().map(|&language| DependencyRule {
             spec: Spec::named(language),
             when: Spec::default(),
             types: DepTypes::BUILD,
