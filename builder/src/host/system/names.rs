@@ -13,6 +13,7 @@ pub(super) const OTHER_PROGRAMS: &str = "\
     sha512sum shuf sleep sort split stat stty sum sync tac tail tee test timeout touch tr true \
     truncate tsort tty uname unexpand uniq unlink wc whoami yes \
     dash egrep fgrep nawk diff3 sdiff gunzip zcat gmake which hostname file getopt \
+    bunzip2 bzcat bzip2 unxz unzip xz xzcat \
     getconf getent iconv ldconfig ldd locale \
     addr2line c++filt elfedit ld.bfd ld.gold nm objcopy objdump ranlib readelf size strings strip \
     pod2html pod2man pod2text podchecker prove shasum xsubpp";
