@@ -57,12 +57,19 @@ impl<'a> Additions<'a> {
         } else {
             Vec::new()
         };
+        // libtool learns gfortran's libraries from each line of `-v` that has a `-L`. It misreads
+        // the line that echoes the command, so ours must not put one there.
+        let is_probed = self.is_gfortran && given.iter().any(|word| word == "-v");
+        let search = |folder| match is_probed {
+            true => joined("-Wl,--library-path=", folder),
+            false => joined("-L", folder),
+        };
         let (own, system) = set_system_folders_aside(given);
         command.extend(own.into_iter().map(|word| self.disarm(word)));
         command.extend(includes);
         if mode >= Mode::Combine {
             let folders = self.folders(&["LINK_DIRS", "COMPILER_EXTRA_RPATHS"]);
-            command.extend(folders.iter().map(|folder| joined("-L", folder)));
+            command.extend(folders.into_iter().map(search));
         }
         command.extend(system);
         command.extend(rpaths);
@@ -317,6 +324,11 @@ mod tests {
     fn only_gfortran_is_given_long_lines() {
         assert_snapshot!(rewritten(Role::Fortran, "/bin/gfortran-12", "-c a.f90", &[]), @"-ffree-line-length-none | -c | a.f90 | -I/z/include");
         assert_snapshot!(rewritten(Role::Fortran, "ifx", "-c a.f90", &[]), @"-c | a.f90 | -I/z/include");
+    }
+
+    #[test]
+    fn libtool_finds_no_search_path_in_the_echo_of_its_probe() {
+        assert_snapshot!(rewritten(Role::Fortran, "gfortran", "-shared -v a.o", &[]), @"-ffree-line-length-none | -s | -shared | -v | a.o | -I/z/include | -Wl,--library-path=/z/lib | -Wl,--disable-new-dtags | -Wl,-rpath=/own/lib | -Wl,-rpath=/z/lib | -lm");
     }
 
     #[test]
