@@ -320,14 +320,17 @@ impl Recipes {
             return Ok(None);
         };
         let known = lock(&self.loaded)[position].get(name).cloned();
-        let loaded = match known {
-            Some(Loaded::Rules(_)) if part == Part::Whole => None,
-            known => known,
+        let (known, rules) = match known {
+            Some(Loaded::Rules(rules)) if part == Part::Whole => (None, Some(rules)),
+            known => (known, None),
         };
-        let loaded = match loaded {
+        let loaded = match known {
             Some(loaded) => loaded,
             None => {
-                let read = |record, is_new| self.read(&record, part, is_new);
+                let read = |record, is_new: bool| match &rules {
+                    Some(rules) if !is_new => self.read_rest(&record, Arc::clone(rules), is_new),
+                    _ => self.read(&record, part, is_new),
+                };
                 let Some(loaded) = self.index(position)?.get(name, &self.evaluator, read)? else {
                     return Ok(None);
                 };
@@ -352,9 +355,14 @@ impl Recipes {
         let mut rules = record.rules()?;
         self.add_python_environment(&mut rules);
         let rules = Arc::new(rules);
-        if part == Part::Rules {
-            return Some(Loaded::Rules(rules));
+        match part {
+            Part::Rules => Some(Loaded::Rules(rules)),
+            Part::Whole => self.read_rest(record, rules, is_new),
         }
+    }
+
+    /// The whole recipe, from a record whose `rules` have been decoded.
+    fn read_rest(&self, record: &Record, rules: Arc<Rules>, is_new: bool) -> Option<Loaded> {
         let (beside, recipe) = record.details()?;
         (is_new || self.evaluator.is_current(&beside))
             .then(|| Loaded::Whole(Arc::new(Recipe { rules, ..recipe })))
