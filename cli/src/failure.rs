@@ -28,6 +28,20 @@ pub(crate) fn report(ui: &Ui, error: &anyhow::Error) -> ExitCode {
 
 /// Prints `error` with its causes, then its hints.
 pub(crate) fn print(ui: &Ui, error: &anyhow::Error) {
+    let (message, hints) = describe(error);
+    ui.error(message);
+    hints.iter().for_each(|hint| ui.hint(hint));
+}
+
+/// The same, for an error that does not stop the command.
+pub(crate) fn warn(ui: &Ui, error: &anyhow::Error) {
+    let (message, hints) = describe(error);
+    ui.warn(message);
+    hints.iter().for_each(|hint| ui.hint(hint));
+}
+
+/// The text of `error` with its causes, and its hints.
+pub(crate) fn describe(error: &anyhow::Error) -> (String, Vec<String>) {
     let mut lines: Vec<String> = Vec::new();
     let mut hints: Vec<String> = Vec::new();
     let mut previous = String::new();
@@ -51,9 +65,8 @@ pub(crate) fn print(ui: &Ui, error: &anyhow::Error) {
         }
         previous = cause;
     }
-    ui.error(lines.join("\n"));
     hints.dedup();
-    hints.iter().for_each(|hint| ui.hint(hint));
+    (lines.join("\n"), hints)
 }
 
 /// Turns a failure to write results into an ending. A reader that stops early, as `head` does, is

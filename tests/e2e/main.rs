@@ -5,6 +5,7 @@ mod build;
 mod cache;
 mod explain;
 mod host;
+mod interface;
 mod profile;
 mod project;
 mod realise;

@@ -1,5 +1,6 @@
 //! Why a graph is as it is: what brings a package in, what sets two hashes apart, and pictures.
 
+mod columns;
 mod diff;
 mod picture;
 mod svg;

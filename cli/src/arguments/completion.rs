@@ -20,14 +20,13 @@ pub(crate) fn intercept() {
 }
 
 fn with_package_names(command: Command) -> Command {
-    let is_info = command.get_name() == "info";
     command
         .mut_subcommands(with_package_names)
         .mut_args(|argument| {
-            let takes_spec = argument
+            let takes_package = argument
                 .get_value_names()
-                .is_some_and(|names| names[0] == "SPEC");
-            if argument.is_positional() && (takes_spec || is_info) {
+                .is_some_and(|names| matches!(names[0].as_str(), "SPEC" | "PACKAGE"));
+            if argument.is_positional() && takes_package {
                 argument.add(ArgValueCompleter::new(package_names))
             } else {
                 argument

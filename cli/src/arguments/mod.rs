@@ -6,7 +6,8 @@ mod specs;
 
 use std::{ffi::OsString, path::PathBuf};
 
-use clap::{Args, Parser};
+use clap::{Args, Parser, builder::PossibleValuesParser};
+use hstore_builder::sandbox::Tier;
 
 pub(crate) use self::flags::{BuildFlags, Executor, ProfileFlag, SolveFlags};
 pub(crate) use self::specs::{parse_queries, parse_specs};
@@ -36,7 +37,7 @@ pub(crate) struct GlobalFlags {
     #[arg(long, global = true)]
     pub(crate) offline: bool,
     /// Confine builds with this tier, and not the strongest that works
-    #[arg(long, global = true, value_name = "TIER")]
+    #[arg(long, global = true, value_name = "TIER", value_parser = tiers())]
     pub(crate) sandbox: Option<String>,
     /// Print only results, warnings and errors
     #[arg(short, long, global = true, conflicts_with = "verbose")]
@@ -66,6 +67,10 @@ impl Cli {
         }
         Self::try_parse_from(rewritten).unwrap_or_else(|_| Self::parse_from(typed))
     }
+}
+
+fn tiers() -> PossibleValuesParser {
+    PossibleValuesParser::new(["auto"].into_iter().chain(Tier::ALL.map(Tier::name)))
 }
 
 /// Turns `-hydra` into `~hydra`, which means the same in a spec and cannot be taken for `-h`.

@@ -153,7 +153,7 @@ impl Context {
             .or_else(|| self.settings.count("jobs"))
     }
 
-    fn executor(&self, flags: &BuildFlags) -> Result<Executor> {
+    pub(crate) fn executor(&self, flags: &BuildFlags) -> Result<Executor> {
         match (flags.executor, self.settings.text("executor")) {
             (Some(executor), _) => Ok(executor),
             (None, None) => Ok(Executor::Local),

@@ -1,12 +1,14 @@
 //! `hstore config`.
 
+use std::path::Path;
+
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::{Args, Subcommand};
 use serde::Serialize;
 use toml::Value;
 
 use crate::context::Context;
-use crate::failure::Usage;
+use crate::failure::{self, Usage};
 use crate::settings::{KEYS, Key, Kind};
 
 #[derive(Args)]
@@ -51,6 +53,11 @@ struct Setting {
     origin: String,
 }
 
+#[derive(Serialize)]
+struct PathJson<'a> {
+    path: &'a Path,
+}
+
 impl Config {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         match self.action.as_ref().unwrap_or(&Action::List) {
@@ -65,15 +72,14 @@ impl Config {
                 );
                 Ok(())
             }
-            Action::Path => self.print(
-                context,
-                context
-                    .settings
-                    .home_file()
-                    .to_string_lossy()
-                    .as_ref()
-                    .into(),
-            ),
+            Action::Path => {
+                let path = context.settings.home_file();
+                if self.json {
+                    context.ui.json(&PathJson { path })
+                } else {
+                    context.ui.line(path.display())
+                }
+            }
         }
     }
 
@@ -101,9 +107,11 @@ impl Config {
         context.ui.table(settings.into_iter().map(row))
     }
 
-    fn print(&self, context: &Context, value: Value) -> Result<()> {
-        match value {
-            value if self.json => context.ui.json(&value),
+    fn print(&self, context: &Context, setting: Setting) -> Result<()> {
+        if self.json {
+            return context.ui.json(&setting);
+        }
+        match setting.value {
             Value::String(text) => context.ui.line(text),
             Value::Table(table) => context.ui.write(table.to_string().as_bytes()),
             value => context.ui.line(value),
@@ -138,7 +146,7 @@ fn split(dotted: &str) -> Result<(&'static Key, Vec<&str>)> {
     Ok((key, path))
 }
 
-fn get(context: &Context, dotted: &str) -> Result<Value> {
+fn get(context: &Context, dotted: &str) -> Result<Setting> {
     let (key, path) = split(dotted)?;
     let top = context.settings.value(key.name);
     let value = top.and_then(|top| {
@@ -147,8 +155,15 @@ fn get(context: &Context, dotted: &str) -> Result<Value> {
             .try_fold(&top, |value, part| value.get(part))
             .cloned()
     });
-    value.with_context(|| {
-        format!("`{dotted}` is not set\nhint: set it with `hstore config set {dotted} VALUE`")
+    let (value, layer) = value
+        .zip(context.settings.layer_of(&path))
+        .with_context(|| {
+            format!("`{dotted}` is not set\nhint: set it with `hstore config set {dotted} VALUE`")
+        })?;
+    Ok(Setting {
+        key: dotted.to_owned(),
+        value,
+        origin: layer.origin.clone(),
     })
 }
 
@@ -169,5 +184,10 @@ fn set(context: &Context, dotted: &str, text: &str) -> Result<()> {
             .to_string()
             .parse()?,
     };
-    context.settings.set(&path, value)
+    context.settings.set(&path, value)?;
+    // A table is filled in key by key, so a fault may be only for now.
+    if let Err(error) = context.reloaded()?.check_setting(key.name) {
+        failure::warn(&context.ui, &error);
+    }
+    Ok(())
 }

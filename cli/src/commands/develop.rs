@@ -41,7 +41,7 @@ pub(crate) struct Develop {
     #[arg(required = true)]
     spec: Vec<String>,
     /// Run this in place of a shell
-    #[arg(last = true)]
+    #[arg(last = true, value_name = "CMD")]
     command: Vec<OsString>,
     /// Where `make install` is to put the package
     #[arg(long, value_name = "DIR", default_value = "_install")]

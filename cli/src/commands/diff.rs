@@ -15,12 +15,15 @@ use crate::arguments::SolveFlags;
 use crate::arguments::parse_queries;
 use crate::context::Context;
 use crate::failure::Usage;
+use crate::json::ChangeJson;
 
 #[derive(Args)]
 pub(crate) struct Diff {
     /// A `/HASH`, a store path, or one quoted spec, which is solved
+    #[arg(value_name = "SPEC")]
     first: String,
     /// The same, to compare it with
+    #[arg(value_name = "SPEC")]
     second: String,
     /// Print JSON
     #[arg(long)]
@@ -30,28 +33,19 @@ pub(crate) struct Diff {
 }
 
 #[derive(Serialize)]
-struct DifferenceJson<'a> {
-    name: &'a Name,
-    hashes: [EntryHash; 2],
-    changes: Vec<ChangeJson<'a>>,
-    through: &'a [String],
+struct DiffJson<'a> {
+    before: EntryHash,
+    after: EntryHash,
+    differences: Vec<DifferenceJson<'a>>,
 }
 
 #[derive(Serialize)]
-pub(super) struct ChangeJson<'a> {
-    what: &'a str,
-    before: Option<&'a str>,
-    after: Option<&'a str>,
-}
-
-impl<'a> From<&'a Change> for ChangeJson<'a> {
-    fn from(change: &'a Change) -> Self {
-        Self {
-            what: &change.what,
-            before: change.before.as_deref(),
-            after: change.after.as_deref(),
-        }
-    }
+struct DifferenceJson<'a> {
+    name: &'a Name,
+    before: EntryHash,
+    after: EntryHash,
+    changes: Vec<ChangeJson<'a>>,
+    through: &'a [String],
 }
 
 impl Diff {
@@ -64,17 +58,25 @@ impl Diff {
         let vertices = |difference: &Difference| {
             [0, 1].map(|side| &sides[side].graph[difference.positions[side]])
         };
+        let roots = sides
+            .each_ref()
+            .map(|side| &side.graph[side.graph.roots[0]]);
         if self.json {
             let rows = differences.iter().map(|difference| DifferenceJson {
                 name: &vertices(difference)[0].node.name,
-                hashes: vertices(difference).map(Vertex::entry_hash),
+                before: vertices(difference)[0].entry_hash(),
+                after: vertices(difference)[1].entry_hash(),
                 changes: difference.changes.iter().map(ChangeJson::from).collect(),
                 through: &difference.through,
             });
-            return context.ui.json(&rows.collect::<Vec<_>>());
+            return context.ui.json(&DiffJson {
+                before: roots[0].entry_hash(),
+                after: roots[1].entry_hash(),
+                differences: rows.collect(),
+            });
         }
         if differences.is_empty() {
-            let root = &sides[0].graph[sides[0].graph.roots[0]];
+            let root = roots[0];
             return context.ui.line(format_args!(
                 "both are {} /{}",
                 root.node,

@@ -7,9 +7,10 @@ use hstore_builder::sandbox::{self, Refusal, Sandbox, Tier};
 use nix::unistd::{AccessFlags, access};
 use serde::Serialize;
 
-use super::host::label;
+use super::host::{label, place};
 use crate::context::Context;
-use crate::failure::Exit;
+use crate::failure::{self, Exit};
+use crate::settings::KEYS;
 
 /// With less room than this, the base and one MPI may not fit.
 const LITTLE_SPACE: u64 = 1 << 30;
@@ -58,13 +59,16 @@ impl Finding {
     }
 
     fn failed(subject: &'static str, error: impl Into<anyhow::Error>) -> Self {
-        let text = format!("{:#}", error.into());
-        let mut parts = text.split("\nhint: ");
-        let finding = Self::ok(subject, parts.next().unwrap_or_default());
+        let (message, hints) = failure::describe(&error.into());
+        let mut lines = message
+            .lines()
+            .map(|line| line.strip_prefix("  ").unwrap_or(line).to_owned());
         Self {
+            subject,
             status: Status::Error,
-            hints: parts.map(String::from).collect(),
-            ..finding
+            summary: lines.next().unwrap_or_default(),
+            details: lines.collect(),
+            hints,
         }
     }
 
@@ -79,22 +83,18 @@ impl Finding {
 
 impl Doctor {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        let sandbox = Sandbox::detect(&context.sandbox_options()?);
-        let tier = sandbox.as_ref().ok().map(Sandbox::tier);
-        let mut findings = vec![
-            check_home(context),
-            check_sandbox(sandbox),
-            check_python(context),
-        ];
-        let declared = context.declared_externals()?;
-        match context.host() {
-            Ok(host) => findings.extend(
-                [check_base(&host), check_compilers(&host, &declared)]
-                    .into_iter()
-                    .chain(check_externals(&host, &declared)),
-            ),
-            Err(error) => findings.push(Finding::failed("base", error)),
-        }
+        let mistakes = KEYS
+            .iter()
+            .filter_map(|key| context.check_setting(key.name).err());
+        let mut findings: Vec<_> = mistakes
+            .map(|error| Finding::failed("settings", error))
+            .collect();
+
+        let tier = if findings.is_empty() {
+            examine(context, &mut findings)?
+        } else {
+            None
+        };
         let is_broken = findings
             .iter()
             .any(|finding| finding.status == Status::Error);
@@ -109,6 +109,26 @@ impl Doctor {
             Ok(())
         }
     }
+}
+
+/// Adds the findings about this machine, and returns the tier that builds would have.
+fn examine(context: &Context, findings: &mut Vec<Finding>) -> Result<Option<Tier>> {
+    let sandbox = Sandbox::detect(&context.sandbox_options()?);
+    let tier = sandbox.as_ref().ok().map(Sandbox::tier);
+    findings.extend([
+        check_home(context),
+        check_sandbox(sandbox),
+        check_python(context),
+    ]);
+    let declared = context.declared_externals()?;
+    match context.host() {
+        Ok(host) => {
+            findings.extend([check_base(&host), check_compilers(&host, &declared)]);
+            findings.extend(check_externals(&host, &declared));
+        }
+        Err(error) => findings.push(Finding::failed("base", error)),
+    }
+    Ok(tier)
 }
 
 fn rows(finding: &Finding) -> Vec<[String; 3]> {
@@ -294,7 +314,11 @@ fn check_externals(host: &Host, declared: &[Installation]) -> Option<Finding> {
         };
         finding.flawed(
             Status::Warning,
-            format!("{} {state}", label(installation)),
+            format!(
+                "{} {} {state}",
+                label(installation),
+                place(&installation.external)
+            ),
             hint,
         )
     });

@@ -14,7 +14,7 @@ pub(crate) struct Enter {
     /// The directory that the failed build named
     directory: PathBuf,
     /// Run this in place of a shell
-    #[arg(last = true)]
+    #[arg(last = true, value_name = "CMD")]
     command: Vec<OsString>,
 }
 

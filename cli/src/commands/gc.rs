@@ -31,7 +31,7 @@ pub(crate) struct Gc {
 #[derive(Serialize)]
 struct Outcome<'a> {
     dry_run: bool,
-    bytes: u64,
+    size: u64,
     entries: Vec<Collected<'a>>,
 }
 
@@ -69,7 +69,7 @@ impl Gc {
             });
             context.ui.json(&Outcome {
                 dry_run: self.dry_run,
-                bytes,
+                size: bytes,
                 entries: entries.collect(),
             })?;
         } else if self.dry_run {

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use hstore_builder::explain::Picture;
-use hstore_spec::{DepTypes, EntryHash, Name, Version};
-use serde::Serialize;
+use hstore_spec::DepTypes;
 
 use crate::arguments::{SolveFlags, parse_specs};
 use crate::context::Context;
+use crate::json::GraphJson;
 
 #[derive(Args)]
 pub(crate) struct Graph {
@@ -44,33 +44,11 @@ enum Format {
     Svg,
 }
 
-#[derive(Serialize)]
-struct PictureJson<'a> {
-    roots: &'a [usize],
-    nodes: Vec<NodeJson<'a>>,
-}
-
-#[derive(Serialize)]
-struct NodeJson<'a> {
-    name: &'a Name,
-    version: &'a Version,
-    hash: EntryHash,
-    external: bool,
-    deps: Vec<EdgeJson<'a>>,
-}
-
-#[derive(Serialize)]
-struct EdgeJson<'a> {
-    node: usize,
-    types: Vec<&'static str>,
-    virtuals: &'a [Name],
-}
-
 impl Graph {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let plan = context.plan(&parse_specs(&self.specs)?, &self.solve)?;
         let picture = Picture::new(
-            plan.graph,
+            plan.graph.clone(),
             if self.runtime {
                 DepTypes::RUNTIME
             } else {
@@ -78,7 +56,7 @@ impl Graph {
             },
         );
         let text = match self.format {
-            _ if self.json => return context.ui.json(&to_json(&picture)),
+            _ if self.json => return context.ui.json(&GraphJson::part(&plan, picture.graph())),
             _ if self.dot => picture.dot(),
             _ if self.svg => picture.svg(),
             Format::Tree => picture.tree(),
@@ -86,27 +64,5 @@ impl Graph {
             Format::Svg => picture.svg(),
         };
         context.ui.write(text.as_bytes())
-    }
-}
-
-fn to_json(picture: &Picture) -> PictureJson<'_> {
-    let nodes = picture.graph().nodes.iter().map(|vertex| {
-        let deps = vertex.deps.iter().map(|edge| EdgeJson {
-            node: edge.node,
-            types: edge.types.names().collect(),
-            virtuals: &edge.virtuals,
-        });
-        let node = &vertex.node;
-        NodeJson {
-            name: &node.name,
-            version: &node.version,
-            hash: vertex.entry_hash(),
-            external: node.external.is_some(),
-            deps: deps.collect(),
-        }
-    });
-    PictureJson {
-        roots: &picture.graph().roots,
-        nodes: nodes.collect(),
     }
 }

@@ -12,31 +12,35 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::context::recipes::hint_for_more;
+use crate::failure::Usage;
 
 #[derive(Args)]
 pub(crate) struct Info {
     /// A package, perhaps with its repository (`core.mpich`), or a virtual
+    #[arg(value_name = "PACKAGE")]
     name: String,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
-#[derive(Serialize)]
+/// A recipe, or else a virtual, which has only its name and its providers.
+#[derive(Default, Serialize)]
 struct Described<'a> {
     name: &'a str,
-    namespace: &'a str,
+    namespace: Option<&'a str>,
     description: &'a str,
     homepage: Option<&'a str>,
     licenses: &'a [String],
     maintainers: &'a [String],
     tags: &'a [Name],
-    path: &'a Path,
-    digest: String,
+    path: Option<&'a Path>,
+    digest: Option<String>,
     versions: Vec<&'a Version>,
     variants: BTreeSet<&'a Name>,
     dependencies: BTreeSet<&'a Name>,
     provides: BTreeSet<&'a Name>,
+    providers: &'a [Name],
     sources: Vec<Source<'a>>,
 }
 
@@ -49,16 +53,13 @@ struct Source<'a> {
     reference: Option<&'a str>,
 }
 
-#[derive(Serialize)]
-struct Virtual<'a> {
-    name: &'a str,
-    providers: &'a [Name],
-}
-
 impl Info {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let recipes = context.recipes()?;
-        let spec: Spec = self.name.parse()?;
+        let spec = self
+            .name
+            .parse::<Spec>()
+            .map_err(|error| Usage(error.to_string()))?;
         let name = spec.name.as_deref().unwrap_or(&self.name);
         let namespaces = recipes.namespaces_of(name)?;
         let namespace = spec.namespace.as_deref().or(namespaces.first().copied());
@@ -87,9 +88,10 @@ impl Info {
             }
         }
         match self.json {
-            true => context.ui.json(&Virtual {
+            true => context.ui.json(&Described {
                 name,
                 providers: &providers,
+                ..Described::default()
             }),
             false => context.ui.line(format_args!(
                 "{name} is a virtual, provided by {}",
@@ -243,14 +245,15 @@ impl<'a> From<&'a Recipe> for Described<'a> {
         let virtuals = rules.provides.iter().flat_map(|rule| &rule.virtuals);
         Self {
             name: &rules.name,
-            namespace: &rules.namespace,
+            namespace: Some(&rules.namespace),
             description: &about.description,
             homepage: about.homepage.as_deref(),
             licenses: &about.licenses,
             maintainers: &about.maintainers,
             tags: &rules.tags,
-            path: recipe.path(),
-            digest: recipe.digest.to_string(),
+            path: Some(recipe.path()),
+            digest: Some(recipe.digest.to_string()),
+            providers: &[],
             versions: rules.versions.iter().map(|rule| &rule.version).collect(),
             variants: rules.variants.iter().map(|rule| &rule.name).collect(),
             dependencies: rules

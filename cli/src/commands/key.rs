@@ -10,9 +10,13 @@ use crate::ui::count;
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Make a key that only you can read, and print its public half
-    Generate { name: String },
+    Generate {
+        /// Its name, which starts its public half
+        name: String,
+    },
     /// Sign this store's entries, now and from now on, so that others can use your home as a cache
     Sign {
+        /// The key
         name: String,
         /// Stop signing new entries. The signatures that exist stay
         #[arg(long)]

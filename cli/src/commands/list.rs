@@ -1,18 +1,16 @@
 //! `hstore list`.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    path::PathBuf,
-};
+use std::{collections::HashSet, path::PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use hstore_spec::{EntryHash, Name, Spec, Value, Version};
+use hstore_spec::{EntryHash, Name, Spec, Version};
 use hstore_store::{Entry, EntryId, Store};
 use serde::Serialize;
 
 use crate::arguments::parse_queries;
 use crate::context::Context;
+use crate::json::NodeJson;
 
 #[derive(Args)]
 pub(crate) struct List {
@@ -30,12 +28,10 @@ pub(crate) struct List {
 /// What is shown of an entry. A record holds a whole graph, so records are not all kept at once.
 #[derive(Serialize)]
 struct Listed {
-    name: Name,
-    version: Version,
+    #[serde(flatten)]
+    node: NodeJson,
     hash: EntryHash,
     path: PathBuf,
-    variants: BTreeMap<Name, Value>,
-    target: Name,
     size: u64,
     pinned: bool,
     upstream: bool,
@@ -74,7 +70,7 @@ impl List {
             };
             [
                 hash,
-                format!("{}@{}", listed.name, listed.version),
+                format!("{}@{}", listed.node.name, listed.node.version),
                 marks,
                 details,
             ]
@@ -92,12 +88,10 @@ impl Listed {
         } = node.to_spec();
         variants.retain(|variant| variant.name != "build_system");
         Self {
-            name: node.name.clone(),
-            version: node.version.clone(),
+            node: node.into(),
             hash: entry.hash(),
             path: entry.path().to_owned(),
-            variants: node.variants.clone(),
-            target: node.target.clone(),
+
             size: record.size,
             pinned: pins.contains(&entry.hash()),
             upstream: entry.store().root() != store.root(),
@@ -114,7 +108,7 @@ impl Listed {
     }
 
     fn order(&self) -> (&Name, &Version, EntryHash) {
-        (&self.name, &self.version, self.hash)
+        (&self.node.name, &self.node.version, self.hash)
     }
 
     fn marks(&self) -> String {

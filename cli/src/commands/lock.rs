@@ -1,4 +1,4 @@
-//! `hstore lock`
+//! `hstore lock`.
 
 use std::{collections::BTreeSet, path::PathBuf};
 
@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::arguments::SolveFlags;
 use crate::context::Context;
+use crate::json::GraphJson;
 use crate::project::session::Session;
 
 #[derive(clap::Args)]
@@ -18,14 +19,14 @@ pub(crate) struct Lock {
     /// Only print the roots, with definitions and matrices expanded
     #[arg(long)]
     roots: bool,
-    /// Print the roots as JSON
-    #[arg(long, requires = "roots")]
+    /// Print the locked graph, or the roots, as JSON
+    #[arg(long)]
     json: bool,
     /// Choose versions afresh, whatever the lock, the store and the caches hold
     #[arg(long, conflicts_with = "roots")]
     upgrade: bool,
     #[command(flatten)]
-    solving: SolveFlags,
+    solve: SolveFlags,
 }
 
 #[derive(Serialize)]
@@ -41,15 +42,19 @@ impl Lock {
             return self.print_roots(context, &project);
         }
         let flags = SolveFlags {
-            fresh: self.solving.fresh || self.upgrade,
-            ..self.solving
+            fresh: self.solve.fresh || self.upgrade,
+            ..self.solve
         };
         let mut session = Session::open(context, &project, &flags)?;
         session.resolver.may_leave_unpinned = true;
         let (lock, plan) = session.lock()?;
         warn_of_branches(context, &plan);
         plan.notes.iter().for_each(|note| context.print_note(note));
-        session.save(lock)
+        session.save(lock)?;
+        if self.json {
+            context.ui.json(&GraphJson::new(&plan))?;
+        }
+        Ok(())
     }
 
     fn print_roots(&self, context: &Context, project: &Project) -> Result<()> {

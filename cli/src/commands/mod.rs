@@ -40,7 +40,7 @@ use crate::context::Context;
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Download or build packages, and print their paths
-    #[command(alias = "realize")]
+    #[command(visible_alias = "realize")]
     Realise(realise::Realise),
     /// Show the graph that a request solves to
     Spec(spec::Spec),

@@ -1,4 +1,4 @@
-//! `hstore module refresh`
+//! `hstore module refresh`.
 
 use std::{
     collections::BTreeMap,

@@ -36,11 +36,7 @@ impl Realise {
         let specs = parse_specs(&self.specs)?;
         if self.dry_run {
             let plan = context.plan(&specs, &self.solve)?;
-            return if self.json {
-                context.ui.json(&GraphJson::new(&plan))
-            } else {
-                tree::print(&context.ui, &plan)
-            };
+            return tree::print(&context.ui, &plan, self.json);
         }
         let mut planner = context.planner(&self.solve)?;
         let (plan, entries) = context.plan_and_realise(&mut planner, &specs, &self.build)?;

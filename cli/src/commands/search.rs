@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::Args;
 use hstore_loader::Summary;
 use hstore_spec::{Version, suggest};
@@ -62,10 +62,13 @@ impl Search {
         }
         if found.len() == 0 {
             let query = words.join(" ");
-            match suggest::nearest(&query, visible.keys()) {
-                Some(near) => bail!("no recipe matches `{query}`\nhint: did you mean `{near}`?"),
-                None => bail!("no recipe matches `{query}`{}", hint_for_more(&recipes)),
-            }
+            let hint = match suggest::nearest(&query, visible.keys()) {
+                Some(near) => format!("\nhint: did you mean `{near}`?"),
+                None => hint_for_more(&recipes).to_owned(),
+            };
+            context
+                .ui
+                .note(format_args!("no recipe matches `{query}`{hint}"));
         }
         context.ui.table(found.map(row))
     }

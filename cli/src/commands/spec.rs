@@ -31,12 +31,11 @@ impl Spec {
             .then(|| context.build_arguments(&plan, plan.graph.roots[0]))
             .transpose()?;
         if self.json {
-            return context.ui.json(&GraphJson {
-                build_args: arguments,
-                ..GraphJson::new(&plan)
-            });
+            let mut graph = GraphJson::new(&plan);
+            graph.build_args = arguments;
+            return context.ui.json(&graph);
         }
-        tree::print(&context.ui, &plan)?;
+        tree::print(&context.ui, &plan, false)?;
         for (method, arguments) in arguments.unwrap_or_default() {
             context.ui.line(format_args!("\n{method}:"))?;
             arguments

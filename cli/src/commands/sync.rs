@@ -1,4 +1,4 @@
-//! `hstore sync`
+//! `hstore sync`.
 
 use std::path::PathBuf;
 
@@ -11,9 +11,11 @@ use hstore_project::lock::Lock;
 
 use crate::arguments::{BuildFlags, SolveFlags};
 use crate::context::Context;
+use crate::json::GraphJson;
 use crate::project::links;
 use crate::project::session::Session;
 use crate::ui::count;
+use crate::ui::tree;
 
 #[derive(clap::Args)]
 pub(crate) struct Sync {
@@ -22,16 +24,22 @@ pub(crate) struct Sync {
     /// Refuse to install anything but what the lock holds, and never write it
     #[arg(long, conflicts_with = "fresh")]
     locked: bool,
+    /// Show what would be downloaded and built, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print the graph as JSON, and not the profile's path
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
-    solving: SolveFlags,
+    solve: SolveFlags,
     #[command(flatten)]
-    building: BuildFlags,
+    build: BuildFlags,
 }
 
 impl Sync {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let project = context.read_project(self.file.as_deref())?;
-        let mut session = Session::open(context, &project, &self.solving)?;
+        let mut session = Session::open(context, &project, &self.solve)?;
         let store = session.context.store()?;
         let profile = context.project_profile(&project.file)?;
         let layout = Layout::new(&project, &profile, |_| false);
@@ -41,11 +49,15 @@ impl Sync {
             (Some(reason), _) if self.locked => {
                 bail!("{reason}\nhint: run `hstore lock`, or leave out `--locked`")
             }
-            (None, Some(lock)) if !self.solving.fresh => self.follow(&mut session, lock)?,
+            (None, Some(lock)) if !self.solve.fresh => self.follow(&mut session, lock)?,
+            _ if self.dry_run => session.lock()?.1,
             _ => self.lock_and_realise(&mut session)?,
         };
+        if self.dry_run {
+            return tree::print(&context.ui, &plan, self.json);
+        }
 
-        let (draft, trees) = layout.draft("sync", &Realised::new(&store, plan.graph)?)?;
+        let (draft, trees) = layout.draft("sync", &Realised::new(&store, plan.graph.clone())?)?;
         let switch = profile.commit(&draft)?;
         links::make(&layout.links())?;
         let roots = count(project.roots().count(), "root", "roots");
@@ -70,6 +82,9 @@ impl Sync {
                 );
             }
         }
+        if self.json {
+            return context.ui.json(&GraphJson::new(&plan));
+        }
         context.ui.line(profile.path().display())
     }
 
@@ -88,20 +103,15 @@ impl Sync {
                 session.context.ui.warn(format_args!(
                     "{file} cannot be followed exactly here:{differences}"
                 ));
-                // A centre's lock is often another user's file.
-                match session.write(&lock) {
-                    Ok(()) => session
-                        .context
-                        .ui
-                        .status("Recorded", format_args!("this machine's graph in {file}")),
-                    Err(error) => session.context.ui.warn(format_args!(
-                        "this machine's graph is not recorded: {error}"
-                    )),
+                if !self.dry_run {
+                    record(session, &lock);
                 }
                 plan
             }
         };
-        session.context.realise(&plan, &self.building)?;
+        if !self.dry_run {
+            session.context.realise(&plan, &self.build)?;
+        }
         Ok(plan)
     }
 
@@ -113,7 +123,7 @@ impl Sync {
                 Err(error) => (error, None),
                 Ok((lock, plan)) => {
                     session.context.announce(&plan, previous.as_ref());
-                    let Err(error) = session.context.realise(&plan, &self.building) else {
+                    let Err(error) = session.context.realise(&plan, &self.build) else {
                         return session.save(lock).map(|()| plan);
                     };
                     previous = Some(plan);
@@ -129,5 +139,16 @@ impl Sync {
                 return Err(error);
             }
         }
+    }
+}
+
+/// Writes a lock that has gained this machine's graph. A centre's lock is often another user's file.
+fn record(session: &Session<'_>, lock: &Lock) {
+    let (ui, file) = (&session.context.ui, session.path.display());
+    match session.write(lock) {
+        Ok(()) => ui.status("Recorded", format_args!("this machine's graph in {file}")),
+        Err(error) => ui.warn(format_args!(
+            "this machine's graph is not recorded: {error}"
+        )),
     }
 }

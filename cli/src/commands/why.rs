@@ -7,9 +7,9 @@ use hstore_builder::explain::{self, Demand, VersionChoice};
 use hstore_spec::{EntryHash, Graph, Name, Spec, Version, Vertex, suggest};
 use serde::Serialize;
 
-use super::diff::ChangeJson;
 use crate::arguments::{SolveFlags, parse_specs};
 use crate::context::Context;
+use crate::json::ChangeJson;
 
 /// The most changes that are listed for a newer version.
 const SHOWN_CHANGES: usize = 12;
@@ -30,10 +30,15 @@ pub(crate) struct Why {
 
 #[derive(Serialize)]
 struct WhyJson<'a> {
+    nodes: Vec<AnswerJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct AnswerJson<'a> {
     name: &'a Name,
     version: &'a Version,
     hash: EntryHash,
-    path: Vec<DemandJson<'a>>,
+    chain: Vec<DemandJson<'a>>,
     other_dependents: Vec<DemandJson<'a>>,
     newer: Option<NewerJson<'a>>,
 }
@@ -50,7 +55,14 @@ struct NewerJson<'a> {
     version: &'a Version,
     possible: bool,
     reasons: Vec<String>,
-    changes: Vec<(&'a str, ChangeJson<'a>)>,
+    changes: Vec<PackageChangeJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct PackageChangeJson<'a> {
+    name: &'a str,
+    #[serde(flatten)]
+    change: ChangeJson<'a>,
 }
 
 impl Why {
@@ -77,12 +89,12 @@ impl Why {
                 .collect::<Vec<_>>()
         })?;
         if self.json {
-            return context.ui.json(
-                &answers
-                    .iter()
-                    .map(|(position, why)| to_json(&graph, &graph[*position], why))
-                    .collect::<Vec<_>>(),
-            );
+            let nodes = answers
+                .iter()
+                .map(|(position, why)| to_json(&graph, &graph[*position], why));
+            return context.ui.json(&WhyJson {
+                nodes: nodes.collect(),
+            });
         }
         let paragraphs: Vec<String> = answers
             .iter()
@@ -196,7 +208,7 @@ fn words(graph: &Graph, vertex: &Vertex, why: &explain::Why) -> Vec<String> {
     lines
 }
 
-fn to_json<'a>(graph: &'a Graph, vertex: &'a Vertex, why: &'a explain::Why) -> WhyJson<'a> {
+fn to_json<'a>(graph: &'a Graph, vertex: &'a Vertex, why: &'a explain::Why) -> AnswerJson<'a> {
     let demands = |demands: &'a [Demand]| {
         let rows = demands.iter().map(|demand| DemandJson {
             dependent: &graph[demand.dependent].node.name,
@@ -216,7 +228,10 @@ fn to_json<'a>(graph: &'a Graph, vertex: &'a Vertex, why: &'a explain::Why) -> W
         VersionChoice::Outranked { newer, changes, .. } => {
             let changes = changes
                 .iter()
-                .map(|(name, change)| (name.as_str(), change.into()))
+                .map(|(name, change)| PackageChangeJson {
+                    name,
+                    change: change.into(),
+                })
                 .collect();
             Some(NewerJson {
                 version: newer,
@@ -227,11 +242,11 @@ fn to_json<'a>(graph: &'a Graph, vertex: &'a Vertex, why: &'a explain::Why) -> W
         }
     };
     let (name, version) = (&vertex.node.name, &vertex.node.version);
-    WhyJson {
+    AnswerJson {
         name,
         version,
         hash: vertex.entry_hash(),
-        path: demands(&why.path),
+        chain: demands(&why.path),
         other_dependents: demands(&why.others),
         newer,
     }

@@ -17,7 +17,7 @@ use crate::settings::expand_tilde;
 /// The `[host]` table.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct HostSettings {
+pub(super) struct HostSettings {
     package_database: PackageDatabase,
     shared_prefixes: Vec<PathBuf>,
 }
@@ -68,13 +68,17 @@ impl Context {
         }))
     }
 
-    pub(crate) fn host_options(&self) -> Result<host::Options> {
+    /// Where the copies of the host's files are.
+    pub(crate) fn base_dir(&self) -> PathBuf {
+        self.settings
+            .path("base_dir")
+            .unwrap_or_else(|| self.home().join("host"))
+    }
+
+    fn host_options(&self) -> Result<host::Options> {
         let settings: HostSettings = self.settings.section("host")?;
         Ok(host::Options {
-            directory: self
-                .settings
-                .path("base_dir")
-                .unwrap_or_else(|| self.home().join("host")),
+            directory: self.base_dir(),
             upstreams: self
                 .store()?
                 .upstreams()

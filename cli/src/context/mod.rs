@@ -18,9 +18,10 @@ use std::{
 };
 
 use anyhow::{Context as _, Result, ensure};
+use hstore_builder::schedule::slurm;
 
 pub(crate) use self::store::DEFAULT_PROFILE;
-use crate::arguments::GlobalFlags;
+use crate::arguments::{BuildFlags, GlobalFlags};
 use crate::settings::{self, Settings};
 use crate::ui::Ui;
 
@@ -50,13 +51,38 @@ impl Context {
 
     /// A context whose settings include a project's, with nothing opened yet.
     pub(crate) fn with_project(&self, project: settings::Layer) -> Result<Self> {
+        self.load(Some(project))
+    }
+
+    /// A context that has read the settings again, with nothing opened yet.
+    pub(crate) fn reloaded(&self) -> Result<Self> {
+        self.load(None)
+    }
+
+    fn load(&self, project: Option<settings::Layer>) -> Result<Self> {
         Ok(Self {
             home: self.home.clone(),
             flags: self.flags.clone(),
-            settings: Settings::load(&self.home, &self.flags, Some(project))?,
+            settings: Settings::load(&self.home, &self.flags, project)?,
             ui: self.ui.clone(),
             components: Mutex::default(),
         })
+    }
+
+    /// Reads a top-level setting as its component would, and opens nothing.
+    pub(crate) fn check_setting(&self, name: &str) -> Result<()> {
+        match name {
+            "caches" => places::Kind::Cache.places(self).map(drop),
+            "executor" => self.executor(&BuildFlags::default()).map(drop),
+            "host" => self.settings.section::<host::HostSettings>(name).map(drop),
+            "mirrors" => places::Kind::Mirror.places(self).map(drop),
+            "packages" => self.packages().map(drop),
+            "repos" => repositories::configured(self).map(drop),
+            "sandbox" => self.sandbox_options().map(drop),
+            "slurm" => self.settings.section::<slurm::Settings>(name).map(drop),
+            "target" => self.machine_policy().map(drop),
+            _ => Ok(()),
+        }
     }
 
     /// The directory that holds all state. It is absolute, and may not exist yet.

@@ -25,7 +25,7 @@ pub(crate) struct Place {
     token_variable: Option<String>,
     endpoint: Option<String>,
     region: Option<String>,
-    profile: Option<String>,
+    aws_profile: Option<String>,
     /// For a cache: the public keys whose signatures are trusted.
     #[serde(default)]
     pub(crate) keys: Vec<String>,
@@ -112,7 +112,7 @@ impl Kind {
             token: variable.and_then(token),
             endpoint: place.endpoint.clone(),
             region: place.region.clone(),
-            profile: place.profile.clone(),
+            profile: place.aws_profile.clone(),
             environment: aws_environment(),
         }
     }
@@ -217,7 +217,7 @@ impl AccessFlags {
             ("token_variable", self.token_variable.as_deref()),
             ("endpoint", self.endpoint.as_deref()),
             ("region", self.region.as_deref()),
-            ("profile", self.aws_profile.as_deref()),
+            ("aws_profile", self.aws_profile.as_deref()),
         ]
     }
 

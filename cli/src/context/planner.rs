@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use hstore_builder::{
     plan::{Note, Options, Plan, Planner, Reuse, World},
     sandbox::Sandbox,
@@ -28,6 +28,11 @@ impl Context {
             ..Options::default()
         };
         for (name, path) in &flags.sources {
+            ensure!(
+                path.exists(),
+                "{} does not exist\nhint: `--source {name}=PATH` takes a folder or an archive",
+                path.display()
+            );
             let source = LocalSource::open(path)
                 .with_context(|| format!("cannot use `--source` for {name}"))?;
             options.local_sources.insert(name.clone(), source);

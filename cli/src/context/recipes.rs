@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use hstore_loader::{Options, Recipes, Repository};
 
 use super::{Context, repositories};
@@ -18,6 +18,12 @@ impl Context {
 
     /// The same, over other repositories than those of the settings.
     pub(crate) fn open_recipes(&self, repositories: Vec<Repository>) -> Result<Recipes> {
+        if let Some(file) = self.flags.recipes.iter().find(|file| !file.is_file()) {
+            bail!(
+                "{} is not a file\nhint: `--recipe` takes one package.py, and `hstore repo add` a folder of them",
+                file.display()
+            );
+        }
         let options = Options {
             loose: self.flags.recipes.clone(),
             repositories,

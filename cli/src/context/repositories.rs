@@ -6,7 +6,7 @@ use std::{
     path::{Component, PathBuf},
 };
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use hstore_loader::{Digest, Repository, git};
 use hstore_store::disk;
 use serde::Deserialize;
@@ -143,13 +143,15 @@ impl Source {
         let is_local = url.starts_with('/') || url.starts_with("file://");
         ensure!(
             is_local || !context.settings.offline(),
-            "fetching {url} needs the network, and `offline` is set"
+            "fetching {url} needs the network, and `offline` is set\nhint: clone it elsewhere, and add the clone's folder"
         );
         context.ui.status(
             "Fetching",
             format_args!("{url} at {}", revision.unwrap_or("HEAD")),
         );
-        Ok(git::fetch(url, revision, &context.home().join("repos"))?)
+        git::fetch(url, revision, &context.home().join("repos")).map_err(|error| {
+anyhow!("{error}\nhint: `git ls-remote {url}` shows whether it can be reached, and its branches and tags")
+})
     }
 
     pub(crate) fn remember(&self, context: &Context, commit: &str) -> Result<()> {

@@ -5,11 +5,13 @@ pub(crate) mod session;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use hstore_project::Project;
+use hstore_spec::suggest;
 use hstore_store::{format::Digest, profile::Profile};
 
 use crate::context::Context;
+use crate::settings::{KEYS, Key};
 
 /// How much of a folder's name, and of a digest, goes into the name of a profile.
 const LONGEST_LABEL: usize = 40;
@@ -88,9 +90,34 @@ impl Context {
             .into_iter()
             .filter_map(|key| Some((key.to_owned(), self.settings.value(key)?)));
         let project = Project::read(&find(given)?, &inherited.collect(), &self.surroundings())?;
+        check_keys(&project)?;
         if let Some(warning) = project.remarks.warning() {
             self.ui.warn(warning);
         }
         Ok(project)
     }
+}
+
+/// Refuses a key that is neither a project's nor a setting.
+fn check_keys(project: &Project) -> Result<()> {
+    let Some(unknown) = project
+        .settings
+        .keys()
+        .find(|name| Key::find(name).is_err())
+    else {
+        return Ok(());
+    };
+    let settings = KEYS.iter().filter(|key| key.in_projects);
+    let known: Vec<_> = Project::KEYS
+        .into_iter()
+        .chain(settings.map(|key| key.name))
+        .collect();
+    let hint = match suggest::nearest(unknown, known.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("the keys are {}", known.join(", ")),
+    };
+    bail!(
+        "{} has the unknown key `{unknown}`\nhint: {hint}",
+        project.file.display()
+    )
 }

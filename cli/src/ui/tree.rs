@@ -7,10 +7,13 @@ use hstore_spec::{DepTypes, Edge, Graph, Node, VersionSet};
 
 use super::Ui;
 use super::size;
-use crate::json::status;
+use crate::json::{GraphJson, status};
 
-/// Prints each node once, under the dependent that is nearest to a root.
-pub(crate) fn print(ui: &Ui, plan: &Plan) -> Result<()> {
+/// Prints each node once, under the dependent that is nearest to a root; or else JSON.
+pub(crate) fn print(ui: &Ui, plan: &Plan, json: bool) -> Result<()> {
+    if json {
+        return ui.json(&GraphJson::new(plan));
+    }
     let children = spanning_tree(plan);
     let mut rows = Vec::new();
     let mut roots = plan.graph.roots.clone();

@@ -70,7 +70,7 @@ impl Snapshot {
             serde_json::from_slice(&bytes).map_err(|error| invalid(&error))?;
         if format > FORMAT {
             return Err(invalid(&format_args!(
-                "it has format {format}\nhint: a newer hstore wrote it"
+                "it has format {format}, and this hstore reads format {FORMAT}\nhint: upgrade hstore"
             )));
         }
         let snapshot: Self = serde_json::from_slice(&bytes).map_err(|error| invalid(&error))?;

@@ -16,6 +16,8 @@ use crate::{fingerprint, layers, modules};
 
 /// The names that a project's file is looked for under, in order.
 const FILE_NAMES: [&str; 2] = ["hstore.toml", "spack.yaml"];
+/// The newest format of `hstore.toml` that this hstore reads. A file may state its own as `format`.
+const FORMAT: usize = 1;
 /// The sections of hstore's settings that lie under a project's own.
 const INHERITED: [&str; 2] = ["packages", "modules"];
 
@@ -48,6 +50,20 @@ pub struct Project {
 }
 
 impl Project {
+    /// The keys that people write at the top of an `hstore.toml`, besides settings.
+    pub const KEYS: [&str; 10] = [
+        "roots",
+        "specs",
+        "definitions",
+        "unify",
+        "reuse",
+        "toolchains",
+        "view",
+        "develop",
+        "env_vars",
+        "include",
+    ];
+
     /// The file of the project in `folder`, if there is one.
     pub fn file_in(folder: &Path) -> Option<PathBuf> {
         FILE_NAMES
@@ -75,6 +91,9 @@ impl Project {
         let scope = Scope::of(file, surroundings);
         let mut remarks = Remarks::default();
         let mut whole = layers::read(file, scope, &mut remarks)?;
+        if let Some(entry) = whole.remove("format") {
+            check_format(&entry.value)?;
+        }
         let fingerprints = fingerprint::of(&whole);
         for (key, table) in settings
             .iter()
@@ -148,6 +167,17 @@ impl Project {
             None => Ok(()),
         }
     }
+}
+
+fn check_format(format: &Value) -> Result<()> {
+    let found = format.number()?;
+    if found <= FORMAT {
+        return Ok(());
+    }
+    let error = format.error(format_args!(
+        "this project has format {found}, and this hstore reads format {FORMAT}"
+    ));
+    Err(error.hint("upgrade hstore"))
 }
 
 /// Sorts the sections that nothing has read into settings and remarks.

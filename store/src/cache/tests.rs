@@ -228,7 +228,7 @@ fn each_file_of_a_newer_format_is_refused_as_such() {
         disk::write(file, r#"{"format": 2, "all": "different"}"#).unwrap();
         let message = scratch.substitute(&scratch.path("cache")).unwrap_err();
         assert!(
-            message.ends_with("it has format 2, and this hstore reads up to 1"),
+            message.ends_with("it has format 2, and this hstore reads format 1"),
             "{message}"
         );
     }

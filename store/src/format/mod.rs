@@ -28,7 +28,7 @@ pub use tree::{METADATA_DIRECTORY, RECORD_PATH};
 #[derive(Debug, thiserror::Error)]
 pub enum FormatError {
     /// A later hstore wrote them.
-    #[error("it has format {found}, and this hstore reads up to {known}\nhint: use a newer hstore")]
+    #[error("it has format {found}, and this hstore reads format {known}\nhint: upgrade hstore")]
     Newer {
         /// The version in the file.
         found: u32,

@@ -40,7 +40,7 @@ pub enum KeyError {
     #[error("it is not a secret key of hstore's")]
     NotSecret,
     /// A later hstore made it.
-    #[error("it has a format that this hstore does not read\nhint: use a newer hstore")]
+    #[error("it has a format that this hstore does not read\nhint: upgrade hstore")]
     Newer,
 }
 

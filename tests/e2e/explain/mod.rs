@@ -56,8 +56,8 @@ fn why_gives_the_path_and_what_holds_a_version_back() {
     hint: did you mean `lib`?
     --- exit 1
     ");
-    let answer = &site.json("why --json lib app")[0];
-    assert_eq!(answer["path"][1]["dependent"], "middle");
+    let answer = &site.json("why --json lib app")["nodes"][0];
+    assert_eq!(answer["chain"][1]["dependent"], "middle");
     assert_eq!(answer["newer"]["possible"], false);
 }
 
@@ -99,7 +99,7 @@ fn diff_follows_a_change_down_to_its_cause() {
     ");
     assert_snapshot!(site.run("diff app 'app ~old'"), @"both are app@1.0 /[HASH]");
     assert_eq!(
-        site.json("diff --json lib lib~shared")[0]["changes"][0]["what"],
+        site.json("diff --json lib lib~shared")["differences"][0]["changes"][0]["what"],
         "variant shared"
     );
 }
@@ -109,8 +109,8 @@ fn diff_sees_an_edit_between_an_entry_and_todays_recipe() {
     let site = Site::new().with(recipe("toy").shell("touch $out/a"));
     let before = site.realise("toy");
     site.add(recipe("toy").shell("touch $out/b"));
-    let differences = site.json(&format!("diff --json {} toy", before.display()));
-    let changes = differences[0]["changes"].as_array().unwrap();
+    let diff = site.json(&format!("diff --json {} toy", before.display()));
+    let changes = diff["differences"][0]["changes"].as_array().unwrap();
     assert_eq!(changes.len(), 1);
     assert!(changes[0]["what"].as_str().unwrap().starts_with("code of"));
 }
@@ -151,12 +151,35 @@ fn graph_draws_a_tree_dot_and_svg() {
     let file = site.write("graph.svg", &svg);
     let count = "import sys, xml.dom.minidom as dom; svg = dom.parse(sys.argv[1]); \
         print(*(len(svg.getElementsByTagName(tag)) for tag in ('text', 'path')))";
-    // The edge from app to middle is implied by the path through maker.
+    // The edge from app to middle is implied by the path through maker. One text is the key.
     assert_eq!(
         site.finish(site.program("python3").args(["-c", count]).arg(file))
             .success(),
-        "5 4"
+        "6 4"
     );
+}
+
+#[test]
+fn no_edge_of_an_svg_runs_behind_a_node() {
+    let site = stack().with(recipe("top").depends_on("app").depends_on("side"));
+    site.add(recipe("side").depends_on("lib"));
+    let svg = site.ok("graph --format svg top");
+    let numbers = |pattern: &str| -> Vec<[u32; 3]> {
+        let pattern = regex::Regex::new(pattern).unwrap();
+        let found = pattern.captures_iter(&svg).map(|found| found.extract().1);
+        found
+            .map(|texts| texts.map(|text| text.parse().unwrap()))
+            .collect()
+    };
+    let boxes = numbers(r#"<rect x="(\d+)" y="(\d+)" width="\d+" height="(\d+)""#);
+    // The edge from side to lib passes the columns of maker and middle.
+    let lanes = numbers(r" (\d+) (\d+)h([1-9]\d*)");
+    assert_eq!((boxes.len(), lanes.len()), (7, 2));
+    for [x, y, _] in lanes {
+        let covers =
+            |&[left, top, height]: &[u32; 3]| left == x && (top..=top + height).contains(&y);
+        assert!(!boxes.iter().any(covers), "{svg}");
+    }
 }
 
 #[test]

@@ -225,7 +225,11 @@ fn refresh_lists_each_changed_external_with_its_dependents() {
     ");
 
     site.shell_program("apps/tool/bin/tool", "echo patched tool 2.5");
-    assert!(site.ok("doctor").contains("tool@2.5 has changed"));
+    let changed = format!(
+        "tool@2.5 in {} has changed",
+        site.path("apps/tool").display()
+    );
+    assert!(site.ok("doctor").contains(&changed));
     assert_snapshot!(site.run("host refresh"), @r"
     tool@2.5 has changed files, and what was built with it stays valid
       used by app@1.0

@@ -21,7 +21,7 @@ fn state(site: &Site) -> String {
     format!(
         "{}; APP_VERSION={}",
         run_all(site, &profile(site)),
-        site.json("profile env --json")["APP_VERSION"]
+        site.json("profile env --json")["variables"]["APP_VERSION"]
     )
 }
 

@@ -94,9 +94,8 @@ fn search_looks_at_names_first() {
     );
     assert_snapshot!(site.run("search unheard-of"), @r"
     --- stderr
-    error: no recipe matches `unheard-of`
+    note: no recipe matches `unheard-of`
     hint: `hstore repo add spack` adds Spack's recipes
-    --- exit 1
     ");
 }
 

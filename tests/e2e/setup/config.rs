@@ -146,7 +146,7 @@ fn concurrent_edits_lose_nothing() {
             .all(|mut child| child.wait().unwrap().success())
     );
     assert_eq!(
-        site.json("config get packages --json")
+        site.json("config get packages --json")["value"]
             .as_object()
             .unwrap()
             .len(),

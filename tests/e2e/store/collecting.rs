@@ -73,7 +73,7 @@ fn the_space_that_is_freed_is_the_size_of_the_files() {
     site.realise("--no-pin big");
     let (planned, done) = (site.json("gc --dry-run --json"), site.json("gc --json"));
     assert_eq!(planned["entries"], done["entries"]);
-    assert!((3_000_000..3_100_000).contains(&done["bytes"].as_u64().unwrap()));
+    assert!((3_000_000..3_100_000).contains(&done["size"].as_u64().unwrap()));
 }
 
 #[test]

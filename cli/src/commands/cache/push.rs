@@ -19,6 +19,7 @@ use crate::ui::{Ui, count};
 #[derive(clap::Args)]
 pub(crate) struct Push {
     /// A directory, an s3:// URL, or the name of a cache
+    #[arg(value_name = "URL")]
     cache: String,
     /// Every installed entry that meets one of these is sent
     #[arg(value_name = "SPEC", required_unless_present = "all")]

@@ -18,7 +18,7 @@ use crate::failure::Usage;
 #[derive(clap::Args)]
 pub(crate) struct Add {
     /// Packages to look for. A version or a variant is taken on trust where the recipe cannot tell
-    #[arg(required = true, value_name = "NAME")]
+    #[arg(required = true, value_name = "PACKAGE")]
     specs: Vec<String>,
     /// Look only in this prefix
     #[arg(long, value_name = "DIR")]

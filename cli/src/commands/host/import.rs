@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use hstore_builder::host::Installation;
 
 use super::place;
@@ -17,6 +17,11 @@ pub(crate) struct Import {
 
 impl Import {
     pub(super) fn run(self, context: &Context) -> Result<()> {
+        ensure!(
+            self.file.exists(),
+            "{} does not exist\nhint: a user's own is usually ~/.spack/packages.yaml",
+            self.file.display()
+        );
         let import = context.read_spack_settings(&self.file)?;
         let externals = import.externals.into_iter();
         let externals: Vec<_> = externals

@@ -4,6 +4,7 @@ mod add;
 mod declarations;
 mod import;
 mod list;
+mod prune;
 mod refresh;
 mod remove;
 
@@ -38,7 +39,7 @@ impl Command {
             Self::Remove(command) => command.run(context),
             Self::Import(command) => command.run(context),
             Self::Refresh => refresh::run(context),
-            Self::Prune => Ok(context.host()?.remove_unused_layers()?),
+            Self::Prune => prune::run(context),
         }
     }
 }
@@ -54,7 +55,7 @@ pub(super) fn label(installation: &Installation) -> String {
 }
 
 /// `in /usr`, or `from the module cuda/12`
-fn place(external: &External) -> String {
+pub(super) fn place(external: &External) -> String {
     match external.modules.as_slice() {
         [] => format!("in {}", external.prefix.display()),
         [module] => format!("from the module {module}"),

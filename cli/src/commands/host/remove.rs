@@ -7,7 +7,7 @@ use crate::context::Context;
 #[derive(clap::Args)]
 pub(crate) struct Remove {
     /// The packages, each with all of its versions
-    #[arg(required = true, value_name = "NAME")]
+    #[arg(required = true, value_name = "PACKAGE")]
     names: Vec<String>,
 }
 

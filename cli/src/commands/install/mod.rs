@@ -8,7 +8,8 @@ use hstore_spec::{Spec, suggest};
 use hstore_store::profile::{Difference, Draft, Generation, Member, Packages, Profile, Root};
 
 use self::resolve::{Resolver, members};
-use super::profile::{announce, changes, current, flag_for};
+use super::profile::changes::{Change, Comparison};
+use super::profile::{announce, current, flag_for};
 use crate::arguments::{BuildFlags, ProfileFlag, SolveFlags, parse_specs};
 use crate::context::Context;
 use crate::failure::Usage;
@@ -25,28 +26,37 @@ pub(crate) struct Install {
 #[derive(Args)]
 pub(crate) struct Remove {
     /// The packages
-    #[arg(required = true, value_name = "NAME")]
+    #[arg(required = true, value_name = "PACKAGE")]
     names: Vec<String>,
     #[command(flatten)]
-    profile: ProfileFlag,
+    edit: Edit,
 }
 
 #[derive(Args)]
 pub(crate) struct Upgrade {
     /// The packages [default: all]
-    #[arg(value_name = "NAME")]
+    #[arg(value_name = "PACKAGE")]
     names: Vec<String>,
     #[command(flatten)]
     flags: Flags,
 }
 
 #[derive(Args)]
-struct Flags {
+struct Edit {
     #[command(flatten)]
     profile: ProfileFlag,
     /// Show what would change, and neither build nor change anything
     #[arg(long)]
     dry_run: bool,
+    /// Print the changes as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Args)]
+struct Flags {
+    #[command(flatten)]
+    edit: Edit,
     #[command(flatten)]
     solve: SolveFlags,
     #[command(flatten)]
@@ -71,8 +81,8 @@ impl Install {
             )));
         }
         let command = describe("install", &specs);
-        let profile = context.profile(self.flags.profile.profile.as_deref())?;
-        edit(context, &profile, &command, self.flags.dry_run, |roots| {
+        let profile = self.flags.edit.open(context)?;
+        self.flags.edit.apply(context, &profile, &command, |roots| {
             // A root that is named again may be beyond use, which must not keep it from being replaced.
             let is_named = |root: &Root| {
                 specs
@@ -90,38 +100,30 @@ impl Install {
 
 impl Remove {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        let profile = context.profile(self.profile.profile.as_deref())?;
+        let profile = self.edit.open(context)?;
         let specs = parse_specs(&self.names)?;
         let chosen = choose(&profile, &specs)?;
-        edit(
-            context,
-            &profile,
-            &describe("remove", &specs),
-            false,
-            |roots| {
+        self.edit
+            .apply(context, &profile, &describe("remove", &specs), |roots| {
                 members(
                     context,
                     roots
                         .iter()
                         .filter(|root| !chosen.iter().any(|name| name == root.id.name())),
                 )
-            },
-        )
+            })
     }
 }
 
 impl Upgrade {
     pub(super) fn run(mut self, context: &Context) -> Result<()> {
-        let profile = context.profile(self.flags.profile.profile.as_deref())?;
+        let profile = self.flags.edit.open(context)?;
         let specs = parse_specs(&self.names)?;
         let chosen = choose(&profile, &specs)?;
         self.flags.solve.fresh = true;
-        edit(
-            context,
-            &profile,
-            &describe("upgrade", &specs),
-            self.flags.dry_run,
-            |roots| {
+        self.flags
+            .edit
+            .apply(context, &profile, &describe("upgrade", &specs), |roots| {
                 let is_chosen = |root: &&Root| {
                     chosen.is_empty() || chosen.iter().any(|name| name == root.id.name())
                 };
@@ -132,8 +134,7 @@ impl Upgrade {
                 let requests: Vec<_> = roots.iter().filter(is_chosen).map(request).collect();
                 let others = members(context, roots.iter().filter(|root| !is_chosen(root)))?;
                 self.flags.resolve(context, others, &requests)
-            },
-        )
+            })
     }
 }
 
@@ -147,7 +148,7 @@ impl Flags {
         if requests.is_empty() {
             return Ok(held);
         }
-        let build = Some(&self.build).filter(|_| !self.dry_run);
+        let build = Some(&self.build).filter(|_| !self.edit.dry_run);
         let mut resolver = Resolver::new(context, context.planner(&self.solve)?, build, held);
         resolver.add(requests)?;
         Ok(resolver.members)
@@ -205,40 +206,57 @@ fn not_a_root(profile: &Profile, generation: &Generation, spec: &Spec) -> anyhow
     )
 }
 
-/// Replaces a profile's roots by what `derive` makes of them.
-///
-/// Builds run before the profile is locked. Only if it has changed by then is `derive` run again.
-fn edit(
-    context: &Context,
-    profile: &Profile,
-    command: &str,
-    dry_run: bool,
-    derive: impl Fn(&[Root]) -> Result<Vec<Member>>,
-) -> Result<()> {
-    let derive = |generation: Option<&Generation>| {
-        if let Some(file) = generation.and_then(|generation| generation.project.as_ref()) {
-            bail!(
-                "this profile is made from {}\nhint: edit that file, and run `hstore sync`",
-                file.display()
-            );
-        }
-        let mut members = derive(generation.map_or(&[], |generation| &generation.roots))?;
-        members.sort_by(|first, second| first.vertex().node.name.cmp(&second.vertex().node.name));
-        Ok(members)
-    };
-    let seen = profile.current()?;
-    let members = derive(seen.as_ref())?;
-    if dry_run {
-        return preview(context, seen.as_ref(), &members);
+impl Edit {
+    fn open(&self, context: &Context) -> Result<Profile> {
+        context.profile(self.profile.profile.as_deref())
     }
-    let switch = profile.change(|generation| {
-        if generation.map(|now| &now.roots) == seen.as_ref().map(|seen| &seen.roots) {
-            draft(context, command, &members)
-        } else {
-            draft(context, command, &derive(generation)?)
+
+    /// Replaces a profile's roots by what `derive` makes of them.
+    ///
+    /// Builds run before the profile is locked. Only if it has changed by then is `derive` run again.
+    fn apply(
+        &self,
+        context: &Context,
+        profile: &Profile,
+        command: &str,
+        derive: impl Fn(&[Root]) -> Result<Vec<Member>>,
+    ) -> Result<()> {
+        let derive = |generation: Option<&Generation>| {
+            if let Some(file) = generation.and_then(|generation| generation.project.as_ref()) {
+                bail!(
+                    "this profile is made from {}\nhint: edit that file, and run `hstore sync`",
+                    file.display()
+                );
+            }
+            let mut members = derive(generation.map_or(&[], |generation| &generation.roots))?;
+            members
+                .sort_by(|first, second| first.vertex().node.name.cmp(&second.vertex().node.name));
+            Ok(members)
+        };
+        let seen = profile.current()?;
+        let members = derive(seen.as_ref())?;
+        if self.dry_run {
+            let comparison = preview(seen.as_ref(), &members);
+            if comparison.changes.is_empty() {
+                context.ui.note("nothing would change");
+            }
+            return comparison.print(&context.ui, self.json);
         }
-    })?;
-    announce(context, profile, &switch)
+        let switch = profile.change(|generation| {
+            if generation.map(|now| &now.roots) == seen.as_ref().map(|seen| &seen.roots) {
+                draft(context, command, &members)
+            } else {
+                draft(context, command, &derive(generation)?)
+            }
+        })?;
+        announce(context, profile, &switch)?;
+        if self.json {
+            context
+                .ui
+                .json(&Comparison::new(switch.from.as_ref(), &switch.to))?;
+        }
+        Ok(())
+    }
 }
 
 fn draft(context: &Context, command: &str, members: &[Member]) -> Result<Draft> {
@@ -261,17 +279,17 @@ fn draft(context: &Context, command: &str, members: &[Member]) -> Result<Draft> 
     Ok(draft)
 }
 
-fn preview(context: &Context, generation: Option<&Generation>, members: &[Member]) -> Result<()> {
+/// How the roots would change. What they need is known only once it is built.
+fn preview(generation: Option<&Generation>, members: &[Member]) -> Comparison {
     let before = generation.map_or(&[][..], |generation| &generation.roots);
     let after: Vec<_> = members.iter().map(Member::root).collect();
     let changes: Vec<_> = Difference::of_roots(before, &after)
         .iter()
-        .map(|difference| changes::Change::new(difference, before, &after))
+        .map(|difference| Change::new(difference, before, &after))
         .collect();
-    if changes.is_empty() {
-        context.ui.note("nothing would change");
+    Comparison {
+        before: generation.map(Generation::number),
+        after: None,
+        changes,
     }
-    changes
-        .iter()
-        .try_for_each(|change| context.ui.line(change))
 }

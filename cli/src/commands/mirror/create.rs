@@ -17,6 +17,7 @@ pub(crate) struct Create {
     /// A directory, an s3:// URL, or the name of a mirror. What it holds already stays
     #[arg(value_name = "DIR")]
     mirror: String,
+    /// The packages, such as `hdf5@1.10 +mpi ^mpich`
     #[arg(value_name = "SPEC", required = true)]
     specs: Vec<String>,
     /// Include sources that a recipe forbids passing on, because the mirror stays within your licence

@@ -15,6 +15,7 @@ use crate::context::sources::{APT_SCHEME, check_suite};
 pub(crate) enum Command {
     /// Look for sources in a directory, on a server, or in another suite of apt (`apt:trixie`)
     Add {
+        /// A directory, a file://, http://, https:// or s3:// URL, or `apt:SUITE`
         url: String,
         /// Its name in the settings [default: from the URL]
         #[arg(long)]
@@ -26,6 +27,7 @@ pub(crate) enum Command {
     Create(create::Create),
     /// Put files in the source cache, where recipes find them by their checksums
     Import {
+        /// Archives or patches, under any names
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
     },

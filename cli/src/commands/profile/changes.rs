@@ -2,12 +2,40 @@
 
 use std::fmt;
 
+use anyhow::Result;
 use hstore_spec::EntryHash;
 use hstore_store::{
     EntryId,
     profile::{Difference, Generation, Root},
 };
 use serde::Serialize;
+
+use crate::ui::Ui;
+
+/// What differs between two generations. One that does not exist has no number.
+#[derive(Serialize)]
+pub(crate) struct Comparison {
+    pub(crate) before: Option<u64>,
+    pub(crate) after: Option<u64>,
+    pub(crate) changes: Vec<Change>,
+}
+
+impl Comparison {
+    pub(crate) fn new(earlier: Option<&Generation>, later: &Generation) -> Self {
+        Self {
+            before: earlier.map(Generation::number),
+            after: Some(later.number()),
+            changes: between(earlier, later),
+        }
+    }
+
+    pub(crate) fn print(&self, ui: &Ui, json: bool) -> Result<()> {
+        if json {
+            return ui.json(self);
+        }
+        self.changes.iter().try_for_each(|change| ui.line(change))
+    }
+}
 
 /// One package that came, went or changed. It displays as a line of a diff.
 #[derive(Serialize)]

@@ -9,6 +9,7 @@ use hstore_store::{
     format::Digest,
     profile::{Profile, Shell, changed_variables, undoing},
 };
+use serde::Serialize;
 
 use super::warn_if_collected;
 use crate::context::Context;
@@ -26,6 +27,12 @@ pub(crate) struct Env {
     /// Print each variable's new value as JSON, with null for one that is unset
     #[arg(long)]
     json: bool,
+}
+
+#[derive(Serialize)]
+struct EnvJson<'a> {
+    generation: Option<u64>,
+    variables: BTreeMap<&'a str, Option<&'a String>>,
 }
 
 impl Env {
@@ -57,12 +64,10 @@ impl Env {
             operations
                 .iter()
                 .for_each(|operation| operation.apply(&mut values));
-            return context.ui.json(
-                &names
-                    .iter()
-                    .map(|&name| (name, values.get(name)))
-                    .collect::<BTreeMap<_, _>>(),
-            );
+            return context.ui.json(&EnvJson {
+                generation: generation.as_ref().map(|generation| generation.number()),
+                variables: names.iter().map(|&name| (name, values.get(name))).collect(),
+            });
         }
         operations.push(EnvOp::Set {
             name: marker(profile),

@@ -3,8 +3,9 @@
 use anyhow::{Result, ensure};
 use clap::Args;
 use hstore_store::profile::{Profile, Switch, changed_variables};
+use serde::Serialize;
 
-use super::{changes, env, flag_for, warn_if_collected};
+use super::{changes, env, flag_for, require, warn_if_collected};
 use crate::context::Context;
 use crate::ui::count;
 
@@ -24,28 +25,48 @@ pub(crate) struct Prune {
     /// Show what would be deleted, and delete nothing
     #[arg(long)]
     dry_run: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Pruned<'a> {
+    dry_run: bool,
+    generations: &'a [u64],
 }
 
 impl Prune {
     pub(super) fn run(self, context: &Context, profile: &Profile) -> Result<()> {
         let chosen = self.choose(profile)?;
-        if self.dry_run {
-            return chosen.iter().try_for_each(|number| context.ui.line(number));
-        }
-        let pruned = if chosen.is_empty() {
+        let pruned = if self.dry_run || chosen.is_empty() {
             chosen
         } else {
             profile.prune(&chosen)?
         };
+        if self.json {
+            context.ui.json(&Pruned {
+                dry_run: self.dry_run,
+                generations: &pruned,
+            })?;
+        } else if self.dry_run {
+            pruned
+                .iter()
+                .try_for_each(|number| context.ui.line(number))?;
+        }
         context.ui.status(
-            "Pruned",
+            if self.dry_run {
+                "Would prune"
+            } else {
+                "Pruned"
+            },
             format!(
                 "{} of `{}`",
                 count(pruned.len(), "generation", "generations"),
                 profile.name()
             ),
         );
-        if !pruned.is_empty() {
+        if !pruned.is_empty() && !self.dry_run {
             context
                 .ui
                 .note("`hstore gc` deletes the packages that nothing needs any more");
@@ -82,12 +103,7 @@ impl Prune {
 }
 
 pub(super) fn delete(context: &Context, profile: &Profile) -> Result<()> {
-    let exists = !profile.numbers()?.is_empty() || profile.current_number()?.is_some();
-    ensure!(
-        exists,
-        "there is no profile `{}`\nhint: `hstore profile list` shows them",
-        profile.name()
-    );
+    require(profile)?;
     profile.delete()?;
     context
         .ui

@@ -8,7 +8,7 @@ use hstore_store::profile::{Generation, Profile};
 use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 
-use super::changes::{self, Change};
+use super::changes::{self, Change, Comparison};
 use super::current;
 use crate::context::Context;
 
@@ -110,12 +110,6 @@ impl Diff {
             None => profile.predecessor(to.number())?,
         };
         let from = from.map(|number| profile.generation(number)).transpose()?;
-        let changes = changes::between(from.as_ref(), &to);
-        if self.json {
-            return context.ui.json(&changes);
-        }
-        changes
-            .iter()
-            .try_for_each(|change| context.ui.line(change))
+        Comparison::new(from.as_ref(), &to).print(&context.ui, self.json)
     }
 }

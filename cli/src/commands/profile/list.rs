@@ -44,6 +44,12 @@ struct Package<'a> {
     external: bool,
 }
 
+#[derive(Serialize)]
+struct PathJson<'a> {
+    name: &'a str,
+    path: &'a std::path::Path,
+}
+
 impl List {
     pub(super) fn run(self, context: &Context, only: Option<Profile>) -> Result<()> {
         let profiles = match only {
@@ -106,7 +112,10 @@ fn describe<'a>(profile: &'a Profile, generation: &'a Generation) -> Listed<'a> 
 impl Path {
     pub(super) fn run(self, context: &Context, profile: &Profile) -> Result<()> {
         if self.json {
-            context.ui.json(&profile.path())
+            context.ui.json(&PathJson {
+                name: profile.name(),
+                path: profile.path(),
+            })
         } else {
             context.ui.line(profile.path().display())
         }

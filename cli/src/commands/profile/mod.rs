@@ -6,7 +6,7 @@ mod generations;
 mod history;
 mod list;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use clap::{Args, Subcommand};
 use hstore_store::profile::{Generation, Profile};
 
@@ -56,6 +56,12 @@ impl Command {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let word = self.flag.profile.as_deref();
         let profile = context.profile(word)?;
+        // A profile's path and variables are known before it has a package, for a shell's start-up file.
+        if profile.name() != DEFAULT_PROFILE
+            && !matches!(self.action, Action::Path(_) | Action::Env(_))
+        {
+            require(&profile)?;
+        }
         match self.action {
             Action::List(command) => command.run(context, word.map(|_| profile)),
             Action::History(command) => command.run(context, &profile),
@@ -68,6 +74,16 @@ impl Command {
             Action::Delete { name } => generations::delete(context, &context.profile(Some(&name))?),
         }
     }
+}
+
+/// Fails unless a profile exists.
+fn require(profile: &Profile) -> Result<()> {
+    ensure!(
+        !profile.numbers()?.is_empty() || profile.current_number()?.is_some(),
+        "there is no profile `{}`\nhint: `hstore profile list` shows them",
+        profile.name()
+    );
+    Ok(())
 }
 
 /// The current generation of a profile that has to have one.

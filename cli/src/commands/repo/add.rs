@@ -80,7 +80,14 @@ impl Add {
     }
 
     fn source(&self) -> Result<Source> {
-        let path = std::path::absolute(settings::expand_tilde(Path::new(&self.location)))?;
+        // A folder that git does not manage can be named by a URL too.
+        let folder = self
+            .location
+            .strip_prefix("file://")
+            .filter(|folder| Path::new(folder).is_dir() && !is_git(Path::new(folder)));
+        let path = std::path::absolute(settings::expand_tilde(Path::new(
+            folder.unwrap_or(&self.location),
+        )))?;
         let path: std::path::PathBuf = fs_err::canonicalize(&path)
             .ok()
             .filter(|_| self.location.contains(".."))
@@ -88,10 +95,10 @@ impl Add {
             .components()
             .collect();
         let is_remote = self.location == SPACK || self.location.contains(':') && !path.exists();
-        let is_bare = path.join("HEAD").is_file() && path.join("objects").is_dir();
+
         let git = match () {
             () if is_remote => self.location.clone(),
-            () if is_bare || self.rev.is_some() => path.display().to_string(),
+            () if is_bare(&path) || self.rev.is_some() => path.display().to_string(),
             () => {
                 return Ok(Source {
                     path: Some(path),
@@ -105,6 +112,14 @@ impl Add {
             ..Source::default()
         })
     }
+}
+
+fn is_bare(folder: &Path) -> bool {
+    folder.join("HEAD").is_file() && folder.join("objects").is_dir()
+}
+
+fn is_git(folder: &Path) -> bool {
+    is_bare(folder) || folder.join(".git").exists()
 }
 
 fn save(context: &Context, source: &Source) -> Result<()> {

@@ -30,9 +30,14 @@ pub(crate) struct Verify {
 
 #[derive(Serialize)]
 struct Outcome {
+    checked: Checked,
+    problems: Vec<Described>,
+}
+
+#[derive(Serialize)]
+struct Checked {
     entries: usize,
     generations: usize,
-    problems: Vec<Described>,
 }
 
 #[derive(Serialize)]
@@ -59,8 +64,10 @@ impl Verify {
         } = findings;
         if self.json {
             context.ui.json(&Outcome {
-                entries,
-                generations,
+                checked: Checked {
+                    entries,
+                    generations,
+                },
                 problems: problems.iter().map(describe).collect(),
             })?;
         } else {
