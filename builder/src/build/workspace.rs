@@ -83,6 +83,7 @@ impl Workspace {
     pub(super) fn keep(mut self) -> io::Result<PathBuf> {
         for item in WalkDir::new(&self.path).into_iter().flatten() {
             let mode = item.metadata()?.permissions().mode();
+            disk::remove_access_lists(item.path());
             if item.file_type().is_file() && mode & SET_ID_BITS != 0 {
                 disk::set_mode(item.path(), mode & 0o777)?;
             }

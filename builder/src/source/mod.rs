@@ -34,7 +34,7 @@ pub use self::layout::{
 };
 pub use self::local::LocalSource;
 pub use self::mirror::Mirror;
-pub use self::unpack::UnpackError;
+pub use self::unpack::{Limits as UnpackLimits, UnpackError, unpack_within};
 
 /// The largest download. Vendors' toolkits reach some 15 GiB.
 const DOWNLOAD_LIMIT: u64 = 64 << 30;

@@ -2,6 +2,7 @@
 
 pub(crate) mod completion;
 mod flags;
+mod pasted;
 mod specs;
 
 use std::{ffi::OsString, path::PathBuf};
@@ -50,7 +51,7 @@ pub(crate) struct GlobalFlags {
 impl Cli {
     /// Parses the process's arguments, or exits with help or a usage error.
     pub(crate) fn from_process() -> Self {
-        let typed: Vec<OsString> = std::env::args_os().collect();
+        let typed = pasted::mend(std::env::args_os().collect());
         let ours = typed
             .iter()
             .position(|argument| argument == "--")

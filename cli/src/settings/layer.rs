@@ -1,20 +1,17 @@
 //! One source of settings.
 
 use std::{
-    io::{ErrorKind, Read},
     ops::Range,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, bail};
 use hstore_spec::suggest;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml::{Table, Value, de::DeTable};
 
 use super::{Key, Kind, expand_tilde};
 
-/// The largest settings file, in bytes.
-const MAX_SIZE: u64 = 4 << 20;
 /// The newest format of settings that this hstore reads. A file may state its own as `format`.
 const FORMAT: i64 = 1;
 
@@ -157,10 +154,13 @@ impl Layer {
         if let Some(span) = &span {
             let start = self.line_start(span.start);
             let line = self.text[start..].lines().next().unwrap_or_default();
-            let within = |offset: usize| (offset - start).min(line.len());
+            let within = |offset: usize| line.floor_char_boundary(offset - start);
             text = format!(
                 "{text}\n{}",
                 suggest::underline(line, within(span.start)..within(span.end))
+            );
+            text.extend(
+                suggest::lookalike(line).map(|advice| format!("\nhint: this line {advice}")),
             );
         }
         anyhow!(text).context(format!(
@@ -172,27 +172,8 @@ impl Layer {
 
 /// The text of a settings file, which is empty if there is no such file.
 pub(super) fn read_text(path: &Path) -> Result<String> {
-    let mut text = String::new();
-    match fs_err::File::open(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(text),
-        file => file?
-            .take(MAX_SIZE + 1)
-            .read_to_string(&mut text)
-            .with_context(|| {
-                format!(
-                    "cannot read {}\nhint: it must be a text file, saved as UTF-8",
-                    path.display()
-                )
-            })?,
-    };
-    ensure!(
-        text.len() as u64 <= MAX_SIZE,
-        "{} is larger than the limit of {} MiB",
-        path.display(),
-        MAX_SIZE >> 20
-    );
-    Ok(text
-        .strip_prefix('\u{feff}')
-        .map(str::to_owned)
-        .unwrap_or(text))
+    match fs_err::metadata(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
+        _ => Ok(hstore_project::read_settings(path)?),
+    }
 }

@@ -25,7 +25,7 @@ pub use digest::Digest;
 pub use error::Error;
 pub use evaluate::Limits;
 pub use fetch::{Algorithm, Archive, Checksum, Fetch, Git, InvalidChecksum, Submodules};
-pub use index::{Event, Summary};
+pub use index::{Event, Summary, fuzz::fuzz_index};
 pub use python::{Confine, Runtime, Unconfined};
 pub use recipe::{About, DependencyPatch, Patch, PatchSource, Placement, Recipe, Resource};
 pub use recipes::{Options, Recipes};

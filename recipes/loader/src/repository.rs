@@ -5,7 +5,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use hstore_spec::Name;
+use hstore_spec::{Name, suggest};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::Error;
@@ -283,6 +283,11 @@ fn read_yaml<T: DeserializeOwned>(file: &Path) -> Result<T, Error> {
         cause,
     };
     let bytes = crate::files::read_at_most(file, SETTINGS_LIMIT)?;
+    if bytes.contains(&0) {
+        return Err(invalid(
+            "it is not UTF-8 text\nhint: save the file as UTF-8".into(),
+        ));
+    }
     // Only a comment can hold what is not ASCII, so its encoding does not matter.
     let text = String::from_utf8_lossy(&bytes);
     let indented = |line: &str| {
@@ -294,7 +299,21 @@ fn read_yaml<T: DeserializeOwned>(file: &Path) -> Result<T, Error> {
         .lines()
         .map(indented)
         .collect();
-    serde_saphyr::from_str(&text).map_err(|error| invalid(error.without_snippet().to_string()))
+    serde_saphyr::from_str(&text).map_err(|error| {
+        let mut lines = text.lines().zip(1..);
+        let pasted = lines.find_map(|(line, number)| {
+            Some(format!("line {number} {}", suggest::lookalike(line)?))
+        });
+        let tabs = bytes
+            .contains(&b'\t')
+            .then(|| "indent with spaces, never tabs".into());
+        let hint = pasted.or(tabs).map(|hint| format!("\nhint: {hint}"));
+        invalid(format!(
+            "{}{}",
+            error.without_snippet(),
+            hint.unwrap_or_default()
+        ))
+    })
 }
 
 fn parse_api(text: &str) -> Result<u8, String> {

@@ -1,7 +1,7 @@
 //! Short digests of the settings that steer a solve, by which a lock knows that it is out of date.
 //!
 //! They cover the project's own files as written, before any variable is filled in, so they are the
-//! same on every machine and under any comments, quotes and order of keys.
+//! same on every machine and under any comments, quotes, order of keys and spelling of `true`.
 
 use std::collections::BTreeMap;
 
@@ -61,7 +61,10 @@ pub(crate) fn of(file: &Value) -> BTreeMap<String, String> {
 fn feed(digest: &mut blake3::Hasher, value: &Value) {
     match &value.kind {
         Kind::Empty => {}
-        Kind::Text(text) => feed_text(digest, text),
+        Kind::Text(text) => match value.as_flag() {
+            Some(flag) => feed_text(digest, &flag.to_string()),
+            None => feed_text(digest, text),
+        },
         Kind::List(items) => items.iter().for_each(|item| feed(digest, item)),
         Kind::Map(entries) => {
             let sorted: BTreeMap<_, _> = entries

@@ -27,12 +27,19 @@ const SECTIONS: [&str; 15] = [
     "upstreams",
 ];
 
+/// The most files that are read for one project. Each may include the next more than once.
+const MOST_FILES: usize = 1000;
+
+/// The longest chain of includes.
+const DEEPEST: usize = 64;
+
 /// Reads a file or a folder of settings. What it includes lies under it, the earlier on top.
 pub(crate) fn read(path: &Path, scope: Scope<'_>, remarks: &mut Remarks) -> Result<Value> {
     Layers {
         scope,
         remarks,
         open: Vec::new(),
+        files: 0,
     }
     .read(path)
 }
@@ -42,6 +49,7 @@ struct Layers<'a> {
     remarks: &'a mut Remarks,
     /// The chain of includes that led here.
     open: Vec<PathBuf>,
+    files: usize,
 }
 
 impl Layers<'_> {
@@ -68,6 +76,7 @@ impl Layers<'_> {
     }
 
     fn file(&mut self, path: &Path) -> Result<Value> {
+        self.files += 1;
         let mut sections = Value::read(path)?;
         sections.entries()?;
         // `env` is what the heading was first called.
@@ -126,6 +135,10 @@ impl Layers<'_> {
             Ok(None)
         } else if self.open.contains(&identity(&path)) {
             Err(item.error(format_args!("`{text}` includes itself")))
+        } else if self.files >= MOST_FILES || self.open.len() >= DEEPEST {
+            Err(item.error(format_args!(
+                "the includes pass the limit of {MOST_FILES} files, or of {DEEPEST} in a chain"
+            )))
         } else if path.exists() {
             Ok(Some(path))
         } else if optional {

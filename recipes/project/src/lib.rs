@@ -19,6 +19,7 @@ mod solving;
 mod sources;
 mod specs;
 mod surroundings;
+mod text;
 mod view;
 
 pub use error::{Error, Place};
@@ -30,4 +31,5 @@ pub use roots::{Group, Root};
 pub use solving::{Reuse, ReuseSource, Solving, Unify};
 pub use sources::{Develop, GitRef, Repository, RepositorySource};
 pub use surroundings::{Condition, Surroundings};
+pub use text::read_settings;
 pub use view::View;

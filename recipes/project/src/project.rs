@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use hstore_spec::EnvOp;
 
-use crate::document::{Fields, Value, is_toml, read_text};
-use crate::error::{Place, Result};
+use crate::document::{Fields, Value, is_toml};
+use crate::error::{Error, Place, Result};
 use crate::remarks::Remarks;
 use crate::roots::{self, Group, Root};
 use crate::sources::{self, Develop, Repository};
 use crate::surroundings::{Scope, Surroundings};
+use crate::text::read_settings;
 use crate::view::{self, View};
 use crate::{fingerprint, layers, modules};
 
@@ -88,7 +89,11 @@ impl Project {
         settings: &toml::Table,
         surroundings: &Surroundings<'_>,
     ) -> Result<Self> {
-        let scope = Scope::of(file, surroundings);
+        Self::read_in(file, settings, Scope::of(file, surroundings))
+            .map_err(Error::noting_lookalikes)
+    }
+
+    fn read_in(file: &Path, settings: &toml::Table, scope: Scope<'_>) -> Result<Self> {
         let mut remarks = Remarks::default();
         let mut whole = layers::read(file, scope, &mut remarks)?;
         if let Some(entry) = whole.remove("format") {
@@ -184,7 +189,7 @@ fn check_format(format: &Value) -> Result<()> {
 fn set_aside(file: &Path, sections: Fields<'_>, remarks: &mut Remarks) -> Result<toml::Table> {
     let mut typed = toml::Table::new();
     if is_toml(file) {
-        typed = read_text(file)?
+        typed = read_settings(file)?
             .parse()
             .map_err(|error| Place::File(file.into()).error(error))?;
     }

@@ -47,3 +47,41 @@ pub fn underline_word(text: &str, word: &str) -> Option<String> {
     };
     spans.find(whole).map(|span| underline(text, span))
 }
+
+/// The quotes of word processors and web pages: each that opens, and the one that closes it.
+pub const CURLY_QUOTES: [(char, char); 3] = [('“', '”'), ('‘', '’'), ('„', '“')];
+
+/// Whether `c` is one of their dashes.
+pub fn is_odd_dash(c: char) -> bool {
+    matches!(c, '\u{2010}'..='\u{2015}' | '\u{2212}')
+}
+
+/// Whether `c` looks like a space or like nothing, and is neither to TOML and YAML.
+pub fn is_odd_space(c: char) -> bool {
+    matches!(c, '\u{feff}' | '\u{200b}') || (c.is_whitespace() && !c.is_ascii())
+}
+
+/// What stands between curly quotes, if one pair of them encloses all of `text`.
+pub fn without_curly_quotes(text: &str) -> &str {
+    let inside = |(open, close): (char, char)| {
+        let inside = text.strip_prefix(open)?.strip_suffix(close)?;
+        (!inside.contains([open, close])).then_some(inside)
+    };
+    CURLY_QUOTES.into_iter().find_map(inside).unwrap_or(text)
+}
+
+/// Advice on a line of a file that was pasted, and so looks right and is not. It lacks its subject.
+pub fn lookalike(line: &str) -> Option<&'static str> {
+    let mut code = line.chars().take_while(|&c| c != '#');
+    code.find_map(|c| match c {
+        _ if is_odd_space(c) => Some("holds a no-break or invisible space; type an ordinary one"),
+        _ if is_odd_dash(c) => Some("holds a typographic dash; type a plain `-`"),
+        _ if CURLY_QUOTES
+            .iter()
+            .any(|&(open, close)| c == open || c == close) =>
+        {
+            Some("holds a curly quote; type a straight one")
+        }
+        _ => None,
+    })
+}

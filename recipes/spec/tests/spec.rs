@@ -99,6 +99,7 @@ fn a_mistake_is_underlined() {
         ("a+x ~x", "`+x` contradicts `~x`\na+x ~x\n    ^^"),
         ("a x=\"b", "this quote is never closed\na x=\"b\n    ^^"),
         ("a ^", "expected a package after `^`\na ^\n  ^"),
+        ("'a'", "unexpected `'`\n'a'\n^"),
         ("a é", "unexpected `é`\na é\n  ^"),
         (
             "a b",
@@ -111,11 +112,19 @@ fn a_mistake_is_underlined() {
 
 #[test]
 fn a_huge_spec_is_refused() {
-    let text: String = (0..5000).map(|number| format!(" ^p{number}")).collect();
-    assert_eq!(
-        text.parse::<Spec>().unwrap_err().message,
-        "a spec may have at most 4096 parts"
-    );
+    for (start, item, end) in [
+        ("a", " ^p", ""),
+        ("a@0", ",", ""),
+        ("a x=v", ",v", ""),
+        ("a target=v", ",v", ""),
+        ("a cflags='", " -D", "'"),
+        ("a ^v", ",v", "=b"),
+        ("a ^[virtuals=v", ",v", "] b"),
+    ] {
+        let items: String = (0..5000).map(|number| format!("{item}{number}")).collect();
+        let error = format!("{start}{items}{end}").parse::<Spec>().unwrap_err();
+        assert_eq!(error.message, "a spec may have at most 4096 parts");
+    }
 }
 
 #[test]
@@ -124,6 +133,17 @@ fn flags_that_the_shell_unquoted_stay_one_value() {
     assert_eq!(
         parse_request(&request).unwrap(),
         [spec("toy+debug cflags='-g -O -DX=0'")]
+    );
+    let parsed = spec(&request);
+    assert_eq!(parsed.flags[0].flags, ["-g", "-O", "-DX=0"]);
+    assert_eq!(spec(&parsed.to_string()), parsed);
+}
+
+#[test]
+fn a_version_after_a_dash_is_pointed_out() {
+    assert_eq!(
+        parse_request("a ^hdf5-1.10").unwrap_err().to_string(),
+        "put `@` between a package and its version\na ^hdf5-1.10\n   ^^^^^^^^^"
     );
 }
 

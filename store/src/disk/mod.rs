@@ -283,7 +283,7 @@ pub fn set_mode(path: impl AsRef<Path>, mode: u32) -> io::Result<()> {
 ///
 /// A filesystem may have no such attributes, or refuse to part with them. Neither stops anything:
 /// the mode caps what an access list grants.
-pub(crate) fn remove_access_lists(path: &Path) {
+pub fn remove_access_lists(path: &Path) {
     for name in [
         c"system.posix_acl_access",
         c"system.posix_acl_default",

@@ -76,6 +76,10 @@ fn a_wrong_checksum_stops_the_run_before_any_build() {
         assert!(outcome.stderr.contains(part), "{outcome}");
     }
     assert!(site.installed_names().is_empty());
+    let mut cached = walkdir::WalkDir::new(site.home().join("sources"))
+        .into_iter()
+        .flatten();
+    assert!(cached.all(|found| found.file_type().is_dir()));
 }
 
 #[test]

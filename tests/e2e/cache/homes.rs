@@ -5,7 +5,7 @@ use std::{os::unix::fs::MetadataExt, path::Path};
 use insta::assert_snapshot;
 
 use super::{complaints, publisher, user};
-use crate::site::Site;
+use crate::{profile::Background, site::Site};
 
 /// Changes whenever anything below a directory does.
 fn state(directory: &Path) -> Vec<(u64, i64, i64)> {
@@ -83,6 +83,27 @@ fn an_entry_that_changed_or_vanished_in_the_home_is_built_instead() {
 
     collect_everything(&ada);
     bob.realise("app");
+}
+
+#[test]
+fn a_home_that_is_collected_in_the_middle_of_a_copy_stops_nothing() {
+    let (ada, key) = publisher();
+    ada.ok("key sign ada");
+    let bob = user();
+    bob.trust(ada.home(), &key);
+    bob.realise("--no-build tool");
+    // By then it has chosen ada's entries, and has begun to receive the first.
+    let mut copying = Background::paused_at(&bob, "realise app", "set the mode of");
+    collect_everything(&ada);
+    let before = state(&ada.home());
+    let said = copying.succeed();
+    assert!(
+        said.contains("cannot use lib@1.0") && said.contains("Built app"),
+        "{said}"
+    );
+    assert_eq!(state(&ada.home()), before);
+    bob.ok("verify");
+    bob.substitutes_app();
 }
 
 #[test]

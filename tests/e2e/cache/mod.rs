@@ -7,6 +7,7 @@ mod keys;
 mod mirrors;
 mod refusals;
 mod relocation;
+mod secrets;
 mod server;
 mod sources;
 mod tools;

@@ -1,5 +1,8 @@
 //! Programs that name their prefix, moved between homes of different lengths.
 
+use std::{path::Path, process::Command};
+
+use hstore_store::format::ROOT_WIDTH;
 use insta::assert_snapshot;
 
 use super::{complaints, files_in, publisher, user};
@@ -65,6 +68,39 @@ $CC -O2 -DOUT="\"$out\"" main.c -o $out/program"#;
         printed,
         format!("{0}/lib/foo\nfoo\n{0}/lib/foo", prefix.display())
     );
+}
+
+/// The sandbox has no rustc, so the program comes with a blank of its prefix's length to fill in.
+#[test]
+fn a_rust_program_opens_its_baked_path_under_a_shorter_home() {
+    let blank = "@".repeat(ROOT_WIDTH + format!("/{:32}-baked-1.0", "").len());
+    let baked = recipe("baked").body("unresolved_libraries = ['*']").install(&format!(
+        r#"with open(join_path(self.package_dir, "program"), "rb") as old, open(prefix.program, "wb") as new:
+    new.write(old.read().replace(b"{blank}", prefix.encode()))
+set_executable(prefix.program)"#
+    ));
+    let baked = baked.shell("echo found > $out/data");
+    let (ada, bob) = (user().with_longer_home().with(baked), user());
+    let source = format!(
+        r#"fn main() {{ print!("{{}}", std::fs::read_to_string("{blank}/data").unwrap()) }}"#
+    );
+    let mut rustc = Command::new(Path::new(env!("CARGO")).with_file_name("rustc"));
+    rustc
+        .args(["-Cstrip=symbols", "-o"])
+        .arg(ada.path("repo/packages/baked/program"));
+    ada.finish(rustc.arg(ada.write("main.rs", source)))
+        .success();
+    ada.realise("baked");
+    bob.trust(bob.path("cache"), &ada.ok("key generate ada"));
+    ada.ok(&format!("cache push {} baked", bob.path("cache").display()));
+    fs_err::rename(
+        ada.path("repo/packages/baked"),
+        bob.path("repo/packages/baked"),
+    )
+    .unwrap();
+    drop(ada);
+    let program = bob.realise("--no-build baked").join("program");
+    assert_eq!(bob.finish(&mut bob.program(program)).success(), "found");
 }
 
 #[test]

@@ -18,6 +18,8 @@ pub(super) struct Behaviour {
     /// How many more compressed files it breaks off halfway through what it was to send.
     pub(super) breaks: usize,
     pub(super) ignores_ranges: bool,
+    /// Whether it refuses a missing file, as S3 does for whoever may read but not list.
+    pub(super) hides_misses: bool,
     /// Where it sends every request but those that are there already.
     pub(super) redirect: Option<&'static str>,
     /// Each request's first line, and its range.
@@ -136,6 +138,10 @@ impl Behaviour {
             (Some(other), ..) if other != path => {
                 refusal(&format!("302 Found\r\nLocation: {other}"))
             }
+            (_, Err(_), _) if self.hides_misses => (
+                "403 Forbidden\r\nx-amz-request-id: 1".into(),
+                "<Error><Code>AccessDenied</Code></Error>".into(),
+            ),
             (_, Err(_), _) => refusal("404 Not Found"),
             (_, Ok(bytes), None) => ("200 OK".into(), bytes),
             (_, Ok(bytes), Some(start)) => {

@@ -11,7 +11,7 @@ use std::{
 use hstore_store::transport::{self, Access, Location, Network};
 
 use super::{complaints, contract::Backend, publisher, user};
-use crate::site::Site;
+use crate::site::{Site, recipe};
 
 const START_TIME_LIMIT: Duration = Duration::from_secs(120);
 
@@ -120,6 +120,25 @@ fn nginx_with_tls_keeps_the_contract() {
     warning: cannot use the cache `shared`: cannot trust the server of https://[SERVER]/miss/hstore.json: invalid peer certificate: UnknownIssuer
     hint: if your site has its own certificate authority, name its PEM file in the `ca_file` setting
     ");
+
+    // A known checksum is no reason to talk to an unknown server.
+    let source = bob.archive_at(&backend.readable, "toy-1", &[("file", "text")]);
+    fs_err::rename(
+        bob.path("sources/toy-1.tar.gz"),
+        site.path("www/toy-1.tar.gz"),
+    )
+    .unwrap();
+    let bob = bob.with(recipe("toy").source("1", &source));
+    let bob = bob
+        .env("HSTORE_MIRRORS_ONLY", "")
+        .env("NETRC", text("netrc"));
+    bob.ok("cache remove shared");
+    let outcome = bob.run("realise toy");
+    assert!(
+        outcome.code == Some(1) && outcome.stderr.contains("UnknownIssuer"),
+        "{outcome}"
+    );
+    bob.env("HSTORE_CA_FILE", text("ca.pem")).realise("toy");
 }
 
 /// Starts an S3 service with the bucket `bucket`, and returns the variables that lead to it.

@@ -44,6 +44,20 @@ fn a_refusal_is_shown_and_each_kind_of_credential_lifts_it() {
 }
 
 #[test]
+fn a_bucket_that_may_not_be_listed_refuses_a_miss_and_still_serves() {
+    let (ada, key) = publisher();
+    ada.ok("cache push bucket app");
+    let server = Server::start(ada.path(""));
+    server.behaviour().hides_misses = true;
+    for address in [format!("{}/bucket", server.url()), "s3://bucket".into()] {
+        let bob = user().env("AWS_ENDPOINT_URL", server.url());
+        bob.trust(address, &key);
+        assert_eq!(complaints(&bob.run("spec tool")), "");
+        bob.substitutes_app();
+    }
+}
+
+#[test]
 fn a_proxy_is_used() {
     let (proxy, _ada, key) = served();
     let unreachable = DeadEnd::new();

@@ -1,7 +1,10 @@
 //! Crashes, full disks and odd filesystems.
 
 mod filesystems;
+mod hygiene;
+mod limits;
 mod lint;
+mod pasted;
 mod stress;
 mod sweep;
 mod tools;

@@ -12,7 +12,8 @@ mod zip;
 use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 
-pub(super) use tree::{Limits, Tree};
+pub use tree::Limits;
+pub(super) use tree::Tree;
 
 /// Why a source could not be laid out.
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +49,12 @@ pub enum UnpackError {
     /// The archive is damaged, or the disk failed.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+/// Unpacks an archive into a private directory, which is made if it is missing.
+pub fn unpack_within(archive: &Path, directory: &Path, limits: Limits) -> Result<(), UnpackError> {
+    let name = archive.file_name().unwrap_or_default().to_string_lossy();
+    extract(archive, &name, &mut Tree::new(directory, limits)?)
 }
 
 /// Writes an archive's contents into `tree`. A file that is no archive is written as `name`,

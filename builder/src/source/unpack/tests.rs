@@ -112,7 +112,7 @@ fn a_zip_is_held_to_the_same_rules() {
 
 #[test]
 fn nothing_is_written_outside_or_through_a_link() {
-    use EntryType::{Fifo, Link, Regular, Symlink};
+    use EntryType::{Block, Char, Fifo, Link, Regular, Symlink};
     let outcomes = [
         &[(Regular, "a/../../out", "x")][..],
         &[(Symlink, "up", ".."), (Regular, "up/out", "x")],
@@ -123,6 +123,8 @@ fn nothing_is_written_outside_or_through_a_link() {
         &[(Link, "a", "../out")],
         &[(Symlink, "up", ".."), (Link, "a", "up/out")],
         &[(Fifo, "pipe", "")],
+        &[(Char, "tty", "")],
+        &[(Block, "disk", "")],
     ]
     .map(|entries| unpack(&tar_of(entries)));
     insta::assert_snapshot!(outcomes.join("\n"), @r"
@@ -132,6 +134,8 @@ fn nothing_is_written_outside_or_through_a_link() {
     the entry `../out` lies outside the archive's directory
     the entry `up/out` lies below `up`, which is not a directory
     the entry `pipe` is not a file, a directory or a link
+    the entry `tty` is not a file, a directory or a link
+    the entry `disk` is not a file, a directory or a link
     ");
 }
 
@@ -162,6 +166,14 @@ fn each_limit_is_enforced() {
             (GNULongName, "././@LongLink", &"x".repeat(2 << 20)),
             (Regular, "a", ""),
         ]),
+        b"LZIP\x01\x1d".to_vec(),
+        [
+            &b"PK\x03\x04PK\x06\x06"[..],
+            &[0; 28],
+            &9_u64.to_le_bytes(),
+            &[0; 58],
+        ]
+        .concat(),
     ]
     .map(|bytes| unpack(&bytes));
     insta::assert_snapshot!(outcomes.join("\n"), @r"
@@ -170,6 +182,8 @@ fn each_limit_is_enforced() {
     it passes the limit of 8 entries
     it passes the limit of 4 nested directories
     an entry's header passes the limit of 1048576 bytes
+    its dictionary passes the limit of 200 MiB
+    it passes the limit of 8 entries
     ");
 }
 

@@ -15,10 +15,13 @@ const DEFAULT_AGE: Duration = Duration::from_secs(315_532_800);
 
 /// How much one source may unpack to.
 #[derive(Clone, Copy)]
-pub(crate) struct Limits {
-    pub(crate) bytes: u64,
-    pub(crate) entries: u64,
-    pub(crate) depth: u64,
+pub struct Limits {
+    /// The bytes in all of its files.
+    pub bytes: u64,
+    /// Its files, directories and links.
+    pub entries: u64,
+    /// The parts of one name.
+    pub depth: u64,
 }
 
 impl Limits {

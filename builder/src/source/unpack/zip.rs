@@ -1,7 +1,7 @@
 //! Zip archives.
 
 use std::ffi::OsStr;
-use std::io::{BufReader, Read};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -12,7 +12,16 @@ use super::{Tree, UnpackError};
 
 const LINK_LIMIT: u64 = libc::PATH_MAX as u64;
 
-pub(super) fn extract(file: fs_err::File, tree: &mut Tree) -> Result<(), UnpackError> {
+/// What starts the record that ends a zip with more than 65,535 entries, and where it counts them.
+const LARGE_END: &[u8] = b"PK\x06\x06";
+const COUNT_OFFSET: usize = 32;
+
+/// That record, its locator and the ordinary end take this much, if there is no comment.
+const LARGE_END_LENGTH: i64 = 56 + 20 + 22;
+
+pub(super) fn extract(mut file: fs_err::File, tree: &mut Tree) -> Result<(), UnpackError> {
+    // The library reads every entry's description into memory before it says how many there are.
+    tree.expect(stated_entries(&mut file).unwrap_or(0), 0)?;
     let mut archive = ZipArchive::new(BufReader::new(file))?;
     let stated_size = u64::try_from(archive.decompressed_size().unwrap_or(0));
     tree.expect(archive.len() as u64, stated_size.unwrap_or(u64::MAX))?;
@@ -32,6 +41,14 @@ pub(super) fn extract(file: fs_err::File, tree: &mut Tree) -> Result<(), UnpackE
         }
     }
     Ok(tree.finish()?)
+}
+
+fn stated_entries(file: &mut fs_err::File) -> io::Result<u64> {
+    let mut end = [0; COUNT_OFFSET + 8];
+    file.seek(SeekFrom::End(-LARGE_END_LENGTH))?;
+    file.read_exact(&mut end)?;
+    let count = end.last_chunk().filter(|_| end.starts_with(LARGE_END));
+    Ok(count.map_or(0, |count| u64::from_le_bytes(*count)))
 }
 
 /// A zip names no time zone. Taking UTC gives every machine the same tree.

@@ -249,7 +249,7 @@ impl Writer<'_> {
         let kept = || {
             (0..text.len())
                 .filter(|&at| !is_crlf(at))
-                .map(|at| text[at])
+                .map(|at| if text[at] == b'\r' { b'\n' } else { text[at] })
         };
         self.output
             .extend(prefix.iter().map(u8::to_ascii_lowercase));

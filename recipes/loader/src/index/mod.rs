@@ -11,6 +11,7 @@
 //! number of processes may write, and the worst that a race or a crash costs is an evaluation.
 //! Failing to write costs the same, and is not an error: the home may be full, or another user's.
 
+pub(crate) mod fuzz;
 pub(crate) mod inputs;
 pub(crate) mod pack;
 pub(crate) mod record;

@@ -1,5 +1,7 @@
 //! Laying one file over another.
 
+use std::collections::HashMap;
+
 use super::{Entry, Kind, Value};
 
 /// How a key meets the same key of a weaker layer. Spack marks this at the end of the key.
@@ -62,11 +64,16 @@ impl Value {
 }
 
 /// The stronger map's keys come first, since order ranks repositories and projections.
-fn merge_maps(strong: Vec<Entry>, mut weak: Vec<Entry>) -> Vec<Entry> {
+fn merge_maps(strong: Vec<Entry>, weak: Vec<Entry>) -> Vec<Entry> {
+    let keys = weak.iter().map(|entry| entry.key.clone());
+    let positions: HashMap<_, _> = keys.zip(0..).collect();
+    let mut weak: Vec<_> = weak.into_iter().map(Some).collect();
     let mut merged = Vec::with_capacity(strong.len() + weak.len());
     for mut entry in strong {
-        if let Some(position) = weak.iter().position(|other| other.key == entry.key) {
-            let other = weak.remove(position);
+        if let Some(other) = positions
+            .get(&entry.key)
+            .and_then(|&at: &usize| weak[at].take())
+        {
             entry.value = entry.value.merged(other.value, entry.merge);
             // What the weaker layer hid stays hidden from still weaker ones.
             if other.merge == Merge::Replace {
@@ -75,6 +82,6 @@ fn merge_maps(strong: Vec<Entry>, mut weak: Vec<Entry>) -> Vec<Entry> {
         }
         merged.push(entry);
     }
-    merged.extend(weak);
+    merged.extend(weak.into_iter().flatten());
     merged
 }

@@ -8,16 +8,12 @@ mod merge;
 mod toml;
 mod yaml;
 
-use std::io::Read;
 use std::path::Path;
-use std::sync::Arc;
 
 pub(crate) use self::fields::Fields;
 pub(crate) use self::merge::Merge;
 use crate::error::{Error, Place, Result};
-
-/// The largest file that is read. A lock of ten thousand packages has about 10 MiB.
-const MAX_FILE_BYTES: u64 = 64 << 20;
+use crate::text::read_settings;
 
 /// A value of a settings file.
 #[derive(Clone, Debug)]
@@ -50,61 +46,16 @@ pub(crate) fn is_toml(path: &Path) -> bool {
         .is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
 }
 
-/// The text of a file, without a byte-order mark.
-pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let file: Arc<Path> = path.into();
-    let whole = Place::File(file.clone());
-    let mut bytes = Vec::new();
-    fs_err::File::open(path)
-        .and_then(|opened| opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| whole.error(format_args!("cannot be read: {}", error.kind())))?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(whole.error(format_args!("is larger than {} MiB", MAX_FILE_BYTES >> 20)));
-    }
-    match std::str::from_utf8(&bytes) {
-        Ok(text) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
-        Err(error) => Err(Place::Line(file, line_at(&bytes, error.valid_up_to()))
-            .error("this is not UTF-8 text")
-            .hint("save the file as UTF-8")),
-    }
-}
-
-/// The number of the line that holds a byte.
-pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
-    1 + text
-        .iter()
-        .take(offset)
-        .filter(|&&byte| byte == b'\n')
-        .count()
-}
-
 impl Value {
     /// Reads a file: TOML if its name says so, and otherwise YAML.
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        let text = read_text(path)?;
+        let text = read_settings(path)?;
         let parse = if is_toml(path) {
             toml::parse
         } else {
             yaml::parse
         };
-        parse(&text, &path.into()).map_err(|error| {
-            // Text that was pasted from a web page looks right, and is not.
-            let has_odd_space = |line: &str| line.contains('\u{a0}');
-            match error.place {
-                Place::Line(_, number)
-                    if text
-                        .lines()
-                        .skip(number.saturating_sub(2))
-                        .take(2)
-                        .any(has_odd_space) =>
-                {
-                    error.hint(
-                        "this line or the one above holds a no-break space; type an ordinary one",
-                    )
-                }
-                _ => error,
-            }
-        })
+        parse(&text, &path.into())
     }
 
     /// Parses YAML that is part of hstore, and so is known to be sound.

@@ -6,11 +6,16 @@ use std::sync::Arc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Entry, Kind, Merge, Value, line_at};
+use super::{Entry, Kind, Merge, Value};
 use crate::error::{Place, Result};
+use crate::text::Lines;
 
 pub(super) fn parse(text: &str, file: &Arc<Path>) -> Result<Value> {
-    let source = Source { text, file };
+    let source = Source {
+        text,
+        file,
+        lines: Lines::of(text),
+    };
     let table = DeTable::parse(text).map_err(|error| {
         source
             .place(error.span().unwrap_or_default().start)
@@ -25,11 +30,12 @@ pub(super) fn parse(text: &str, file: &Arc<Path>) -> Result<Value> {
 struct Source<'a> {
     text: &'a str,
     file: &'a Arc<Path>,
+    lines: Lines,
 }
 
 impl Source<'_> {
     fn place(&self, offset: usize) -> Place {
-        Place::Line(self.file.clone(), line_at(self.text.as_bytes(), offset))
+        Place::Line(self.file.clone(), self.lines.at(offset))
     }
 
     fn table(&self, table: &DeTable<'_>) -> Kind {

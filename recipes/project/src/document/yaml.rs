@@ -1,16 +1,20 @@
 //! YAML, read from the parser's events so that scalars keep their spelling and their line.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use hstore_spec::suggest;
 use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput};
 
 use super::{Entry, Kind, Merge, Value};
 use crate::error::{Error, Place, Result};
 
-/// The most values in a file once aliases are written out, which can multiply them.
-const MAX_VALUES: usize = 1_000_000;
+/// The most values in a file, counting each copy that an anchor or an alias makes.
+const MAX_VALUES: usize = 200_000;
+
+/// Text counts as one more value for each time that it has this many bytes.
+const BYTES_PER_VALUE: usize = 64;
 
 pub(super) fn parse(text: &str, file: &Arc<Path>) -> Result<Value> {
     let mut reader = Reader {
@@ -55,15 +59,27 @@ impl Reader<'_> {
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => break,
                 _ => continue,
             };
-            self.values += 1;
             let value = Value { place, kind };
+            let length = value.as_text().map_or(0, str::len);
+            self.count(1 + length / BYTES_PER_VALUE, &value.place)?;
             if let Some(anchor) = anchor {
-                self.anchors
-                    .insert(anchor, (value.clone(), self.values - before));
+                let size = self.values - before;
+                self.count(size, &value.place)?;
+                self.anchors.insert(anchor, (value.clone(), size));
             }
             return Ok(Some(value));
         }
         Ok(None)
+    }
+
+    fn count(&mut self, values: usize, place: &Place) -> Result<()> {
+        self.values += values;
+        if self.values > MAX_VALUES {
+            return Err(place.error(format_args!(
+                "the file passes the limit of {MAX_VALUES} values, with its aliases written out"
+            )));
+        }
+        Ok(())
     }
 
     fn alias(&mut self, anchor: usize, place: &Place) -> Result<Kind> {
@@ -71,11 +87,8 @@ impl Reader<'_> {
             .anchors
             .get(&anchor)
             .ok_or_else(|| place.error("this alias is inside its own anchor"))?;
-        self.values += size;
-        if self.values > MAX_VALUES {
-            return Err(place.error(format_args!("aliases make more than {MAX_VALUES} values")));
-        }
-        Ok(value.kind.clone())
+        let kind = value.kind.clone();
+        self.count(*size, place).map(|()| kind)
     }
 
     fn list(&mut self) -> Result<Kind> {
@@ -85,17 +98,21 @@ impl Reader<'_> {
 
     fn map(&mut self) -> Result<Kind> {
         let mut entries: Vec<Entry> = Vec::new();
-        let mut inherited = Vec::new();
+        let (mut keys, mut inherited) = (HashSet::new(), Vec::new());
         while let Some(written) = self.value()? {
             let value = self
                 .value()?
                 .unwrap_or_else(|| Value::empty(written.place.clone()));
             let (key, merge) = Merge::split(written.text()?);
-            if key == "<<" {
+            if key.starts_with(suggest::is_odd_space) {
+                return Err(written.error("this key is not indented with ordinary spaces"));
+            } else if key == "<<" {
                 for map in value.items() {
                     inherited.extend_from_slice(map.entries()?);
                 }
-            } else if let Some(first) = entries.iter().find(|entry| entry.key == key) {
+            } else if !keys.insert(key.to_owned())
+                && let Some(first) = entries.iter().find(|entry| entry.key == key)
+            {
                 let cause = format!("`{key}` is given twice, first at {}", first.place);
                 return Err(written.error(cause).hint("merge the two, or remove one"));
             } else {
@@ -107,11 +124,11 @@ impl Reader<'_> {
                 });
             }
         }
-        for entry in inherited {
-            if entries.iter().all(|own| own.key != entry.key) {
-                entries.push(entry);
-            }
-        }
+        entries.extend(
+            inherited
+                .into_iter()
+                .filter(|entry| keys.insert(entry.key.clone())),
+        );
         Ok(Kind::Map(entries))
     }
 
@@ -122,17 +139,16 @@ impl Reader<'_> {
             | ErrorKind::TabInBlockIndentation
             | ErrorKind::TabInIndentation
             | ErrorKind::TabInPlainScalar => "YAML is indented with spaces, never tabs",
+            ErrorKind::RecursionLimitExceeded => "lists and maps may be nested 255 deep",
             _ => "check the indentation, and put quotes around text that starts with `{`, `%`, `@` or `*`",
         })
     }
 }
 
 fn scalar(text: &str, style: ScalarStyle) -> Kind {
-    if matches!(style, ScalarStyle::Plain { .. })
-        && matches!(text, "" | "~" | "null" | "Null" | "NULL")
-    {
-        Kind::Empty
-    } else {
-        Kind::Text(text.to_owned())
+    match text {
+        _ if !matches!(style, ScalarStyle::Plain { .. }) => Kind::Text(text.to_owned()),
+        "" | "~" | "null" | "Null" | "NULL" => Kind::Empty,
+        _ => Kind::Text(suggest::without_curly_quotes(text).to_owned()),
     }
 }

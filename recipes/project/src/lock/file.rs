@@ -10,8 +10,8 @@ use hstore_spec::{
 use serde::{Deserialize, Serialize};
 
 use super::{Inputs, Lock, root_hashes};
-use crate::document::line_at;
 use crate::error::{Error, Place, Result};
+use crate::text::Lines;
 
 /// The version of the format that is written, and the newest that is read.
 const FORMAT: u32 = 1;
@@ -112,7 +112,7 @@ pub(super) fn print(lock: &Lock) -> String {
 pub(super) fn parse(text: &str, path: &Arc<Path>) -> Result<Lock> {
     let whole = Place::File(path.clone());
     let malformed = |error: toml::de::Error| -> Error {
-        let line = line_at(text.as_bytes(), error.span().unwrap_or_default().start);
+        let line = Lines::of(text).at(error.span().unwrap_or_default().start);
         Place::Line(path.clone(), line)
             .error(error.message())
             .hint(START_AGAIN)

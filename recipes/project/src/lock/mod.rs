@@ -8,8 +8,11 @@ use std::path::Path;
 use hstore_spec::{EntryHash, Graph, Spec};
 
 use crate::Project;
-use crate::document::read_text;
 use crate::error::Result;
+use crate::text;
+
+/// The size in bytes of the largest lock. One of ten thousand packages has about 10 MiB.
+const LARGEST_LOCK: u64 = 64 << 20;
 
 /// What a project asked for, and the answers.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -57,7 +60,7 @@ impl Lock {
     /// Reads a lock, if there is one.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         path.exists()
-            .then(|| file::parse(&read_text(path)?, &path.into()))
+            .then(|| file::parse(&text::read(path, LARGEST_LOCK)?, &path.into()))
             .transpose()
     }
 

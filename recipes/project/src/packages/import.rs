@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{DeclaredExternal, Packages};
 use crate::document::{Kind, Value};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::layers;
 use crate::remarks::Remarks;
 use crate::specs::Toolchains;
@@ -36,7 +36,10 @@ pub struct Import {
 impl Import {
     /// Reads a file, with what it includes, or a folder.
     pub fn read(path: &Path, surroundings: &Surroundings<'_>) -> Result<Self> {
-        let scope = Scope::of(path, surroundings);
+        Self::read_in(path, Scope::of(path, surroundings)).map_err(Error::noting_lookalikes)
+    }
+
+    fn read_in(path: &Path, scope: Scope<'_>) -> Result<Self> {
         let mut remarks = Remarks::default();
         let layered = layers::read(path, scope, &mut remarks)?;
         let mut sections = layered.fields()?;

@@ -38,6 +38,7 @@ fn files_from_other_editors_read_the_same() {
         plain.replace('\n', "  \t\n"),
         plain.replace("zlib ~", "Zlib\u{a0}˜"),
         plain.replace("spack:", "env: # café"),
+        plain.replace("zlib ~pic", "“zlib ~pic”"),
     ];
     for text in others {
         assert_eq!(yaml(&text).roots(), ["zlib~pic", "bzip2"], "{text:?}");
@@ -76,12 +77,37 @@ fn common_slips_are_explained() {
 }
 
 #[test]
-fn a_no_break_space_is_pointed_out() {
-    let error = files(&[("hstore.toml", "roots = []\nunify =\u{a0}false")]).error();
-    assert!(
-        error.starts_with("hstore.toml:2: ") && error.contains("no-break space"),
-        "{error}"
-    );
+fn what_looks_right_and_is_not_is_pointed_out() {
+    let pasted = [
+        ("hstore.toml", "roots = []\nunify =\u{a0}false"),
+        ("hstore.toml", "roots = [“zlib”]"),
+        ("spack.yaml", "spack:\n  specs:\n  – zlib\n"),
+        ("spack.yaml", "spack:\n\u{a0}\u{a0}specs: [zlib]"),
+        ("spack.yaml", "spack:\n  concretizer:\n    unify:\u{a0}true"),
+    ];
+    assert_snapshot!(pasted.map(|file| files(&[file]).error()).join("\n").replace('\u{a0}', " "), @r"
+    hstore.toml:2: string values must be quoted, expected literal string
+    hint: line 2 holds a no-break or invisible space; type an ordinary one
+    hstore.toml:1: string values must be quoted, expected literal string
+    hint: line 1 holds a curly quote; type a straight one
+    spack.yaml:3: simple key expected ':'
+    hint: line 3 holds a typographic dash; type a plain `-`
+    spack.yaml:2: this key is not indented with ordinary spaces
+    hint: line 2 holds a no-break or invisible space; type an ordinary one
+    spack.yaml:3: expected keys with values, found `unify: true`
+    hint: line 3 holds a no-break or invisible space; type an ordinary one
+    ");
+}
+
+#[test]
+fn any_spelling_of_true_keeps_a_lock_current() {
+    let fingerprints = |word| {
+        yaml(&format!("concretizer:\n  unify: {word}"))
+            .read()
+            .fingerprints
+    };
+    assert_eq!(fingerprints("True"), fingerprints("yes"));
+    assert_ne!(fingerprints("True"), fingerprints("False"));
 }
 
 #[test]
@@ -97,7 +123,7 @@ fn aliases_cannot_multiply_without_end() {
     let text = format!("a0: &a0 x\n{}", (0..12).map(level).collect::<String>());
     assert_eq!(
         yaml(&text).error(),
-        "spack.yaml:7: aliases make more than 1000000 values"
+        "spack.yaml:6: the file passes the limit of 200000 values, with its aliases written out"
     );
 }
 

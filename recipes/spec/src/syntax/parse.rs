@@ -21,7 +21,7 @@ use crate::{
 
 /// The longest text that is parsed, in bytes.
 const MAX_LENGTH: usize = 1 << 20;
-/// The most variants, flags, ranges and dependencies in one spec.
+/// The most variants, values, flags, ranges, virtuals and dependencies in one spec.
 const MAX_PARTS: usize = 4096;
 
 /// What compilers were called before they were packages.
@@ -94,9 +94,16 @@ impl<'a> Parser<'a> {
         self.dependencies(&mut root, '%')?;
         self.dependencies(&mut root, '^')?;
         match self.cursor.peek() {
-            Some(c) if !starts_word(c) => Err(self
-                .cursor
-                .error(self.cursor.at, format!("unexpected `{}`", c.escape_debug()))),
+            Some(c) if !starts_word(c) => {
+                let shown = if c.is_control() {
+                    c.escape_debug().to_string()
+                } else {
+                    c.into()
+                };
+                Err(self
+                    .cursor
+                    .error(self.cursor.at, format!("unexpected `{shown}`")))
+            }
             _ => Ok(root),
         }
     }
@@ -108,6 +115,12 @@ impl<'a> Parser<'a> {
             return Err(self.cursor.error(self.cursor.at, message));
         }
         Ok(())
+    }
+
+    /// Counts each item of a list but the first, which is counted with what it belongs to.
+    fn count_items(&mut self, list: &str) -> Result<()> {
+        let mut items = list.split(|c: char| c == ',' || c.is_whitespace()).skip(1);
+        items.try_for_each(|_| self.count_part())
     }
 
     fn dependencies(&mut self, parent: &mut Spec, sigil: char) -> Result<()> {
@@ -160,6 +173,7 @@ impl<'a> Parser<'a> {
         let mut ahead = self.cursor;
         let virtuals = ahead.take_while(|c| continues_word(c) || c == ',');
         if ahead.eat('=') && !virtuals.is_empty() {
+            self.count_items(virtuals)?;
             dep.virtuals.extend(virtuals.split(',').map(Name::from));
             self.cursor = ahead;
         }
@@ -184,6 +198,7 @@ impl<'a> Parser<'a> {
                     .error(start, "expected `virtuals=`, `deptypes=` or `when=`"));
             }
         };
+        self.count_items(&value)?;
         let wrong = |message: String| self.cursor.error(start, message);
         match key {
             Some("virtuals") if value.chars().all(|c| continues_word(c) || c == ',') => {
@@ -339,6 +354,7 @@ impl<'a> Parser<'a> {
         let propagate = self.cursor.eat('=');
         self.cursor.skip_space();
         let value = self.cursor.value()?;
+        self.count_items(&value)?;
         let wrong = |message: String| self.cursor.error(start, message);
 
         if FLAG_NAMES.contains(&name.as_str()) {

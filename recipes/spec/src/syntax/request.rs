@@ -1,6 +1,7 @@
 //! Specs as people type and paste them.
 
 use super::{ParseError, Quoted};
+use crate::suggest::{is_odd_dash, is_odd_space, without_curly_quotes};
 use crate::{FLAG_NAMES, Spec};
 
 /// Joins command-line arguments into the text of a request.
@@ -18,7 +19,7 @@ pub fn join_arguments(arguments: &[impl AsRef<str>]) -> String {
     };
     let words = arguments
         .iter()
-        .map(AsRef::as_ref)
+        .map(|word| without_curly_quotes(word.as_ref()))
         .map(|word| requoted(word).unwrap_or(word.into()));
     words.collect::<Vec<_>>().join(" ")
 }
@@ -28,18 +29,34 @@ pub fn join_arguments(arguments: &[impl AsRef<str>]) -> String {
 pub fn parse_request(text: &str) -> Result<Vec<Spec>, ParseError> {
     let text: String = text.chars().map(plain).collect();
     let mut specs = Spec::parse_many(&text)?;
+    let mut parts = specs.iter().flat_map(Spec::parts);
+    if let Some(word) = parts.find_map(name_with_version) {
+        let start = text.find(&word).unwrap_or_default();
+        return Err(ParseError {
+            message: "put `@` between a package and its version".into(),
+            span: start..text.ceil_char_boundary(start + word.len()),
+            text,
+        });
+    }
     specs.iter_mut().for_each(lower_names);
     Ok(specs)
 }
 
+/// `hdf5-1.10`, which the grammar takes for the package `10` of the repository `hdf5-1`.
+fn name_with_version(spec: &Spec) -> Option<String> {
+    let (namespace, name) = (spec.namespace.as_ref()?, spec.name.as_ref()?);
+    let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
+    is_number.then(|| format!("{namespace}.{name}"))
+}
+
 fn plain(c: char) -> char {
     match c {
-        '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
+        _ if is_odd_dash(c) => '-',
         '‘' | '’' => '\'',
         '“' | '”' | '„' => '"',
         '˜' | '∼' | '～' => '~',
         'ˆ' => '^',
-        '\u{feff}' | '\u{200b}' => ' ',
+        _ if is_odd_space(c) => ' ',
         _ => c,
     }
 }

@@ -1,0 +1,74 @@
+//! Files as editors save them, and as people paste them together.
+
+use std::io::Read;
+use std::path::Path;
+
+use hstore_spec::suggest;
+
+use crate::error::{Error, Place, Result};
+
+/// The size in bytes of the largest file of settings, be they hstore's, a project's or Spack's.
+const LARGEST_SETTINGS: u64 = 4 << 20;
+
+/// The text of a file of settings, without a byte-order mark.
+pub fn read_settings(path: &Path) -> Result<String> {
+    read(path, LARGEST_SETTINGS)
+}
+
+/// The text of a file that has at most `limit` bytes, without a byte-order mark.
+pub(crate) fn read(path: &Path, limit: u64) -> Result<String> {
+    let whole = Place::File(path.into());
+    let mut bytes = Vec::new();
+    fs_err::File::open(path)
+        .and_then(|opened| opened.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(|error| whole.error(format_args!("cannot be read: {}", error.kind())))?;
+    if bytes.len() as u64 > limit {
+        return Err(whole.error(format_args!("is over the limit of {} MiB", limit >> 20)));
+    }
+    match std::str::from_utf8(&bytes) {
+        Ok(text) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
+        Err(error) => Err(
+            Place::Line(path.into(), Lines::of(&bytes).at(error.valid_up_to()))
+                .error("this is not UTF-8 text")
+                .hint("save the file as UTF-8"),
+        ),
+    }
+}
+
+/// Where the lines of a text end.
+pub(crate) struct Lines(Vec<usize>);
+
+impl Lines {
+    pub(crate) fn of(text: impl AsRef<[u8]>) -> Self {
+        let bytes = text.as_ref().iter().zip(0..);
+        Self(
+            bytes
+                .filter_map(|(&byte, at)| (byte == b'\n').then_some(at))
+                .collect(),
+        )
+    }
+
+    /// The number of the line that holds a byte.
+    pub(crate) fn at(&self, offset: usize) -> usize {
+        1 + self.0.partition_point(|&end| end < offset)
+    }
+}
+
+impl Error {
+    /// Points out a character at the fault that looks right and is not. YAML often notices a line late.
+    pub(crate) fn noting_lookalikes(self) -> Self {
+        let Place::Line(file, number) = &self.place else {
+            return self;
+        };
+        let text = read_settings(file).unwrap_or_default();
+        let mut near = [*number, number.saturating_sub(1)].into_iter();
+        let found = near.find_map(|number| {
+            let line = text.lines().nth(number.checked_sub(1)?)?;
+            Some(format!("line {number} {}", suggest::lookalike(line)?))
+        });
+        match found {
+            Some(hint) => self.hint(hint),
+            None => self,
+        }
+    }
+}
