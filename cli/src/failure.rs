@@ -1,7 +1,7 @@
 //! How a command that fails ends: its message, its hints and its exit status.
 //!
 //! An error states the next step on a line that starts with `hint: `. Those lines are gathered
-//! from the whole chain of causes and printed last.
+//! from the whole chain of causes and printed last, with the deepest cause's first.
 
 use std::{io, process::ExitCode};
 
@@ -55,6 +55,7 @@ pub(crate) fn describe(error: &anyhow::Error) -> (String, Vec<String>) {
             .nth(1)
             .is_some_and(|line| line.starts_with(' '));
         let indent = if is_indented { "" } else { "  " };
+        let outer_hints = std::mem::take(&mut hints);
         for (number, line) in cause.lines().enumerate() {
             match line.strip_prefix("hint: ") {
                 Some(hint) => hints.push(hint.to_owned()),
@@ -63,6 +64,7 @@ pub(crate) fn describe(error: &anyhow::Error) -> (String, Vec<String>) {
                 None => lines.push(format!("{indent}{line}").trim_end().to_owned()),
             }
         }
+        hints.extend(outer_hints);
         previous = cause;
     }
     hints.dedup();

@@ -29,6 +29,8 @@ fn no_build_message_or_stored_file_has_a_secret() {
         format!("{{ env; cat {netrc:?} {secret:?} {settings:?}; echo told; }} 2>&1 | tee $out/all");
     let tell = format!("set +e; {tell}");
     let source = site.archive_at(&server.url(), "toy-1", &[("file", "")]);
+    let archive = fs_err::read(site.path("sources/toy-1.tar.gz")).unwrap();
+    site.write("sources/toy/toy-1.tar.gz", archive);
     site.add(recipe("toy").source("1", &source).shell(&tell));
 
     let mut said = String::new();

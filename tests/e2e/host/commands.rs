@@ -68,6 +68,17 @@ fn a_package_is_added_listed_and_removed() {
 }
 
 #[test]
+fn one_version_is_removed_and_the_others_stay() {
+    let site = site_with_tool("2.5");
+    site.shell_program("apps/new/bin/tool", "echo tool 3.1");
+    site.ok("host add tool --prefix apps/tool");
+    site.ok("host add tool --prefix apps/new");
+    assert_eq!(site.run("host remove tool@4").code, Some(1));
+    site.ok("host remove tool@2");
+    assert_snapshot!(declared(&site), @"tool@3.1 in [SITE]/apps/new");
+}
+
+#[test]
 fn path_is_searched_but_for_shims() {
     let site = site_with_tool("2.5");
     site.shell_program("user/.pyenv/shims/tool", "echo tool 6.6");
@@ -252,8 +263,8 @@ fn a_python_that_will_not_do_is_named() {
     --- stderr
     error: cannot start Python
       caused by: /bin/false is not Python 3.6 or newer
-    hint: `hstore doctor` shows what this machine lacks
     hint: correct HSTORE_PYTHON or the setting `python`
+    hint: `hstore doctor` shows what this machine lacks
     --- exit 1
     ");
 }

@@ -38,7 +38,18 @@ fn a_home_of_format_1_is_read() {
         "cache list",
         "mirror list",
     ];
-    assert_snapshot!(queries.map(|query| site.run(query).to_string()).concat(), @"");
+    assert_snapshot!(queries.map(|query| site.run(query).to_string()).concat(), @r"
+    --- stderr
+        Verified 3 entries and 2 generations
+    /[HASH]  app@1.0
+    /[HASH]  app@2.0
+    /[HASH]  lib@1.0  pinned  +shared kinds:=a,b
+    default, generation 2
+      /[HASH]  app@2.0  asked for as `app@2`
+    changed app@1.0 to app@2.0
+    shared  /proc/self/cwd/home/../cache  trusts `fixture`
+    sources  /proc/self/cwd/home/../sources
+    ");
     assert_eq!(site.ok("config get jobs"), "2");
     assert_eq!(site.json("key list --json")[0]["signs_new_entries"], true);
     assert!(site.ok("host list").contains("tool@3.1"));
@@ -54,7 +65,7 @@ fn a_home_of_format_1_is_changed() {
     site.ok("remove app");
     site.ok("profile prune");
     site.ok("gc");
-    assert_snapshot!(site.run("list"), @"");
+    assert_snapshot!(site.run("list"), @r"/[HASH]  lib@1.0  pinned  +shared kinds:=a,b");
 }
 
 #[test]
@@ -100,7 +111,11 @@ fn each_newer_format_is_refused_as_such() {
         for file in files.filter(|file| file.file_name() == name) {
             let text = fs_err::read_to_string(file.path()).unwrap();
             fs_err::set_permissions(file.path(), PermissionsExt::from_mode(0o600)).unwrap();
-            fs_err::write(file.path(), &*version.replace(&text, "${1}2")).unwrap();
+            let newer = match version.is_match(&text) {
+                true => version.replace(&text, "${1}2").into(),
+                false => format!("format = 2\n{text}"),
+            };
+            fs_err::write(file.path(), newer).unwrap();
         }
         let outcome = site.run(command);
         assert!(

@@ -43,7 +43,28 @@ fn what_does_not_exist_is_named_with_the_next_step() {
         "profile history -p wrok",
         "lock --roots",
     ];
-    assert_snapshot!(told(&site, &commands), @"");
+    assert_snapshot!(told(&site, &commands), @r"
+    $ spec toy --recipe repo
+    error: repo is not a file
+    hint: `--recipe` takes one package.py, and `hstore repo add` a folder of them
+    --- exit 1
+    $ spec toy --source toy=tree
+    error: tree does not exist
+    hint: `--source toy=PATH` takes a folder or an archive
+    --- exit 1
+    $ host import packages.yaml
+    error: packages.yaml does not exist
+    hint: a user's own is usually ~/.spack/packages.yaml
+    --- exit 1
+    $ profile history -p wrok
+    error: there is no profile `wrok`
+    hint: `hstore profile list` shows them
+    --- exit 1
+    $ lock --roots
+    error: hstore.toml has the unknown key `root`
+    hint: did you mean `roots`?
+    --- exit 1
+    ");
 }
 
 #[test]
@@ -54,7 +75,21 @@ fn a_setting_that_its_component_refuses_is_reported_at_once_and_by_doctor() {
         "config unset executor",
         "config set slurm.cpu 4",
     ];
-    assert_snapshot!(told(&Site::new(), &commands), @"");
+    assert_snapshot!(told(&Site::new(), &commands), @r"
+    $ config set executor pbs
+    warning: the `executor` setting is `pbs`
+    hint: it may be `local` or `slurm`
+    $ doctor
+    error  settings  the `executor` setting is `pbs`
+                     hint: it may be `local` or `slurm`
+    --- exit 1
+    $ config unset executor
+    $ config set slurm.cpu 4
+    warning: cannot use [SITE]/home/config.toml:2
+      caused by: unknown field `cpu`, expected one of `partition`, `account`, `time`, `memory`, `cpus`, `options`, `max_jobs`
+      cpu = 4
+      ^^^
+    ");
 }
 
 #[test]
@@ -68,7 +103,19 @@ fn a_dry_run_changes_nothing() {
         "list",
         "profile list",
     ];
-    assert_snapshot!(told(&site, &commands), @"");
+    assert_snapshot!(told(&site, &commands), @r"
+    $ remove --dry-run toy
+    removed toy@1.0
+    note: this is a dry run, so the profile is as it was
+    $ sync --dry-run
+    build  /[HASH]  other@1.0 build_system=generic
+            Plan 1 to build
+    $ list
+    /[HASH]  toy@1.0
+    $ profile list
+    default, generation 1
+      /[HASH]  toy@1.0  asked for as `toy`
+    ");
     assert!(!site.path("hstore.lock").exists());
 }
 

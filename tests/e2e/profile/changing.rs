@@ -75,6 +75,8 @@ fn every_change_gives_its_own_tree_and_environment_and_can_be_undone() {
     => lib 1.0 < app 1, helper 1.0, other 1.0; APP_VERSION="1"
     $ upgrade --dry-run
     changed app@1 to app@2
+    --- stderr
+    note: this is a dry run, so the profile is as it was
     => lib 1.0 < app 1, helper 1.0, other 1.0; APP_VERSION="1"
     $ upgrade
     --- stderr

@@ -72,8 +72,10 @@ fn json_has_the_roots_first() {
               "virtuals": []
             }
           ],
+          "download_size": null,
           "external": false,
           "flags": {},
+          "git_ref": null,
           "hash": "[HASH]",
           "name": "tool",
           "namespace": "toy",
@@ -94,8 +96,10 @@ fn json_has_the_roots_first() {
         },
         {
           "deps": [],
+          "download_size": null,
           "external": false,
           "flags": {},
+          "git_ref": null,
           "hash": "[HASH]",
           "name": "lib",
           "namespace": "toy",

@@ -138,6 +138,7 @@ fn what_is_no_repository_is_refused_and_not_recorded() {
     --- exit 1
     --- stderr
     error: fetching http://SERVER/recipes.git needs the network, and `offline` is set
+    hint: clone it elsewhere, and add the clone's folder
     --- exit 1
     ");
     assert!(!site.home().join("config.toml").exists());

@@ -46,7 +46,16 @@ fn an_enormous_file_is_not_read() {
         enormous(&site, file);
         refusal(&site, command)
     });
-    assert_snapshot!(refusals.join("\n"), @"x");
+    assert_snapshot!(refusals.join("\n"), @r"
+    is over the limit of 4 MiB
+    is over the limit of 4 MiB
+    is over the limit of 64 MiB
+    is over the limit of 4 MiB
+    [SITE]/repo/repo.yaml is over the limit of 64 KiB
+    [SITE]/repo/packages/toy/package.py is over the limit of 2 MiB
+    [SITE]/repo/packages/toy/fix.patch is over the limit of 65536 KiB
+      [SITE]/sources/toy-1.tar.gz is larger than the limit of 68719476736 bytes
+    ");
 }
 
 #[test]
@@ -95,5 +104,13 @@ fn a_small_file_cannot_stand_for_an_enormous_one() {
         site.write("40.yaml", "");
         refusal(&site, "lock --roots")
     });
-    assert_snapshot!(refusals.join("\n"), @"x");
+    assert_snapshot!(refusals.join("\n"), @r"
+    cannot recurse further; max recursion depth met
+    recursion limit exceeded
+    recursion limit exceeded
+    the file passes the limit of 200000 values, with its aliases written out
+    this makes more than 100000 specs
+    a spec may have at most 4096 parts
+    the includes pass the limit of 1000 files, or of 64 in a chain
+    ");
 }

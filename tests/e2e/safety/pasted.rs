@@ -36,7 +36,27 @@ fn a_file_that_looks_right_and_is_not_is_explained() {
         let outcome = site.run("search toy");
         outcome.steady(&outcome.stderr)
     });
-    assert_snapshot!(errors.concat(), @"x");
+    assert_snapshot!(errors.concat(), @r"
+    error: [SITE]/home/config.toml:2: this is not UTF-8 text
+    hint: save the file as UTF-8
+    error: cannot use [SITE]/home/config.toml:1
+      caused by: string values must be quoted, expected literal string
+      target = “zen3”
+               ^^^^^^
+    hint: this line holds a curly quote; type a straight one
+    error: cannot use the repository `toy`
+      caused by: cannot use [SITE]/repo/repo.yaml: it is not UTF-8 text
+    hint: save the file as UTF-8
+    hint: `hstore repo remove toy` forgets it
+    error: cannot use the repository `toy`
+      caused by: cannot use [SITE]/repo/repo.yaml: expected mapping start at line 2, column 3
+    hint: line 2 holds a no-break or invisible space; type an ordinary one
+    hint: `hstore repo remove toy` forgets it
+    error: cannot use the repository `toy`
+      caused by: cannot use [SITE]/repo/repo.yaml: while parsing a block mapping, did not find expected key at line 3, column 3
+    hint: indent with spaces, never tabs
+    hint: `hstore repo remove toy` forgets it
+    ");
 }
 
 #[test]

@@ -27,6 +27,9 @@ const PACKAGES: [&str; 8] = ["pa", "pb", "pc", "pd", "pe", "pf", "pg", "ph"];
 /// One operation in this many is marked to be killed.
 const KILL_ODDS: u64 = 6;
 
+/// What a worker is told until its first install has ended.
+const NO_PROFILE: &str = "there is no profile";
+
 /// Gives a worker's number a command that runs a program on that worker's host.
 pub(super) type Launcher<'a> = &'a (dyn Fn(u64, &Path) -> Command + Sync);
 
@@ -149,7 +152,7 @@ impl Worker<'_> {
             }),
             10 => self.change(
                 &format!("remove {own} {common}"),
-                &["is not installed", "is empty"],
+                &["is not installed", "is empty", NO_PROFILE],
                 |programs| programs.retain(|name| name != common),
             ),
             11 => {
@@ -159,9 +162,13 @@ impl Worker<'_> {
             }
             12 | 13 => drop(self.attempt(
                 &format!("profile rollback {own}"),
-                &["no earlier generation"],
+                &["no earlier generation", NO_PROFILE],
             )),
-            14 => self.change(&format!("profile prune --keep 2 {own}"), &[], |_| ()),
+            14 => self.change(
+                &format!("profile prune --keep 2 {own}"),
+                &[NO_PROFILE],
+                |_| (),
+            ),
             15 | 16 => {
                 drop(self.attempt(&format!("cache push shared/cache {any}"), &["installed"]))
             }

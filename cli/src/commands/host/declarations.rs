@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result};
 use hstore_builder::host::Installation;
-use hstore_spec::{EnvOp, External, Spec};
+use hstore_spec::{EnvOp, External, Spec, Version, VersionSet};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
 use super::name;
@@ -35,6 +35,25 @@ impl Context {
                 .for_each(|entry| describe(installation, entry));
         }
         Ok(())
+    }
+
+    /// Takes the externals of `name` whose version is among `versions` out of the home's list, and
+    /// says whether there were any.
+    pub(super) fn withdraw(
+        &self,
+        document: &mut DocumentMut,
+        name: &str,
+        versions: &VersionSet,
+    ) -> Result<bool> {
+        let mut edited = document.clone();
+        let entries = self.entries(&mut edited, name)?;
+        let count = entries.len();
+        entries.retain(|entry| !version(entry).is_some_and(|version| versions.contains(&version)));
+        let has_shrunk = entries.len() < count;
+        if has_shrunk {
+            *document = edited;
+        }
+        Ok(has_shrunk)
     }
 
     /// The list of externals for `name` in the home's file. A list replaces those of weaker
@@ -102,13 +121,13 @@ fn is_at(entry: &Table, external: &External) -> bool {
 }
 
 fn is_same(entry: &Table, installation: &Installation) -> bool {
-    let spec = entry
-        .get("spec")
-        .and_then(Item::as_str)
-        .and_then(|spec| spec.parse::<Spec>().ok());
-    let is_version =
-        |spec: Spec| spec.versions.as_single() == installation.spec.versions.as_single();
-    is_at(entry, &installation.external) && spec.is_some_and(is_version)
+    is_at(entry, &installation.external)
+        && version(entry).as_ref() == installation.spec.versions.as_single()
+}
+
+fn version(entry: &Table) -> Option<Version> {
+    let spec: Spec = entry.get("spec")?.as_str()?.parse().ok()?;
+    spec.versions.as_single().cloned()
 }
 
 fn describe(Installation { spec, external }: &Installation, entry: &mut Table) {

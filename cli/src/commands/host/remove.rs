@@ -1,32 +1,40 @@
 //! `hstore host remove`: withdraws the declaration of externals.
 
 use anyhow::{Result, bail};
+use hstore_spec::VersionSet;
 
+use crate::arguments::parse_specs;
 use crate::context::Context;
 
 #[derive(clap::Args)]
 pub(crate) struct Remove {
-    /// The packages, each with all of its versions
+    /// The packages: `python` with all of its versions, or `python@3.11` with those alone
     #[arg(required = true, value_name = "PACKAGE")]
-    names: Vec<String>,
+    specs: Vec<String>,
 }
 
 impl Remove {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        for name in &self.names {
+        let settings = &context.settings;
+        for spec in parse_specs(&self.specs)? {
+            let name = spec.name.as_deref().unwrap_or_default();
             let path = ["packages", name, "externals"];
-            if !context.settings.unset(&path)? {
-                match context.settings.layer_of(&path) {
-                    Some(layer) => bail!(
-                        "`{name}` is declared in {}\nhint: edit that file",
-                        layer.origin
-                    ),
-                    None => bail!(
-                        "`{name}` is not declared as an external\nhint: `hstore host list` shows those that are"
-                    ),
-                }
+            let is_whole = spec.versions == VersionSet::any();
+            let is_removed = if is_whole {
+                settings.unset(&path)?
+            } else {
+                settings.edit(|document| context.withdraw(document, name, &spec.versions))?
+            };
+            match settings.layer_of(&path) {
+                _ if is_removed => context.ui.status("Removed", &spec),
+                Some(layer) if is_whole => bail!(
+                    "`{name}` is declared in {}\nhint: edit that file",
+                    layer.origin
+                ),
+                _ => bail!(
+                    "`{spec}` is not declared as an external\nhint: `hstore host list` shows those that are"
+                ),
             }
-            context.ui.status("Removed", name);
         }
         Ok(())
     }

@@ -239,6 +239,10 @@ impl Edit {
             let comparison = preview(seen.as_ref(), &members);
             if comparison.changes.is_empty() {
                 context.ui.note("nothing would change");
+            } else {
+                context
+                    .ui
+                    .note("this is a dry run, so the profile is as it was");
             }
             return comparison.print(&context.ui, self.json);
         }
