@@ -1,5 +1,7 @@
 //! Crashes, full disks and odd filesystems.
 
+#![expect(clippy::print_stderr, reason = "a failed run says how far it came")]
+
 mod filesystems;
 mod hygiene;
 mod limits;
