@@ -133,7 +133,7 @@ impl Report {
 
     fn advise(&self, lack: &Lack, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.entry.name();
-        let provider = match (lack, &self.provider) {
+        let providers = match (lack, &self.provider) {
             (Lack::Network, _) => {
                 return write!(
                     f,
@@ -148,33 +148,36 @@ impl Report {
                 );
             }
             (Lack::Memory, _) => return write!(f, "\nhint: memory ran out; try a lower `-j`"),
+            (Lack::BuildTools(names), _) => {
+                write!(f, "\nhint: {name} needs {lack} to build from this source")?;
+                names.iter().map(String::as_str).collect()
+            }
             (_, Some(provider)) => {
                 write!(
                     f,
                     "\nhint: {name} needs {lack}, which no dependency gives it; `{provider}` should"
                 )?;
-                provider.as_str()
+                vec![provider.as_str()]
             }
             (_, None) => {
                 write!(
                     f,
                     "\nhint: {name} needs {lack}, which no dependency gives it; `hstore search` may find a package that does"
                 )?;
-                "PACKAGE"
+                vec!["PACKAGE"]
             }
         };
         let is_tool = matches!(
             lack,
-            Lack::Tool(_) | Lack::PerlModule(_) | Lack::PythonModule(_)
+            Lack::Tool(_) | Lack::BuildTools(_) | Lack::PerlModule(_) | Lack::PythonModule(_)
         );
-        let dependency = match is_tool || LANGUAGES.contains(&provider) {
+        let dependency = |provider| match is_tool || LANGUAGES.contains(&provider) {
             true => format!(r#"{{spec = "{provider}", type = "build"}}"#),
             false => format!(r#""{provider}""#),
         };
-        let list = [&self.added[..], &[dependency]]
-            .concat()
-            .join(", ")
-            .replace('\'', r"'\''");
+        let mut list = self.added.clone();
+        list.extend(providers.into_iter().map(dependency));
+        let list = list.join(", ").replace('\'', r"'\''");
         write!(
             f,
             "\nhint: declare it in the recipe, or run `hstore config set packages.{name}.dependencies '[{list}]'`"

@@ -42,8 +42,8 @@ pub enum Error {
     #[error("`{spec}` is not at {}\nhint: {LOOK_AGAIN}", .prefix.display())]
     MissingExternal { spec: String, prefix: PathBuf },
     #[error(
-        "cannot tell which files in {} belong to `{name}`\n\
-         hint: run `hstore host add {name}`, with `--file PATH` for any that it does not find",
+        "cannot tell which files in {0} belong to `{name}`\n\
+         hint: name a header or a library of it: `hstore host add {name}@VERSION --prefix {0} --file PATH`",
         .prefix.display()
     )]
     UnknownFiles { name: String, prefix: PathBuf },

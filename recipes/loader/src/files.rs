@@ -85,7 +85,10 @@ pub(crate) fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let metadata = fs_err::metadata(path)?;
     let fault = match metadata.len() {
         _ if !metadata.is_file() => "is not a regular file".into(),
-        size if size > limit => format!("is over the limit of {} KiB", limit >> 10),
+        size if size > limit => match limit >> 20 {
+            0 => format!("is over the limit of {} KiB", limit >> 10),
+            mebibytes => format!("is over the limit of {mebibytes} MiB"),
+        },
         _ => return fs_err::read(path),
     };
     Err(io::Error::new(

@@ -73,7 +73,8 @@ pub(super) fn restore_links(
     Ok(())
 }
 
-fn remove_half_written(store: &Store, report: Report<'_>) -> Result<()> {
+/// Removes unfinished files from the home, which may have settings and downloads before it has a store.
+pub(super) fn remove_half_written(store: &Store, report: Report<'_>) -> Result<()> {
     let home = store.typed_root().home();
     let mut directories = vec![home.to_owned(), store.area(Area::Summaries)];
     directories.extend(

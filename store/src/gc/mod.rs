@@ -71,6 +71,7 @@ pub fn collect(
 ) -> Result<Vec<Garbage>> {
     let mut deleted = Vec::new();
     if !store.exists() {
+        leftovers::remove_half_written(store, report)?;
         return Ok(deleted);
     }
     loop {

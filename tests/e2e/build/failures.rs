@@ -123,6 +123,16 @@ fn the_hint_for_a_missing_header_mends_the_build() {
 }
 
 #[test]
+fn tools_that_a_build_system_asks_for_are_added_together() {
+    let ask = "raise RuntimeError('no script: missing dependencies: autoconf, libtool.')";
+    let site = Site::new().with(recipe("toy").install(ask));
+    assert_snapshot!(hints(&site, "realise toy"), @r#"
+    hint: toy needs `autoconf`, `libtool` to build from this source
+    hint: declare it in the recipe, or run `hstore config set packages.toy.dependencies '[{spec = "autoconf", type = "build"}, {spec = "libtool", type = "build"}]'`
+    "#);
+}
+
+#[test]
 fn an_installed_entry_that_has_the_tool_is_named() {
     let kit = recipe("kit")
         .shell("mkdir $out/bin; echo '#!/bin/sh' > $out/bin/frob; chmod +x $out/bin/frob");

@@ -255,6 +255,14 @@ fn a_build_has_a_user_a_host_name_and_a_loopback_of_its_own() {
 }
 
 #[test]
+fn a_build_can_tell_debian_as_cmake_does_but_not_its_point_release() {
+    let script = "{ cat /etc/debian_version || true; } > $out/report";
+    let seen = Site::new().with(recipe("app").shell(script)).report("app");
+    let real = fs_err::read_to_string("/etc/debian_version").unwrap_or_default();
+    assert_eq!(seen.trim(), real.split('.').next().unwrap().trim());
+}
+
+#[test]
 fn a_descriptor_that_hstore_inherits_does_not_reach_a_build() {
     let site = Site::new().with(recipe("app").install(
         r#"import os

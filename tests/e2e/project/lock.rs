@@ -148,8 +148,8 @@ fn a_refusal_points_at_the_root_or_at_unify() {
       caused by: cannot solve `lib@1 lib@2`
       you asked for `lib@1`
       you asked for `lib@2`
-    hint: if they need not, set `unify` to `when_possible`
     hint: `lib@1 lib@1.0` solves
+    hint: if they need not, set `unify` to `when_possible`
     --- exit 1
     ");
 }

@@ -53,7 +53,7 @@ fn an_enormous_file_is_not_read() {
     is over the limit of 4 MiB
     [SITE]/repo/repo.yaml is over the limit of 64 KiB
     [SITE]/repo/packages/toy/package.py is over the limit of 2 MiB
-    [SITE]/repo/packages/toy/fix.patch is over the limit of 65536 KiB
+    [SITE]/repo/packages/toy/fix.patch is over the limit of 64 MiB
       [SITE]/sources/toy-1.tar.gz is larger than the limit of 68719476736 bytes
     ");
 }

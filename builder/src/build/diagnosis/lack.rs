@@ -15,6 +15,8 @@ pub(crate) enum Lack {
     Tool(String),
     /// A package, as pkg-config, CMake or Meson name it.
     Package(String),
+    /// Packages that a build system asks for by name, as it does to generate a configure script.
+    BuildTools(Vec<String>),
     /// A Perl module.
     PerlModule(String),
     /// A Python module.
@@ -66,6 +68,9 @@ const CAUSES: &[Sign] = &[
         r"The pkg-config script could not be found|Could NOT find PkgConfig",
         |_| Lack::Tool("pkg-config".into()),
     ),
+    (r"Error: .*missing dependencies: ([\w, -]+)\.$", |names| {
+        Lack::BuildTools(names.split(", ").map(String::from).collect())
+    }),
     (r"No package '(\S+)' found", Lack::Package),
     (r"Package '(\S+)', required by .* not found", Lack::Package),
     (r"^\s*Could NOT find (\w+)", Lack::Package),
@@ -104,6 +109,10 @@ const CAUSES: &[Sign] = &[
     ),
     (
         r"(?:ProcessError|CommandNotFoundError): (\S+): command not found",
+        Lack::Tool,
+    ),
+    (
+        r"(?i)\b(?:no|(?:cannot|can't|could not|unable to) find) (?:acceptable )?['`]?([\w+.-]+).* in (?:your |the )?\$?path\b",
         Lack::Tool,
     ),
 ];
@@ -172,6 +181,7 @@ impl fmt::Display for Lack {
             Self::Library(name) => write!(f, "the library `-l{name}`"),
             Self::Tool(name) => write!(f, "the program `{name}`"),
             Self::Package(name) => write!(f, "`{name}`"),
+            Self::BuildTools(names) => write!(f, "`{}`", names.join("`, `")),
             Self::PerlModule(name) => write!(f, "the Perl module `{name}`"),
             Self::PythonModule(name) => write!(f, "the Python module `{name}`"),
             Self::Network => f.write_str("the network"),
@@ -209,6 +219,8 @@ mod tests {
                 Library("z".into()),
             ),
             ("/bin/sh: 1: bison: not found", Tool("bison".into())),
+            ("looking... no g++ c++ in your path", Tool("g++".into())),
+            ("Cannot find 'flex' in $PATH", Tool("flex".into())),
             (
                 "./missing: line 81: makeinfo: command not found",
                 Tool("makeinfo".into()),

@@ -124,7 +124,7 @@ fn guesses(lack: &Lack) -> Vec<String> {
                 .map(|lead| recipe_name(&format!("{lead}{name}")))
                 .into();
         }
-        Lack::Network | Lack::Space | Lack::Memory => Vec::new(),
+        Lack::BuildTools(_) | Lack::Network | Lack::Space | Lack::Memory => Vec::new(),
     };
     let mut names = Vec::new();
     for stem in stems.into_iter().map(recipe_name) {

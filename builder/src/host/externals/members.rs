@@ -34,17 +34,15 @@ impl<'a> Members<'a> {
     ) -> Self {
         let namesakes = namesakes(name, prefix, &clues);
         let mut packages = database.owners(&clues);
-        if packages.is_empty() && matches!(probe::real(prefix).to_str(), Some("/" | "/usr")) {
-            let names = package_names(name);
-            let is_called = |package: &Package| {
-                [&package.name, &package.source]
-                    .iter()
-                    .any(|name| names.contains(&name.to_lowercase()))
-            };
-            packages = matching(database, is_called);
+        let is_system = matches!(probe::real(prefix).to_str(), Some("/" | "/usr"));
+        if packages.is_empty() && is_system {
+            packages = called(database, &package_names(name));
         }
         if packages.is_empty() {
             packages = database.owners(&namesakes);
+        }
+        if packages.is_empty() && is_system && namesakes.is_empty() && clues.is_empty() {
+            packages = called(database, &names_without_maker(name));
         }
         let mut loose: Vec<_> = clues
             .into_iter()
@@ -140,6 +138,31 @@ fn matching(database: &Database, is_wanted: impl Fn(&Package) -> bool) -> BTreeS
     (0..database.packages.len())
         .filter(|&package| is_wanted(&database.packages[package]))
         .collect()
+}
+
+fn called(database: &Database, names: &[String]) -> BTreeSet<usize> {
+    matching(database, |package| {
+        [&package.name, &package.source]
+            .iter()
+            .any(|name| names.contains(&name.to_lowercase()))
+    })
+}
+
+/// What distributions call the development files of a library whose recipe has its maker's name in
+/// front, as `netlib-lapack`, `intel-tbb` and `util-linux-uuid` do.
+fn names_without_maker(name: &str) -> Vec<String> {
+    match name.rsplit_once('-') {
+        Some((_, library))
+            if !["py-", "perl-", "r-"]
+                .iter()
+                .any(|kind| name.starts_with(kind)) =>
+        {
+            let names = ["", "lib"]
+                .map(|lead| ["dev", "devel"].map(|end| format!("{lead}{library}-{end}")));
+            names.concat()
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// What distributions call the software whose recipe is called `name`.
@@ -275,6 +298,15 @@ pub(super) fn binaries(prefix: &Path) -> Vec<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_makers_name_is_dropped_from_a_library_but_not_from_a_module() {
+        assert_eq!(
+            names_without_maker("util-linux-uuid"),
+            ["uuid-dev", "uuid-devel", "libuuid-dev", "libuuid-devel"]
+        );
+        assert_eq!(names_without_maker("py-yaml"), [""; 0]);
+    }
 
     #[test]
     fn without_a_database_a_package_is_told_from_its_neighbours_by_name() {

@@ -153,6 +153,7 @@ fn add_python(selection: &mut Selection, python: &Python) -> Result<()> {
 
 /// `whoami` and Python need a user, and `MPI_Init` an address for the host's name.
 fn add_settings(selection: &mut Selection) {
+    const DEBIAN_MARK: &str = "/etc/debian_version";
     let files = [
         (
             "passwd",
@@ -171,4 +172,9 @@ fn add_settings(selection: &mut Selection) {
         selection.create(Path::new("/etc").join(name), Item::Text(text));
     }
     selection.add("/etc/os-release");
+    // By this file CMake chooses `lib` over `lib64`. The point release is left out of the hash.
+    if let Ok(release) = fs_err::read_to_string(DEBIAN_MARK) {
+        let major = release.split('.').next().unwrap_or_default().trim();
+        selection.create(DEBIAN_MARK, Item::Text(format!("{major}\n")));
+    }
 }

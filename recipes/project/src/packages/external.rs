@@ -82,6 +82,12 @@ impl Reader<'_> {
                 .ignore_rest(&format!("{parent}.extra_attributes"), fields);
         }
         self.remarks.ignore_rest(&parent, fields);
+        if external == External::default() {
+            let error = item
+                .place
+                .error(format_args!("nothing says where `{spec}` is"));
+            return Err(error.hint("give the external a `prefix`, or `modules`"));
+        }
         Ok(DeclaredExternal {
             spec,
             external,

@@ -156,3 +156,12 @@ fn tree() -> impl Strategy<Value = String> {
         ]
     })
 }
+
+#[test]
+fn an_external_needs_a_place() {
+    let folder = yaml("packages:\n  cmake:\n    externals:\n    - spec: cmake@3.25\n      prefix:");
+    assert_eq!(
+        folder.error(),
+        "spack.yaml:4: nothing says where `cmake@3.25` is\nhint: give the external a `prefix`, or `modules`"
+    );
+}
