@@ -157,6 +157,14 @@ fn pasted_text_is_understood() {
 }
 
 #[test]
+fn capitals_hide_neither_an_old_compiler_name_nor_a_repeat() {
+    assert_eq!(
+        parse_request("a %Clang ^B@1 ^b+x").unwrap(),
+        [spec("a %llvm ^b@1+x")]
+    );
+}
+
+#[test]
 fn abstract_specs_compare() {
     assert!(
         spec("a@1.2+x y=p,q target=zen3 %gcc@12").satisfies(&spec("@1 y=p target=x86_64: ^gcc"))

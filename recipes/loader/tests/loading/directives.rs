@@ -201,6 +201,8 @@ def determine_variants(cls, exes, version):
         .open()
         .detect("tool", &search, &Unconfined("python3".into()))
         .unwrap();
+    let own = ["opt/bin/tool", "opt/bin/tool-1"].map(|name| bench.path(name));
+    assert_eq!(found[0].files, own);
     let found: Vec<_> = found
         .iter()
         .map(|it| {

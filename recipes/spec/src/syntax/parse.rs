@@ -46,13 +46,14 @@ impl FromStr for Spec {
 impl Spec {
     /// Parses any number of specs. Each bare name starts the next one.
     pub fn parse_many(text: &str) -> Result<Vec<Self>> {
+        Parser::new(text)?.specs()
+    }
+
+    /// The same, with each package's name in lower case.
+    pub(super) fn parse_typed(text: &str) -> Result<Vec<Self>> {
         let mut parser = Parser::new(text)?;
-        let mut specs = Vec::new();
-        parser.cursor.skip_space();
-        while parser.cursor.peek().is_some() {
-            specs.push(parser.spec()?);
-        }
-        Ok(specs)
+        parser.lowers_names = true;
+        parser.specs()
     }
 }
 
@@ -61,6 +62,7 @@ struct Parser<'a> {
     parts: usize,
     /// Whether this is the value of `when=`, which cannot hold another.
     in_condition: bool,
+    lowers_names: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -73,7 +75,17 @@ impl<'a> Parser<'a> {
             cursor,
             parts: 0,
             in_condition: false,
+            lowers_names: false,
         })
+    }
+
+    fn specs(mut self) -> Result<Vec<Spec>> {
+        let mut specs = Vec::new();
+        self.cursor.skip_space();
+        while self.cursor.peek().is_some() {
+            specs.push(self.spec()?);
+        }
+        Ok(specs)
     }
 
     fn only_spec(mut self) -> Result<Spec> {
@@ -212,6 +224,7 @@ impl<'a> Parser<'a> {
             _ => {
                 let parser = Parser {
                     in_condition: true,
+                    lowers_names: self.lowers_names,
                     ..Parser::new(&value)?
                 };
                 dep.when = Some(Box::new(
@@ -263,7 +276,11 @@ impl<'a> Parser<'a> {
                 .cursor
                 .error(start, "expected a package's name after the `.`"));
         }
-        (spec.namespace, spec.name) = (namespace.map(Name::from), Some(name.into()));
+        let mut name = Name::from(name);
+        if self.lowers_names {
+            name.make_ascii_lowercase();
+        }
+        (spec.namespace, spec.name) = (namespace.map(Name::from), Some(name));
         Ok(())
     }
 

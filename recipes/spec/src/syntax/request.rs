@@ -28,7 +28,7 @@ pub fn join_arguments(arguments: &[impl AsRef<str>]) -> String {
 /// may be those of a word processor.
 pub fn parse_request(text: &str) -> Result<Vec<Spec>, ParseError> {
     let text: String = text.chars().map(plain).collect();
-    let mut specs = Spec::parse_many(&text)?;
+    let specs = Spec::parse_typed(&text)?;
     let mut parts = specs.iter().flat_map(Spec::parts);
     if let Some(word) = parts.find_map(name_with_version) {
         let start = text.find(&word).unwrap_or_default();
@@ -38,7 +38,6 @@ pub fn parse_request(text: &str) -> Result<Vec<Spec>, ParseError> {
             text,
         });
     }
-    specs.iter_mut().for_each(lower_names);
     Ok(specs)
 }
 
@@ -59,13 +58,4 @@ fn plain(c: char) -> char {
         _ if is_odd_space(c) => ' ',
         _ => c,
     }
-}
-
-fn lower_names(spec: &mut Spec) {
-    if let Some(name) = &mut spec.name {
-        name.make_ascii_lowercase();
-    }
-    spec.deps
-        .iter_mut()
-        .for_each(|dep| lower_names(&mut dep.spec));
 }

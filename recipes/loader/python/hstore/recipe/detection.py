@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any, Dict, Iterator, List, Optional, Sequence
+from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
 
 from hstore.spec import Spec
 from hstore.tools import is_exe, tty
@@ -23,14 +23,14 @@ def detect(
     found: Dict[Any, Dict[str, Any]] = {}
     for directory in _distinct(directories):
         for prefix, files in _candidates(cls, directory):
-            for spec in _specs(cls, prefix, files):
+            for spec, own_files in _specs(cls, prefix, files):
                 place = spec.external_path or spec.extra_attributes.pop("prefix", prefix)
                 detected = {
                     "spec": str(spec),
                     "prefix": str(place),
                     "modules": spec.external_modules or [],
                     "attributes": spec.extra_attributes,
-                    "files": files,
+                    "files": own_files,
                 }
                 found.setdefault((str(spec), place), detected)
     return list(found.values())
@@ -74,16 +74,17 @@ def _prefix(directory: str, folders: Sequence[str]) -> str:
     return ("/".join(parts[: ends[-1]]) or "/") if ends else directory
 
 
-def _specs(cls: Any, prefix: str, files: List[str]) -> List[Spec]:
+def _specs(cls: Any, prefix: str, files: List[str]) -> List[Tuple[Spec, List[str]]]:
     if hasattr(cls, "determine_spec_details"):
         specs = _attempt(cls.determine_spec_details, prefix, set(files)) or []
+        found = [(spec, files) for spec in (specs if isinstance(specs, list) else [specs])]
     else:
-        specs = _attempt(_by_version, cls, prefix, files) or []
-    specs = specs if isinstance(specs, list) else [specs]
-    return [spec for spec in specs if _attempt(_validate, cls, spec)]
+        found = _attempt(_by_version, cls, prefix, files) or []
+    return [(spec, own_files) for spec, own_files in found if _attempt(_validate, cls, spec)]
 
 
-def _by_version(cls: Any, prefix: str, files: List[str]) -> List[Spec]:
+def _by_version(cls: Any, prefix: str, files: List[str]) -> List[Tuple[Spec, List[str]]]:
+    """Each spec, with only the files that tell its version: `libz` matches libzstd too."""
     if hasattr(cls, "filter_detected_exes"):
         files = cls.filter_detected_exes(prefix, files)
     versions: Dict[str, List[str]] = {}
@@ -101,9 +102,8 @@ def _by_version(cls: Any, prefix: str, files: List[str]) -> List[Spec]:
             variants = answer if isinstance(answer, str) else answer[0]
             text = f"{cls.name}@={version} {variants}"
             modules = attributes.pop("modules", None)
-            specs.append(
-                Spec.from_detection(text, extra_attributes=attributes, external_modules=modules)
-            )
+            spec = Spec.from_detection(text, extra_attributes=attributes, external_modules=modules)
+            specs.append((spec, versions[version]))
     return specs
 
 
