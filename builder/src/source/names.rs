@@ -98,10 +98,17 @@ fn versioned(source: &Source, ending: &str) -> String {
     ])
 }
 
-/// Where people put a file that they downloaded into a mirror.
-pub(super) fn by_file_name(source: &Source, archive: &Archive) -> [String; 2] {
+/// Where people put a file that they downloaded into a mirror. wget keeps a URL's query in the
+/// name, and curl and browsers drop it.
+pub(super) fn by_file_name(source: &Source, archive: &Archive) -> Vec<String> {
     let name = file_name(archive);
-    [key(&[&source.package, name]), key(&[name])]
+    let plain = name.split_once('?').map(|(plain, _)| plain);
+    let names = [name]
+        .into_iter()
+        .chain(plain.filter(|plain| !plain.is_empty()));
+    names
+        .flat_map(|name| [key(&[&source.package, name]), key(&[name])])
+        .collect()
 }
 
 /// Where a mirror keeps a commit, best first. Spack's name for it leaves out which submodules

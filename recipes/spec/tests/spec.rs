@@ -165,6 +165,17 @@ fn capitals_hide_neither_an_old_compiler_name_nor_a_repeat() {
 }
 
 #[test]
+fn a_git_reference_joins_an_exact_version_and_no_range() {
+    assert_eq!(spec("a ^b@git.main ^b@=2"), spec("a ^b@git.main=2"));
+    for text in ["a ^b@git.main ^b@2:", "a@1,git.main", "a@1:git.main"] {
+        assert_eq!(
+            parse_request(text).unwrap_err().message,
+            "a git reference takes no range; write `@git.REF=VERSION`"
+        );
+    }
+}
+
+#[test]
 fn abstract_specs_compare() {
     assert!(
         spec("a@1.2+x y=p,q target=zen3 %gcc@12").satisfies(&spec("@1 y=p target=x86_64: ^gcc"))

@@ -69,6 +69,16 @@ fn each_layout_of_a_mirror_is_found_and_a_false_listing_is_solved_around() {
 }
 
 #[test]
+fn a_file_saved_without_its_urls_query_is_found() {
+    let site = Site::new();
+    let archive = site.archive_at(&DeadEnd::new().url(), "pack", &[("file", "text")]);
+    let archive = archive.replace(".tar.gz", ".tar.gz?raw=true");
+    site.add(listing("toy").source("1", &archive));
+    site.ok("mirror add sources");
+    assert_eq!(found(&site.realise("--offline toy")), "./file:text\n");
+}
+
+#[test]
 fn a_mirror_on_a_server_is_asked_once_for_each_source_and_never_offline() {
     let (site, dead) = (Site::new(), DeadEnd::new());
     unreachable_toy(&site, &dead, &["2", "1"]);

@@ -75,9 +75,9 @@ fn nothing_runs_unconfined_unasked() {
       namespaces: user.max_user_namespaces is 0
       shared-network: user.max_user_namespaces is 0
       landlock: cannot use Landlock: the kernel does not offer it
-    hint: `hstore doctor` shows what this machine lacks
     hint: ask an administrator for `sysctl user.max_user_namespaces=15000`
     hint: `--sandbox=none` runs recipes and builds with all of your rights
+    hint: `hstore doctor` shows what this machine lacks
     --- exit 1
     ");
 }
@@ -89,9 +89,9 @@ fn a_tier_that_is_asked_for_is_never_traded_for_a_weaker_one() {
     --- stderr
     error: cannot start Python
       caused by: the `namespaces` sandbox does not work here: user.max_net_namespaces is 0
-    hint: `hstore doctor` shows what this machine lacks
     hint: ask an administrator for `sysctl user.max_net_namespaces=15000`
     hint: `--sandbox=none` runs recipes and builds with all of your rights
+    hint: `hstore doctor` shows what this machine lacks
     --- exit 1
     ");
 }

@@ -94,7 +94,10 @@ const CAUSES: &[Sign] = &[
         r"C compiler cannot create|no acceptable C compiler|No CMAKE_C_COMPILER",
         |_| Lack::Tool("cc".into()),
     ),
-    (r"No CMAKE_CXX_COMPILER", |_| Lack::Tool("c++".into())),
+    (
+        r"No CMAKE_CXX_COMPILER|C\+\+ preprocessor .* fails sanity|C\+\+ compiler cannot create",
+        |_| Lack::Tool("c++".into()),
+    ),
     (r"No CMAKE_Fortran_COMPILER", |_| {
         Lack::Tool("gfortran".into())
     }),
@@ -221,6 +224,10 @@ mod tests {
             ("/bin/sh: 1: bison: not found", Tool("bison".into())),
             ("looking... no g++ c++ in your path", Tool("g++".into())),
             ("Cannot find 'flex' in $PATH", Tool("flex".into())),
+            (
+                "configure: error: C++ preprocessor \"/lib/cpp\" fails sanity check",
+                Tool("c++".into()),
+            ),
             (
                 "./missing: line 81: makeinfo: command not found",
                 Tool("makeinfo".into()),

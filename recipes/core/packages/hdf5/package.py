@@ -22,6 +22,8 @@ class Hdf5(AutotoolsPackage):
     variant("tools", default=True, description="Build h5dump and the other programs")
 
     depends_on("c", type="build")
+    # Its configure script insists on a C++ compiler, though nothing here is built with one.
+    depends_on("cxx", type="build")
     depends_on("zlib-api")
     depends_on("mpi", when="+mpi")
 

@@ -15,7 +15,7 @@ use super::{
     cursor::{Cursor, continues_word, starts_word},
 };
 use crate::{
-    Arch, Dependency, FLAG_NAMES, FlagSpec, Name, Spec, VariantSpec, VersionSet, Wanted,
+    Arch, Dependency, FLAG_NAMES, FlagSpec, Name, Spec, VariantSpec, Version, VersionSet, Wanted,
     compare::agree,
 };
 
@@ -32,6 +32,8 @@ const OLD_COMPILER_NAMES: [(&str, &str); 5] = [
     ("oneapi", "intel-oneapi-compilers"),
     ("rocmcc", "llvm-amdgpu"),
 ];
+
+const REFERENCE_IN_RANGE: &str = "a git reference takes no range; write `@git.REF=VERSION`";
 
 type Result<T> = std::result::Result<T, ParseError>;
 
@@ -55,6 +57,14 @@ impl Spec {
         parser.lowers_names = true;
         parser.specs()
     }
+}
+
+/// Naming one dependency twice can bring these together, which no text could say again.
+fn has_reference_and_range(spec: &Spec) -> bool {
+    let is_exact = |version: &Version| spec.versions == VersionSet::exact(version.clone());
+    spec.git_ref.is_some()
+        && !spec.versions.is_any()
+        && !spec.versions.as_single().is_some_and(is_exact)
 }
 
 struct Parser<'a> {
@@ -102,9 +112,13 @@ impl<'a> Parser<'a> {
     /// Reads up to the end of the text, or up to the name that starts the next spec.
     fn spec(&mut self) -> Result<Spec> {
         self.parts = 0;
+        let start = self.cursor.at;
         let mut root = self.node()?;
         self.dependencies(&mut root, '%')?;
         self.dependencies(&mut root, '^')?;
+        if !root.deps.is_empty() && root.parts().into_iter().any(has_reference_and_range) {
+            return Err(self.cursor.error(start, REFERENCE_IN_RANGE));
+        }
         match self.cursor.peek() {
             Some(c) if !starts_word(c) => {
                 let shown = if c.is_control() {
@@ -324,15 +338,30 @@ impl<'a> Parser<'a> {
         })
     }
 
+    /// Reads one version, and says whether it looks like a git reference.
+    fn version(&mut self) -> bool {
+        let start = self.cursor;
+        let is_reference = self.git_ref().is_some();
+        self.cursor = start;
+        self.cursor.word();
+        is_reference
+    }
+
     fn version_list(&mut self) -> Result<()> {
         loop {
             self.count_part()?;
-            self.cursor.eat('=');
-            self.cursor.word();
+            let start = self.cursor.at;
+            let is_exact = self.cursor.eat('=');
+            let is_reference = self.version();
+            if is_reference && (!is_exact || self.cursor.peek() == Some(':')) {
+                return Err(self.cursor.error(start, REFERENCE_IN_RANGE));
+            }
             // In `@1.2:shared=true` the range is open, and a setting follows.
             if self.cursor.eat(':') && !self.cursor.at_setting() {
                 self.cursor.eat('=');
-                self.cursor.word();
+                if self.version() {
+                    return Err(self.cursor.error(start, REFERENCE_IN_RANGE));
+                }
             }
             let mut ahead = self.cursor;
             ahead.skip_space();
