@@ -9,9 +9,14 @@ mod slurm;
 mod wrapper;
 
 use std::io::{BufRead, BufReader, Read};
+use std::os::fd::OwnedFd;
+use std::os::unix::{net::UnixStream, process::CommandExt};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStderr, Stdio};
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
+
+use nix::sys::signal::{SigHandler, Signal, kill, signal};
+use nix::unistd::Pid;
 
 use crate::site::{Recipe, Site, recipe};
 
@@ -68,21 +73,23 @@ fn children(directory: &Path) -> Vec<PathBuf> {
 /// A command in the background. Dropping it kills it.
 struct Running {
     child: Child,
-    stderr: BufReader<ChildStderr>,
+    stderr: BufReader<UnixStream>,
     heard: String,
 }
 
 impl Site {
     fn start_in_background(&self, arguments: &str) -> Running {
         let mut command = self.command(arguments);
-        let mut child = command
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
+        // Unlike a pipe, a socket can give up on a command that hangs.
+        let (ours, theirs) = UnixStream::pair().unwrap();
+        ours.set_read_timeout(Some(PATIENCE)).unwrap();
+        command.stdout(Stdio::null()).stderr(OwnedFd::from(theirs));
+        // Tests that a script starts with `&` inherit an ignored SIGINT, which hstore respects.
+        // SAFETY: `signal` is async-signal-safe, and installs no handler.
+        unsafe { command.pre_exec(|| Ok(signal(Signal::SIGINT, SigHandler::SigDfl).map(drop)?)) };
         Running {
-            stderr: BufReader::new(child.stderr.take().unwrap()),
-            child,
+            stderr: BufReader::new(ours),
+            child: command.spawn().unwrap(),
             heard: String::new(),
         }
     }
@@ -139,12 +146,8 @@ impl Running {
         }
     }
 
-    fn signal(&self, signal: nix::sys::signal::Signal) {
-        nix::sys::signal::kill(
-            nix::unistd::Pid::from_raw(self.child.id().cast_signed()),
-            signal,
-        )
-        .unwrap();
+    fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.child.id().cast_signed()), signal).unwrap();
     }
 
     /// Waits for its end, and returns its status and all of its stderr.
