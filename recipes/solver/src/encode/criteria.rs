@@ -44,12 +44,10 @@ pub(super) enum Criterion {
     CompilerVersions,
     /// The version rank again, once for each edge, so that most edges lead to the newer copy.
     EdgeVersions,
-    /// The order in which offers and unranked providers are listed.
-    Listing,
 }
 
 impl Criterion {
-    pub(super) const COUNT: usize = Self::Listing as usize + 1;
+    pub(super) const COUNT: usize = Self::EdgeVersions as usize + 1;
 }
 
 impl Problem<'_> {
@@ -106,18 +104,31 @@ impl Problem<'_> {
         }
     }
 
+    /// Breaks the last ties of one slot by the order in which its `alternatives` are listed.
+    ///
+    /// Slots are settled one by one, nearest to the roots first. The least sum of their positions
+    /// would mean no more, and takes minutes to prove in a store with many rebuilds of one graph.
+    pub(super) fn charge_listing(&mut self, alternatives: impl IntoIterator<Item = Lit>) {
+        let steps = self.steps(alternatives.into_iter().zip(0..).collect());
+        let cost = |(lit, weight)| Cost {
+            lit,
+            weight: weight as u32,
+        };
+        self.listings.push(steps.into_iter().map(cost).collect());
+    }
+
     /// Finds the best model, or any that uses something unread: it would be wasted work to improve
     /// on that. Returns the roots that had to be left out, or `None` if there is no model with any.
     pub(crate) fn optimise(&mut self) -> Result<Option<Vec<usize>>, Exhausted> {
-        let free = self.costs.iter().flatten().map(|cost| !cost.lit);
-        self.sat.prefer(free.collect());
+        let costs = self.costs.iter().chain(&self.listings).flatten();
+        self.sat.prefer(costs.map(|cost| !cost.lit).collect());
         let Some(left_out) = self.admit_roots()? else {
             return Ok(None);
         };
         for criterion in 0..Criterion::COUNT {
             let is_settled = criterion > Criterion::Suppositions as usize || !self.is_supposing();
             if is_settled && self.slots.iter().any(|slot| self.sat.value(slot.unread)) {
-                break;
+                return Ok(Some(left_out));
             }
             if criterion == Criterion::EdgeVersions as usize {
                 self.charge_edge_versions();
@@ -129,6 +140,9 @@ impl Problem<'_> {
                 }
             }
             let costs = std::mem::take(&mut self.costs[criterion]);
+            minimise(self, &costs)?;
+        }
+        for costs in std::mem::take(&mut self.listings) {
             minimise(self, &costs)?;
         }
         Ok(Some(left_out))

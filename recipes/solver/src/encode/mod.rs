@@ -110,6 +110,8 @@ pub(crate) struct Problem<'a> {
     /// The slots of each name in the catalog.
     copies: Vec<Range<usize>>,
     costs: [Vec<Cost>; Criterion::COUNT],
+    /// The costs that break the last ties: one list for each slot that has alternatives.
+    listings: Vec<Vec<Cost>>,
     guards: Option<Guards>,
     reach: reach::Reach,
     propagations: Vec<propagation::Propagation<'a>>,
@@ -125,6 +127,7 @@ impl<'a> Problem<'a> {
             slots: vec![Slot::new("", None, Lit::TRUE)],
             copies: vec![0..0; catalog.len()],
             costs: std::array::from_fn(|_| Vec::new()),
+            listings: Vec::new(),
             guards: (purpose == Purpose::Explain).then(Guards::default),
             reach: Default::default(),
             propagations: Vec::new(),

@@ -153,8 +153,7 @@ impl<'a> Problem<'a> {
         self.charge_one_of(Criterion::Supply, supplies);
         let machines = weigh(self, &|_, offer| self.distance_of_machine(offer));
         self.charge_one_of(Criterion::ReusedMachines, machines);
-        let positions = weigh(self, &|position, _| position);
-        self.charge_one_of(Criterion::Listing, positions);
+        self.charge_listing(self.slots[slot].offers.clone());
 
         let versions = weigh(self, &|_, offer| offer.version);
         let variants = weigh(self, &|_, offer| {

@@ -198,10 +198,9 @@ impl<'a> Problem<'a> {
     }
 
     fn charge_providers(&mut self, slot: usize) {
-        let (mut built, mut roots, mut reused, mut listing) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut built, mut roots, mut reused) = (Vec::new(), Vec::new(), Vec::new());
         let providers = self.providers_named(slot, &Spec::default());
-        for (position, (provider, chosen)) in providers.into_iter().enumerate() {
+        for &(provider, chosen) in &providers {
             let (name, provider) = (self.slots[slot].name, &self.slots[provider]);
             let rank = self
                 .catalog
@@ -216,11 +215,10 @@ impl<'a> Problem<'a> {
             built.push((self.sat.and([chosen, is_new, !provider.root]), rank));
             roots.push((self.sat.and([chosen, is_new, provider.root]), rank));
             reused.push((self.sat.and([chosen, !is_new]), rank));
-            listing.push((chosen, position));
         }
         self.charge_one_of(Criterion::Providers, built);
         self.charge_one_of(Criterion::RootProvider, roots);
         self.charge_one_of(Criterion::ReusedProviders, reused);
-        self.charge_one_of(Criterion::Listing, listing);
+        self.charge_listing(providers.into_iter().map(|(_, chosen)| chosen));
     }
 }

@@ -54,6 +54,8 @@ pub(super) struct Engine {
     values: Vec<Option<bool>>,
     first_watch: Vec<u32>,
     watches: Vec<Watch>,
+    /// How many watches there were when they were last gathered.
+    gathered: usize,
     /// Clauses of three or more literals, each after its length. The first two are watched.
     arena: Vec<Lit>,
     variables: Vec<Variable>,
@@ -83,6 +85,7 @@ impl Engine {
             values: Vec::new(),
             first_watch: Vec::new(),
             watches: Vec::new(),
+            gathered: 0,
             arena: Vec::new(),
             variables: Vec::new(),
             trail: Vec::new(),
@@ -156,6 +159,24 @@ impl Engine {
         } else {
             Cause::Clause(clause)
         }
+    }
+
+    /// Lays each literal's watches side by side, in their order. Scattered as they are made, they
+    /// cost a large formula a cache miss each, in every search.
+    fn gather_watches(&mut self) {
+        let mut watches: Vec<Watch> = Vec::with_capacity(self.watches.capacity());
+        for first in self.first_watch.iter_mut().filter(|first| **first != NONE) {
+            let mut current = std::mem::replace(first, watches.len() as u32);
+            while current != NONE {
+                let mut watch = self.watches[current as usize];
+                current = watch.next;
+                if current != NONE {
+                    watch.next = watches.len() as u32 + 1;
+                }
+                watches.push(watch);
+            }
+        }
+        (self.gathered, self.watches) = (watches.len(), watches);
     }
 
     fn assign(&mut self, lit: Lit, cause: Cause) {
@@ -370,6 +391,9 @@ impl Engine {
 
     /// Finds a model in which `assumptions` hold, or else up to `most` cores among them.
     pub(super) fn solve(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
+        if self.watches.len() > 2 * self.gathered {
+            self.gather_watches();
+        }
         self.wish = 0;
         let answer = self.search(assumptions, most);
         self.backtrack(0);

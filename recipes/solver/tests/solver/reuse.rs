@@ -1,5 +1,6 @@
 //! Externals, installed builds and cached ones.
 
+use hstore_solver::Provider;
 use insta::assert_snapshot;
 
 use crate::world::World;
@@ -197,4 +198,23 @@ fn hundreds_of_builds_can_be_offered() {
     app@1 -> lib@1
     lib@1 size=123
     ");
+}
+
+#[test]
+fn of_many_rebuilds_of_one_graph_the_first_listed_root_is_taken_with_little_search() {
+    let libraries = || (0..20).map(|number| format!("lib{number}"));
+    let links: String = libraries().map(|name| format!("links {name}\n")).collect();
+    let recipes = libraries().map(|name| format!("{name}:\nversions 1\nopen night=0\n"));
+    let recipes: String = recipes.collect();
+    let mut world = World::new(&format!("{recipes}app:\nversions 1\n{links}"));
+    for night in 1..=40 {
+        let pins = libraries().map(|name| format!(" ^{name} night={night}"));
+        world.install(&format!("app{}", pins.collect::<String>()));
+    }
+    // A store lists by hash, so one package's order says nothing of another's.
+    world.builds.sort_by_key(|offer| offer.build.hash);
+    world.policy.budget = 500;
+
+    let first = world.builds("app")[0].build.hash;
+    assert_eq!(world.graph("app").unwrap()[0].hash, Some(first));
 }
