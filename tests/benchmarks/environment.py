@@ -6,6 +6,7 @@ indexed the recipes before it is timed. Nothing is built, and both run without a
 """
 
 import argparse
+import contextlib
 import json
 import os
 import re
@@ -107,7 +108,10 @@ def compare(arguments: argparse.Namespace, work: Path) -> None:
 
     def lock(name: str, roots: Sequence[str]) -> List[str]:
         folder = write_environment(work / name, repository, roots)
-        return [arguments.hstore, "lock", "--upgrade", folder]
+        # Like the peer, it starts with no lock.
+        with contextlib.suppress(FileNotFoundError):
+            Path(folder, "hstore.lock").unlink()
+        return [arguments.hstore, "lock", folder]
 
     def solves(name: str) -> bool:
         command = [*OFFLINE, *lock("alone", [name])]
