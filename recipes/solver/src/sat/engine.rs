@@ -54,8 +54,6 @@ pub(super) struct Engine {
     values: Vec<Option<bool>>,
     first_watch: Vec<u32>,
     watches: Vec<Watch>,
-    /// How many watches there were when they were last gathered.
-    gathered: usize,
     /// Clauses of three or more literals, each after its length. The first two are watched.
     arena: Vec<Lit>,
     variables: Vec<Variable>,
@@ -69,6 +67,8 @@ pub(super) struct Engine {
     recent_end: usize,
     /// No variable before this one is free.
     first_free: usize,
+    /// Whether a guess was made since the last conflict.
+    has_guessed: bool,
     is_contradictory: bool,
     /// By literal: the last model.
     pub(super) model: Vec<Option<bool>>,
@@ -85,7 +85,6 @@ impl Engine {
             values: Vec::new(),
             first_watch: Vec::new(),
             watches: Vec::new(),
-            gathered: 0,
             arena: Vec::new(),
             variables: Vec::new(),
             trail: Vec::new(),
@@ -95,6 +94,7 @@ impl Engine {
             recent: Vec::new(),
             recent_end: 0,
             first_free: 0,
+            has_guessed: false,
             is_contradictory: false,
             model: Vec::new(),
             previous_model: Vec::new(),
@@ -159,24 +159,6 @@ impl Engine {
         } else {
             Cause::Clause(clause)
         }
-    }
-
-    /// Lays each literal's watches side by side, in their order. Scattered as they are made, they
-    /// cost a large formula a cache miss each, in every search.
-    fn gather_watches(&mut self) {
-        let mut watches: Vec<Watch> = Vec::with_capacity(self.watches.capacity());
-        for first in self.first_watch.iter_mut().filter(|first| **first != NONE) {
-            let mut current = std::mem::replace(first, watches.len() as u32);
-            while current != NONE {
-                let mut watch = self.watches[current as usize];
-                current = watch.next;
-                if current != NONE {
-                    watch.next = watches.len() as u32 + 1;
-                }
-                watches.push(watch);
-            }
-        }
-        (self.gathered, self.watches) = (watches.len(), watches);
     }
 
     fn assign(&mut self, lit: Lit, cause: Cause) {
@@ -249,6 +231,7 @@ impl Engine {
     }
 
     fn guess(&mut self, lit: Lit) {
+        self.has_guessed = true;
         self.levels.push(Level {
             trail: self.trail.len(),
             wish: self.wish,
@@ -295,8 +278,11 @@ impl Engine {
     }
 
     /// Learns the clause at the conflict's first unique implication point, and jumps back to where
-    /// it applies.
-    fn learn(&mut self, (lit, cause): (Lit, Cause)) {
+    /// it applies, or with `steps_back` undoes only the last guess.
+    ///
+    /// A step spares making thousands of unrelated guesses again. The clause's literal then stands
+    /// too high and may be undone too early, but its watch still catches any breach.
+    fn learn(&mut self, (lit, cause): (Lit, Cause), steps_back: bool) {
         let level = self.levels.len() as u32;
         let (mut met, mut counted, mut open) = (Vec::new(), 0, 0);
         self.collect(Cause::Pair(lit), &mut met);
@@ -345,11 +331,11 @@ impl Engine {
             self.recent.push(lit.variable());
         }
 
-        self.backtrack(
-            learnt
-                .get(1)
-                .map_or(0, |lit| self.variables[lit.variable()].level as usize),
-        );
+        self.backtrack(match learnt.get(1) {
+            None => 0,
+            Some(_) if steps_back => level as usize - 1,
+            Some(lit) => self.variables[lit.variable()].level as usize,
+        });
         let cause = if learnt.len() > 1 {
             self.attach(&learnt)
         } else {
@@ -391,9 +377,6 @@ impl Engine {
 
     /// Finds a model in which `assumptions` hold, or else up to `most` cores among them.
     pub(super) fn solve(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
-        if self.watches.len() > 2 * self.gathered {
-            self.gather_watches();
-        }
         self.wish = 0;
         let answer = self.search(assumptions, most);
         self.backtrack(0);
@@ -446,7 +429,9 @@ impl Engine {
             self.is_contradictory = true;
             return Ok(());
         }
-        self.learn(conflict);
+        // A second conflict in a row lies deeper than the last guess.
+        let follows_guess = std::mem::take(&mut self.has_guessed);
+        self.learn(conflict, follows_guess && conflicts < PATIENCE);
         if conflicts >= PATIENCE && conflicts.is_multiple_of(RESTART) {
             self.backtrack(
                 self.levels
