@@ -15,6 +15,7 @@ pub mod fault;
 mod lock;
 mod owner;
 mod pending;
+mod staleness;
 mod tree;
 
 use std::ffi::CStr;
@@ -33,6 +34,7 @@ pub use lock::Lock;
 pub(crate) use owner::{Heartbeat, LEASE_EXPIRY, Owner};
 pub(crate) use pending::{NewFile, temporary_beside};
 pub use pending::{PendingDir, PendingFile, remove_abandoned};
+pub(crate) use staleness::{cache_lifetime, refresh};
 pub use tree::{flush_tree, remove_tree};
 
 /// The time of every sealed file: 2 January 1980, since zip archives can hold none before 1980.

@@ -115,7 +115,12 @@ impl Lease {
 
     /// The same as [`hold_all`](Self::hold_all), for entries that have to be there.
     pub fn require(&self, ids: &[EntryId]) -> Result<Vec<Entry>> {
-        let held = self.find_and_hold(ids)?.into_iter().zip(ids);
+        let mut found = self.find_and_hold(ids)?;
+        // This host may still remember the absence of an entry that another has made since.
+        if found.iter().any(Option::is_none) && disk::refresh(self.store().root()) {
+            found = self.find_and_hold(ids)?;
+        }
+        let held = found.into_iter().zip(ids);
         held.map(|(entry, id)| entry.ok_or_else(|| Error::Missing(id.clone().into())))
             .collect()
     }

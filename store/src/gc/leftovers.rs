@@ -89,6 +89,9 @@ pub(super) fn remove_half_written(store: &Store, report: Report<'_>) -> Result<(
             .iter()
             .map(|profile| profile.directory().to_owned()),
     );
+    let signatures = store.area(Area::Signatures);
+    let signed = disk::names(&signatures)?.into_iter();
+    directories.extend(signed.map(|hash| signatures.join(hash)));
     let downloads = WalkDir::new(home.join("sources"))
         .min_depth(1)
         .max_depth(3)

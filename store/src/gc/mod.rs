@@ -14,19 +14,12 @@ use std::time::Duration;
 use std::{io, thread};
 
 use hstore_spec::EntryHash;
-use nix::sys::statfs::{FUSE_SUPER_MAGIC, NFS_SUPER_MAGIC, statfs};
 
 use crate::disk::{self, Owner, fault};
 use crate::entry::{Area, Withdrawn};
 use crate::format::{EntryId, METADATA_DIRECTORY};
 use crate::{Error, Result, Store};
 use survey::Survey;
-
-/// NFS clients trust what they know of a directory for 60 s, unless it is mounted otherwise.
-const NFS_CACHE_LIFETIME: Duration = Duration::from_secs(65);
-
-/// FUSE filesystems choose their own, and few choose more than a second or two.
-const FUSE_CACHE_LIFETIME: Duration = Duration::from_secs(3);
 
 /// An entry that nothing needs.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -113,7 +106,7 @@ impl Round<'_> {
         }
         let wait = options
             .cache_lifetime
-            .unwrap_or_else(|| cache_lifetime(self.store));
+            .unwrap_or_else(|| disk::cache_lifetime(self.store.root()));
         if !wait.is_zero() {
             (self.report)(Event::Waiting(wait));
             thread::sleep(wait);
@@ -226,14 +219,5 @@ fn unless_full(outcome: Result<()>) -> Result<()> {
     match outcome {
         Err(Error::Io(error)) if disk::is_full(&error) => Ok(()),
         other => other,
-    }
-}
-
-/// Local filesystems, Lustre and GPFS show every host the same thing at once.
-fn cache_lifetime(store: &Store) -> Duration {
-    match statfs(store.root()).map(|found| found.filesystem_type()) {
-        Ok(NFS_SUPER_MAGIC) => NFS_CACHE_LIFETIME,
-        Ok(FUSE_SUPER_MAGIC) => FUSE_CACHE_LIFETIME,
-        _ => Duration::ZERO,
     }
 }

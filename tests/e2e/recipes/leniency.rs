@@ -61,6 +61,22 @@ fn a_loose_recipe_is_named_by_its_class_and_gets_a_compiler() {
 }
 
 #[test]
+fn a_new_recipe_with_no_language_gets_a_compiler_unless_it_rules_out_gcc() {
+    let site = Site::new();
+    let has_compiler = |conflict: &str| {
+        let text = format!(
+            "from spack_repo.builtin.build_systems.autotools import AutotoolsPackage\n\
+             from spack.package import *\n\
+             class Toy(AutotoolsPackage):\n  has_code = False\n  version('2')\n  conflicts({conflict})\n"
+        );
+        site.write("toy.py", text);
+        site.ok("spec --recipe toy.py toy").contains("gcc@")
+    };
+    let conflicts = ["'%gcc@:4'", "'%gcc', when='@1'", "'%gcc@5:'", "'%gcc'"];
+    assert_eq!(conflicts.map(has_compiler), [true, true, false, false]);
+}
+
+#[test]
 fn a_missing_patch_and_a_conflict_are_cited_where_they_stand() {
     let site = site();
     let refusal = |request| {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    stress,
+    stress, succeed,
     sweep::{BUILD, FAULTS, REPAIR, UPKEEP},
 };
 use crate::site::Site;
@@ -74,4 +74,25 @@ fn two_hosts_with_stale_caches_lose_nothing() {
         &|worker, program| mounts[worker as usize % 2].launch(&site, program),
         480,
     );
+}
+
+#[test]
+#[ignore = "needs bindfs and root; run by .ci/run"]
+fn a_host_that_remembers_an_entrys_absence_looks_again() {
+    let site = stress::site();
+    let node = Mount::new(&site, "node");
+    let on_node = |program: &Path, arguments: &[&str]| {
+        site.finish(node.launch(&site, program).args(arguments))
+            .success()
+    };
+    succeed(&site, "realise pa");
+    let entry = succeed(&site, "realise pb");
+    succeed(&site, "install pb");
+
+    let aside = format!("{entry}.aside");
+    fs_err::rename(&entry, &aside).unwrap();
+    on_node("test".as_ref(), &["!", "-e", &entry]);
+    fs_err::rename(&aside, &entry).unwrap();
+    on_node(super::binary().as_ref(), &["install", "pa"]);
+    assert!(site.home().join("profiles/default/bin/pb").exists());
 }

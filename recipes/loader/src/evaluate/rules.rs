@@ -234,6 +234,7 @@ fn assume_languages(rules: &mut Rules, is_version_1: bool) {
         _ if declares || is_compiler => &[],
         Some("bundle") => &[],
         _ if is_version_1 => &LANGUAGES,
+        _ if rules.conflicts.iter().any(rules_out_gcc) => &[],
         Some("autotools" | "cmake" | "makefile" | "meson") => &["c", "cxx"],
         Some("perl") => &["c"],
         _ => &[],
@@ -248,4 +249,18 @@ fn assume_languages(rules: &mut Rules, is_version_1: bool) {
             assumed: true,
             origin: Origin { file: 0, line: 1 },
         }));
+}
+
+/// Whether a conflict always holds against today's gcc. Its recipe cannot be counting on the host's
+/// compiler, and Spack solves it with none.
+fn rules_out_gcc(conflict: &ConflictRule) -> bool {
+    let [Dependency { spec: compiler, .. }] = conflict.spec.deps.as_slice() else {
+        return false;
+    };
+    let mut ranges = compiler.versions.ranges().iter();
+    compiler.name.as_deref() == Some("gcc")
+        && ranges.any(|range| range.high().is_none())
+        && conflict.spec.versions.is_any()
+        && conflict.spec.variants.is_empty()
+        && conflict.when.is_empty()
 }
