@@ -147,7 +147,11 @@ fn print(context: &Context, recipe: &Recipe, namespaces: &[&str]) -> Result<()> 
             [
                 rule.spec.to_string(),
                 rule.types.to_string(),
-                when(&rule.when),
+                if rule.assumed {
+                    "assumed".into()
+                } else {
+                    when(&rule.when)
+                },
             ]
         }),
     )?;
@@ -259,6 +263,7 @@ impl<'a> From<&'a Recipe> for Described<'a> {
             dependencies: rules
                 .dependencies
                 .iter()
+                .filter(|rule| !rule.assumed)
                 .filter_map(|rule| rule.spec.name.as_ref())
                 .collect(),
             provides: virtuals.filter_map(|spec| spec.name.as_ref()).collect(),

@@ -61,6 +61,12 @@ fn a_loose_recipe_is_named_by_its_class_and_gets_a_compiler() {
 }
 
 #[test]
+fn an_assumed_language_is_not_among_what_a_recipe_declares() {
+    let info = site().json("info --json --recipe 'downloads/some file.py' old-toy");
+    assert_eq!(info["dependencies"], serde_json::json!([]));
+}
+
+#[test]
 fn a_new_recipe_with_no_language_gets_a_compiler_unless_it_rules_out_gcc() {
     let site = Site::new();
     let has_compiler = |conflict: &str| {
