@@ -1,3 +1,5 @@
+import os
+
 from spack.package import *
 from spack_repo.core.build_systems.autotools import AutotoolsPackage
 from spack_repo.core.build_systems.detection import DetectedByVersion
@@ -33,6 +35,8 @@ class Ucx(AutotoolsPackage, DetectedByVersion):
 
     @when("@=1.13.1-ds")
     def autoreconf(self, spec, prefix):
+        # configure.ac lists the files of this directory, which the repack has renamed.
+        os.rename("debian.upstream", "debian")
         Executable("./autogen.sh")()
 
     def configure_args(self):
