@@ -78,19 +78,17 @@ pub fn check(store: &Store) -> Result<Findings> {
     Ok(findings)
 }
 
-/// Checks only some entries, which may be upstream.
+/// Checks only some entries, which may be upstream. One that is collected meanwhile is left out.
 pub fn check_entries(entries: &[Entry]) -> Result<Findings> {
-    let problems = entries
-        .iter()
-        .map(|entry| check_entry(entry.store(), entry.id(), Some(entry)));
-    let problems = problems
-        .filter_map(Result::transpose)
-        .collect::<Result<_>>()?;
-    Ok(Findings {
-        entries: entries.len(),
-        generations: 0,
-        problems,
-    })
+    let mut findings = Findings::default();
+    for entry in entries {
+        let problem = check_entry(entry.store(), entry.id(), Some(entry));
+        if disk::exists(entry.path())? {
+            findings.entries += 1;
+            findings.problems.extend(problem?);
+        }
+    }
+    Ok(findings)
 }
 
 /// Removes a directory that [`check`] found to be [debris](Problem::Debris), if it still is.

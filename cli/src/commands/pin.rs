@@ -85,8 +85,8 @@ fn list(context: &Context, json: bool) -> Result<()> {
 }
 
 fn add(context: &Context, words: &[String]) -> Result<()> {
-    let only = |spec: &Spec| match &context.installed(spec)?[..] {
-        [entry] => Ok(entry.id().clone()),
+    let only = |spec: &Spec| match &context.hold_installed(spec)?[..] {
+        [entry] => Ok(entry.clone()),
         [] => bail!(
             "no installed entry meets `{spec}`\nhint: `hstore realise {spec}` builds and pins it"
         ),
@@ -98,11 +98,11 @@ fn add(context: &Context, words: &[String]) -> Result<()> {
             )
         }
     };
-    let ids = parse_queries(words)?
+    let entries = parse_queries(words)?
         .iter()
         .map(only)
         .collect::<Result<Vec<_>>>()?;
-    for entry in context.lease()?.require(&ids)? {
+    for entry in entries {
         context.store()?.pin(&entry)?;
         context.ui.status("Pinned", entry.node());
     }

@@ -58,6 +58,16 @@ impl Context {
         entries.retain(|entry| satisfies(entry, spec));
         Ok(entries)
     }
+
+    /// The same as [`installed`](Self::installed), held against collection until the command ends.
+    pub(crate) fn hold_installed(&self, spec: &Spec) -> Result<Vec<Entry>> {
+        let listed = self.installed(spec)?;
+        // A lease would create the store.
+        if listed.is_empty() {
+            return Ok(listed);
+        }
+        Ok(self.lease()?.hold_survivors(&listed)?)
+    }
 }
 
 fn satisfies(entry: &Entry, spec: &Spec) -> bool {

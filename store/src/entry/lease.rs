@@ -125,6 +125,20 @@ impl Lease {
             .collect()
     }
 
+    /// Holds entries that were listed a moment ago, less those that have been collected since.
+    ///
+    /// A collection takes dependents first, so one that is still there has to be whole.
+    pub fn hold_survivors(&self, listed: &[Entry]) -> Result<Vec<Entry>> {
+        let ids: Vec<_> = listed.iter().map(|entry| entry.id().clone()).collect();
+        let mut survivors = Vec::new();
+        for (held, id) in self.find_and_hold(&ids)?.into_iter().zip(ids) {
+            if held.is_some() || self.store().locate(&id)?.is_some() {
+                survivors.push(id);
+            }
+        }
+        self.require(&survivors)
+    }
+
     /// Takes the lock on making an entry, unless a live process is already at it.
     pub fn try_lock(&self, hash: EntryHash) -> Result<Option<Lock>> {
         let locks = self.store().area(Area::Locks);

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use hstore_spec::DepTypes;
-use hstore_store::{Error, disk, gc};
+use hstore_store::{Error, disk, gc, verify};
 
 use crate::support::{Home, damage, package};
 
@@ -41,6 +41,25 @@ fn pins_generations_and_leases_keep_their_closures() {
     assert_eq!(home.collect(), ["installed", "libinstalled"]);
     assert!(home.store.names().unwrap().is_empty());
     home.assert_sound();
+}
+
+#[test]
+fn a_listing_loses_what_was_collected_since_but_does_not_hide_damage() {
+    let home = Home::new();
+    let library = home.add(&package("library", ":"));
+    let program = home.add(&package("program", ":").needs(&library, DepTypes::LINK));
+    let listed = [home.add(&package("unwanted", ":")), program.clone()];
+    home.store.pin(&program).unwrap();
+    assert_eq!(home.collect(), ["unwanted"]);
+    assert_eq!(home.lease().hold_survivors(&listed).unwrap(), listed[1..]);
+    let findings = verify::check_entries(&listed).unwrap();
+    assert_eq!((findings.entries, findings.problems.len()), (1, 0));
+
+    disk::remove_tree(library.path()).unwrap();
+    assert!(matches!(
+        home.lease().hold_survivors(&listed),
+        Err(Error::Missing(id)) if *id == *program.id()
+    ));
 }
 
 #[test]

@@ -97,22 +97,21 @@ impl Push {
     /// The entries to send, held against collection until the command ends.
     fn closure(&self, context: &Context) -> Result<Vec<Entry>> {
         let store = context.store()?;
-        let mut roots = if self.all {
-            store.entries()?
-        } else {
-            Vec::new()
-        };
-        roots.retain(|entry| entry.store().root() == store.root());
+        let mut roots = Vec::new();
+        if self.all {
+            let mut own = store.entries()?;
+            own.retain(|entry| entry.store().root() == store.root());
+            roots = context.lease()?.hold_survivors(&own)?;
+        }
         for spec in parse_queries(&self.specs)? {
-            let found = context.installed(&spec)?;
+            let found = context.hold_installed(&spec)?;
             ensure!(
                 !found.is_empty(),
                 "nothing installed meets `{spec}`\nhint: `hstore realise` builds it, and `hstore list` shows what is there"
             );
             roots.extend(found);
         }
-        let ids: Vec<_> = roots.iter().map(|entry| entry.id().clone()).collect();
-        let mut closure = store.closure(&context.lease()?.require(&ids)?)?;
+        let mut closure = store.closure(&roots)?;
         // An entry may lie both here and in a store that is used in place.
         let mut seen = std::collections::HashSet::new();
         closure.retain(|entry| seen.insert(entry.hash()));
