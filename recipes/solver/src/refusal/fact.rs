@@ -290,7 +290,7 @@ impl Fact {
             }
             Self::NoSource { package, available } => {
                 format!(
-                    "mirrors have the source of {package} only for {}",
+                    "the source of {package} is available only for {}",
                     list(available, "and")
                 )
             }

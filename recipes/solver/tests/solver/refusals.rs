@@ -158,7 +158,7 @@ fn only_sources_at_hand_are_built() {
     cannot solve `hdf5@1.14`
       you asked for `hdf5@1.14`
       hdf5 depends on `zlib@1.3:` when `@1.14:` (hdf5.py:9)
-      mirrors have the source of zlib only for 1.2
+      the source of zlib is available only for 1.2
     hint: `hstore mirror add URL` adds a mirror
     hint: `hdf5@1.12` solves
     ");
