@@ -100,7 +100,19 @@ chmod +x $out/bin/cmake"#;
 
 #[test]
 fn every_bundled_recipe_solves() {
-    let site = Site::new().env("HSTORE_MIRRORS_ONLY", "");
+    // OpenBLAS needs a Fortran compiler, which this machine may lack.
+    let site = Site::new()
+        .env("HSTORE_MIRRORS_ONLY", "")
+        .with(recipe("toyfc").body("provides('fortran')"));
+    let compiler = site.write("toyfc/bin/fc", "");
+    let external = format!(
+        "{{ spec = 'toyfc@1.0', prefix = {:?}, compilers = {{ fortran = {compiler:?} }} }}",
+        site.path("toyfc")
+    );
+    site.write(
+        "home/config.toml",
+        format!("packages.toyfc.externals = [{external}]"),
+    );
     let built = "autoconf automake cmake fftw gmake hdf5 hwloc libtool m4 mpich netpipe numactl \
                  openblas pkgconf ucx zlib";
     for name in built.split(' ') {

@@ -11,7 +11,7 @@ use crate::site::{Site, recipe};
 const MAPS: [&str; 5] = ["build_args", "compilers", "flags", "variables", "variants"];
 
 /// A command, and arguments with which it prints as much as it can. They run in this order.
-const QUERIES: [(&str, &str); 33] = [
+const QUERIES: [(&str, &str); 32] = [
     ("spec", "--args app cflags=-g"),
     ("realise", "--dry-run app"),
     ("graph", "app"),
@@ -42,7 +42,6 @@ const QUERIES: [(&str, &str); 33] = [
     ("mirror list", ""),
     ("key list", ""),
     ("host list", ""),
-    ("doctor", ""),
     ("config list", ""),
     ("config path", ""),
 ];
@@ -145,6 +144,11 @@ fn every_output_keeps_its_shape_and_the_manual_names_each_key() {
     describe("config get", "flush");
     fs_err::create_dir(site.path("home/store/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa-stray-1")).unwrap();
     describe("verify", "");
+    site.write(
+        "home/config.toml",
+        "packages.lib.externals = [{ spec = 'lib@9', prefix = '/gone' }]",
+    );
+    describe("doctor", "");
     assert_snapshot!("shapes", text);
 
     let manual = include_str!("../../../docs/formats.md");
@@ -164,7 +168,7 @@ fn every_command_that_takes_json_is_covered() {
         .filter_map(|section| section.lines().next())
         .collect();
     commands.retain(|command| QUERIES.iter().all(|(known, _)| known != command));
-    // The last two are described by themselves, and the flag is global to all of `config`.
+    // The flag is global to all of `config`, and the others need a setting or a fault to describe.
     assert_eq!(
         Vec::from_iter(commands),
         [
@@ -172,6 +176,7 @@ fn every_command_that_takes_json_is_covered() {
             "config get",
             "config set",
             "config unset",
+            "doctor",
             "verify"
         ]
     );

@@ -5,24 +5,23 @@ use crate::site::Site;
 
 impl Site {
     /// The files beneath a folder of the site, one a line, with a label for each short hash.
+    ///
+    /// Hashes differ between machines, so they have no part in the order.
     pub(super) fn files_under(&self, folder: &str) -> String {
         let root = self.path(folder);
-        let files = walkdir::WalkDir::new(&root)
-            .sort_by_file_name()
-            .into_iter()
-            .map(Result::unwrap);
+        let short_hash = regex::Regex::new(r"(\d)-[a-z2-7]{7}\b").unwrap();
         let line = |file: walkdir::DirEntry| {
-            format!("{}\n", file.path().strip_prefix(&root).unwrap().display())
+            let path = file.path().strip_prefix(&root).unwrap().to_str().unwrap();
+            self.steady(&format!("{}\n", short_hash.replace_all(path, "$1-[HASH]")))
         };
-        let text: String = files
+        let mut lines: Vec<_> = walkdir::WalkDir::new(&root)
+            .into_iter()
+            .map(Result::unwrap)
             .filter(|file| file.path().is_file())
             .map(line)
             .collect();
-        self.steady(
-            &regex::Regex::new(r"(\d)-[a-z2-7]{7}\b")
-                .unwrap()
-                .replace_all(&text, "$1-[HASH]"),
-        )
+        lines.sort();
+        lines.concat()
     }
 
     fn module(&self, path: &str) -> String {
