@@ -12,7 +12,9 @@ use std::{
 const EMBEDDED: [(&str, &str); 2] = [("python", ""), ("../core", "core")];
 
 /// The code that decides what an index holds. A change to any of it starts a new index.
-const SHAPES_INDEX: [&str; 11] = [
+const SHAPES_INDEX: [&str; 13] = [
+    "python/hstore/api",
+    "python/hstore/loading",
     "python/hstore/recipe",
     "python/hstore/spec",
     "python/hstore/version.py",

@@ -1,6 +1,6 @@
 //! The messages between a job and the Python that runs its recipe.
 //!
-//! One function of `hstore/build/main.py` is called, with a [`Request`] and the node's graph:
+//! One function of `hstore/job.py` is called, with a [`Request`] and the node's graph:
 //!
 //! | Function | Does | Answers |
 //! |---|---|---|

@@ -127,7 +127,7 @@ impl<'a> Session<'a> {
             .command(self.policy.clone().variables(&self.environment), program)
     }
 
-    /// Runs a function of `hstore.build.main`. When it returns, no process of the sandbox is left.
+    /// Runs a function of `hstore.job`. When it returns, no process of the sandbox is left.
     pub(super) fn call<T: DeserializeOwned>(
         &self,
         function: &str,
@@ -148,7 +148,7 @@ impl<'a> Session<'a> {
                 on_phase(phase);
             }
         };
-        let function = format!("build.main.{function}");
+        let function = format!("job.{function}");
         match python.call(
             &function,
             &self.request,

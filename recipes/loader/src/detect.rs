@@ -78,7 +78,7 @@ impl Recipes {
             "environment": search.environment,
         });
         let mut python = self.evaluator.start_python(confine, readable)?;
-        Ok(python.call("recipe.detection.detect", &arguments, None, &mut drop)?)
+        Ok(python.call("loading.detect.detect", &arguments, None, &mut drop)?)
     }
 
     /// Evaluates the Python expression of a `when:` in a `spack.yaml`, confined as a recipe is.

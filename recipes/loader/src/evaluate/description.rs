@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::{Archive, Fetch, Git, Placement, probe::Probe, python::Exception};
 
-/// The answer to `recipe.evaluate.recipe`.
+/// The answer to `loading.evaluate.recipe`.
 #[derive(Deserialize)]
 pub(super) struct Evaluation {
     pub outcome: Result<Description, Exception>,

@@ -158,7 +158,7 @@ impl Evaluator {
             let mut taken = worker.take().map_or_else(|| self.start_worker(), Ok)?;
             let answer = taken
                 .channel
-                .call("recipe.evaluate.recipe", &arguments, None, &mut drop);
+                .call("loading.evaluate.recipe", &arguments, None, &mut drop);
             match answer.map(|answer| {
                 assemble::record(
                     name,
@@ -202,7 +202,7 @@ impl Evaluator {
         let mut worker = self.start_worker()?;
         let answer = worker
             .channel
-            .call("recipe.evaluate.recipe", arguments, None, &mut drop)?;
+            .call("loading.evaluate.recipe", arguments, None, &mut drop)?;
         assemble::record(
             name,
             answer,
@@ -233,7 +233,7 @@ impl Evaluator {
             "variant": variant,
             "value": value,
         });
-        self.call("recipe.evaluate.accepts", &arguments)
+        self.call("loading.evaluate.accepts", &arguments)
     }
 
     /// Calls a function in a worker. If the idle one fails, it may only have ended meanwhile.
@@ -264,7 +264,7 @@ impl Evaluator {
             "seconds": self.limits.processor_time.as_secs_f64(),
             "memory": self.limits.memory,
         });
-        channel.call::<()>("recipe.evaluate.start", &arguments, None, &mut drop)?;
+        channel.call::<()>("loading.evaluate.start", &arguments, None, &mut drop)?;
         channel.limit_time(self.limits.time);
         Ok(Worker {
             channel,

@@ -20,6 +20,17 @@ from hstore.build.dependencies import get_cmake_prefix_path
 from hstore.build.environment import environment_modifications_for_specs
 from hstore.build.injection import ModuleChangePropagator
 from hstore.build.package import BuildMembers
+from hstore.build.testing import (
+    cache_extra_test_sources,
+    check_outputs,
+    compare_output,
+    compare_output_file,
+    compile_c_and_execute,
+    get_escaped_text_output,
+    install_test_root,
+    make_package_test_rpath,
+    test_part,
+)
 from hstore.build.wrapper import filter_compiler_wrappers
 
 # Already bound, so that `flag_handler = env_flags` in a class body does not make them methods.
@@ -35,6 +46,11 @@ __all__ = [
     "GenericBuilder",
     "ModuleChangePropagator",
     "build_system_flags",
+    "cache_extra_test_sources",
+    "check_outputs",
+    "compare_output",
+    "compare_output_file",
+    "compile_c_and_execute",
     "compiler_spec",
     "create_builder",
     "env_flags",
@@ -42,11 +58,15 @@ __all__ = [
     "execute_install_time_tests",
     "filter_compiler_wrappers",
     "get_cmake_prefix_path",
+    "get_escaped_text_output",
     "inject_flags",
+    "install_test_root",
+    "make_package_test_rpath",
     "microarchitecture_flags",
     "microarchitecture_flags_from_target",
     "on_package_attributes",
     "register_builder",
     "run_after",
     "run_before",
+    "test_part",
 ]

@@ -11,8 +11,8 @@ import functools
 from typing import Any, Callable, Dict, List, Sequence, Set
 
 from hstore.build.callbacks import run_after
-from hstore.build.injection import modules_of
 from hstore.build.package import BuildMembers
+from hstore.recipe.modules import modules_of
 from hstore.tools import EnvironmentModifications, InstallError
 
 _HOOKS = ("setup_build_environment", "setup_dependent_build_environment")

@@ -3,14 +3,8 @@
 import os
 from typing import Any, List, Optional, Sequence
 
+from hstore.recipe.modules import modules_of
 from hstore.tools import Executable, MakeExecutable, determine_number_of_jobs, force_symlink
-
-
-def modules_of(package: Any) -> List[Any]:
-    """The recipe's module, then those of the recipes and build systems that it derives from."""
-    from hstore.recipe import importer
-
-    return importer.modules_of(package if isinstance(package, type) else type(package))
 
 
 class ModuleChangePropagator:

@@ -5,8 +5,8 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 from hstore.build.compilers import CompilerFacade
 from hstore.build.dependencies import linked
-from hstore.build.injection import modules_of
 from hstore.build.stage import Stage
+from hstore.recipe.modules import modules_of
 from hstore.tools import (
     EnvironmentModifications,
     Executable,

@@ -1,1 +1,1 @@
-"""What a recipe is made of, how it is imported, and what hstore learns from it."""
+"""What a recipe declares: its directives, its variants and where its sources are."""

@@ -1,4 +1,4 @@
-"""Recognising installed software by a recipe's own methods. `detect.rs` calls this."""
+"""Recognising installed software by a recipe's own methods."""
 
 import os
 import re
@@ -12,14 +12,8 @@ _PROGRAM_FOLDERS = ("bin",)
 _LIBRARY_FOLDERS = ("lib", "lib64")
 
 
-def detect(
-    recipe: Dict[str, Any], directories: List[str], environment: Dict[str, str]
-) -> List[Dict[str, Any]]:
+def detect(cls: Any, directories: List[str]) -> List[Dict[str, Any]]:
     """Each copy of a package whose programs or libraries are in `directories`."""
-    from hstore.recipe.importer import package_class
-
-    os.environ.update(environment)
-    cls = package_class(recipe, recipe["name"], "")
     found: Dict[Any, Dict[str, Any]] = {}
     for directory in _distinct(directories):
         for prefix, files in _candidates(cls, directory):

@@ -133,7 +133,7 @@ class ConcreteSpec(Spec):
     def package(self) -> Any:
         """The recipe's class, instantiated for this node. It is imported on first use."""
         if self._package is None:
-            from hstore.recipe.importer import package_class
+            from hstore.loading.importer import package_class
 
             self._package = package_class(self._recipe, self.name, self.namespace)(self._node)
         return self._package

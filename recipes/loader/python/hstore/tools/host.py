@@ -45,7 +45,7 @@ def host_platform() -> Platform:
 
 
 def kernel_version() -> Any:
-    from spack.package import Version
+    from hstore.version import Version
 
     return Version(re.split(r"[^\d.]", os.uname().release)[0].strip("."))
 
@@ -66,7 +66,7 @@ def static_library_suffix(spec: Any) -> str:
 
 def libc_from_dynamic_linker(dynamic_linker: str) -> Any:
     """The external glibc that a dynamic linker belongs to, or None for any other C library."""
-    from spack.package import Spec
+    from hstore.spec import Spec
 
     if not os.path.exists(dynamic_linker):
         return None

@@ -8,9 +8,10 @@ import warnings
 from typing import Any, Dict, Iterator, List
 
 from hstore import channel
-from hstore.recipe import importer, library, probes
+from hstore.loading import importer, library, probes
+from hstore.loading.library import Library
 from hstore.recipe.describe import describe
-from hstore.recipe.library import Library, Module, Repository
+from hstore.recipe.modules import Module, Repository
 from hstore.recipe.package import directives_of
 
 _library: Library

@@ -4,17 +4,15 @@ import os
 import sys
 from typing import Any, Callable, Dict, Optional, Sequence
 
-import spack.package
-
-from hstore import channel
-from hstore.recipe import library
+from hstore import api, channel
+from hstore.loading import library
 from hstore.tools import Executable, SpackError
 
 
 def install() -> None:
     """Replaces the functions through which recipes look at the host, for this whole process."""
     environment = _Environment(os.environ)
-    vars(spack.package).update(which=_which, which_string=_which_string, env=environment)
+    vars(api).update(which=_which, which_string=_which_string, env=environment)
     vars(os).update(environ=environment, getenv=environment.get, getcwd=_working_directory)
     vars(os.path).update(
         exists=_path_test(os.path.exists, ("file", "directory", "other")),

@@ -1,12 +1,12 @@
 """From a recipe's file to its package class, and back."""
 
 import os
-from types import ModuleType
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, Optional
 
 from hstore.channel import RECIPE_MARK
+from hstore.loading.library import Library
 from hstore.recipe import names
-from hstore.recipe.library import Library, Module, Repository
+from hstore.recipe.modules import Module, Repository
 from hstore.recipe.package import Package, PackageBase
 
 
@@ -41,9 +41,3 @@ def package_class(snapshot: Optional[Dict[str, Any]], name: str, namespace: str)
     module = library.recipe_module(Repository(**home), path, snapshot["name"])
     library.run(module)
     return class_in(module)
-
-
-def modules_of(cls: type) -> List[ModuleType]:
-    """The recipes and build systems that define `cls` and its bases, its own first."""
-    records = (vars(base).get(RECIPE_MARK) for base in cls.__mro__)
-    return list(dict.fromkeys(record.module for record in records if record))

@@ -12,10 +12,10 @@ import sys
 from types import CodeType, ModuleType
 from typing import Any, Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
-import spack.package
-
+from hstore import api
 from hstore.channel import RECIPE_MARK
 from hstore.recipe import conditions, directives, names
+from hstore.recipe.modules import Module, Repository
 
 #: The most that one Python file may hold. The largest real recipe has a tenth of it.
 SIZE_LIMIT = 2 << 20
@@ -32,43 +32,6 @@ loading: List["Module"] = []
 _shared: Dict[str, List["Module"]] = {}
 
 
-class Repository:
-    """A folder of recipes: what `repository.rs` calls a Layout."""
-
-    def __init__(self, namespace: str, api: int, root: str, packages: str) -> None:
-        self.namespace = namespace
-        self.api = api
-        self.root = root
-        self.packages = [part for part in packages.split("/") if part]
-
-
-class Module:
-    """One imported file."""
-
-    def __init__(self, name: str, path: str, repository: Repository, package: str) -> None:
-        self.path = path
-        self.repository = repository
-        self.api = repository.api
-        #: The package that it is the recipe of, or nothing.
-        self.package = package
-        self.module = ModuleType(name)
-        self.source = b""
-        #: The size and the time of change of what was read.
-        self.stamp: Optional[Tuple[int, int]] = None
-        self.imports: List["Module"] = []
-        #: The namespaces that it looked for, found or not.
-        self.namespaces: Set[str] = set()
-        #: What it learnt of the host, by kind of probe and subject.
-        self.probes: Dict[Tuple[str, str], Optional[str]] = {}
-
-    def closure(self) -> List["Module"]:
-        """This module, then all that it imports, directly or not."""
-        found = [self]
-        for module in found:
-            found.extend(other for other in dict.fromkeys(module.imports) if other not in found)
-        return found
-
-
 class _Folder(ModuleType):
     """A package whose members are imported when they are named."""
 
@@ -78,7 +41,7 @@ class _Folder(ModuleType):
 
     def __getattr__(self, member: str) -> Any:
         if member == "__all__" and names.is_facade(self.__name__):
-            return spack.package.__all__
+            return api.__all__
         if member.startswith("__"):
             raise AttributeError(member)
         return self._library.member(self.__name__, member)
@@ -179,8 +142,8 @@ class Library:
         """`folder.member`: a module, or else a name in the folder's `__init__.py`."""
         name = f"{folder}.{member}"
         if names.is_facade(folder) and name not in names.FACADES and name not in names.OLD_FOLDERS:
-            if hasattr(spack.package, member):
-                return getattr(spack.package, member)
+            if hasattr(api, member):
+                return getattr(api, member)
         try:
             return self.resolve(name)
         except ModuleNotFoundError as error:
@@ -194,14 +157,14 @@ class Library:
     def resolve(self, name: str) -> ModuleType:
         """The module that an import of `name` means."""
         if name == "spack.package":
-            return spack.package
+            return api
         if name in self._resolved and loading:
             module, namespaces = self._resolved[name]
             loading[-1].imports.append(module)
             loading[-1].namespaces |= namespaces
             return module.module
         if name == "llnl.util.tty":
-            return spack.package.tty
+            return api.tty
         if names.is_facade(name) or name in names.OLD_FOLDERS or name == "spack_repo":
             return _Folder(name, self)
         return self._search(name)

@@ -1,0 +1,1 @@
+"""Imports recipes from their repositories, and tells hstore what they declare."""

@@ -1,1 +1,0 @@
-"""The name under which recipes look for the Package API."""
