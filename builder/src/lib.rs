@@ -7,7 +7,8 @@ pub mod build;
 pub mod explain;
 pub mod host;
 pub mod plan;
-pub mod sandbox;
 pub mod schedule;
-pub mod source;
 pub mod sync;
+
+pub use hstore_fetch as source;
+pub use hstore_sandbox as sandbox;

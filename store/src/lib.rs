@@ -6,6 +6,7 @@
 
 pub mod cache;
 pub mod disk;
+pub mod elf;
 mod entry;
 mod error;
 pub mod format;

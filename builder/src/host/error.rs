@@ -10,7 +10,7 @@ pub enum Error {
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(transparent)]
-    Sandbox(#[from] crate::sandbox::Error),
+    Sandbox(#[from] hstore_sandbox::Error),
     #[error(
         "no Python 3.6 or newer was found\n\
          hint: install one, or name its program in HSTORE_PYTHON"

@@ -8,6 +8,7 @@
 //! | `externals/` | What has been learnt about each external |
 //! | `layers/` | Lists of the host's files, and copies of them |
 
+mod confined_python;
 mod database;
 mod error;
 mod externals;
@@ -24,17 +25,16 @@ use std::sync::OnceLock;
 
 use hstore_spec::{External, Name, Node, Spec, Value, VariantSpec, Version, VersionSet};
 
+pub use self::confined_python::ConfinedPython;
 use self::database::Database;
 pub use self::database::PackageDatabase;
 pub use self::error::Error;
 use self::error::Result;
 pub use self::externals::{Change, Search};
 use self::files::Layers;
-pub(crate) use self::files::Linkage;
 pub use self::files::system_libraries;
 pub use self::python::Python;
 pub use self::system::Base;
-pub(crate) use self::system::running_libc;
 use self::system::{Gcc, System};
 
 /// Where the host is remembered, and how it is searched.
@@ -53,7 +53,7 @@ pub struct Options {
     /// Prefixes that, like /usr, hold many packages, and so are shown file by file.
     pub shared_prefixes: Vec<PathBuf>,
     /// How declared compilers are confined. Its private directories are never shown whole.
-    pub sandbox: crate::sandbox::Options,
+    pub sandbox: hstore_sandbox::Options,
 }
 
 /// A package that is installed on the host.
@@ -154,7 +154,7 @@ impl Host {
 
     /// The version of the libc that installed programs run on here. The base's may be older.
     pub fn libc_version(&self) -> Version {
-        running_libc()
+        hstore_sandbox::running_libc()
     }
 
     /// What need not be declared: each gcc in /usr, the default one first, and glibc.

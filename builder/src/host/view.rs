@@ -8,7 +8,7 @@ use hstore_spec::{DepTypes, Edge, External, Graph, LANGUAGES, Node};
 use super::error::{Error, Result};
 use super::externals::{Exposure, Use};
 use super::{Host, probe, records};
-use crate::sandbox::{View, is_in_system};
+use hstore_sandbox::{View, is_in_system};
 
 /// Shown to every isolated build: hwloc and the MPIs that embed it warn without it.
 const PROCESSORS: &str = "/sys/devices/system";

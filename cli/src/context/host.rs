@@ -6,8 +6,8 @@ use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context as _, Result};
-use hstore_builder::host::{self, Host, Installation, PackageDatabase, Python};
-use hstore_builder::sandbox::{self, ConfinedPython, Sandbox, Tier};
+use hstore_builder::host::{self, ConfinedPython, Host, Installation, PackageDatabase, Python};
+use hstore_builder::sandbox::{self, Sandbox, Tier};
 use hstore_loader::Confine;
 use serde::Deserialize;
 

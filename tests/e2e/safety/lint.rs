@@ -23,11 +23,11 @@ const EXCEPTIONS: [(&str, &str); 9] = [
         "the index, the Python package and checkouts are made again if lost",
     ),
     (
-        "builder/src/sandbox/",
+        "builder/sandbox/",
         "it writes inside the sandbox's own namespaces",
     ),
     (
-        "builder/src/source/unpack/",
+        "builder/fetch/src/unpack/",
         "it fills a build's private directory",
     ),
     (

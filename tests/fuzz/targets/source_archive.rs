@@ -4,7 +4,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use hstore_builder::source::{UnpackLimits, unpack_within};
+use hstore_fetch::{UnpackLimits, unpack_within};
 use hstore_store::disk;
 use walkdir::WalkDir;
 

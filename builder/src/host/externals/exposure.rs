@@ -12,7 +12,7 @@ use crate::host::error::{Error, Result};
 use crate::host::files::Selection;
 use crate::host::probe::{self, name_of};
 use crate::host::{Host, external_identity, records};
-use crate::sandbox::{Policy, Sandbox, View};
+use hstore_sandbox::{Policy, Sandbox, View};
 
 /// How the names of these records start.
 pub(super) const RECORD_PREFIX: &str = "exposure-";

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use hstore_spec::{EnvOp, External};
 use hstore_store::disk;
+use hstore_store::elf::Linkage;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::exposure::{Exposure, Use};
@@ -23,7 +24,6 @@ use self::modules::LoadedModules;
 use self::places::Places;
 pub use self::search::Search;
 use super::error::Result;
-use super::files::Linkage;
 use super::probe::{self, name_of};
 use super::{Host, Installation, records};
 
@@ -255,7 +255,7 @@ fn sonames(files: &[PathBuf]) -> BTreeSet<String> {
         .iter()
         .filter(|file| name_of(file).starts_with("lib") && name_of(file).contains(".so"));
     libraries
-        .filter_map(|file| Linkage::read(file)?.soname)
+        .filter_map(|file| Linkage::of(file)?.soname)
         .collect()
 }
 

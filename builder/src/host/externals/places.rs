@@ -197,7 +197,7 @@ mod tests {
             ..External::default()
         };
         let options = Options {
-            sandbox: crate::sandbox::Options {
+            sandbox: hstore_sandbox::Options {
                 tier: None,
                 private: vec![top.join("home")],
             },

@@ -59,7 +59,7 @@ impl Host {
         places.extend(&directories);
         // A shared prefix is no tree of anybody's, but the programs in it must be seen.
         let shared = directories.iter().filter(|directory| {
-            places.is_shared(directory) && !crate::sandbox::is_in_system(directory)
+            places.is_shared(directory) && !hstore_sandbox::is_in_system(directory)
         });
         let shared: Vec<_> = shared.cloned().collect();
         let readable = [places.trees, places.files, shared].concat();

@@ -58,7 +58,7 @@ impl Layer {
             .filter(|(_, item)| matches!(item, Item::File | Item::Program));
         files
             .map(|(path, _)| path)
-            .filter(|path| !crate::sandbox::is_in_system(path))
+            .filter(|path| !hstore_sandbox::is_in_system(path))
     }
 }
 

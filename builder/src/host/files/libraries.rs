@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use super::Linkage;
+use hstore_store::elf::Linkage;
+
 use crate::host::probe;
 
 /// The directories that the loader searches unasked.
@@ -67,5 +68,5 @@ pub(super) fn find<'a>(
 ) -> Option<PathBuf> {
     directories
         .map(|directory| directory.join(name))
-        .find(|path| Linkage::read(path).is_some())
+        .find(|path| Linkage::of(path).is_some())
 }

@@ -3,12 +3,10 @@
 //! A [`Selection`] grows to hold all that its files need, and becomes a layer. [`Layers`] keeps a
 //! copy of each layer.
 
-mod elf;
 mod layers;
 mod libraries;
 mod selection;
 
-pub(crate) use self::elf::Linkage;
 pub(super) use self::layers::{Layer, Layers};
 pub(super) use self::libraries::libc_directory;
 pub use self::libraries::system_libraries;

@@ -5,9 +5,10 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
+use hstore_store::elf::Linkage;
 use serde::{Deserialize, Serialize};
 
-use super::{Layer, Linkage, libraries};
+use super::{Layer, libraries};
 use crate::host::probe::{self, name_of};
 
 /// What packages install and builds never read.
@@ -110,17 +111,15 @@ impl Selection {
 
     /// Adds what a `file` needs in order to run, but not the file itself.
     pub(in crate::host) fn add_needs_of(&mut self, file: &Path) {
-        let Some(linkage) = Linkage::read(file) else {
+        let Some(linkage) = Linkage::of(file) else {
             return self.extend(files_named_in(file));
         };
+        let search_path = linkage.search_directories(file.parent().unwrap_or(file));
         self.extend(linkage.interpreter);
         self.extend(linkage.soname.map(|soname| file.with_file_name(soname)));
         for name in linkage.needed {
-            if self
-                .sought
-                .insert((name.clone(), linkage.search_path.clone()))
-            {
-                self.add_library(&name, &linkage.search_path);
+            if self.sought.insert((name.clone(), search_path.clone())) {
+                self.add_library(&name, &search_path);
             }
         }
     }

@@ -12,7 +12,7 @@ use crate::host::database::{Database, PackageDatabase};
 use crate::host::error::{Error, Result};
 use crate::host::files::{Item, Layers, Selection, libc_directory};
 use crate::host::probe::{self, answer, command, name_of, system_program};
-use crate::sandbox::{HOST_NAME, USER_ID};
+use hstore_sandbox::{HOST_NAME, USER_ID};
 
 /// What is known of the base.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl Base {
         Ok(Self {
             digest: layers.record(&selection.above(&[])?)?,
             python: python.executable.clone(),
-            libc: super::running_libc(),
+            libc: hstore_sandbox::running_libc(),
             database: database.kind,
             missing: programs.chain(headers).map(String::from).collect(),
         })

@@ -8,11 +8,10 @@ mod base;
 mod gcc;
 mod names;
 
-use std::ffi::CStr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use hstore_spec::Version;
+use hstore_sandbox::running_libc;
 use hstore_store::disk::{self, Lock};
 use serde::{Deserialize, Serialize};
 
@@ -151,16 +150,6 @@ fn stamp() -> Vec<(i64, i64)> {
     watched
         .map(|metadata| (metadata.mtime(), metadata.mtime_nsec()))
         .collect()
-}
-
-/// The version of the glibc that this process runs on, as installed programs will.
-pub(crate) fn running_libc() -> Version {
-    // SAFETY: glibc returns a pointer to a constant string.
-    let version = unsafe { CStr::from_ptr(libc::gnu_get_libc_version()) };
-    version
-        .to_string_lossy()
-        .parse()
-        .expect("glibc's version is a number with dots")
 }
 
 #[cfg(test)]

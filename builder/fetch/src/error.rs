@@ -1,0 +1,125 @@
+//! Why a source could not be had.
+
+use std::io;
+
+use hstore_loader::Checksum;
+
+/// Why a source could not be pinned or fetched.
+#[derive(Debug, thiserror::Error)]
+pub enum FetchError {
+    /// No mirror delivered it, and nor did the recipe's URL. A plan that keeps to mirrors may do.
+    #[error(
+        "cannot fetch {what}{}\n\
+         hint: on a machine without internet, use `--mirrors-only`, and `hstore mirror add` a mirror that has it",
+        indented(.failures)
+    )]
+    Unreachable {
+        /// The source.
+        what: String,
+        /// What each place said.
+        failures: Vec<String>,
+    },
+    /// Only mirrors may be used, and none delivered it. A plan without it may do.
+    #[error(
+        "no mirror delivers {what}{}\n\
+         hint: `hstore mirror create` fills a mirror on a machine with internet",
+        indented(.failures)
+    )]
+    Undelivered {
+        /// The source.
+        what: String,
+        /// What each place that listed it said.
+        failures: Vec<String>,
+    },
+    /// The recipe's own URL gave other bytes than the recipe expects.
+    #[error(
+        "cannot fetch {what}: {mismatch}\n\
+         hint: the file was replaced or the server sent an error page; change the recipe's checksum only if you know which"
+    )]
+    Checksum {
+        /// The source.
+        what: String,
+        /// The URL and both sums.
+        mismatch: Mismatch,
+    },
+    /// Its licence asks people to download it themselves.
+    #[error(
+        "{what} must be downloaded by hand{}{}\n\
+         hint: put `{file}` in this directory, or give it under any name to `hstore mirror import`",
+        indented(.instructions.lines()), indented(.failures)
+    )]
+    Manual {
+        /// The source.
+        what: String,
+        /// The file's usual name.
+        file: String,
+        /// The recipe's words.
+        instructions: String,
+        /// What was wrong with the files that were found.
+        failures: Vec<String>,
+    },
+    /// The recipe gives nothing to check a download against.
+    #[error(
+        "the recipe has no usable checksum for {what}\n\
+         hint: give it `sha256=`, or download the file yourself and use `--source`"
+    )]
+    NoChecksum {
+        /// The source.
+        what: String,
+    },
+    /// The repository answered, but lacks the branch or tag.
+    #[error("cannot fetch {what}: {url} has no {reference}")]
+    NoSuchReference {
+        /// The source.
+        what: String,
+        /// The repository.
+        url: String,
+        /// The branch or tag.
+        reference: String,
+    },
+    /// The recipe names no source that hstore can fetch.
+    #[error("cannot fetch {what}: {reason}\nhint: get the source yourself and use `--source`")]
+    Unsupported {
+        /// The source.
+        what: String,
+        /// What the recipe asks for.
+        reason: String,
+    },
+    /// A patch that applies is not beside its recipe.
+    #[error("the patch at {declared_at} is missing: there is no file {path}")]
+    MissingPatch {
+        /// Where it should be.
+        path: std::path::PathBuf,
+        /// The directive, as `file:line`.
+        declared_at: String,
+    },
+    /// A mirror could not be written.
+    #[error(transparent)]
+    Mirror(#[from] hstore_store::transport::TransportError),
+    /// The source cache could not be read or written.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// A file that is not the one that was asked for.
+#[derive(Debug, thiserror::Error)]
+#[error("{address} has the wrong checksum\n  expected {expected}\n  found    {found}")]
+pub struct Mismatch {
+    pub(crate) address: String,
+    pub(crate) expected: Checksum,
+    pub(crate) found: Checksum,
+}
+
+fn indented(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let indent = |line: &str| {
+        if line.starts_with("hint: ") {
+            format!("\n{line}")
+        } else {
+            format!("\n  {line}")
+        }
+    };
+    items
+        .into_iter()
+        .map(|item| item.as_ref().lines().map(indent).collect::<String>())
+        .collect()
+}

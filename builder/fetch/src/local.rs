@@ -1,0 +1,162 @@
+//! A tree or an archive of the user's own, given with `--source`.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use hstore_store::disk;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use crate::unpack::{Tree, UnpackError};
+use crate::{Fetched, git, tool};
+
+/// A source on this machine, as it was when it was hashed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LocalSource {
+    path: PathBuf,
+    digest: String,
+}
+
+impl LocalSource {
+    /// Hashes an archive, or a tree without what git ignores in it. Neither the tree's place nor
+    /// its times count.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let path = fs_err::canonicalize(path)?;
+        let digest = digest(&path, &members(&path)?)?;
+        Ok(Self { path, digest })
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The input to the hash of what is built from it, in hexadecimal.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// Stands in for a download.
+    pub fn into_fetched(self) -> Fetched {
+        Fetched::Local(self)
+    }
+
+    /// Copies a tree. The copy is hashed again, since the user may have gone on editing.
+    pub(crate) fn copy_into(&self, tree: &mut Tree, root: &Path) -> Result<(), UnpackError> {
+        let members = members(&self.path)?;
+        for member in &members {
+            tree.copy(&self.path.join(member), member)?;
+        }
+        tree.finish()?;
+        Ok(self.expect_digest(&digest(root, &members)?)?)
+    }
+
+    /// Checks that an archive is still the one that was hashed.
+    pub(crate) fn check_file(&self) -> io::Result<()> {
+        self.expect_digest(&digest(&self.path, &BTreeSet::new())?)
+    }
+
+    fn expect_digest(&self, found: &str) -> io::Result<()> {
+        if found != self.digest {
+            return Err(io::Error::other(
+                "it has changed since the build was planned\nhint: run the command again",
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// The files and links of a tree, and its directories if git does not know it.
+fn members(root: &Path) -> io::Result<BTreeSet<PathBuf>> {
+    let mut members = BTreeSet::new();
+    let Some(listed) = listed_by_git(root) else {
+        let walk = WalkDir::new(root).min_depth(1).into_iter();
+        for item in walk.filter_entry(|item| item.file_name() != ".git") {
+            let item = item?;
+            let kind = item.file_type();
+            if kind.is_file() || kind.is_dir() || kind.is_symlink() {
+                members.extend(item.path().strip_prefix(root).map(Path::to_owned));
+            }
+        }
+        return Ok(members);
+    };
+    for name in listed {
+        match disk::optional(fs_err::symlink_metadata(root.join(&name)))? {
+            // git lists a submodule, or a repository inside its own, as one name.
+            Some(metadata) if metadata.is_dir() => {
+                members.extend(
+                    self::members(&root.join(&name))?
+                        .iter()
+                        .map(|inner| name.join(inner)),
+                );
+            }
+            Some(_) => drop(members.insert(name)),
+            None => {}
+        }
+    }
+    Ok(members)
+}
+
+/// What git tracks or would add. `None` outside a repository, and in a tree that one ignores.
+fn listed_by_git(root: &Path) -> Option<Vec<PathBuf>> {
+    let mut command = git::command_in(root.is_dir().then_some(root)?);
+    command.args([
+        "ls-files",
+        "-z",
+        "--cached",
+        "--others",
+        "--exclude-standard",
+    ]);
+    let output = tool::run_for_bytes(&mut command).ok()?;
+    let names = output
+        .split(|byte| *byte == 0)
+        .filter(|name| !matches!(*name, b"" | b"./"));
+    let names: Vec<PathBuf> = names.map(|name| OsStr::from_bytes(name).into()).collect();
+    (!names.is_empty()).then_some(names)
+}
+
+fn digest(root: &Path, members: &BTreeSet<PathBuf>) -> io::Result<String> {
+    let mut hasher = blake3::Hasher::new_derive_key("hstore local source 1");
+    if root.is_file() {
+        hasher
+            .update(b"archive")
+            .update_reader(fs_err::File::open(root)?)?;
+    }
+    let described: io::Result<Vec<_>> = members
+        .par_iter()
+        .map(|name| describe(&root.join(name)))
+        .collect();
+    for (name, (kind, contents)) in members.iter().zip(described?) {
+        hasher
+            .update(&[kind])
+            .update(name.as_os_str().as_bytes())
+            .update(&[0])
+            .update(contents.as_bytes());
+    }
+    Ok(hasher.finalize().to_hex().to_string())
+}
+
+/// A letter for a member's kind, and the hash of what it holds.
+fn describe(path: &Path) -> io::Result<(u8, blake3::Hash)> {
+    let metadata = fs_err::symlink_metadata(path)?;
+    let mut hasher = blake3::Hasher::new();
+    let kind = if metadata.is_symlink() {
+        hasher.update(fs_err::read_link(path)?.as_os_str().as_bytes());
+        b'l'
+    } else if metadata.is_file() {
+        hasher.update_reader(fs_err::File::open(path)?)?;
+        if metadata.permissions().mode() & 0o100 == 0 {
+            b'f'
+        } else {
+            b'x'
+        }
+    } else {
+        b'd'
+    };
+    Ok((kind, hasher.finalize()))
+}

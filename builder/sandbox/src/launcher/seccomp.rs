@@ -1,0 +1,94 @@
+//! Refuses the system calls that lead out of the sandbox.
+
+use std::collections::BTreeMap;
+
+use nix::errno::Errno;
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule, TargetArch,
+};
+
+use super::{Result, Step};
+use crate::Tier;
+
+/// Calls that every tier refuses. Kerberos keeps tickets in the kernel's keyrings, which no
+/// namespace hides, and io_uring opens sockets without calling `socket`.
+const ALWAYS_REFUSED: [i64; 4] = [
+    libc::SYS_keyctl,
+    libc::SYS_add_key,
+    libc::SYS_request_key,
+    libc::SYS_io_uring_setup,
+];
+
+/// On x86-64 most calls have a second number, with this bit set.
+const X32_BIT: i64 = 0x4000_0000;
+
+const SOCKET_TYPE_MASK: u64 = 0xf;
+
+pub(super) fn restrict(tier: Tier) -> Result {
+    match TargetArch::try_from(std::env::consts::ARCH) {
+        Ok(architecture) => {
+            let program = compile(tier, architecture).step("compile the seccomp filter")?;
+            install(&program).step("install the seccomp filter")
+        }
+        // The namespaces do the main work here, so an unknown processor does not lose this tier.
+        Err(_) if tier == Tier::Namespaces => Ok(()),
+        Err(error) => Err(error).step("compile the seccomp filter"),
+    }
+}
+
+fn compile(tier: Tier, architecture: TargetArch) -> std::result::Result<BpfProgram, BackendError> {
+    let argument = |index, comparison, value: i32| {
+        let value = value.cast_unsigned().into();
+        SeccompRule::new(vec![SeccompCondition::new(
+            index,
+            SeccompCmpArgLen::Dword,
+            comparison,
+            value,
+        )?])
+    };
+    let socket_type = |kind| argument(1, SeccompCmpOp::MaskedEq(SOCKET_TYPE_MASK), kind);
+
+    // A call with no rules is refused whatever its arguments.
+    let mut refused: BTreeMap<_, _> = ALWAYS_REFUSED.map(|call| (call, Vec::new())).into();
+    if tier == Tier::Namespaces {
+        // These sockets reach a virtual machine's host from any namespace.
+        refused.insert(
+            libc::SYS_socket,
+            vec![argument(0, SeccompCmpOp::Eq, libc::AF_VSOCK)?],
+        );
+    } else {
+        // A filter cannot read an address, and Unix sockets reach the host's abstract ones. Of the
+        // pairs, only those that carry datagrams can be pointed elsewhere.
+        refused.insert(libc::SYS_socket, Vec::new());
+        let datagrams = vec![socket_type(libc::SOCK_DGRAM)?, socket_type(libc::SOCK_RAW)?];
+        refused.insert(libc::SYS_socketpair, datagrams);
+    }
+    if architecture == TargetArch::x86_64 {
+        refused.extend(
+            refused
+                .clone()
+                .into_iter()
+                .map(|(call, rules)| (call | X32_BIT, rules)),
+        );
+    }
+    let refusal = SeccompAction::Errno(libc::EACCES.cast_unsigned());
+    SeccompFilter::new(refused, SeccompAction::Allow, refusal, architecture)?.try_into()
+}
+
+/// seccompiler's own installer takes no flags, and without this one kernels before 5.16 slow the
+/// whole build down with a Spectre mitigation.
+fn install(program: &BpfProgram) -> nix::Result<()> {
+    let length = program.len().try_into().map_err(|_| Errno::E2BIG)?;
+    let filter = libc::sock_fprog {
+        len: length,
+        filter: program.as_ptr().cast_mut().cast(),
+    };
+    let (operation, flags) = (
+        libc::SECCOMP_SET_MODE_FILTER,
+        libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW,
+    );
+    // SAFETY: seccompiler's instructions have the kernel's layout, and the kernel only copies them.
+    let status = unsafe { libc::syscall(libc::SYS_seccomp, operation, flags, &filter) };
+    Errno::result(status).map(drop)
+}
