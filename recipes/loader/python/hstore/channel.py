@@ -23,13 +23,13 @@ _writer: BinaryIO
 graph: Optional[Dict[str, Any]] = None
 
 
-def emit(event: Any) -> None:
+def emit(event: object) -> None:
     """Tells hstore of something that happened."""
     with _lock:
         _send({"event": event})
 
 
-def ask(question: str, **details: Any) -> Any:
+def ask(question: str, **details: object) -> Any:
     """Returns hstore's answer, or raises ValueError if the question makes no sense to it."""
     with _lock:
         _send({"ask": {question: details}})

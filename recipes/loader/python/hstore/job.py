@@ -5,10 +5,11 @@ from typing import Any, Dict, List, Optional, Sequence
 
 from hstore.build import environment, phases
 from hstore.build.builders import create_builder
-from hstore.build.package import BuildMembers
+from hstore.build.package import ConcretePackage
 from hstore.build.stage import Stage
-from hstore.build.wrapper import Wrappers
-from hstore.spec import load_graph
+from hstore.build.wrapper import Wrappers, wrapper_spec
+from hstore.loading.importer import package_class
+from hstore.spec import ConcreteSpec, load_graph
 from hstore.tools import Executable, mkdirp
 from hstore.tools.jobs import set_budget
 
@@ -33,14 +34,14 @@ def run(patches: Sequence[Dict[str, Any]] = (), **request: Any) -> Dict[str, Any
     }
 
 
-def arguments(patches: Any = (), **request: Any) -> Dict[str, List[str]]:
+def arguments(patches: object = (), **request: Any) -> Dict[str, List[str]]:
     """What the recipe would tell its build system. Dependencies and source may be missing."""
     root = _load(**request)
     environment.enter_build_environment(root, environment.forgiving)
     return _recipe_arguments(root.package)
 
 
-def develop(patches: Any = (), **request: Any) -> Dict[str, Any]:
+def develop(patches: object = (), **request: Any) -> Dict[str, Any]:
     """The environment of the first phase, and the build system's whole command line."""
     root = _load(**request)
     Wrappers(root).create_links()
@@ -53,22 +54,27 @@ def develop(patches: Any = (), **request: Any) -> Dict[str, Any]:
 def _load(
     root: int,
     prefixes: List[str],
-    recipes: List[Any],
+    recipes: List[Optional[Dict[str, Any]]],
     stage: str,
     source: str,
     archive: Optional[str],
     wrappers: str,
     resources: Sequence[Dict[str, Any]] = (),
     jobs: int = 1,
-) -> Any:
-    theirs = [Stage(stage, one["source"], one["archive"], name=one["name"]) for one in resources]
-    BuildMembers.stage = Stage(stage, source, archive, theirs)
+) -> ConcreteSpec:
+    staged = [Stage(stage, one["source"], one["archive"], name=one["name"]) for one in resources]
+    ConcretePackage.stage = Stage(stage, source, archive, staged)
     Wrappers.root = wrappers
     set_budget(jobs)
-    return load_graph(prefixes, recipes)[root]
+    ConcreteSpec.stand_ins = {"compiler-wrapper": wrapper_spec()}
+
+    def load_class(spec: ConcreteSpec) -> type:
+        return package_class(recipes[spec.index], spec.name, spec.namespace)
+
+    return load_graph(prefixes, load_class)[root]
 
 
-def _recipe_arguments(package: Any) -> Dict[str, List[str]]:
+def _recipe_arguments(package: ConcretePackage) -> Dict[str, List[str]]:
     builder = create_builder(package)
     # A recipe with several build systems may define a method for each; only one is in use.
     for owner in (builder, package):
@@ -78,7 +84,7 @@ def _recipe_arguments(package: Any) -> Dict[str, List[str]]:
     return {}
 
 
-def _standard_arguments(package: Any, method: str) -> List[str]:
+def _standard_arguments(package: ConcretePackage, method: str) -> List[str]:
     if method == "configure_args":
         return [*getattr(package, "configure_flag_args", ()), f"--prefix={package.prefix}"]
     return [str(argument) for argument in getattr(create_builder(package), f"std_{method}", ())]

@@ -21,7 +21,7 @@ class Version:
 
     __slots__ = ("string", "_release", "_prerelease", "_key")
 
-    def __init__(self, text: Any) -> None:
+    def __init__(self, text: object) -> None:
         self.string = str(text).strip()
         self._release, self._prerelease, self._key = _parse(self.string)
 
@@ -76,7 +76,7 @@ class Version:
     def is_prerelease(self) -> bool:
         return self._prerelease[0] < len(_PRERELEASES)
 
-    def satisfies(self, other: Any) -> bool:
+    def satisfies(self, other: object) -> bool:
         if isinstance(other, Version):
             return self == other
         return _within("=" + self.string, str(other).lstrip("@"))
@@ -138,10 +138,10 @@ class VersionRange:
     def lowest(self) -> Version:
         return Version(re.split("[:,]", self._text)[0].lstrip("="))
 
-    def satisfies(self, other: Any) -> bool:
+    def satisfies(self, other: object) -> bool:
         return _within(self._text, str(other))
 
-    def __contains__(self, other: Any) -> bool:
+    def __contains__(self, other: Union[str, Version, "VersionRange"]) -> bool:
         return (Version(other) if isinstance(other, str) else other).satisfies(self)
 
     def __eq__(self, other: object) -> bool:
@@ -154,7 +154,7 @@ class VersionRange:
         return self._text
 
 
-def ver(value: Any) -> Union[Version, VersionRange]:
+def ver(value: object) -> Union[Version, VersionRange]:
     """The version (`=1.2`) or range (`1.2`, `1.2:1.4,2`) that `value` spells."""
     if isinstance(value, (Version, VersionRange)):
         return value

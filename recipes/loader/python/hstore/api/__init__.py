@@ -2,9 +2,10 @@
 
 import hstore.build.api
 import hstore.tools
+from hstore.api.classes import Package, PackageBase
 from hstore.build.api import *  # noqa: F403
 from hstore.recipe.conditions import default_args, when
-from hstore.recipe.detection import find_compilers
+from hstore.recipe.detection import find_compilers, libc_from_dynamic_linker
 from hstore.recipe.directives import (
     build_system,
     can_splice,
@@ -21,7 +22,6 @@ from hstore.recipe.directives import (
     variant,
     version,
 )
-from hstore.recipe.package import Package, PackageBase
 from hstore.recipe.urls import join_url, substitute_version_in_url
 from hstore.recipe.variants import (
     any_combination_of,
@@ -52,6 +52,7 @@ __all__ = [
     "extends",
     "find_compilers",
     "join_url",
+    "libc_from_dynamic_linker",
     "license",
     "maintainers",
     "patch",

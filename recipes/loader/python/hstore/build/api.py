@@ -16,10 +16,8 @@ from hstore.build.compilers import (
     microarchitecture_flags,
     microarchitecture_flags_from_target,
 )
-from hstore.build.dependencies import get_cmake_prefix_path
 from hstore.build.environment import environment_modifications_for_specs
-from hstore.build.injection import ModuleChangePropagator
-from hstore.build.package import BuildMembers
+from hstore.build.package import ConcretePackage, get_cmake_prefix_path
 from hstore.build.testing import (
     cache_extra_test_sources,
     check_outputs,
@@ -32,11 +30,12 @@ from hstore.build.testing import (
     test_part,
 )
 from hstore.build.wrapper import filter_compiler_wrappers
+from hstore.recipe.modules import ModuleChangePropagator
 
 # Already bound, so that `flag_handler = env_flags` in a class body does not make them methods.
-build_system_flags = BuildMembers.build_system_flags
-env_flags = BuildMembers.env_flags
-inject_flags = BuildMembers.inject_flags
+build_system_flags = ConcretePackage.build_system_flags
+env_flags = ConcretePackage.env_flags
+inject_flags = ConcretePackage.inject_flags
 
 __all__ = [
     "BaseBuilder",

@@ -8,35 +8,37 @@ is looked up on the package, and falls back from there to the builder's default:
 """
 
 import functools
-from typing import Any, Callable, Dict, List, Sequence, Set
+from typing import Any, Callable, Dict, List, Optional, Sequence, Set, Type, Union
 
 from hstore.build.callbacks import run_after
-from hstore.build.package import BuildMembers
+from hstore.build.package import ConcretePackage
+from hstore.build.stage import Stage
 from hstore.recipe.modules import modules_of
-from hstore.tools import EnvironmentModifications, InstallError
+from hstore.spec import ConcreteSpec
+from hstore.tools import EnvironmentModifications, InstallError, Prefix
 
 _HOOKS = ("setup_build_environment", "setup_dependent_build_environment")
 
 #: By build system. Two repositories in one graph may each bring a builder for the same one.
-_registered: Dict[str, List[type]] = {}
+_registered: Dict[str, List[Type["Builder"]]] = {}
 
 
 class BaseBuilder:
     """What every builder and builder mixin has."""
 
-    def __init__(self, pkg: Any) -> None:
+    def __init__(self, pkg: ConcretePackage) -> None:
         self.pkg = pkg
 
     @property
-    def spec(self) -> Any:
+    def spec(self) -> ConcreteSpec:
         return self.pkg.spec
 
     @property
-    def stage(self) -> Any:
+    def stage(self) -> Stage:
         return self.pkg.stage
 
     @property
-    def prefix(self) -> Any:
+    def prefix(self) -> Prefix:
         return self.pkg.prefix
 
     # Recipes list plain mixins after the builder, so the two defaults pass the call on.
@@ -46,13 +48,13 @@ class BaseBuilder:
         getattr(super(), "setup_build_environment", _ignore)(env)
 
     def setup_dependent_build_environment(
-        self, env: EnvironmentModifications, dependent_spec: Any
+        self, env: EnvironmentModifications, dependent_spec: ConcreteSpec
     ) -> None:
         """Changes the environment of a dependent's build."""
         getattr(super(), "setup_dependent_build_environment", _ignore)(env, dependent_spec)
 
 
-def _ignore(*_arguments: Any) -> None:
+def _ignore(*_arguments: object) -> None:
     pass
 
 
@@ -62,7 +64,7 @@ class Builder(BaseBuilder):
     phases: Sequence[str] = ()
     build_system = ""
 
-    #: What a package class may define in the builder's stead, beside the phases.
+    #: What a package class may define instead of the builder, beside the phases.
     package_methods: Sequence[str] = ()
     package_long_methods: Sequence[str] = ()
     package_attributes: Sequence[str] = ()
@@ -79,10 +81,10 @@ class BuilderWithDefaults(Builder):
     """A builder whose result is checked: its prefix must hold what the recipe promises."""
 
 
-def register_builder(build_system_name: str) -> Callable[[Any], Any]:
+def register_builder(build_system_name: str) -> Callable[[Type[Builder]], Type[Builder]]:
     """Makes a class the default builder for a value of the `build_system` variant."""
 
-    def register(cls: Any) -> Any:
+    def register(cls: Type[Builder]) -> Type[Builder]:
         cls.build_system = build_system_name
         _registered.setdefault(build_system_name, []).append(cls)
         _offer_defaults(_shared_names(cls))
@@ -91,18 +93,18 @@ def register_builder(build_system_name: str) -> Callable[[Any], Any]:
     return register
 
 
-def create_builder(pkg: Any) -> Any:
+def create_builder(pkg: ConcretePackage) -> Any:
     """The builder of a concrete package."""
     if "_builder" not in vars(pkg):
         default = _default_builder(pkg)
         own = _recipe_builder(pkg, default)
         cls = own or _adapter(getattr(pkg, default.__name__, default), pkg)
         _offer_defaults(_shared_names(cls))
-        pkg._builder = cls(pkg)
-    return pkg._builder
+        vars(pkg)["_builder"] = cls(pkg)
+    return vars(pkg)["_builder"]
 
 
-def _default_builder(pkg: Any) -> type:
+def _default_builder(pkg: ConcretePackage) -> Type[Builder]:
     variant = pkg.spec.variants.get("build_system")
     name = variant.value if variant else getattr(pkg, "default_buildsystem", "generic")
     candidates = _registered.get(name)
@@ -113,7 +115,7 @@ def _default_builder(pkg: Any) -> type:
     return next(imported, candidates[-1])
 
 
-def _recipe_builder(pkg: Any, default: type) -> Any:
+def _recipe_builder(pkg: ConcretePackage, default: type) -> Any:
     """A class named like the default that the recipe, or one that it extends, defines."""
     for module in modules_of(pkg):
         cls = vars(module).get(default.__name__, default)
@@ -122,7 +124,7 @@ def _recipe_builder(pkg: Any, default: type) -> Any:
     return None
 
 
-def _shared_names(builder: Any) -> Set[str]:
+def _shared_names(builder: Union[Builder, Type[Builder]]) -> Set[str]:
     kinds = ("methods", "long_methods", "attributes")
     lists = [getattr(builder, f"{era}_{k}", ()) for era in ("package", "legacy") for k in kinds]
     return set(builder.phases).union(_HOOKS, *lists)
@@ -132,7 +134,7 @@ class _Adapter:
     """Marks a builder whose shared names lead to the package."""
 
 
-def _adapter(base: Any, pkg: Any) -> type:
+def _adapter(base: Type[Builder], pkg: ConcretePackage) -> type:
     phases = tuple(getattr(pkg, "phases", base.phases))
     members: Dict[str, Any] = {name: _forwarded(name) for name in _shared_names(base)}
     members.update({name: _forwarded_phase(name) for name in phases}, phases=phases)
@@ -159,8 +161,8 @@ class _Default:
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def __get__(self, pkg: Any, owner: Any) -> Any:
-        mixins = super(BuildMembers, owner if pkg is None else pkg)
+    def __get__(self, pkg: Optional[ConcretePackage], owner: Type[ConcretePackage]) -> Any:
+        mixins = super(ConcretePackage, owner if pkg is None else pkg)
         if pkg is None or hasattr(mixins, self.name):
             return getattr(mixins, self.name)
         builder = create_builder(pkg)
@@ -173,17 +175,17 @@ class _Default:
             raise AttributeError(f"the recipe of {pkg.name} defines no `{self.name}` method")
         return functools.partial(getattr(defaults, self.name), pkg)
 
-    def __call__(self, pkg: Any, *arguments: Any, **options: Any) -> Any:
+    def __call__(self, pkg: ConcretePackage, *arguments: object, **options: object) -> Any:
         """For a `@when` method none of whose conditions hold, which takes this for a function."""
         return self.__get__(pkg, type(pkg))(*arguments, **options)
 
 
 def _offer_defaults(names: Set[str]) -> None:
-    for name in names - set(vars(BuildMembers)):
-        setattr(BuildMembers, name, _Default(name))
+    for name in names - set(vars(ConcretePackage)):
+        setattr(ConcretePackage, name, _Default(name))
 
 
-def execute_install_time_tests(builder: Any) -> None:
+def execute_install_time_tests(builder: Builder) -> None:
     if builder.pkg.run_tests:
         for name in builder.install_time_test_callbacks or ():
             (getattr(builder.pkg, name, None) or getattr(builder, name))()

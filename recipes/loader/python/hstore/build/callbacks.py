@@ -4,6 +4,8 @@ import functools
 import sys
 from typing import Any, Callable, Dict, Optional
 
+from hstore.spec import ConcreteSpec
+
 #: The class attribute that lists a class's own callbacks.
 _CALLBACKS = "_phase_callbacks"
 
@@ -24,7 +26,7 @@ def _registrar(moment: str, phase: str, when: Optional[str]) -> Decorator:
     # Marking the function would not do: `run_after("build")(f)` leaves no attribute behind.
     callbacks = _class_body().setdefault(_CALLBACKS, [])
 
-    def register(function: Any) -> Any:
+    def register(function: Callable[..., Any]) -> Any:
         callbacks.append((moment, phase, when, function))
         return function
 
@@ -41,21 +43,21 @@ def _class_body() -> Dict[str, Any]:
     return frame.f_locals
 
 
-def fire(moment: str, phase: str, owner: Any) -> None:
+def fire(moment: str, phase: str, owner: object, spec: ConcreteSpec) -> None:
     """Calls a package's or a builder's callbacks: a class's own first, then those of its bases."""
     for cls in type(owner).__mro__:
         for its_moment, its_phase, when, function in vars(cls).get(_CALLBACKS, ()):
             if (its_moment, its_phase) == (moment, phase):
-                if when is None or owner.spec.satisfies(when):
+                if when is None or spec.satisfies(when):
                     function.__get__(owner, type(owner))()
 
 
-def on_package_attributes(**required: Any) -> Decorator:
+def on_package_attributes(**required: object) -> Decorator:
     """Makes a method do nothing unless the package's attributes have these values."""
 
-    def decorate(method: Any) -> Any:
+    def decorate(method: Callable[..., Any]) -> Any:
         @functools.wraps(method)
-        def guarded(self: Any, *args: Any, **options: Any) -> Any:
+        def guarded(self: Any, *args: object, **options: object) -> Any:
             package = self.spec.package
             if all(getattr(package, name, None) == value for name, value in required.items()):
                 return method.__get__(self, type(self))(*args, **options)

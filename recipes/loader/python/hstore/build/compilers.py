@@ -4,6 +4,8 @@ import os
 import re
 from typing import Any, Dict, List, Optional
 
+from hstore.spec import ConcreteSpec
+from hstore.spec.machine import Target
 from hstore.tools import CompilerError, Executable, dedupe, is_system_path
 
 #: Each language, and the attribute of a compiler's package that names its program.
@@ -13,25 +15,25 @@ LANGUAGES = {"c": "cc", "cxx": "cxx", "fortran": "fortran"}
 _TOOLS = {"cc": "c", "cxx": "cxx", "f77": "fortran", "fc": "fortran"}
 
 
-def compilers_of(spec: Any) -> Dict[str, Any]:
+def compilers_of(spec: ConcreteSpec) -> Dict[str, Any]:
     """The spec of the compiler for each language that a node declares."""
     edges = spec.edges_to_dependencies()
     return {name: edge.spec for name in LANGUAGES for edge in edges if name in edge.virtuals}
 
 
-def compiler_spec(node: Any) -> Any:
+def compiler_spec(node: ConcreteSpec) -> Any:
     """The compiler of the first language that a node declares, or None."""
     return next(iter(compilers_of(node).values()), None)
 
 
-def program(compiler: Any, language: str) -> Optional[str]:
+def program(compiler: ConcreteSpec, language: str) -> Optional[str]:
     """The real compiler's path, not the wrapper's."""
     declared = compiler.extra_attributes.get("compilers", {}).get(language)
     path = declared or getattr(compiler.package, LANGUAGES[language], None)
     return str(path) if path else None
 
 
-def microarchitecture_flags(spec: Any, language: str) -> str:
+def microarchitecture_flags(spec: ConcreteSpec, language: str) -> str:
     """The flags, such as `-march`, that make a language's compiler build for the node's target."""
     compiler = compilers_of(spec).get(language)
     if compiler is None:
@@ -39,7 +41,7 @@ def microarchitecture_flags(spec: Any, language: str) -> str:
     return microarchitecture_flags_from_target(spec.target, compiler)
 
 
-def microarchitecture_flags_from_target(target: Any, compiler: Any) -> str:
+def microarchitecture_flags_from_target(target: Target, compiler: ConcreteSpec) -> str:
     name = getattr(compiler.package, "archspec_name", lambda: compiler.name)()
     return target.optimization_flags(name, str(compiler.version)) or ""
 
@@ -47,7 +49,7 @@ def microarchitecture_flags_from_target(target: Any, compiler: Any) -> str:
 class CompilerFacade:
     """`self.compiler`: the node's compilers, seen as one."""
 
-    def __init__(self, spec: Any) -> None:
+    def __init__(self, spec: ConcreteSpec) -> None:
         self._compilers = compilers_of(spec)
         if not self._compilers:
             raise AttributeError(
@@ -94,7 +96,7 @@ class CompilerFacade:
 class CompilerPropertyDetector:
     """Learns what a compiler does unasked, by watching it link a program."""
 
-    def __init__(self, compiler_spec: Any) -> None:
+    def __init__(self, compiler_spec: ConcreteSpec) -> None:
         self.spec = compiler_spec
 
     def compiler_verbose_output(self) -> str:

@@ -1,20 +1,20 @@
 """Which packages of a graph take part in a build, and in what role."""
 
-from typing import Any, Iterable, Iterator, List
+from typing import Iterable, Iterator, List
 
-from hstore.tools import dedupe, filter_system_paths
+from hstore.spec import ConcreteSpec
 
 
-def direct(spec: Any, *types: str) -> List[Any]:
+def direct(spec: ConcreteSpec, *types: str) -> List[ConcreteSpec]:
     """The dependencies at the end of edges that have one of these types."""
     return spec.dependencies(deptype=types)
 
 
-def closure(roots: Iterable[Any], *types: str) -> List[Any]:
+def closure(roots: Iterable[ConcreteSpec], *types: str) -> List[ConcreteSpec]:
     """The roots and all that such edges reach, each after its dependencies."""
     seen = set()
 
-    def visit(spec: Any) -> Iterator[Any]:
+    def visit(spec: ConcreteSpec) -> Iterator[ConcreteSpec]:
         if spec not in seen:
             seen.add(spec)
             for dependency in direct(spec, *types):
@@ -24,7 +24,7 @@ def closure(roots: Iterable[Any], *types: str) -> List[Any]:
     return [spec for root in roots for spec in visit(root)]
 
 
-def by_precedence(specs: Iterable[Any]) -> List[Any]:
+def by_precedence(specs: Iterable[ConcreteSpec]) -> List[ConcreteSpec]:
     """Turns a list that starts with the leaves into the order of a search path.
 
     Externals come last, because their prefixes may hold other packages too.
@@ -32,7 +32,7 @@ def by_precedence(specs: Iterable[Any]) -> List[Any]:
     return sorted(reversed(list(specs)), key=lambda spec: bool(spec.external))
 
 
-def linked(spec: Any) -> List[Any]:
+def linked(spec: ConcreteSpec) -> List[ConcreteSpec]:
     """Everything that a package links, in the order of a search path."""
     return by_precedence(closure([spec], "link")[:-1])
 
@@ -40,7 +40,7 @@ def linked(spec: Any) -> List[Any]:
 class Roles:
     """The dependencies that set up an environment, and what each contributes to it."""
 
-    def __init__(self, programs: List[Any], found: List[Any]) -> None:
+    def __init__(self, programs: List[ConcreteSpec], found: List[ConcreteSpec]) -> None:
         """`programs` get run, and `found` are looked up by a build system."""
         running = closure(programs, "link", "run")
         run_by_others = (tool for spec in running for tool in direct(spec, "run"))
@@ -54,30 +54,22 @@ class Roles:
         self.members = by_precedence(spec for spec in ordered if spec in members)[::-1]
 
     @staticmethod
-    def for_building(root: Any) -> "Roles":
+    def for_building(root: ConcreteSpec) -> "Roles":
         tools = direct(root, "build")
         return Roles(programs=tools, found=[*tools, *linked(root)])
 
     @staticmethod
-    def for_running(roots: List[Any]) -> "Roles":
+    def for_running(roots: List[ConcreteSpec]) -> "Roles":
         return Roles(programs=roots, found=[])
 
-    def is_running(self, spec: Any) -> bool:
+    def is_running(self, spec: ConcreteSpec) -> bool:
         """Whether its code may be executed, so that it needs its run environment."""
         return spec in self._running
 
-    def is_runnable(self, spec: Any) -> bool:
+    def is_runnable(self, spec: ConcreteSpec) -> bool:
         """Whether its programs belong on `PATH`."""
         return spec in self._runnable
 
-    def is_found(self, spec: Any) -> bool:
+    def is_found(self, spec: ConcreteSpec) -> bool:
         """Whether CMake and pkg-config should see it."""
         return spec in self._found
-
-
-def get_cmake_prefix_path(pkg: Any) -> List[str]:
-    """The prefixes of a package's build tools and of all that it links."""
-    roles = Roles.for_building(pkg.spec)
-    found = filter(roles.is_found, reversed(roles.members))
-    paths = (path for spec in found for path in spec.package.cmake_prefix_paths)
-    return filter_system_paths(dedupe(paths))

@@ -6,17 +6,19 @@ packages above them, so that what is nearest to the root has the last word.
 
 import contextlib
 import os
-from typing import Any, Callable, ContextManager, Dict, Iterator, List
+from typing import Callable, ContextManager, Dict, Iterator, List
 
 from hstore.build.builders import create_builder
 from hstore.build.dependencies import Roles, direct
-from hstore.build.injection import ModuleChangePropagator, set_standard_globals
+from hstore.build.injection import set_standard_globals
 from hstore.build.wrapper import Wrappers
+from hstore.recipe.modules import ModuleChangePropagator
+from hstore.spec import ConcreteSpec
 from hstore.tools import EnvironmentModifications, is_system_path, tty
 from hstore.tools.environment import Change
 
 #: Wraps each call of a recipe's hook, and decides what a failure means.
-Guard = Callable[[Any], ContextManager[None]]
+Guard = Callable[[ConcreteSpec], ContextManager[None]]
 
 #: Interpreters that randomise the order of their hash tables pass that on to generated files.
 _DETERMINISM = {"PYTHONHASHSEED": "0", "PERL_HASH_SEED": "0"}
@@ -37,17 +39,17 @@ _OPERATIONS = {
 
 
 @contextlib.contextmanager
-def strict(_spec: Any) -> Iterator[None]:
+def strict(_spec: ConcreteSpec) -> Iterator[None]:
     yield
 
 
-def forgiving(_spec: Any) -> ContextManager[None]:
+def forgiving(_spec: ConcreteSpec) -> ContextManager[None]:
     """For a graph that is not built yet, in which hooks look for files in vain."""
     return contextlib.suppress(Exception)
 
 
 @contextlib.contextmanager
-def _warning(spec: Any) -> Iterator[None]:
+def _warning(spec: ConcreteSpec) -> Iterator[None]:
     """For hooks whose failure must not cost a finished build."""
     try:
         yield
@@ -55,7 +57,7 @@ def _warning(spec: Any) -> Iterator[None]:
         tty.warn(f"an environment hook of {spec.name} failed: {error}")
 
 
-def enter_build_environment(root: Any, guard: Guard = strict) -> None:
+def enter_build_environment(root: ConcreteSpec, guard: Guard = strict) -> None:
     """Makes this process's variables and the recipes' global names ready for the first phase."""
     roles, wrappers = Roles.for_building(root), Wrappers(root)
     os.environ.update(_DETERMINISM)
@@ -84,7 +86,7 @@ def enter_build_environment(root: Any, guard: Guard = strict) -> None:
     env.apply_modifications()
 
 
-def own_run_environment(root: Any) -> EnvironmentModifications:
+def own_run_environment(root: ConcreteSpec) -> EnvironmentModifications:
     """What a package asks of its users, and what its dependencies ask on its behalf."""
     env = EnvironmentModifications()
     built_with = direct(root, "build", "link")
@@ -100,7 +102,7 @@ def own_run_environment(root: Any) -> EnvironmentModifications:
 
 
 def environment_modifications_for_specs(
-    *specs: Any, view: Any = None, set_package_py_globals: bool = True
+    *specs: ConcreteSpec, view: object = None, set_package_py_globals: bool = True
 ) -> EnvironmentModifications:
     """Everything that running these packages needs."""
     roles = Roles.for_running(list(specs))
@@ -112,7 +114,7 @@ def environment_modifications_for_specs(
     return env
 
 
-def _set_globals(specs: List[Any], guard: Guard) -> None:
+def _set_globals(specs: List[ConcreteSpec], guard: Guard) -> None:
     """Nodes share the modules of their build systems, so the last of `specs` keeps its values."""
     for spec in specs:
         set_standard_globals(spec.package)
@@ -142,7 +144,7 @@ def _apply_operations(operations: List[Dict[str, Dict[str, str]]]) -> None:
         Change(kind, **fields).execute(os.environ)
 
 
-def _make_findable(spec: Any, env: EnvironmentModifications) -> None:
+def _make_findable(spec: ConcreteSpec, env: EnvironmentModifications) -> None:
     if is_system_path(spec.prefix):
         return
     env.prepend_path("CMAKE_PREFIX_PATH", spec.prefix)
@@ -150,7 +152,9 @@ def _make_findable(spec: Any, env: EnvironmentModifications) -> None:
         _prepend_existing(env, "PKG_CONFIG_PATH", os.path.join(spec.prefix, folder, "pkgconfig"))
 
 
-def _run_environment(spec: Any, roles: Roles, present: List[Any]) -> EnvironmentModifications:
+def _run_environment(
+    spec: ConcreteSpec, roles: Roles, present: List[ConcreteSpec]
+) -> EnvironmentModifications:
     env = EnvironmentModifications()
     if roles.is_runnable(spec) and not is_system_path(spec.prefix):
         for folder in ("bin", "bin64"):

@@ -1,32 +1,16 @@
 """The global names that a recipe uses without importing them, such as `make` and `prefix`."""
 
 import os
-from typing import Any, List, Optional, Sequence
+from typing import Optional, Sequence, Union
 
-from hstore.recipe.modules import modules_of
+from hstore.build.package import ConcretePackage
+from hstore.recipe.modules import ModuleChangePropagator
 from hstore.tools import Executable, MakeExecutable, determine_number_of_jobs, force_symlink
+from hstore.tools.process import Stream
+from hstore.version import Version
 
 
-class ModuleChangePropagator:
-    """The `module` of `setup_dependent_package`: what is set on it reaches inherited code too."""
-
-    _modules: List[Any]
-
-    def __init__(self, package: Any) -> None:
-        vars(self)["_modules"] = modules_of(package)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._modules[0], name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        for module in self._modules:
-            setattr(module, name, value)
-
-    def propagate_changes_to_mro(self) -> None:
-        """Each change has already reached every module."""
-
-
-def set_standard_globals(package: Any) -> None:
+def set_standard_globals(package: ConcretePackage) -> None:
     """The names that every recipe has. Dependencies may then replace them."""
     module = ModuleChangePropagator(package)
     jobs = determine_number_of_jobs(parallel=package.parallel)
@@ -38,11 +22,11 @@ def set_standard_globals(package: Any) -> None:
     module.gmake = MakeExecutable("make", jobs=jobs)
     module.ninja = MakeExecutable("ninja", jobs=jobs)
     module.static_to_shared_library = _static_to_shared_library
-    if getattr(package, "api", None) == 1:
-        _set_early_globals(module, package)
+    if package.api == 1:
+        _set_v1_globals(module, package)
 
 
-def _set_early_globals(module: ModuleChangePropagator, package: Any) -> None:
+def _set_v1_globals(module: ModuleChangePropagator, package: ConcretePackage) -> None:
     """Before dependencies brought their own commands, recipes took these for granted."""
     for tool in ("autoreconf", "cmake", "ctest", "meson"):
         setattr(module, tool, Executable(tool))
@@ -58,10 +42,10 @@ def _static_to_shared_library(
     shared_lib: Optional[str] = None,
     *,
     arguments: Sequence[str] = (),
-    version: Any = None,
-    compat_version: Any = None,
+    version: Union[None, str, Version] = None,
+    compat_version: Union[None, str, Version] = None,
     compiler: Optional[Executable] = None,
-    compiler_output: Any = None,
+    compiler_output: Stream = None,
 ) -> None:
     """Links a whole archive into a shared library, with the usual links to a versioned one."""
     plain = shared_lib or os.path.splitext(static_lib)[0] + ".so"

@@ -3,16 +3,20 @@
 import os
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
+from hstore.build import query
 from hstore.build.compilers import CompilerFacade
-from hstore.build.dependencies import linked
+from hstore.build.dependencies import Roles, linked
 from hstore.build.stage import Stage
-from hstore.recipe.modules import modules_of
+from hstore.recipe.modules import ModuleChangePropagator, modules_of
+from hstore.recipe.package import DeclaredPackage, directives_of
+from hstore.spec import ConcreteSpec
 from hstore.tools import (
     EnvironmentModifications,
     Executable,
     InstallError,
     Prefix,
     classproperty,
+    dedupe,
     filter_system_paths,
     is_exe,
 )
@@ -21,11 +25,10 @@ from hstore.tools import (
 FlagRoutes = Tuple[Optional[List[str]], Optional[List[str]], Optional[List[str]]]
 
 
-class BuildMembers:
-    """The base of `PackageBase`, which supplies `spec` and `name`."""
+class ConcretePackage(DeclaredPackage):
+    """A package in a solved graph."""
 
-    spec: Any
-    name: str
+    spec: ConcreteSpec
 
     #: Where the running job has put the source.
     stage = Stage("/build/stage", "/build/stage/spack-src")
@@ -43,12 +46,32 @@ class BuildMembers:
 
     @classproperty
     def module(cls) -> Any:
-        """The recipe's module, where dependencies put `make` and its kin."""
+        """The recipe's module, where dependencies put commands such as `make`."""
         return modules_of(cls)[0]
 
     def __getitem__(self, name: str) -> Any:
         """The package of a dependency."""
         return self.spec[name].package
+
+    def _answer_query(self, attribute: str, virtual: Optional[str]) -> Any:
+        """What `spec.libs`, `headers`, `command` and `home` return."""
+        return query.attribute(self.spec, attribute, virtual)
+
+    def provides(self, virtual: str) -> bool:
+        return virtual in self.spec.provided
+
+    @property
+    def extendee_spec(self) -> Optional[ConcreteSpec]:
+        """The dependency that this package is an extension of."""
+        return next((spec for spec in self.spec.dependencies() if self.extends(spec)), None)
+
+    @property
+    def is_extension(self) -> bool:
+        return self.extendee_spec is not None
+
+    def extends(self, spec: ConcreteSpec) -> bool:
+        extensions = filter(self._meets, directives_of(type(self), "extends"))
+        return any(spec.satisfies(item.content[0]) for item in extensions)
 
     @property
     def prefix(self) -> Prefix:
@@ -75,12 +98,6 @@ class BuildMembers:
     def install_log_path(self) -> str:
         """Recipes make links to it. No file is there: an entry must not vary with its log."""
         return os.path.join(self.metadata_dir, "build.log")
-
-    @property
-    def builder(self) -> Any:
-        from hstore.build.builders import create_builder
-
-        return create_builder(self)
 
     @property
     def compiler(self) -> CompilerFacade:
@@ -131,16 +148,18 @@ class BuildMembers:
         self._pass_on("setup_run_environment", env)
 
     def setup_dependent_run_environment(
-        self, env: EnvironmentModifications, dependent_spec: Any
+        self, env: EnvironmentModifications, dependent_spec: ConcreteSpec
     ) -> None:
         """Changes the environment of whoever uses a dependent."""
         self._pass_on("setup_dependent_run_environment", env, dependent_spec)
 
-    def setup_dependent_package(self, module: Any, dependent_spec: Any) -> None:
+    def setup_dependent_package(
+        self, module: ModuleChangePropagator, dependent_spec: ConcreteSpec
+    ) -> None:
         """Sets global names in a dependent's recipe, or attributes on this package's spec."""
         self._pass_on("setup_dependent_package", module, dependent_spec)
 
-    def _pass_on(self, hook: str, *arguments: Any) -> None:
+    def _pass_on(self, hook: str, *arguments: object) -> None:
         if hasattr(super(), hook):
             getattr(super(), hook)(*arguments)
 
@@ -150,13 +169,21 @@ class BuildMembers:
     def do_stage(self, mirror_only: bool = False) -> None:
         """A place for recipes to rearrange the source, which is unpacked before Python starts."""
 
-    def _if_make_target_execute(self, target: str, *args: Any, **options: Any) -> None:
+    def _if_make_target_execute(self, target: str, *args: object, **options: object) -> None:
         make = self.module.make
         answer = make("-n", target, output=os.devnull, error=str, fail_on_error=False)
         if make.returncode == 0 or not ("No rule" in answer and f"{target}'.  Stop" in answer):
             make(target, *args, **options)
 
-    def _if_ninja_target_execute(self, target: str, *args: Any, **options: Any) -> None:
+    def _if_ninja_target_execute(self, target: str, *args: object, **options: object) -> None:
         ninja = self.module.ninja
         if f"\n{target}:" in "\n" + ninja("-t", "targets", "all", output=str):
             ninja(target, *args, **options)
+
+
+def get_cmake_prefix_path(pkg: ConcretePackage) -> List[str]:
+    """The prefixes of a package's build tools and of all that it links."""
+    roles = Roles.for_building(pkg.spec)
+    found = filter(roles.is_found, reversed(roles.members))
+    paths = (path for spec in found for path in spec.package.cmake_prefix_paths)
+    return filter_system_paths(dedupe(paths))

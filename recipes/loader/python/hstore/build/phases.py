@@ -6,11 +6,12 @@ from typing import Any, Dict, Sequence
 from hstore import channel
 from hstore.build import callbacks
 from hstore.build.builders import create_builder
+from hstore.build.package import ConcretePackage
 from hstore.recipe.conditions import MultiMethod
 from hstore.tools import Executable, InstallError, tty
 
 
-def prepare_source(package: Any, patches: Sequence[Dict[str, Any]]) -> None:
+def prepare_source(package: ConcretePackage, patches: Sequence[Dict[str, Any]]) -> None:
     """Applies the `patch()` directives, given as commands, and then the `patch` method."""
     os.chdir(package.stage.source_path)
     package.do_fetch()
@@ -32,17 +33,17 @@ def prepare_source(package: Any, patches: Sequence[Dict[str, Any]]) -> None:
         method(package)
 
 
-def install(package: Any) -> None:
+def install(package: ConcretePackage) -> None:
     """Runs each phase between its callbacks, and checks the result."""
     builder = create_builder(package)
     os.chdir(package.stage.source_path)
     for phase in builder.phases:
         _announce(phase)
         for owner in (package, builder):
-            callbacks.fire("before", phase, owner)
+            callbacks.fire("before", phase, owner, package.spec)
         getattr(builder, phase)(package, package.spec, package.prefix)
         for owner in (package, builder):
-            callbacks.fire("after", phase, owner)
+            callbacks.fire("after", phase, owner, package.spec)
     _check_prefix(package)
 
 
@@ -51,7 +52,7 @@ def _announce(phase: str) -> None:
     channel.emit({"phase": phase})
 
 
-def _check_prefix(package: Any) -> None:
+def _check_prefix(package: ConcretePackage) -> None:
     promises = [
         (package.sanity_check_is_file, os.path.isfile, "file"),
         (package.sanity_check_is_dir, os.path.isdir, "directory"),

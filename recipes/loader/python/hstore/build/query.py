@@ -1,7 +1,8 @@
-"""`spec["zlib"].libs` and its kin: the recipe's answer, or else a search of the prefix."""
+"""`spec["zlib"].libs` and the like: the recipe's answer, or else a search of the prefix."""
 
 from typing import Any, Optional
 
+from hstore.spec import ConcreteSpec
 from hstore.tools import (
     HeaderList,
     LibraryList,
@@ -12,7 +13,7 @@ from hstore.tools import (
 )
 
 
-def attribute(spec: Any, name: str, virtual: Optional[str] = None) -> Any:
+def attribute(spec: ConcreteSpec, name: str, virtual: Optional[str] = None) -> Any:
     """`libs`, `headers`, `command` or `home`. A provider may answer by virtual, as `blas_libs`."""
     if name == "command" and spec.name == "python":
         spec = _virtual_environment(spec) or spec
@@ -22,7 +23,7 @@ def attribute(spec: Any, name: str, virtual: Optional[str] = None) -> Any:
     return answer
 
 
-def declared(spec: Any, name: str, virtual: Optional[str] = None) -> Any:
+def declared(spec: ConcreteSpec, name: str, virtual: Optional[str] = None) -> Any:
     """The recipe's own answer, or None."""
     package = spec.package
     for member in ([f"{virtual.replace('-', '_')}_{name}"] if virtual else []) + [name]:
@@ -34,7 +35,7 @@ def declared(spec: Any, name: str, virtual: Optional[str] = None) -> Any:
     return None
 
 
-def _virtual_environment(python: Any) -> Any:
+def _virtual_environment(python: ConcreteSpec) -> Any:
     """The python-venv of the package that is being built, if that extends Python.
 
     Its interpreter installs into the standard folders, which a distribution's own does not.
@@ -45,19 +46,19 @@ def _virtual_environment(python: Any) -> Any:
     return None
 
 
-def _libraries(spec: Any) -> LibraryList:
+def _libraries(spec: ConcreteSpec) -> LibraryList:
     name = spec.name.replace("-", "?")
     name = name if name.startswith("lib") else f"lib{name}"
     variant = spec.variants.get("shared")
-    known = variant is not None and isinstance(variant.value, bool)
-    for shared in [variant.value] if known else [True, False]:
+    kinds = [variant.value] if variant and isinstance(variant.value, bool) else [True, False]
+    for shared in kinds:
         found = find_libraries(name, spec.package.home, shared, recursive=True)
         if found:
             return found
     raise NoLibrariesError(spec.name, spec.package.home)
 
 
-def _headers(spec: Any) -> HeaderList:
+def _headers(spec: ConcreteSpec) -> HeaderList:
     include = spec.package.home.include
     found = find_all_headers(include)
     if not found:

@@ -1,6 +1,6 @@
 """The directory in which a package is built."""
 
-from typing import Any, Optional, Sequence
+from typing import Any, Optional, Sequence, Union
 
 
 class Stage:
@@ -25,5 +25,5 @@ class Stage:
         """Recipes tell resources apart by `stage.resource.name`."""
         return self
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Union[int, slice]) -> Any:
         return [self, *self._resources][index]

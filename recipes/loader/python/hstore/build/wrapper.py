@@ -9,6 +9,7 @@ from typing import Any, Dict, Iterable, List, Optional
 from hstore.build import compilers, query
 from hstore.build.callbacks import run_after
 from hstore.build.dependencies import direct, linked
+from hstore.spec import ConcreteSpec
 from hstore.tools import (
     EnvironmentModifications,
     InstallError,
@@ -42,7 +43,7 @@ class Wrappers:
     #: The folder that the job has prepared, with one program for each role and an empty `bin`.
     root = "/build/wrappers"
 
-    def __init__(self, spec: Any) -> None:
+    def __init__(self, spec: ConcreteSpec) -> None:
         self.spec = spec
         self.bin = os.path.join(self.root, "bin")
         self._compilers = compilers.compilers_of(spec)
@@ -147,21 +148,21 @@ def _set_list(env: EnvironmentModifications, name: str, groups: Iterable[List[st
     env.set_path(name, [path for path in paths if not compilers.is_default_directory(path)])
 
 
-def _library_directories(spec: Any) -> List[str]:
+def _library_directories(spec: ConcreteSpec) -> List[str]:
     # Searching all of /usr for a library that is then found in a default directory gains nothing.
     ask = query.declared if is_system_path(spec.prefix) else query.attribute
     usual = filter(os.path.isdir, [spec.prefix.lib, spec.prefix.lib64])
     return [*(_directories(ask, spec, "libs") or ()), *usual]
 
 
-def _include_directories(spec: Any) -> List[str]:
+def _include_directories(spec: ConcreteSpec) -> List[str]:
     declared = _directories(query.declared, spec, "headers")
     if declared is not None:
         return declared
     return list(filter(os.path.isdir, [os.path.join(spec.package.home, "include")]))
 
 
-def _directories(ask: Any, spec: Any, attribute: str) -> Optional[List[str]]:
+def _directories(ask: Any, spec: ConcreteSpec, attribute: str) -> Optional[List[str]]:
     try:
         files = ask(spec[spec.name], attribute)
     except (NoHeadersError, NoLibrariesError):

@@ -85,7 +85,7 @@ def _evaluating(module: Module) -> Iterator[None]:
         library.loading.clear()
 
 
-def _give_up(*_: Any) -> None:
+def _give_up(*_: object) -> None:
     raise LimitError(f"it has used its {_seconds:g} s of processor time")
 
 

@@ -1,16 +1,16 @@
-"""From a recipe's file to its package class, and back."""
+"""From a recipe's file to its package class."""
 
 import os
-from typing import Any, Dict, Optional
+from typing import Any, Dict, Optional, Type
 
+from hstore.api.classes import Package, PackageBase
 from hstore.channel import RECIPE_MARK
 from hstore.loading.library import Library
 from hstore.recipe import names
 from hstore.recipe.modules import Module, Repository
-from hstore.recipe.package import Package, PackageBase
 
 
-def class_in(module: Module) -> Any:
+def class_in(module: Module) -> Type[PackageBase]:
     """The package class of a recipe that has been run. A loose one takes its name from it."""
     scope = vars(module.module)
     cls = scope.get(names.class_of(module.package))
@@ -27,12 +27,14 @@ def class_in(module: Module) -> Any:
     return cls
 
 
-def _is_defined_in(value: Any, module: Module) -> bool:
+def _is_defined_in(value: object, module: Module) -> bool:
     is_package = isinstance(value, type) and issubclass(value, PackageBase)
     return is_package and vars(value).get(RECIPE_MARK) is module
 
 
-def package_class(snapshot: Optional[Dict[str, Any]], name: str, namespace: str) -> Any:
+def package_class(
+    snapshot: Optional[Dict[str, Any]], name: str, namespace: str
+) -> Type[PackageBase]:
     """The class in a snapshot. With none, a class that has only the defaults."""
     if snapshot is None:
         return type(names.class_of(name), (Package,), {"name": name, "namespace": namespace})

@@ -2,11 +2,12 @@
 
 import os
 import sys
-from typing import Any, Callable, Dict, Optional, Sequence
+from typing import Any, Callable, Dict, Optional, Sequence, Union
 
 from hstore import api, channel
 from hstore.loading import library
 from hstore.tools import Executable, SpackError
+from hstore.tools.language import StrPath
 
 
 def install() -> None:
@@ -38,7 +39,7 @@ def _working_directory() -> str:
 
 
 def _path_test(real: Callable[[Any], bool], kinds: Sequence[str]) -> Callable[[Any], bool]:
-    def test(path: Any) -> bool:
+    def test(path: StrPath) -> bool:
         return _look("path", os.fsdecode(path)) in kinds if _is_recipe_asking() else real(path)
 
     return test
@@ -53,8 +54,8 @@ class _Environment(Dict[str, str]):
             value = _look("variable", name)
         return default if value is None else value
 
-    def __contains__(self, name: Any) -> bool:
-        return self.get(name) is not None
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self.get(name) is not None
 
     def __missing__(self, name: str) -> str:
         value = self.get(name)
@@ -66,11 +67,13 @@ class _Environment(Dict[str, str]):
 class _HostProgram(Executable):
     """A program that the host has. Where confinement hides it, it prints nothing."""
 
-    def __call__(self, *arguments: Any, **options: Any) -> Any:
+    def __call__(self, *arguments: object, **options: Any) -> Any:
         return super().__call__(*arguments, **options) if os.access(self.path, os.X_OK) else ""
 
 
-def _which_string(*names: Any, path: Any = None, required: bool = False) -> Optional[str]:
+def _which_string(
+    *names: object, path: Union[None, str, Sequence[str]] = None, required: bool = False
+) -> Optional[str]:
     folders = path.split(":") if isinstance(path, str) else path or [""]
     for candidate in (os.path.join(folder, str(name)) for name in names for folder in folders):
         found = _look("program", candidate)
@@ -81,6 +84,8 @@ def _which_string(*names: Any, path: Any = None, required: bool = False) -> Opti
     return None
 
 
-def _which(*names: Any, path: Any = None, required: bool = False) -> Optional[Executable]:
+def _which(
+    *names: object, path: Union[None, str, Sequence[str]] = None, required: bool = False
+) -> Optional[Executable]:
     found = _which_string(*names, path=path, required=required)
     return _HostProgram(found) if found else None

@@ -3,16 +3,21 @@
 import contextlib
 import functools
 import sys
-from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple, Union
+
+from hstore.spec import SpecLike
+
+#: A spec that must hold. None and True always hold, and False never does.
+Condition = Union[None, bool, SpecLike]
 
 #: The conditions of the enclosing `with when(...)` blocks, outermost first.
-enclosing: List[Any] = []
+enclosing: List[Condition] = []
 #: The arguments of the enclosing `with default_args(...)` blocks, outermost first.
 defaults: List[Dict[str, Any]] = []
 
 
 @contextlib.contextmanager
-def default_args(**arguments: Any) -> Iterator[None]:
+def default_args(**arguments: object) -> Iterator[None]:
     """Gives every directive in the block these keyword arguments, unless it has its own."""
     defaults.append(arguments)
     try:
@@ -21,7 +26,7 @@ def default_args(**arguments: Any) -> Iterator[None]:
         defaults.pop()
 
 
-def conjunction(*conditions: Any) -> Optional[Tuple[str, ...]]:
+def conjunction(*conditions: Condition) -> Optional[Tuple[str, ...]]:
     """The specs that must all hold, or None if a condition is plainly false."""
     specs: Tuple[str, ...] = ()
     for condition in conditions:
@@ -35,13 +40,13 @@ def conjunction(*conditions: Any) -> Optional[Tuple[str, ...]]:
 class when:
     """A condition on a block of directives (`with when(...)`) or on a method (`@when(...)`)."""
 
-    def __init__(self, condition: Any) -> None:
+    def __init__(self, condition: Condition) -> None:
         self._condition = condition
 
     def __enter__(self) -> None:
         enclosing.append(self._condition)
 
-    def __exit__(self, *_: Any) -> None:
+    def __exit__(self, *_: object) -> None:
         enclosing.pop()
 
     def __call__(self, method: Callable[..., Any]) -> "MultiMethod":
@@ -62,10 +67,10 @@ class MultiMethod:
 
     def __init__(self, first: Callable[..., Any], fallback: Optional[Callable[..., Any]]) -> None:
         functools.update_wrapper(self, fallback or first)
-        self._cases: List[Tuple[Any, Callable[..., Any]]] = []
+        self._cases: List[Tuple[Condition, Callable[..., Any]]] = []
         self._fallback = fallback
 
-    def add(self, condition: Any, method: Callable[..., Any]) -> None:
+    def add(self, condition: Condition, method: Callable[..., Any]) -> None:
         self._cases.append((condition, method))
 
     def select(self, instance: Any) -> Optional[Callable[..., Any]]:
@@ -88,12 +93,12 @@ class MultiMethod:
                 return method
         return self._fallback
 
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
+    def __get__(self, instance: Any, owner: Optional[type] = None) -> Any:
         if instance is None:
             return self
         return functools.update_wrapper(functools.partial(self, instance), self)
 
-    def __call__(self, instance: Any, *arguments: Any, **keywords: Any) -> Any:
+    def __call__(self, instance: Any, *arguments: object, **keywords: object) -> Any:
         method = self.select(instance)
         if method is None:
             raise NoSuchMethodError(

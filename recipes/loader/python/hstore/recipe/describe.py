@@ -3,23 +3,23 @@
 import functools
 import itertools
 import re
-from typing import Any, Callable, Dict, List, Optional, Tuple
+from typing import Any, Callable, Dict, List, Optional, Tuple, Type
 
 from hstore.channel import printable
 from hstore.recipe import conditions, sources
 from hstore.recipe.directives import Directive
-from hstore.recipe.package import directives_of
+from hstore.recipe.package import DeclaredPackage, directives_of
 from hstore.recipe.variants import ConditionalValue, DisjointSets, Variant
 from hstore.version import Version
 
 
-def describe(cls: Any) -> Dict[str, Any]:
+def describe(cls: Type[DeclaredPackage]) -> Dict[str, Any]:
     """All that the index keeps of a recipe."""
     return _Description(cls).json()
 
 
 class _Description:
-    def __init__(self, cls: Any) -> None:
+    def __init__(self, cls: Type[DeclaredPackage]) -> None:
         self._cls = cls
         self._files = {cls.__hstore__.path: 0}
         self._directives: Dict[str, List[Directive]] = {}
@@ -59,7 +59,7 @@ class _Description:
     def _of(self, kind: str) -> List[Directive]:
         return self._directives.get(kind, [])
 
-    def _placed(self, item: Directive, content: Any) -> Tuple[Any, ...]:
+    def _placed(self, item: Directive, content: object) -> Tuple[Any, ...]:
         return self._files.setdefault(item.file, len(self._files)), item.line, item.when, content
 
     def _each(self, kind: str, convert: Optional[Callable[[Directive], Any]] = None) -> List[Any]:
@@ -160,18 +160,18 @@ def _default(variant: Variant) -> Any:
     return ",".join(_words(variant.default))
 
 
-def _word(value: Any) -> str:
+def _word(value: object) -> str:
     value = value.value if isinstance(value, ConditionalValue) else value
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _words(values: Any) -> List[str]:
+def _words(values: object) -> List[str]:
     if isinstance(values, (list, tuple)):
         return [_word(value) for value in values]
     return sorted(map(_word, values)) if isinstance(values, (set, frozenset)) else [_word(values)]
 
 
-def _condition(value: Any) -> Optional[Tuple[str, ...]]:
+def _condition(value: object) -> Optional[Tuple[str, ...]]:
     return conditions.conjunction(value.when) if isinstance(value, ConditionalValue) else ()
 
 

@@ -2,17 +2,18 @@
 
 import os
 import re
-from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Tuple, Type
 
+from hstore.recipe.package import DeclaredPackage
 from hstore.spec import Spec
-from hstore.tools import is_exe, tty
+from hstore.tools import Executable, is_exe, tty
 from hstore.version import Version
 
 _PROGRAM_FOLDERS = ("bin",)
 _LIBRARY_FOLDERS = ("lib", "lib64")
 
 
-def detect(cls: Any, directories: List[str]) -> List[Dict[str, Any]]:
+def detect(cls: Type[DeclaredPackage], directories: List[str]) -> List[Dict[str, Any]]:
     """Each copy of a package whose programs or libraries are in `directories`."""
     found: Dict[Any, Dict[str, Any]] = {}
     for directory in _distinct(directories):
@@ -30,9 +31,22 @@ def detect(cls: Any, directories: List[str]) -> List[Dict[str, Any]]:
     return list(found.values())
 
 
-def find_compilers(path_hints: Optional[List[str]] = None, **_: Any) -> List[Spec]:
+def find_compilers(path_hints: Optional[List[str]] = None, **_: object) -> List[Spec]:
     """None: a recipe sees only the compilers that its graph holds."""
     return []
+
+
+def libc_from_dynamic_linker(dynamic_linker: str) -> Optional[Spec]:
+    """The external glibc that a dynamic linker belongs to, or None for any other C library."""
+    if not os.path.exists(dynamic_linker):
+        return None
+    banner = Executable(dynamic_linker)("--version", output=str, error=str, fail_on_error=False)
+    release = re.search(r"(?:GLIBC|GNU libc).* version (\d+\.\d+)", banner)
+    if not release:
+        return None
+    libc = Spec(f"glibc@={release.group(1)}")
+    libc.external_path = os.path.realpath(dynamic_linker).partition("/lib")[0] or "/"
+    return libc
 
 
 def _distinct(directories: List[str]) -> List[str]:
@@ -45,7 +59,7 @@ def _distinct(directories: List[str]) -> List[str]:
     return list(dict.fromkeys(kept))
 
 
-def _candidates(cls: Any, directory: str) -> Iterator[Any]:
+def _candidates(cls: Type[DeclaredPackage], directory: str) -> Iterator[Any]:
     """The files in a folder that the recipe's patterns match, with the prefix that they suggest."""
     kinds = (
         ("executables", is_exe, _PROGRAM_FOLDERS),
@@ -68,7 +82,9 @@ def _prefix(directory: str, folders: Sequence[str]) -> str:
     return ("/".join(parts[: ends[-1]]) or "/") if ends else directory
 
 
-def _specs(cls: Any, prefix: str, files: List[str]) -> List[Tuple[Spec, List[str]]]:
+def _specs(
+    cls: Type[DeclaredPackage], prefix: str, files: List[str]
+) -> List[Tuple[Spec, List[str]]]:
     if hasattr(cls, "determine_spec_details"):
         specs = _attempt(cls.determine_spec_details, prefix, set(files)) or []
         found = [(spec, files) for spec in (specs if isinstance(specs, list) else [specs])]
@@ -77,10 +93,14 @@ def _specs(cls: Any, prefix: str, files: List[str]) -> List[Tuple[Spec, List[str
     return [(spec, own_files) for spec, own_files in found if _attempt(_validate, cls, spec)]
 
 
-def _by_version(cls: Any, prefix: str, files: List[str]) -> List[Tuple[Spec, List[str]]]:
+def _by_version(
+    cls: Type[DeclaredPackage], prefix: str, files: List[str]
+) -> List[Tuple[Spec, List[str]]]:
     """Each spec, with only the files that tell its version: `libz` matches libzstd too."""
     if hasattr(cls, "filter_detected_exes"):
         files = cls.filter_detected_exes(prefix, files)
+    if not hasattr(cls, "determine_version"):
+        return []
     versions: Dict[str, List[str]] = {}
     for file in files:
         version = _attempt(cls.determine_version, file)
@@ -101,14 +121,14 @@ def _by_version(cls: Any, prefix: str, files: List[str]) -> List[Tuple[Spec, Lis
     return specs
 
 
-def _validate(cls: Any, spec: Spec) -> bool:
+def _validate(cls: Type[DeclaredPackage], spec: Spec) -> bool:
     if hasattr(cls, "validate_detected_spec"):
         cls.validate_detected_spec(spec, spec.extra_attributes)
     return bool(spec.version)
 
 
-def _attempt(method: Any, *arguments: Any) -> Any:
-    """A file that merely has a likely name makes a recipe's method fail in any number of ways."""
+def _attempt(method: Callable[..., Any], *arguments: object) -> Any:
+    """The result, or None on any error: the file may be another program with a similar name."""
     try:
         return method(*arguments)
     except Exception as error:

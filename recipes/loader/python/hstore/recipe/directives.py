@@ -1,11 +1,14 @@
-"""The calls in a recipe's class body. They only take notes; hstore parses the specs in them."""
+"""The calls in a recipe's class body. They record their arguments, which hstore parses."""
 
 import functools
 import sys
-from typing import Any, Callable, Dict, List, Optional, Tuple
+from types import FrameType
+from typing import Any, Callable, Dict, Iterable, List, Optional, Tuple, Union
 
 from hstore.recipe import conditions
-from hstore.recipe.variants import Variant
+from hstore.recipe.conditions import Condition
+from hstore.recipe.variants import Value, Variant
+from hstore.spec import SpecLike
 from hstore.version import Version
 
 
@@ -14,13 +17,18 @@ class Directive:
 
     __slots__ = ("kind", "when", "file", "line", "content")
 
-    def __init__(self, kind: str, when: Tuple[str, ...], caller: Any, content: Any) -> None:
+    def __init__(self, kind: str, when: Tuple[str, ...], caller: FrameType, content: Any) -> None:
         self.kind = kind
         self.when = when
         self.file: str = caller.f_code.co_filename
         self.line: int = caller.f_lineno
         self.content = content
 
+
+#: One patch or several, each a file's name or the result of `patch(...)`.
+Patches = Union[None, str, Directive, List[Union[None, str, Directive]]]
+#: The folder that a resource becomes, or where each of its parts goes.
+Placement = Union[None, str, Dict[str, str]]
 
 #: The directives since the last package class was made, which the next one takes.
 pending: List[Directive] = []
@@ -51,7 +59,7 @@ def _directive(declare: Callable[..., Any]) -> Callable[..., Optional[Directive]
 
 
 @_directive
-def version(ver: Any, checksum: Optional[str] = None, **source: Any) -> Any:
+def version(ver: Union[str, int, Version], checksum: Optional[str] = None, **source: object) -> Any:
     """A version, and where its source comes from."""
     if isinstance(ver, float):
         raise TypeError(f"write the version {ver} in quotes: as a number, 1.10 is 1.1")
@@ -62,7 +70,11 @@ def version(ver: Any, checksum: Optional[str] = None, **source: Any) -> Any:
 
 @_directive
 def depends_on(
-    spec: Any, when: Any = None, type: Any = ("build", "link"), *, patches: Any = None
+    spec: SpecLike,
+    when: Condition = None,
+    type: Iterable[str] = ("build", "link"),
+    *,
+    patches: Patches = None,
 ) -> Any:
     """A dependency, and any patches that this package needs in it."""
     return str(spec), _types(type), _dependency_patches(patches) if patches else ()
@@ -70,19 +82,23 @@ def depends_on(
 
 @_directive
 def extends(
-    spec: Any, when: Any = None, type: Any = ("build", "run"), *, patches: Any = None
+    spec: SpecLike,
+    when: Condition = None,
+    type: Iterable[str] = ("build", "run"),
+    *,
+    patches: Patches = None,
 ) -> Any:
     """A dependency that this package is a plug-in of, as a module is of Python."""
     return str(spec), _types(type), _dependency_patches(patches) if patches else ()
 
 
-def _types(types: Any) -> str:
+def _types(types: Iterable[str]) -> str:
     if isinstance(types, str):
         return "build,link,run,test" if types == "all" else types
     return ",".join(types)
 
 
-def _dependency_patches(patches: Any) -> List[Directive]:
+def _dependency_patches(patches: Patches) -> List[Directive]:
     """Takes `patch(...)` calls back from the package itself: they are for its dependency."""
     taken = []
     for item in patches if isinstance(patches, (list, tuple)) else [patches]:
@@ -98,12 +114,12 @@ def _dependency_patches(patches: Any) -> List[Directive]:
 @_directive
 def variant(
     name: str,
-    default: Any = None,
+    default: Optional[Value] = None,
     description: str = "",
     values: Any = None,
     multi: Optional[bool] = None,
     validator: Optional[Callable[..., Any]] = None,
-    when: Any = None,
+    when: Condition = None,
     sticky: bool = False,
 ) -> Variant:
     """A choice that a request can make."""
@@ -118,19 +134,19 @@ def build_system(*values: Any, default: Optional[str] = None) -> Variant:
 
 
 @_directive
-def provides(*virtuals: Any) -> Any:
+def provides(*virtuals: SpecLike) -> Any:
     """Virtuals that the package provides. Those in one call are provided together."""
     return [str(virtual) for virtual in virtuals]
 
 
 @_directive
-def conflicts(conflict_spec: Any, when: Any = None, msg: Optional[str] = None) -> Any:
+def conflicts(conflict_spec: SpecLike, when: Condition = None, msg: Optional[str] = None) -> Any:
     """A combination that cannot be built."""
     return str(conflict_spec), msg and str(msg)
 
 
 @_directive
-def requires(*alternatives: Any, policy: str = "one_of", msg: Optional[str] = None) -> Any:
+def requires(*alternatives: SpecLike, policy: str = "one_of", msg: Optional[str] = None) -> Any:
     """Specs of which exactly one (`one_of`) or at least one (`any_of`) must hold."""
     if policy not in ("one_of", "any_of"):
         raise ValueError(f"the policy of requires() is 'one_of' or 'any_of', not {policy!r}")
@@ -140,7 +156,7 @@ def requires(*alternatives: Any, policy: str = "one_of", msg: Optional[str] = No
 def _patch(
     url_or_filename: str,
     level: int = 1,
-    when: Any = None,
+    when: Condition = None,
     working_dir: str = ".",
     reverse: bool = False,
     sha256: Optional[str] = None,
@@ -164,7 +180,9 @@ patch = _directive(_patch)
 class Resource:
     """One `resource()` directive."""
 
-    def __init__(self, name: str, destination: str, placement: Any, source: Dict[str, Any]) -> None:
+    def __init__(
+        self, name: str, destination: str, placement: Placement, source: Dict[str, Any]
+    ) -> None:
         self.name = name
         self.destination = destination
         self.placement = placement
@@ -172,13 +190,15 @@ class Resource:
 
 
 @_directive
-def resource(*, name: str = "", destination: str = "", placement: Any = None, **source: Any) -> Any:
+def resource(
+    *, name: str = "", destination: str = "", placement: Placement = None, **source: object
+) -> Any:
     """A further source, placed inside the main one."""
     return Resource(name, destination, placement, source)
 
 
 @_directive
-def license(license_identifier: str, checked_by: Any = None, when: Any = None) -> Any:
+def license(license_identifier: str, checked_by: object = None, when: Condition = None) -> Any:
     """The licence, as an SPDX expression."""
     return str(license_identifier)
 
@@ -191,13 +211,13 @@ def maintainers(*names: str) -> Any:
 
 @_directive
 def redistribute(
-    source: Optional[bool] = None, binary: Optional[bool] = None, when: Any = None
+    source: Optional[bool] = None, binary: Optional[bool] = None, when: Condition = None
 ) -> Any:
     """Whether the source and the builds may be passed on to others."""
     return source is not False, binary is not False
 
 
 @_directive
-def can_splice(target: str, *, match_variants: Any = None) -> Any:
+def can_splice(target: str, *, match_variants: object = None) -> Any:
     """Accepted and unused: hstore never swaps the dependency of a finished build."""
     return None

@@ -1,7 +1,7 @@
 """The record of an imported recipe or build system."""
 
 from types import ModuleType
-from typing import Dict, List, Optional, Set, Tuple
+from typing import Any, Dict, List, Optional, Set, Tuple
 
 from hstore.channel import RECIPE_MARK
 
@@ -48,3 +48,22 @@ def modules_of(package: object) -> List[ModuleType]:
     cls = package if isinstance(package, type) else type(package)
     records = (vars(base).get(RECIPE_MARK) for base in cls.__mro__)
     return list(dict.fromkeys(record.module for record in records if record))
+
+
+class ModuleChangePropagator:
+    """The `module` of `setup_dependent_package`: what is set on it reaches inherited code too."""
+
+    _modules: List[ModuleType]
+
+    def __init__(self, package: object) -> None:
+        vars(self)["_modules"] = modules_of(package)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._modules[0], name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        for module in self._modules:
+            setattr(module, name, value)
+
+    def propagate_changes_to_mro(self) -> None:
+        """Each change has already reached every module."""

@@ -1,18 +1,17 @@
-"""The base of every recipe's class."""
+"""The members of a package that follow from its directives."""
 
 import os
-from typing import Any, Callable, Dict, List, Optional, Sequence
+from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple, Union
 
-from hstore.build.package import BuildMembers
 from hstore.recipe import directives, urls
-from hstore.recipe.directives import Directive, build_system
+from hstore.recipe.directives import Directive
 from hstore.recipe.variants import Variant
 from hstore.spec import Spec
 from hstore.tools import classproperty
 from hstore.version import Version
 
 
-def directives_of(cls: type, *kinds: str) -> List[Directive]:
+def directives_of(cls: Any, *kinds: str) -> List[Directive]:
     """The directives of a class, inherited ones first: all, or those of some kinds."""
     found = [item for base in reversed(cls.__mro__) for item in vars(base).get("_directives", ())]
     return [item for item in found if item.kind in kinds] if kinds else found
@@ -26,7 +25,7 @@ class _Table:
         self._key = "_table_" + make.__name__
         self.__doc__ = make.__doc__
 
-    def __get__(self, instance: Any, owner: Any) -> Any:
+    def __get__(self, instance: object, owner: type) -> Any:
         if self._key not in vars(owner):
             setattr(owner, self._key, self._make(owner))
         return vars(owner)[self._key]
@@ -39,8 +38,8 @@ def _by_condition(items: List[Directive]) -> Dict[Spec, List[Any]]:
     return table
 
 
-class PackageBase(BuildMembers):
-    """A package. The class holds what its recipe declares; an instance belongs to one spec."""
+class DeclaredPackage:
+    """A package before it is solved. The class holds the directives, and an instance one spec."""
 
     #: The importer's record of the file that defines the class.
     __hstore__: Any = None
@@ -63,7 +62,7 @@ class PackageBase(BuildMembers):
     license_vars: Sequence[str] = []
     license_url = ""
 
-    def __init_subclass__(cls, **options: Any) -> None:
+    def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)
         cls._directives = directives.pending[:]
         directives.pending.clear()
@@ -72,27 +71,31 @@ class PackageBase(BuildMembers):
             if table in vars(cls):
                 delattr(cls, table)
 
-    def __init__(self, spec: Any) -> None:
+    def __init__(self, spec: Spec) -> None:
         self.spec = spec
 
     @_Table
-    def versions(cls: Any) -> Dict[Version, Dict[str, Any]]:
+    def versions(cls) -> Dict[Version, Dict[str, Any]]:
         """The arguments of each `version()`."""
         return dict(item.content for item in directives_of(cls, "version"))
 
     @_Table
-    def variants(cls: Any) -> Dict[Spec, Dict[str, Variant]]:
+    def _version_strings(cls) -> Tuple[str, ...]:
+        return tuple(version.string for version in cls.versions)
+
+    @_Table
+    def variants(cls) -> Dict[Spec, Dict[str, Variant]]:
         """The variants by condition, then by name."""
         table = _by_condition(directives_of(cls, "variant", "build_system"))
         return {when: {each.name: each for each in variants} for when, variants in table.items()}
 
     @_Table
-    def resources(cls: Any) -> Dict[Spec, List[directives.Resource]]:
+    def resources(cls) -> Dict[Spec, List[directives.Resource]]:
         """The resources by condition."""
         return _by_condition(directives_of(cls, "resource"))
 
     @_Table
-    def provided(cls: Any) -> Dict[Spec, List[Spec]]:
+    def provided(cls) -> Dict[Spec, List[Spec]]:
         """The virtuals by condition."""
         table = _by_condition(directives_of(cls, "provides"))
         return {
@@ -100,22 +103,22 @@ class PackageBase(BuildMembers):
         }
 
     @_Table
-    def extendees(cls: Any) -> Dict[str, Spec]:
+    def extendees(cls) -> Dict[str, Spec]:
         """What the package may be an extension of, by name."""
         specs = [Spec(item.content[0]) for item in directives_of(cls, "extends")]
         return {spec.name: spec for spec in specs}
 
     @classproperty
-    def fullname(cls: Any) -> str:
+    def fullname(cls) -> str:
         return f"{cls.namespace}.{cls.name}"
 
     @classproperty
-    def package_dir(cls: Any) -> str:
+    def package_dir(cls) -> str:
         """The folder of the recipe."""
         return os.path.dirname(cls.__hstore__.path)
 
     @classproperty
-    def api(cls: Any) -> int:
+    def api(cls) -> int:
         """The major version of the Package API that the recipe is written for."""
         return cls.__hstore__.api if cls.__hstore__ else 2
 
@@ -143,38 +146,37 @@ class PackageBase(BuildMembers):
                 return item.content
         raise ValueError(f"{self.spec} has no variant {name!r}")
 
-    def provides(self, virtual: str) -> bool:
-        return virtual in self.spec.provided
-
-    @property
-    def extendee_spec(self) -> Optional[Spec]:
-        """The dependency that this package is an extension of."""
-        return next((spec for spec in self.spec.dependencies() if self.extends(spec)), None)
-
-    @property
-    def is_extension(self) -> bool:
-        return self.extendee_spec is not None
-
-    def extends(self, spec: Any) -> bool:
-        extensions = filter(self._meets, directives_of(type(self), "extends"))
-        return any(spec.satisfies(item.content[0]) for item in extensions)
-
     def url_version(self, version: Version) -> str:
         """How a version is spelt in URLs."""
         return str(version)
 
-    def url_for_version(self, version: Any) -> Optional[str]:
+    def url_for_version(self, version: Union[str, Version]) -> Optional[str]:
         """Where the source of `version` is, judging by the recipe's other URLs."""
-        return next(iter(urls.extrapolate(self, Version(version))), None)
+        return next(iter(extrapolate_urls(self, Version(version))), None)
 
     def _meets(self, directive: Directive) -> bool:
         return all(self.spec.satisfies(condition) for condition in directive.when)
 
 
-class Package(PackageBase):
-    """A package that its own `install` method builds."""
+def extrapolate_urls(package: DeclaredPackage, version: Version) -> List[str]:
+    """The URLs of `version`: its own, or else the class's or the nearest version's, adapted."""
+    versions = package.versions
+    if "url" in versions.get(version, ()):
+        return [versions[version]["url"]]
+    samples = _class_urls(package) or _nearest(versions, version)
+    spelt = str(package.url_version(version))
+    # For an undeclared version, such as `self.version.dashed`, recipes expect the plain guess.
+    known = package._version_strings if version in versions else ()
+    return [spelt.join(urls.split_at_version(sample, known)) for sample in samples]
 
-    build_system_class = "Package"
-    default_buildsystem = "generic"
 
-    build_system("generic")
+def _class_urls(package: DeclaredPackage) -> List[str]:
+    """The class's `url` and `urls`."""
+    return [url for url in [getattr(package, "url", None), *getattr(package, "urls", ())] if url]
+
+
+def _nearest(versions: Dict[Version, Dict[str, Any]], version: Version) -> List[str]:
+    """The URL of the closest older version that has one, or else of the closest newer."""
+    having = sorted(other for other, arguments in versions.items() if "url" in arguments)
+    older = [other for other in having if other < version]
+    return [versions[other]["url"] for other in older[-1:] or having[:1]]

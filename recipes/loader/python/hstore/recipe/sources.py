@@ -1,17 +1,19 @@
 """Turns the arguments of `version()` and `resource()` into what `fetch.rs` calls a Fetch."""
 
 import os
-from typing import Any, Dict, List, Optional
+from typing import Any, Callable, Dict, Iterable, List, Optional, Type, Union
 
-from hstore.recipe import urls
-from hstore.recipe.package import PackageBase
-from hstore.spec import Spec
+from hstore.recipe.package import DeclaredPackage, extrapolate_urls
+from hstore.spec import Spec, SpecLike
 from hstore.version import Version
 
 _MACHINE = f"platform=linux target={os.uname().machine}"
 _CHECKSUMS = ("sha256", "sha512", "sha384", "sha224", "sha1", "md5", "checksum")
 _VCS_ARGUMENTS = {"commit", "tag", "branch", "revision", "submodules", "get_full_repo"}
 _OTHER_SYSTEMS = {"hg": "Mercurial", "svn": "Subversion", "cvs": "CVS", "go": "`go get`"}
+
+#: All, none, some paths, or a function of the package that says which.
+PathChoice = Union[None, bool, Iterable[str], Callable[..., Any]]
 
 
 class VersionSpec(Spec):
@@ -22,7 +24,7 @@ class VersionSpec(Spec):
         self._name = name
         self._version = version
         #: Whether the recipe has asked what only a solve can tell.
-        self.guessed = False
+        self.needs_solve = False
 
     @property
     def name(self) -> str:
@@ -32,13 +34,13 @@ class VersionSpec(Spec):
     def version(self) -> Version:
         return self._version
 
-    def satisfies(self, other: Any, deps: bool = True) -> bool:
+    def satisfies(self, other: SpecLike, deps: bool = True) -> bool:
         holds = super().satisfies(other)
-        self.guessed |= not holds and self.intersects(other)
+        self.needs_solve |= not holds and self.intersects(other)
         return holds
 
 
-def instantiate(cls: Any, version: Version) -> Any:
+def instantiate(cls: Type[DeclaredPackage], version: Version) -> DeclaredPackage:
     """The package at `version`, for asking it where its source is."""
     spec = VersionSpec(cls.name, version)
     try:
@@ -49,7 +51,7 @@ def instantiate(cls: Any, version: Version) -> Any:
         return package
 
 
-def of_version(package: Any, arguments: Dict[str, Any]) -> Any:
+def of_version(package: DeclaredPackage, arguments: Dict[str, Any]) -> Any:
     """The source of `package.version`. One that cannot be worked out fails only when needed."""
     if not package.has_code:
         return "Nothing"
@@ -59,7 +61,7 @@ def of_version(package: Any, arguments: Dict[str, Any]) -> Any:
         return {"Unsupported": f"its recipe cannot make its URL: {type(error).__name__}: {error}"}
 
 
-def _choose(package: Any, arguments: Dict[str, Any]) -> Any:
+def _choose(package: DeclaredPackage, arguments: Dict[str, Any]) -> Any:
     has_checksum = _checksum(arguments) is not None
     if "url" in arguments or has_checksum and "git" not in arguments:
         return _archive(_urls(package, arguments), arguments)
@@ -83,21 +85,21 @@ def of_resource(arguments: Dict[str, Any]) -> Any:
     return _archive([arguments["url"]], arguments) if "url" in arguments else _checkout(arguments)
 
 
-def of_repository(package: Any) -> Optional[Dict[str, Any]]:
+def of_repository(package: DeclaredPackage) -> Optional[Dict[str, Any]]:
     """The class's git repository, at no particular commit."""
     url = getattr(package, "git", None)
     return _checkout({"git": url}, package)["Git"] if url and isinstance(url, str) else None
 
 
-def _urls(package: Any, arguments: Dict[str, Any]) -> List[str]:
+def _urls(package: DeclaredPackage, arguments: Dict[str, Any]) -> List[str]:
     version = package.spec.version
-    if "url" in arguments or type(package).url_for_version is PackageBase.url_for_version:
-        return urls.extrapolate(package, version)
+    if "url" in arguments or type(package).url_for_version is DeclaredPackage.url_for_version:
+        return extrapolate_urls(package, version)
     own = package.url_for_version(version)
     found = [own] if isinstance(own, str) else list(own or ())
     # The class's `url` is only a sample once there is a method, but its `urls` are mirrors.
     if not found or getattr(package, "urls", None):
-        found += [url for url in urls.extrapolate(package, version) if url not in found]
+        found += [url for url in extrapolate_urls(package, version) if url not in found]
     return found
 
 
@@ -121,7 +123,7 @@ def _archive(locations: List[str], arguments: Dict[str, Any]) -> Any:
     return {"Archive": archive}
 
 
-def _checkout(arguments: Dict[str, Any], package: Any = None) -> Any:
+def _checkout(arguments: Dict[str, Any], package: Optional[DeclaredPackage] = None) -> Any:
     def option(name: str) -> Any:
         return arguments.get(name, getattr(package, name, None))
 
@@ -144,13 +146,13 @@ def _checkout(arguments: Dict[str, Any], package: Any = None) -> Any:
     return {"Git": git}
 
 
-def _paths(choice: Any, package: Any) -> Optional[List[str]]:
+def _paths(choice: PathChoice, package: Optional[DeclaredPackage]) -> Optional[List[str]]:
     """Some paths, or None for all: that is the safe side of a choice that depends on variants."""
     if callable(choice):
         try:
             choice = choice() if hasattr(choice, "__self__") else choice(package)
         except Exception:
             return None
-        if package.spec.guessed:
+        if package and isinstance(package.spec, VersionSpec) and package.spec.needs_solve:
             return None
     return None if choice is True else [str(path) for path in choice or ()]

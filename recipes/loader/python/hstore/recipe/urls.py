@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import Any, List, Optional, Tuple
+from typing import List, Optional, Tuple, Union
 
 from hstore.version import Version
 
@@ -35,7 +35,7 @@ _PLACES = (
 
 
 @functools.lru_cache(maxsize=16)
-def join_url(base: str, *parts: str, resolve_href: bool = False, **_: Any) -> str:
+def join_url(base: str, *parts: str, resolve_href: bool = False, **_: object) -> str:
     """Appends `parts` to `base`; with `resolve_href`, as a browser follows a link from it."""
     from urllib.parse import urljoin, urlsplit
 
@@ -47,13 +47,13 @@ def join_url(base: str, *parts: str, resolve_href: bool = False, **_: Any) -> st
     return joined if urlsplit(parts[0]).scheme else scheme + joined[len("http") :]
 
 
-def substitute_version_in_url(url: str, new_version: Any) -> str:
+def substitute_version_in_url(url: str, new_version: Union[str, Version]) -> str:
     """Puts `new_version` wherever `url` has its version. It stays as it is if it shows none."""
-    return str(new_version).join(_around_version(url, ()))
+    return str(new_version).join(split_at_version(url, ()))
 
 
 @functools.lru_cache(maxsize=16)
-def _around_version(url: str, known: Tuple[str, ...]) -> List[str]:
+def split_at_version(url: str, known: Tuple[str, ...]) -> List[str]:
     """The pieces of `url` between the places where it has its version."""
     old = _version_in(url, known)
     host = _HOST.match(url).group()  # type: ignore
@@ -99,32 +99,3 @@ def _guess(text: str) -> Optional[str]:
     found = (re.search(place, text) for place in _PLACES)
     version = next((match.group(1).rstrip("._-") for match in found if match), None)
     return version and re.sub(r"(?:-(?!alpha|beta)[A-Za-z]{4,})+$", "", version)
-
-
-def extrapolate(package: Any, version: Version) -> List[str]:
-    """The URLs of `version`: its own, or else the class's or the nearest version's, adapted."""
-    versions = package.versions
-    if "url" in versions.get(version, ()):
-        return [versions[version]["url"]]
-    samples = mirrors(package) or _nearest(versions, version)
-    spelt = str(package.url_version(version))
-    # A recipe that asks for a version of its own making counts on the plain guess.
-    known = _spellings(package.__class__) if version in versions else ()
-    return [spelt.join(_around_version(sample, known)) for sample in samples]
-
-
-@functools.lru_cache(maxsize=1)
-def _spellings(cls: Any) -> Tuple[str, ...]:
-    return tuple(version.string for version in cls.versions)
-
-
-def mirrors(package: Any) -> List[str]:
-    """The class's `url` and `urls`."""
-    return [url for url in [getattr(package, "url", None), *getattr(package, "urls", ())] if url]
-
-
-def _nearest(versions: Any, version: Version) -> List[str]:
-    """The URL of the closest older version that has one, or else of the closest newer."""
-    having = sorted(other for other, arguments in versions.items() if "url" in arguments)
-    older = [other for other in having if other < version]
-    return [versions[other]["url"] for other in older[-1:] or having[:1]]

@@ -1,12 +1,17 @@
 """Definitions of variants, and the ways to say which values they take."""
 
-from typing import Any, Callable, Iterable, Iterator, List, Optional, Tuple
+from typing import Any, Callable, Iterable, Iterator, List, Optional, Tuple, Union
+
+from hstore.recipe.conditions import Condition
+
+#: Numbers count as their text.
+Value = Union[bool, int, str]
 
 
 class ConditionalValue:
     """A value that can be chosen only where `when` holds."""
 
-    def __init__(self, value: Any, when: Any) -> None:
+    def __init__(self, value: Value, when: Condition) -> None:
         self.value = value
         self.when = when
 
@@ -24,7 +29,7 @@ class ConditionalValues(List[ConditionalValue]):
     """What `conditional` returns. It is spliced into the values around it."""
 
 
-def conditional(*values: Any, when: Any = None) -> ConditionalValues:
+def conditional(*values: Value, when: Condition = None) -> ConditionalValues:
     """Values of a variant that exist only where `when` holds."""
     return ConditionalValues(ConditionalValue(value, when) for value in values)
 
@@ -48,7 +53,7 @@ class DisjointSets:
         self.feature_values = tuple(self)
         self.default: Any = None
 
-    def with_default(self, default: Any) -> "DisjointSets":
+    def with_default(self, default: Value) -> "DisjointSets":
         self.default = default
         return self
 
@@ -56,7 +61,7 @@ class DisjointSets:
         """Accepted and unused: the solver names the values that clash."""
         return self
 
-    def with_non_feature_values(self, *values: Any) -> "DisjointSets":
+    def with_non_feature_values(self, *values: object) -> "DisjointSets":
         self.feature_values = tuple(value for value in self.feature_values if value not in values)
         return self
 
@@ -79,12 +84,12 @@ def disjoint_sets(*sets: Iterable[Any]) -> DisjointSets:
     return DisjointSets(*sets).allow_empty_set()
 
 
-def any_combination_of(*values: Any) -> DisjointSets:
+def any_combination_of(*values: object) -> DisjointSets:
     """Any of `values`, or `none`, which is the default."""
     return disjoint_sets(values)
 
 
-def auto_or_any_combination_of(*values: Any) -> DisjointSets:
+def auto_or_any_combination_of(*values: object) -> DisjointSets:
     """Any of `values`, or `auto`, which is the default."""
     return DisjointSets(("auto",), values).with_default("auto").with_non_feature_values("auto")
 
@@ -95,7 +100,7 @@ class Variant:
     def __init__(
         self,
         name: str,
-        default: Any,
+        default: Optional[Value],
         description: str,
         values: Any,
         multi: Optional[bool],
@@ -107,7 +112,7 @@ class Variant:
         if default is None or default == "":
             raise ValueError(f"the variant {name!r} needs a default")
         self.name = name
-        self.default = default
+        self.default: object = default
         self.description = str(description).strip()
         self.multi = bool(multi)
         self.sticky = bool(sticky)

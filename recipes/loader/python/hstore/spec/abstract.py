@@ -1,10 +1,10 @@
 """A spec that a recipe writes itself: `Spec("zlib@1.3 +pic")`."""
 
 import functools
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Optional, Union
 
 from hstore import channel
-from hstore.spec.format import format_spec
+from hstore.spec.format import fill_fields, follow_path
 from hstore.spec.machine import Architecture, Target
 from hstore.spec.values import FlagMap, VariantMap
 from hstore.version import Version, VersionRange
@@ -17,7 +17,7 @@ class Spec:
 
     def __init__(
         self,
-        text: Any = "",
+        text: Optional["SpecLike"] = "",
         *,
         external_path: Optional[str] = None,
         external_modules: Optional[List[str]] = None,
@@ -29,10 +29,14 @@ class Spec:
 
     @staticmethod
     def from_detection(
-        text: str, *, extra_attributes: Optional[Dict[str, Any]] = None, **external: Any
+        text: str,
+        *,
+        external_path: Optional[str] = None,
+        external_modules: Optional[List[str]] = None,
+        extra_attributes: Optional[Dict[str, Any]] = None,
     ) -> "Spec":
         """What `determine_spec_details` returns for each installation that it recognises."""
-        spec = Spec(text, **external)
+        spec = Spec(text, external_path=external_path, external_modules=external_modules)
         spec.extra_attributes = dict(extra_attributes or {})
         return spec
 
@@ -90,21 +94,26 @@ class Spec:
     def external(self) -> bool:
         return bool(self.external_path or self.external_modules)
 
-    def satisfies(self, other: Any, deps: bool = True) -> bool:
+    def satisfies(self, other: "SpecLike", deps: bool = True) -> bool:
         return channel.ask("implies", spec=self._text, constraint=str(other))
 
-    def intersects(self, other: Any, deps: bool = True) -> bool:
-        if getattr(other, "concrete", False):
+    def intersects(self, other: "SpecLike", deps: bool = True) -> bool:
+        if isinstance(other, Spec) and other.concrete:
             return other.satisfies(self)
         return channel.ask("intersects", spec=self._text, constraint=str(other))
 
-    def copy(self, deps: Any = True) -> "Spec":
+    def copy(self, deps: object = True) -> "Spec":
         return Spec(self._text)
 
-    def format(self, layout: Optional[str] = None, color: Any = None) -> str:
-        return str(self) if layout is None else format_spec(self, layout)
+    def format(self, layout: Optional[str] = None, color: Optional[bool] = None) -> str:
+        return str(self) if layout is None else fill_fields(layout, self._field)
 
-    def __contains__(self, other: Any) -> bool:
+    def _field(self, dependency: Optional[str], path: str) -> str:
+        if dependency:
+            raise ValueError(f"`{self}` is not concrete, so {dependency} cannot be looked up in it")
+        return follow_path(self, path)
+
+    def __contains__(self, other: "SpecLike") -> bool:
         return self.satisfies(other)
 
     def __eq__(self, other: object) -> bool:
@@ -118,6 +127,10 @@ class Spec:
 
     def __repr__(self) -> str:
         return str(self)
+
+
+#: Wherever a recipe gives a spec, its text does as well.
+SpecLike = Union[str, Spec]
 
 
 @functools.lru_cache(maxsize=None)

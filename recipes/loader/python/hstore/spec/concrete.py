@@ -1,19 +1,22 @@
 """The nodes of a solved graph."""
 
 import collections
-from typing import Any, Dict, Iterable, Iterator, List, Optional, Set, Union
+from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Set, Union
 
 from hstore import channel
-from hstore.spec.abstract import Spec
+from hstore.spec.abstract import Spec, SpecLike
 from hstore.spec.machine import Architecture
 from hstore.spec.values import FlagMap, VariantMap
 from hstore.tools import Prefix
+from hstore.tools.language import StrPath
 from hstore.version import Version
 
 ALL_DEPTYPES = ("build", "link", "run", "test")
 _LANGUAGES = ("c", "cxx", "fortran")
 
 Names = Union[None, str, Iterable[str]]
+#: Imports the package class of a node.
+ClassLoader = Callable[["ConcreteSpec"], type]
 
 
 class Query:
@@ -46,7 +49,7 @@ class Compiler:
         self.version = spec.version
         self.versions = spec.versions
 
-    def satisfies(self, other: Any) -> bool:
+    def satisfies(self, other: SpecLike) -> bool:
         return self.spec.satisfies(str(other).lstrip("%"))
 
     def __str__(self) -> str:
@@ -75,6 +78,8 @@ class ConcreteSpec(Spec):
 
     concrete = True
     is_develop = False
+    #: What `spec[name]` gives for packages that Spack's graphs have and ours do not.
+    stand_ins: Dict[str, object] = {}
     # These hide the properties of an abstract spec, so that the constructor can set them.
     name = ""
     namespace = ""
@@ -83,7 +88,9 @@ class ConcreteSpec(Spec):
     compiler_flags = FlagMap({})
     architecture: Any = None
 
-    def __init__(self, index: int, vertex: Dict[str, Any], prefix: str, recipe: Any) -> None:
+    def __init__(
+        self, index: int, vertex: Dict[str, Any], prefix: str, load_class: ClassLoader
+    ) -> None:
         node, external = vertex["node"], vertex["node"]["external"] or {}
         super().__init__(
             external_path=external.get("prefix"), external_modules=external.get("modules") or None
@@ -102,7 +109,7 @@ class ConcreteSpec(Spec):
         self.provided = tuple(node["provides"])
         self.last_query = self._query = Query(self.name, [], False)
         self._hash = vertex["hash"] or ""
-        self._recipe = recipe
+        self._load_class = load_class
         self._package: Any = None
         self._node = self
         self._edges: List[Edge] = []
@@ -114,7 +121,7 @@ class ConcreteSpec(Spec):
         return self._prefix
 
     @prefix.setter
-    def prefix(self, path: Any) -> None:
+    def prefix(self, path: StrPath) -> None:
         self._prefix = Prefix(str(path))
 
     @property
@@ -131,15 +138,13 @@ class ConcreteSpec(Spec):
 
     @property
     def package(self) -> Any:
-        """The recipe's class, instantiated for this node. It is imported on first use."""
+        """An instance of the recipe's class, whatever members that has. Imported on first use."""
         if self._package is None:
-            from hstore.loading.importer import package_class
-
-            self._package = package_class(self._recipe, self.name, self.namespace)(self._node)
+            self._package = self._load_class(self)(self._node)
         return self._package
 
     @property
-    def package_class(self) -> Any:
+    def package_class(self) -> type:
         return type(self.package)
 
     @property
@@ -172,29 +177,36 @@ class ConcreteSpec(Spec):
         return self._forward("home")
 
     def _forward(self, attribute: str) -> Any:
-        import hstore.build.query
-
         query = self.last_query = self._query
         virtual = query.name if query.isvirtual else None
-        return hstore.build.query.attribute(self._node, attribute, virtual)
+        return self.package._answer_query(attribute, virtual)
+
+    def _field(self, dependency: Optional[str], path: str) -> str:
+        if dependency:
+            return self[dependency]._field(None, path)
+        if path == "hash":
+            return self.dag_hash()
+        if path.partition(".")[0] == "compiler" and not self.compilers:
+            return "none"
+        return super()._field(None, path)
 
     def dag_hash(self, length: Optional[int] = None) -> str:
         return self._hash[:length]
 
-    def copy(self, deps: Any = True) -> "ConcreteSpec":
+    def copy(self, deps: object = True) -> "ConcreteSpec":
         return self
 
-    def satisfies(self, other: Any, deps: bool = True) -> bool:
+    def satisfies(self, other: SpecLike, deps: bool = True) -> bool:
         return self == other if isinstance(other, ConcreteSpec) else self._ask("satisfies", other)
 
     intersects = satisfies
 
-    def __contains__(self, other: Any) -> bool:
+    def __contains__(self, other: SpecLike) -> bool:
         if isinstance(other, ConcreteSpec):
             return any(other == spec for spec in self.traverse())
         return self._ask("contains", other)
 
-    def _ask(self, question: str, constraint: Any) -> bool:
+    def _ask(self, question: str, constraint: SpecLike) -> bool:
         key = (question, str(constraint))
         if key not in self._answers:
             self._answers[key] = channel.ask(question, node=self.index, constraint=key[1])
@@ -258,10 +270,8 @@ class ConcreteSpec(Spec):
         """Itself, a direct dependency, or one that it links or runs, by name or by virtual."""
         name, _, parameters = key.partition(":")
         found = self._find(name)
-        if found is None and name == "compiler-wrapper":
-            from hstore.build.wrapper import wrapper_spec
-
-            return wrapper_spec()
+        if found is None and name in self.stand_ins:
+            return self.stand_ins[name]
         if found is None:
             raise KeyError(f"{self.name} does not depend on {name}")
         view = object.__new__(ConcreteSpec)
@@ -307,15 +317,12 @@ def _as_set(names: Union[str, Iterable[str]]) -> Set[str]:
     return {names} if isinstance(names, str) else set(names)
 
 
-def load_graph(prefixes: List[str], recipes: List[Any]) -> List[ConcreteSpec]:
-    """The nodes of the graph that came with this call, by position.
-
-    For each, the caller gives its prefix, and the snapshot of its recipe or None.
-    """
+def load_graph(prefixes: List[str], load_class: ClassLoader) -> List[ConcreteSpec]:
+    """The nodes of the graph that came with this call, by position, like `prefixes`."""
     assert channel.graph is not None, "this call came with no graph"
     vertices = channel.graph["nodes"]
     specs = [
-        ConcreteSpec(at, vertices[at], prefixes[at], recipes[at]) for at in range(len(vertices))
+        ConcreteSpec(at, vertices[at], prefixes[at], load_class) for at in range(len(vertices))
     ]
     for parent, vertex in zip(specs, vertices):
         for link in sorted(vertex["deps"], key=lambda link: specs[link["node"]].name):

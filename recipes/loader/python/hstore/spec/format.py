@@ -1,33 +1,27 @@
 """`spec.format("{name}{@version}")`."""
 
 import re
-from typing import Any
+from typing import Callable, Match, Optional
 
 #: A field is `{SIGIL ^DEPENDENCY. PATH :LENGTH}`. A backslash makes the next character plain.
 _FIELD = r"\\(.)|\{([@%/]| ?\w+=)?(?:\^([\w-]+)\.)?([\w.-]*)(?::(\d+))?\}"
 
 
-def format_spec(spec: Any, layout: str) -> str:
-    """Fills in the fields of `layout`. A sigil is printed only before a value that is not empty."""
+def fill_fields(layout: str, value_of: Callable[[Optional[str], str], str]) -> str:
+    """Replaces each field by the value for its dependency and path. An empty one has no sigil."""
 
-    def fill(field: Any) -> str:
+    def fill(field: Match[str]) -> str:
         escaped, sigil, dependency, path, length = field.groups()
         if escaped:
             return escaped
-        text = _lookup(spec[dependency] if dependency else spec, path)[: length and int(length)]
+        text = value_of(dependency, path)[: int(length) if length else None]
         return (sigil or "") + text if text else ""
 
     return re.sub(_FIELD, fill, layout)
 
 
-def _lookup(spec: Any, path: str) -> str:
-    if path == "hash":
-        return spec.dag_hash()
-    if path == "compilers":
-        return spec.compilers
-    if path.startswith("compiler") and path != "compiler_flags" and not spec.compilers:
-        return "none"
-    value = spec
+def follow_path(value: object, path: str) -> str:
+    """The text at the end of dotted attributes and keys, such as `variants.shared.value`."""
     for part in path.split("."):
         if isinstance(value, dict):
             value = value.get(part)

@@ -1,9 +1,10 @@
 """The platform, operating system and CPU of a spec."""
 
 import functools
-from typing import Any, Dict, List, Set
+from typing import Any, Dict, List, Set, Union
 
 from hstore import channel
+from hstore.version import Version
 
 
 @functools.lru_cache(maxsize=None)
@@ -44,7 +45,7 @@ class Target:
         """For each compiler, the `name` and `flags` that its `versions` know this CPU by."""
         return _facts(self.name)["compilers"]
 
-    def optimization_flags(self, compiler: str, version: Any) -> str:
+    def optimization_flags(self, compiler: str, version: Union[str, Version]) -> str:
         """The flags that make a compiler build for this CPU, or for the best that it knows."""
         return channel.ask("target_flags", name=self.name, compiler=compiler, version=str(version))
 
@@ -54,16 +55,16 @@ class Target:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, (str, Target)) and self.name == str(other)
 
-    def __ge__(self, other: Any) -> bool:
+    def __ge__(self, other: Union[str, "Target"]) -> bool:
         return self == other or str(other) in _facts(self.name)["lineage"]
 
-    def __gt__(self, other: Any) -> bool:
+    def __gt__(self, other: Union[str, "Target"]) -> bool:
         return self != other and self >= other
 
-    def __le__(self, other: Any) -> bool:
+    def __le__(self, other: Union[str, "Target"]) -> bool:
         return Target(str(other)) >= self
 
-    def __lt__(self, other: Any) -> bool:
+    def __lt__(self, other: Union[str, "Target"]) -> bool:
         return Target(str(other)) > self
 
     def __hash__(self) -> int:

@@ -1,7 +1,7 @@
 """The variants and compiler flags of a spec."""
 
 import re
-from typing import Any, Dict, Iterator, List, Tuple
+from typing import Any, Dict, Iterator, List, Tuple, Union
 
 FLAG_NAMES = ("cflags", "cxxflags", "fflags", "ldflags", "ldlibs", "cppflags")
 
@@ -9,15 +9,15 @@ FLAG_NAMES = ("cflags", "cxxflags", "fflags", "ldflags", "ldlibs", "cppflags")
 class VariantValue:
     """One variant of a spec. Its `value` is a boolean, a string, or a tuple of strings."""
 
-    def __init__(self, name: str, value: Any) -> None:
+    def __init__(self, name: str, value: Union[bool, str, List[str]]) -> None:
         self.name = name
-        self.value = tuple(value) if isinstance(value, list) else value
+        self.value: Any = tuple(value) if isinstance(value, list) else value
 
     @property
     def values(self) -> Tuple[Any, ...]:
         return self.value if isinstance(self.value, tuple) else (self.value,)
 
-    def __contains__(self, value: Any) -> bool:
+    def __contains__(self, value: object) -> bool:
         return value in self.values
 
     def __iter__(self) -> Iterator[Any]:

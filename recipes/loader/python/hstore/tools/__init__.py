@@ -29,7 +29,7 @@ from hstore.tools.errors import (
     SkipTest,
     SpackError,
 )
-from hstore.tools.executable import Executable, MakeExecutable, which, which_string
+from hstore.tools.executable import Executable, MakeExecutable, which
 from hstore.tools.filelists import FileList, HeaderList, LibraryList, library_extensions
 from hstore.tools.filesystem import (
     LinkTree,
@@ -83,7 +83,6 @@ from hstore.tools.host import (
     get_user,
     host_platform,
     kernel_version,
-    libc_from_dynamic_linker,
     module_command,
     shared_library_suffix,
     spack_script,
@@ -92,6 +91,7 @@ from hstore.tools.host import (
 from hstore.tools.jobs import determine_number_of_jobs, get_effective_jobs
 from hstore.tools.language import ClassProperty, classproperty, dedupe, memoized
 from hstore.tools.prefix import Prefix
+from hstore.tools.process import which_string
 from hstore.tools.search import (
     find,
     find_all_headers,
@@ -170,7 +170,6 @@ __all__ = [
     "join_path",
     "keep_modification_time",
     "kernel_version",
-    "libc_from_dynamic_linker",
     "library_extensions",
     "macos_version",
     "makedirs",

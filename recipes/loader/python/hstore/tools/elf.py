@@ -1,7 +1,9 @@
 """The little of ELF that recipes read and edit: the interpreter and the dynamic section."""
 
 import struct
-from typing import Any, BinaryIO, Callable, List, Optional, Tuple
+from typing import BinaryIO, Callable, List, Optional, Tuple
+
+from hstore.tools.language import StrPath
 
 _PT_LOAD, _PT_DYNAMIC, _PT_INTERP = 1, 2, 3
 _DT_NULL, _DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_RPATH, _DT_RUNPATH = 0, 1, 5, 14, 15, 29
@@ -98,12 +100,12 @@ def delete_needed_from_elf(f: BinaryIO, elf: ElfFile, needed: bytes) -> None:
     )
 
 
-def delete_rpath(path: Any) -> None:
+def delete_rpath(path: StrPath) -> None:
     with open(path, "rb+") as file:
         ElfFile(file)._remove_entries(file, lambda tag, _: tag in (_DT_RPATH, _DT_RUNPATH))
 
 
-def get_elf_compat(path: Any) -> Tuple[bool, bool, int]:
+def get_elf_compat(path: StrPath) -> Tuple[bool, bool, int]:
     """Equal for two files exactly when they can be linked together."""
     with open(path, "rb") as file:
         elf = ElfFile(file)

@@ -4,7 +4,8 @@ import contextlib
 import os
 from typing import Any, Dict, Iterable, Iterator, List, Mapping, MutableMapping, Optional
 
-from hstore.tools.language import dedupe
+from hstore.tools import process
+from hstore.tools.language import StrPath, dedupe
 
 _SYSTEM_DIRECTORIES = frozenset(
     os.path.normpath(os.path.join(root, part))
@@ -16,7 +17,7 @@ _SYSTEM_DIRECTORIES = frozenset(
 _SHELL_NOISE = ["SHLVL", "_", "PWD", "OLDPWD", "PS1", "PS2", "ENV", r"BASH_FUNC_.*"]
 
 
-def is_system_path(path: Any) -> bool:
+def is_system_path(path: object) -> bool:
     """Whether tools search this directory unasked, so that naming it could only reorder them."""
     return bool(path) and os.path.normpath(str(path)) in _SYSTEM_DIRECTORIES
 
@@ -81,7 +82,7 @@ class Change:
         return [item for i, item in enumerate(items) if i not in removed.get(self.kind, matches)]
 
 
-def _normal(path: Any) -> str:
+def _normal(path: object) -> str:
     return os.path.normpath(str(path)) if str(path) else ""
 
 
@@ -102,34 +103,34 @@ class EnvironmentModifications:
     def _record(self, kind: str, name: str, value: str = "", separator: str = ":") -> None:
         self.env_modifications.append(Change(kind, name, value, separator))
 
-    def set(self, name: str, value: Any, *, force: bool = False, raw: bool = False) -> None:
+    def set(self, name: str, value: object, *, force: bool = False, raw: bool = False) -> None:
         self._record("set", name, str(value))
 
     def unset(self, name: str) -> None:
         self._record("unset", name)
 
-    def set_path(self, name: str, elements: Iterable[Any], separator: str = ":") -> None:
+    def set_path(self, name: str, elements: Iterable[object], separator: str = ":") -> None:
         self.set(name, separator.join(map(str, elements)))
 
-    def append_flags(self, name: str, value: Any, sep: str = " ") -> None:
+    def append_flags(self, name: str, value: object, sep: str = " ") -> None:
         self._record("append_flags", name, str(value), sep)
 
-    def remove_flags(self, name: str, value: Any, sep: str = " ") -> None:
+    def remove_flags(self, name: str, value: object, sep: str = " ") -> None:
         self._record("remove_flags", name, str(value), sep)
 
-    def append_path(self, name: str, path: Any, separator: str = ":") -> None:
+    def append_path(self, name: str, path: object, separator: str = ":") -> None:
         self._record("append_path", name, _normal(path), separator)
 
-    def prepend_path(self, name: str, path: Any, separator: str = ":") -> None:
+    def prepend_path(self, name: str, path: object, separator: str = ":") -> None:
         self._record("prepend_path", name, _normal(path), separator)
 
-    def remove_path(self, name: str, path: Any, separator: str = ":") -> None:
+    def remove_path(self, name: str, path: object, separator: str = ":") -> None:
         self._record("remove_path", name, _normal(path), separator)
 
-    def remove_first_path(self, name: str, path: Any, separator: str = ":") -> None:
+    def remove_first_path(self, name: str, path: object, separator: str = ":") -> None:
         self._record("remove_first_path", name, _normal(path), separator)
 
-    def remove_last_path(self, name: str, path: Any, separator: str = ":") -> None:
+    def remove_last_path(self, name: str, path: object, separator: str = ":") -> None:
         self._record("remove_last_path", name, _normal(path), separator)
 
     def prune_duplicate_paths(self, name: str, separator: str = ":") -> None:
@@ -220,7 +221,7 @@ class EnvironmentModifications:
 
     @staticmethod
     def from_sourcing_file(
-        filename: Any, *arguments: str, **options: Any
+        filename: StrPath, *arguments: str, **options: Any
     ) -> "EnvironmentModifications":
         """The changes that a shell script makes when it is sourced.
 
@@ -228,11 +229,9 @@ class EnvironmentModifications:
         """
         import re
 
-        from hstore.tools.executable import Executable
-
         if not os.path.isfile(filename):
             raise RuntimeError(f"cannot source {filename}: no such file")
-        shell = Executable(options.get("shell", "bash"))
+        shell = str(options.get("shell", "bash"))
         ignored = _SHELL_NOISE + list(options.get("exclude", ()))
 
         def matters(name: str) -> bool:
@@ -242,7 +241,10 @@ class EnvironmentModifications:
 
         def environment_after(script: str) -> Dict[str, str]:
             program = 'script=$1; shift; . "$script" "$@" >&2 && /usr/bin/env -0'
-            listing = shell("-c", program, "sh", script, *arguments, output=str)
+            command = [shell, "-c", program, "sh", script, *map(str, arguments)]
+            status, (listing, _) = process.run(command, os.environ, None, str, None, None)
+            if status != 0:
+                raise process.failure(command, status, None)
             pairs = (entry.partition("=") for entry in listing.split("\0") if entry)
             return {name: value for name, _, value in pairs if matters(name)}
 

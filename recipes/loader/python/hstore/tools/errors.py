@@ -1,6 +1,6 @@
 """The exceptions that recipes raise and catch."""
 
-from typing import Any, Optional
+from typing import Optional
 
 
 class SpackError(Exception):
@@ -18,7 +18,7 @@ class SpackError(Exception):
 class InstallError(SpackError):
     """A recipe cannot go on with a build."""
 
-    def __init__(self, message: str, long_msg: Optional[str] = None, pkg: Any = None) -> None:
+    def __init__(self, message: str, long_msg: Optional[str] = None, pkg: object = None) -> None:
         super().__init__(message, long_msg)
         self.pkg = pkg
 

@@ -1,15 +1,14 @@
-"""Running programs, and finding them."""
+"""Programs as objects that recipes call."""
 
-import contextlib
 import os
 import sys
-from typing import Any, Dict, List, Optional, Sequence, Tuple, Union
+from typing import Any, Dict, Optional, Sequence, Union
 
-from hstore.tools import tty
+from hstore.tools import process, tty
 from hstore.tools.environment import EnvironmentModifications
-from hstore.tools.errors import CommandNotFoundError, ProcessError
-from hstore.tools.filesystem import is_exe
 from hstore.tools.jobs import get_effective_jobs
+from hstore.tools.language import Paths
+from hstore.tools.process import Stream, which_string
 
 Variables = Union[Dict[str, str], EnvironmentModifications, None]
 
@@ -20,7 +19,7 @@ class Executable:
     #: Whether each command is written to the log first. Only builds turn this on.
     echo = False
 
-    def __init__(self, name: Any) -> None:
+    def __init__(self, name: object) -> None:
         self.exe = [str(name)]
         self.default_env: Dict[str, str] = {}
         self.default_envmod = EnvironmentModifications()
@@ -39,7 +38,7 @@ class Executable:
         """The program with its default arguments."""
         return " ".join(self.exe)
 
-    def add_default_arg(self, *args: Any) -> None:
+    def add_default_arg(self, *args: object) -> None:
         self.exe.extend(map(str, args))
 
     def add_default_env(self, key: str, value: str) -> None:
@@ -56,23 +55,23 @@ class Executable:
         twin.default_envmod = EnvironmentModifications(self.default_envmod)
         return twin
 
-    def with_default_args(self, *args: Any) -> "Executable":
+    def with_default_args(self, *args: object) -> "Executable":
         twin = self.copy()
         twin.add_default_arg(*args)
         return twin
 
     def __call__(
         self,
-        *args: Any,
+        *args: object,
         fail_on_error: bool = True,
         ignore_errors: Union[int, Sequence[int]] = (),
         ignore_quotes: Optional[bool] = None,
         timeout: Optional[float] = None,
         env: Variables = None,
         extra_env: Variables = None,
-        input: Any = None,
-        output: Any = None,
-        error: Any = None,
+        input: Stream = None,
+        output: Stream = None,
+        error: Stream = None,
     ) -> Any:
         """Runs the program, with no shell between.
 
@@ -82,18 +81,17 @@ class Executable:
         """
         command = self.exe + [str(argument) for argument in args]
         if Executable.echo:
-            tty.msg(_quoted(command))
+            tty.msg(process.quoted(command))
         environment = self._environment(env, extra_env)
-        self.returncode, streams = _run(command, environment, input, output, error, timeout)
+        self.returncode, streams = process.run(command, environment, input, output, error, timeout)
 
         for text, mode in zip(streams, (output, error)):
             if mode is str.split:
                 sys.stderr.write(text)
-        captured = "".join(streams) if _captures(output) or _captures(error) else None
+        captured = "".join(streams) if process.captures(output) or process.captures(error) else None
         accepted = (ignore_errors,) if isinstance(ignore_errors, int) else tuple(ignore_errors)
         if fail_on_error and self.returncode not in (0, *accepted):
-            account = "\n".join(filter(None, [_quoted(command), captured]))
-            raise ProcessError(f"`{self.name}` {_ending(self.returncode)}", account)
+            raise process.failure(command, self.returncode, captured)
         return captured
 
     def _environment(self, env: Variables, extra_env: Variables) -> Dict[str, str]:
@@ -121,7 +119,7 @@ class Executable:
 class MakeExecutable(Executable):
     """make, ninja or one of their kin: a program that is told how many jobs to run."""
 
-    def __init__(self, name: Any, *, jobs: int, supports_jobserver: bool = True) -> None:
+    def __init__(self, name: object, *, jobs: int, supports_jobserver: bool = True) -> None:
         super().__init__(name)
         self.jobs = jobs
         # The jobserver is a pair of inherited descriptors, a form that ninja does not read.
@@ -129,7 +127,7 @@ class MakeExecutable(Executable):
 
     def __call__(  # type: ignore[override]
         self,
-        *args: Any,
+        *args: object,
         parallel: bool = True,
         jobs_env: Optional[str] = None,
         jobs_env_supports_jobserver: bool = False,
@@ -145,91 +143,9 @@ class MakeExecutable(Executable):
         return super().__call__(*args, **options)
 
 
-def which_string(*names: Any, path: Any = None, required: bool = False) -> Optional[str]:
-    """The path of the first of these programs that exists, on `path` or else on `PATH`."""
-    path = os.environ.get("PATH", "") if path is None else path
-    directories = path if isinstance(path, (list, tuple)) else str(path).split(os.pathsep)
-    for name in map(str, names):
-        for directory in ["."] if os.sep in name else directories:
-            candidate = os.path.join(directory, name)
-            if is_exe(candidate):
-                return os.path.abspath(candidate)
-    if required:
-        raise CommandNotFoundError(f"{names[0]}: command not found")
-    return None
-
-
-def which(*names: Any, path: Any = None, required: bool = False) -> Optional[Executable]:
+def which(
+    *names: object, path: Optional[Paths] = None, required: bool = False
+) -> Optional[Executable]:
     """As `which_string`, but ready to run."""
     found = which_string(*names, path=path, required=required)
     return Executable(found) if found else None
-
-
-def _run(
-    command: List[str],
-    environment: Dict[str, str],
-    source: Any,
-    output: Any,
-    error: Any,
-    timeout: Optional[float],
-) -> Tuple[int, List[str]]:
-    """The exit status, and what was captured of the two output streams."""
-    import subprocess
-
-    with contextlib.ExitStack() as files:
-
-        def stream(target: Any, mode: str) -> Any:
-            if _captures(target):
-                return subprocess.PIPE
-            if isinstance(target, (str, os.PathLike)):
-                return files.enter_context(open(target, mode))
-            return target
-
-        stdin, stdout = stream(source, "rb"), stream(output, "wb")
-        one_file = isinstance(error, str) and error == output
-        stderr = stdout if one_file else stream(error, "wb")
-        sys.stdout.flush()
-        try:
-            # Descriptors stay open because two of them are the jobserver.
-            done = subprocess.run(
-                command,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                env=environment,
-                timeout=timeout,
-                close_fds=False,
-            )
-        except subprocess.TimeoutExpired:
-            raise ProcessError(f"`{command[0]}` still ran after {timeout} s") from None
-        except OSError as cause:
-            raise ProcessError(_why_not_started(command[0], cause), _quoted(command)) from None
-    texts = [(data or b"").decode(errors="replace") for data in (done.stdout, done.stderr)]
-    return done.returncode, texts
-
-
-def _why_not_started(program: str, cause: OSError) -> str:
-    if not isinstance(cause, FileNotFoundError):
-        return f"{program}: {cause.strerror}"
-    found = which_string(program)
-    if found is None:
-        return f"{program}: command not found"
-    with open(found, "rb") as script:
-        first_line = script.readline(256).decode(errors="replace")
-    words = first_line[2:].split() if first_line.startswith("#!") else []
-    interpreter = words[0] if words else "its dynamic loader"
-    return f"{program}: {interpreter}: bad interpreter: {cause.strerror}"
-
-
-def _captures(target: Any) -> bool:
-    return target is str or target is str.split
-
-
-def _ending(status: int) -> str:
-    return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-
-
-def _quoted(command: List[str]) -> str:
-    import shlex
-
-    return " ".join(map(shlex.quote, command))

@@ -2,9 +2,9 @@
 
 import os
 import re
-from typing import Any, Iterable, List, Optional, Sequence
+from typing import Any, Iterable, List, Optional, Sequence, Union
 
-from hstore.tools.language import as_list, dedupe
+from hstore.tools.language import Paths, as_strings, dedupe
 
 library_extensions = ["so", "a", "dylib", "tbd", "dll", "lib"]
 
@@ -12,8 +12,8 @@ library_extensions = ["so", "a", "dylib", "tbd", "dll", "lib"]
 class FileList(Sequence[str]):
     """Paths in order, each once."""
 
-    def __init__(self, files: Any) -> None:
-        self.files: List[str] = list(dedupe(map(str, as_list(files))))
+    def __init__(self, files: Paths) -> None:
+        self.files: List[str] = list(dedupe(as_strings(files)))
 
     @property
     def directories(self) -> List[str]:
@@ -26,14 +26,14 @@ class FileList(Sequence[str]):
     def joined(self, separator: str = " ") -> str:
         return separator.join(self.files)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Union[int, slice]) -> Any:
         return type(self)(self.files[index]) if isinstance(index, slice) else self.files[index]
 
     def __len__(self) -> int:
         return len(self.files)
 
     def __add__(self, other: Iterable[str]) -> Any:
-        return type(self)([*self.files, *as_list(other)])
+        return type(self)([*self.files, *as_strings(other)])
 
     def __radd__(self, other: Iterable[str]) -> Any:
         return self + other
@@ -51,7 +51,7 @@ class FileList(Sequence[str]):
 class HeaderList(FileList):
     """Header files, and the macros to define when using them."""
 
-    def __init__(self, files: Any) -> None:
+    def __init__(self, files: Paths) -> None:
         super().__init__(files)
         self._macros: List[str] = []
         self._directories: Optional[List[str]] = None
@@ -64,8 +64,8 @@ class HeaderList(FileList):
         return list(dedupe(re.sub(r"(.*\binclude\b).*", r"\1", d) for d in super().directories))
 
     @directories.setter
-    def directories(self, value: Any) -> None:
-        self._directories = [os.path.normpath(str(path)) for path in as_list(value)]
+    def directories(self, value: Paths) -> None:
+        self._directories = [os.path.normpath(path) for path in as_strings(value)]
 
     @property
     def headers(self) -> List[str]:

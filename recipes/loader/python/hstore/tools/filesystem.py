@@ -8,33 +8,35 @@ import os
 import stat
 from typing import Any, Callable, Iterator, List, Optional, Tuple
 
+from hstore.tools.language import StrPath
+
 Ignore = Optional[Callable[[str], bool]]
 
 
-def join_path(prefix: Any, *parts: Any) -> str:
+def join_path(prefix: object, *parts: object) -> str:
     return os.path.join(str(prefix), *map(str, parts))
 
 
-def ancestor(dir: Any, n: int = 1) -> str:
+def ancestor(dir: StrPath, n: int = 1) -> str:
     return os.path.abspath(os.path.join(dir, *[os.pardir] * n))
 
 
-def path_contains_subdirectory(path: Any, root: Any) -> bool:
+def path_contains_subdirectory(path: StrPath, root: StrPath) -> bool:
     """Whether `path` is `root` or lies below it."""
     root = os.path.abspath(root)
     return os.path.commonpath([os.path.abspath(path), root]) == root
 
 
-def is_exe(path: Any) -> bool:
+def is_exe(path: StrPath) -> bool:
     return os.path.isfile(path) and os.access(path, os.X_OK)
 
 
-def can_access(file_name: Any) -> bool:
+def can_access(file_name: StrPath) -> bool:
     return os.access(file_name, os.R_OK | os.W_OK)
 
 
 def mkdirp(
-    *paths: Any, mode: Optional[int] = None, group: Any = None, default_perms: Any = None
+    *paths: StrPath, mode: Optional[int] = None, group: object = None, default_perms: object = None
 ) -> None:
     """Makes directories with their parents. Entries have one owner, so `group` has no effect."""
     for path in paths:
@@ -44,7 +46,7 @@ def mkdirp(
 
 
 @contextlib.contextmanager
-def working_dir(dirname: Any, *, create: bool = False) -> Iterator[None]:
+def working_dir(dirname: StrPath, *, create: bool = False) -> Iterator[None]:
     if create:
         mkdirp(dirname)
     previous = os.getcwd()
@@ -55,24 +57,24 @@ def working_dir(dirname: Any, *, create: bool = False) -> Iterator[None]:
         os.chdir(previous)
 
 
-def touch(path: Any) -> None:
+def touch(path: StrPath) -> None:
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK, 0o666))
     os.utime(path)
 
 
-def set_executable(path: Any) -> None:
+def set_executable(path: StrPath) -> None:
     """Lets whoever may read the file run it."""
     mode = stat.S_IMODE(os.stat(path).st_mode)
     os.chmod(path, mode | (mode & 0o444) >> 2)
 
 
-def set_install_permissions(path: Any) -> None:
+def set_install_permissions(path: StrPath) -> None:
     if not os.path.islink(path):
         os.chmod(path, 0o755 if os.path.isdir(path) else 0o644)
 
 
 @contextlib.contextmanager
-def keep_modification_time(*filenames: Any) -> Iterator[None]:
+def keep_modification_time(*filenames: StrPath) -> Iterator[None]:
     """Hides an edit from make, which would otherwise regenerate what depends on the files."""
     times = {name: os.stat(name) for name in filenames if os.path.exists(name)}
     yield
@@ -81,7 +83,7 @@ def keep_modification_time(*filenames: Any) -> Iterator[None]:
             os.utime(name, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
-def copy(src: Any, dest: Any, _permissions: bool = False) -> None:
+def copy(src: StrPath, dest: StrPath, _permissions: bool = False) -> None:
     """Copies a file, or all that match a pattern, to a file or into a directory."""
     sources = _matches(src)
     if len(sources) > 1 and not os.path.isdir(dest):
@@ -91,13 +93,17 @@ def copy(src: Any, dest: Any, _permissions: bool = False) -> None:
         _copy_file(source, into, _permissions)
 
 
-def install(src: Any, dest: Any) -> None:
+def install(src: StrPath, dest: StrPath) -> None:
     """As `copy`, and makes the copies readable by all."""
     copy(src, dest, _permissions=True)
 
 
 def copy_tree(
-    src: Any, dest: Any, symlinks: bool = True, ignore: Ignore = None, _permissions: bool = False
+    src: StrPath,
+    dest: StrPath,
+    symlinks: bool = True,
+    ignore: Ignore = None,
+    _permissions: bool = False,
 ) -> None:
     """Merges the contents of a directory, or of all that match a pattern, into `dest`.
 
@@ -121,12 +127,12 @@ def copy_tree(
                 os.utime(new, ns=(times.st_atime_ns, times.st_mtime_ns))
 
 
-def install_tree(src: Any, dest: Any, symlinks: bool = True, ignore: Ignore = None) -> None:
+def install_tree(src: StrPath, dest: StrPath, symlinks: bool = True, ignore: Ignore = None) -> None:
     """As `copy_tree`, and makes the copies readable by all."""
     copy_tree(src, dest, symlinks, ignore, _permissions=True)
 
 
-def _matches(pattern: Any) -> List[str]:
+def _matches(pattern: StrPath) -> List[str]:
     pattern = str(pattern)
     if os.path.exists(pattern):
         return [pattern]
@@ -138,7 +144,7 @@ def _matches(pattern: Any) -> List[str]:
     return found
 
 
-def _copy_file(source: str, target: Any, installing: bool) -> None:
+def _copy_file(source: str, target: StrPath, installing: bool) -> None:
     import shutil
 
     shutil.copyfile(source, target)
@@ -166,44 +172,44 @@ def _retargeted(target: str, source: str, destination: str) -> str:
     return target
 
 
-def force_symlink(src: Any, dest: Any) -> None:
+def force_symlink(src: StrPath, dest: StrPath) -> None:
     force_remove(dest)
     os.symlink(src, dest)
 
 
-def move(src: Any, dst: Any, **options: Any) -> Any:
+def move(src: StrPath, dst: StrPath, **options: Any) -> Any:
     import shutil
 
     return shutil.move(str(src), str(dst), **options)
 
 
-def rmtree(path: Any, *arguments: Any, **options: Any) -> None:
+def rmtree(path: StrPath, *arguments: Any, **options: Any) -> None:
     import shutil
 
     shutil.rmtree(path, *arguments, **options)
 
 
-def force_remove(*paths: Any) -> None:
+def force_remove(*paths: StrPath) -> None:
     """Removes files, as `rm -f` does."""
     for path in paths:
         with contextlib.suppress(OSError):
             os.remove(path)
 
 
-def remove_linked_tree(path: Any) -> None:
+def remove_linked_tree(path: StrPath) -> None:
     """Removes a directory; given a link to one, removes both."""
     if os.path.exists(path):
         rmtree(os.path.realpath(path), ignore_errors=True)
         force_remove(path)
 
 
-def remove_directory_contents(dir: Any) -> None:
+def remove_directory_contents(dir: StrPath) -> None:
     for name in os.listdir(dir) if os.path.exists(dir) else ():
         _remove(os.path.join(dir, name))
 
 
 @contextlib.contextmanager
-def safe_remove(*files_or_dirs: Any) -> Iterator[None]:
+def safe_remove(*files_or_dirs: StrPath) -> Iterator[None]:
     """Removes what matches these patterns, and puts it back if the block fails."""
     import glob
 
@@ -235,12 +241,14 @@ def _remove(path: str) -> None:
 class LinkTree:
     """Mirrors a directory elsewhere, as directories of links to its files."""
 
-    def __init__(self, source_root: Any) -> None:
+    def __init__(self, source_root: StrPath) -> None:
         if not os.path.exists(source_root):
             raise FileNotFoundError(f"no such directory: {source_root}")
         self._root = os.path.abspath(source_root)
 
-    def merge(self, dest_root: Any, ignore_conflicts: bool = False, ignore: Ignore = None) -> None:
+    def merge(
+        self, dest_root: StrPath, ignore_conflicts: bool = False, ignore: Ignore = None
+    ) -> None:
         mkdirp(dest_root)
         for relative in _walk(self._root, "", False, ignore):
             old, new = os.path.join(self._root, relative), os.path.join(dest_root, relative)
@@ -250,19 +258,19 @@ class LinkTree:
                 os.symlink(old, new)
 
 
-def bash_completion_path(root: Any) -> Any:
+def bash_completion_path(root: StrPath) -> Any:
     return _path(root, "share/bash-completion/completions")
 
 
-def fish_completion_path(root: Any) -> Any:
+def fish_completion_path(root: StrPath) -> Any:
     return _path(root, "share/fish/vendor_completions.d")
 
 
-def zsh_completion_path(root: Any) -> Any:
+def zsh_completion_path(root: StrPath) -> Any:
     return _path(root, "share/zsh/site-functions")
 
 
-def _path(root: Any, relative: str) -> Any:
+def _path(root: StrPath, relative: str) -> Any:
     import pathlib
 
     return pathlib.Path(str(root), relative)

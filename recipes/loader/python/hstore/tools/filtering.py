@@ -7,6 +7,7 @@ from typing import Any, Callable, Iterable, Iterator, Match, Optional, Union
 
 from hstore.tools import tty
 from hstore.tools.filesystem import copy
+from hstore.tools.language import StrPath
 
 Replacement = Union[str, Callable[[Match[str]], str]]
 
@@ -14,7 +15,7 @@ Replacement = Union[str, Callable[[Match[str]], str]]
 def filter_file(
     regex: str,
     repl: Replacement,
-    *filenames: Any,
+    *filenames: StrPath,
     string: bool = False,
     backup: bool = False,
     ignore_absent: bool = False,
@@ -62,7 +63,7 @@ def _edited(
     yield from remaining
 
 
-def _overwrite(path: str, content: bytes) -> None:
+def _overwrite(path: StrPath, content: bytes) -> None:
     """Writes in place, so that links to the file see the edit; archives hold read-only files."""
     mode = stat.S_IMODE(os.stat(path).st_mode)
     os.chmod(path, mode | stat.S_IWUSR)
@@ -74,14 +75,14 @@ def _overwrite(path: str, content: bytes) -> None:
 class FileFilter:
     """Applies `filter_file` to the same files again and again."""
 
-    def __init__(self, *filenames: Any) -> None:
+    def __init__(self, *filenames: StrPath) -> None:
         self.filenames = filenames
 
     def filter(self, regex: str, repl: Replacement, **options: Any) -> None:
         filter_file(regex, repl, *self.filenames, **options)
 
 
-def change_sed_delimiter(old_delim: str, new_delim: str, *filenames: Any) -> None:
+def change_sed_delimiter(old_delim: str, new_delim: str, *filenames: StrPath) -> None:
     """Rewrites sed's `s@a@b@` commands, alone on a line or quoted, to use another delimiter."""
     old = re.escape(old_delim)
     command = f"s{old}[^{old}]*{old}[^{old}]*{old}[gIp]?"
@@ -89,7 +90,7 @@ def change_sed_delimiter(old_delim: str, new_delim: str, *filenames: Any) -> Non
     filter_file(pattern, lambda match: match.group().replace(old_delim, new_delim), *filenames)
 
 
-def has_shebang(path: Any) -> bool:
+def has_shebang(path: StrPath) -> bool:
     with open(path, "rb") as file:
         return file.read(2) == b"#!"
 
@@ -121,7 +122,7 @@ exec $interpreter "$@"
 """
 
 
-def filter_shebang(path: Any) -> bool:
+def filter_shebang(path: StrPath) -> bool:
     """Makes a script with too long a first line runnable during this build.
 
     Installed scripts need no such call: sealing shortens theirs.

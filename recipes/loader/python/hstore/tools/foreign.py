@@ -6,12 +6,13 @@ Those that recipes call unguarded do what they do on any Linux: nothing.
 from typing import Any
 
 from hstore.tools.errors import SpackError
+from hstore.tools.language import StrPath
 
 LC_ID_DYLIB = 0xD
 
 
 def _only_on(system: str, name: str) -> Any:
-    def refuse(*_arguments: Any, **_options: Any) -> None:
+    def refuse(*_arguments: object, **_options: object) -> None:
         raise SpackError(f"{name} works only on {system}")
 
     return refuse
@@ -29,14 +30,14 @@ class HKEY:
     HKEY_PERFORMANCE_DATA, HKEY_CURRENT_CONFIG = range(4, 6)
 
 
-def fix_darwin_install_name(path: Any) -> None:
+def fix_darwin_install_name(path: StrPath) -> None:
     """ELF libraries have no install names."""
 
 
-def apply_macos_rpath_fixups(builder: Any) -> None:
+def apply_macos_rpath_fixups(builder: object) -> None:
     """ELF libraries get their search paths from the compiler wrapper."""
 
 
-def windows_sfn(path: Any) -> Any:
+def windows_sfn(path: StrPath) -> StrPath:
     """Only Windows has short file names."""
     return path

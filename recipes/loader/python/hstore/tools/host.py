@@ -2,9 +2,10 @@
 
 import os
 import re
-from typing import Any, List, Optional
+from typing import List, Optional
 
 from hstore.tools.executable import Executable
+from hstore.version import Version
 
 #: Recipes name this only to call Spack from generated scripts.
 spack_script = "spack"
@@ -44,9 +45,7 @@ def host_platform() -> Platform:
     return Platform()
 
 
-def kernel_version() -> Any:
-    from hstore.version import Version
-
+def kernel_version() -> Version:
     return Version(re.split(r"[^\d.]", os.uname().release)[0].strip("."))
 
 
@@ -56,30 +55,15 @@ def get_user() -> str:
     return getpass.getuser()
 
 
-def shared_library_suffix(spec: Any) -> str:
+def shared_library_suffix(spec: object) -> str:
     return "so"
 
 
-def static_library_suffix(spec: Any) -> str:
+def static_library_suffix(spec: object) -> str:
     return "a"
 
 
-def libc_from_dynamic_linker(dynamic_linker: str) -> Any:
-    """The external glibc that a dynamic linker belongs to, or None for any other C library."""
-    from hstore.spec import Spec
-
-    if not os.path.exists(dynamic_linker):
-        return None
-    banner = Executable(dynamic_linker)("--version", output=str, error=str, fail_on_error=False)
-    release = re.search(r"(?:GLIBC|GNU libc).* version (\d+\.\d+)", banner)
-    if not release:
-        return None
-    libc = Spec(f"glibc@={release.group(1)}")
-    libc.external_path = os.path.realpath(dynamic_linker).partition("/lib")[0] or "/"
-    return libc
-
-
-def module_command(*args: str, module_template: Optional[str] = None, **_options: Any) -> str:
+def module_command(*args: str, module_template: Optional[str] = None, **_options: object) -> str:
     """What the site's `module` command prints. Only detection can use it: builds have none."""
     script = module_template or 'module "$@"'
     return Executable("bash")(

@@ -1,7 +1,7 @@
 """How many processes a build may run at once."""
 
 import os
-from typing import Any, Optional
+from typing import Optional
 
 _budget: Optional[int] = None
 
@@ -13,7 +13,7 @@ def set_budget(jobs: int) -> None:
 
 
 def determine_number_of_jobs(
-    *, parallel: bool = False, max_cpus: Optional[int] = None, config: Any = None
+    *, parallel: bool = False, max_cpus: Optional[int] = None, config: object = None
 ) -> int:
     """The count to give a tool's `-j`."""
     if not parallel:

@@ -1,9 +1,14 @@
 """Small additions to Python itself."""
 
 import functools
-from typing import Any, Callable, Generic, Iterable, Iterator, Optional, Set, TypeVar, Union
+import os
+from typing import Any, Callable, Generic, Iterable, Iterator, List, Optional, Set, TypeVar, Union
 
 T = TypeVar("T")
+
+StrPath = Union[str, "os.PathLike[str]"]
+#: Most functions that take several paths, names or patterns also take one by itself.
+Paths = Union[StrPath, Iterable[StrPath]]
 
 
 class classproperty(Generic[T]):
@@ -12,7 +17,7 @@ class classproperty(Generic[T]):
     def __init__(self, callback: Callable[[Any], T]) -> None:
         self.callback = callback
 
-    def __get__(self, instance: Any, owner: Any) -> T:
+    def __get__(self, instance: object, owner: type) -> T:
         return self.callback(owner)
 
 
@@ -35,7 +40,6 @@ def dedupe(sequence: Iterable[T], key: Optional[Callable[[T], Any]] = None) -> I
             yield item
 
 
-def as_list(value: Any) -> list:
+def as_strings(value: Paths) -> List[str]:
     """The items of an argument that may be one string or path, or many."""
-    single = isinstance(value, str) or hasattr(value, "__fspath__")
-    return [value] if single else list(value)
+    return [str(value)] if isinstance(value, (str, os.PathLike)) else list(map(str, value))

@@ -1,7 +1,6 @@
 """Paths that are spelt as attributes."""
 
 import os
-from typing import Any
 
 
 class Prefix(str):
@@ -13,6 +12,6 @@ class Prefix(str):
             raise AttributeError(name)
         return self.join(name)
 
-    def join(self, part: Any) -> "Prefix":
+    def join(self, part: object) -> "Prefix":
         """Appends a part that is no Python name, such as `libz.a`."""
         return Prefix(os.path.join(self, str(part)))

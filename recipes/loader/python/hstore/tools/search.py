@@ -6,7 +6,7 @@ from typing import Any, Iterator, List, Optional, Tuple
 
 from hstore.tools.errors import SkipTest
 from hstore.tools.filelists import HeaderList, LibraryList
-from hstore.tools.language import as_list, dedupe
+from hstore.tools.language import Paths, as_strings, dedupe
 
 _HEADER_SUFFIXES = ("h", "hpp", "hxx", "hh", "H", "txx", "tcc", "icc", "mod", "inc")
 _SYSTEM_LIBRARIES = (
@@ -20,13 +20,13 @@ _SYSTEM_LIBRARIES = (
 
 
 def find(
-    root: Any, files: Any, recursive: bool = True, max_depth: Optional[int] = None
+    root: Paths, files: Paths, recursive: bool = True, max_depth: Optional[int] = None
 ) -> List[str]:
     """Paths below one root or several that match shell patterns, which may hold slashes.
 
     Matches of an earlier pattern come first; those of one pattern are sorted.
     """
-    patterns = [str(pattern) for pattern in as_list(files)]
+    patterns = as_strings(files)
     found: List[List[str]] = [[] for _ in patterns]
     for directory, names in _directories(root, max_depth if recursive else 0):
         for pattern, matches in zip(patterns, found):
@@ -34,16 +34,18 @@ def find(
     return list(dedupe(path for matches in found for path in sorted(matches)))
 
 
-def find_first(root: Any, files: Any, bfs_depth: int = 2) -> Optional[str]:
+def find_first(root: Paths, files: Paths, bfs_depth: int = 2) -> Optional[str]:
     """The shallowest match, or None."""
     for directory, names in _directories(root, None):
-        for pattern in as_list(files):
-            for path in _matches(directory, names, str(pattern)):
+        for pattern in as_strings(files):
+            for path in _matches(directory, names, pattern):
                 return path
     return None
 
 
-def find_required_file(root: Any, filename: str, expected: int = 1, recursive: bool = True) -> Any:
+def find_required_file(
+    root: Paths, filename: str, expected: int = 1, recursive: bool = True
+) -> Any:
     """The one match, or the list of `expected` many. Any other count skips the running test."""
     paths = find(root, filename, recursive=recursive)
     if len(paths) != expected:
@@ -51,9 +53,9 @@ def find_required_file(root: Any, filename: str, expected: int = 1, recursive: b
     return paths[0] if expected == 1 else paths
 
 
-def _directories(roots: Any, max_depth: Optional[int]) -> Iterator[Tuple[str, List[str]]]:
+def _directories(roots: Paths, max_depth: Optional[int]) -> Iterator[Tuple[str, List[str]]]:
     """Each directory once, breadth first, with the sorted names in it. Follows links."""
-    queue = collections.deque((os.path.abspath(str(root)), 0) for root in as_list(roots))
+    queue = collections.deque((os.path.abspath(root), 0) for root in as_strings(roots))
     seen = set()
     while queue:
         directory, depth = queue.popleft()
@@ -72,7 +74,7 @@ def _directories(roots: Any, max_depth: Optional[int]) -> Iterator[Tuple[str, Li
             queue.extend((entry.path, depth + 1) for entry in below)
 
 
-def _is_directory(entry: Any) -> bool:
+def _is_directory(entry: "os.DirEntry[str]") -> bool:
     try:
         # An entry's own record holds recipes and patches, which are no part of the package.
         return entry.is_dir() and entry.name != ".hstore"
@@ -89,19 +91,19 @@ def _matches(directory: str, names: List[str], pattern: str) -> List[str]:
     return [os.path.join(directory, name) for name in fnmatch.filter(names, pattern)]
 
 
-def find_headers(headers: Any, root: Any, recursive: bool = False) -> HeaderList:
+def find_headers(headers: Paths, root: Paths, recursive: bool = False) -> HeaderList:
     """Headers by name, without suffix."""
-    patterns = [f"{name}.{suffix}" for name in as_list(headers) for suffix in _HEADER_SUFFIXES]
+    patterns = [f"{name}.{suffix}" for name in as_strings(headers) for suffix in _HEADER_SUFFIXES]
     return HeaderList(find(root, patterns, recursive))
 
 
-def find_all_headers(root: Any) -> HeaderList:
+def find_all_headers(root: Paths) -> HeaderList:
     return find_headers("*", root, recursive=True)
 
 
 def find_libraries(
-    libraries: Any,
-    root: Any,
+    libraries: Paths,
+    root: Paths,
     shared: bool = True,
     recursive: bool = False,
     runtime: bool = True,
@@ -111,24 +113,24 @@ def find_libraries(
 
     A recursive search ends early if `lib` or `lib64` holds any of them.
     """
-    patterns = [f"{name}.{'so' if shared else 'a'}" for name in as_list(libraries)]
+    patterns = [f"{name}.{'so' if shared else 'a'}" for name in as_strings(libraries)]
     if recursive:
         for usual in ("lib", "lib64"):
-            found = find([os.path.join(top, usual) for top in as_list(root)], patterns, False)
+            found = find([os.path.join(top, usual) for top in as_strings(root)], patterns, False)
             if found:
                 return LibraryList(found)
     return LibraryList(find(root, patterns, recursive, max_depth))
 
 
-def find_all_libraries(root: Any, recursive: bool = False) -> LibraryList:
+def find_all_libraries(root: Paths, recursive: bool = False) -> LibraryList:
     shared, static = (find_libraries("*", root, kind, recursive) for kind in (True, False))
     return shared + static
 
 
-def find_system_libraries(libraries: Any, shared: bool = True) -> LibraryList:
+def find_system_libraries(libraries: Paths, shared: bool = True) -> LibraryList:
     """Each library from the first system directory that has it. In a build those hold the base."""
     found = LibraryList([])
-    for name in as_list(libraries):
+    for name in as_strings(libraries):
         places = (find_libraries(name, root, shared, recursive=True) for root in _SYSTEM_LIBRARIES)
         found += next(filter(None, places), [])
     return found
