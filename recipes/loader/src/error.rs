@@ -28,6 +28,13 @@ pub enum Error {
         .0.display()
     )]
     NotARepository(PathBuf),
+    /// A repository's folder of recipes is empty or absent.
+    #[error(
+        "there is no recipe in {}\n\
+         hint: put each in NAME/package.py there, or name their folder as `subdirectory` in repo.yaml",
+        .0.display()
+    )]
+    NoRecipes(PathBuf),
     /// A repository describes itself wrongly.
     #[error("cannot use {}: {cause}", file.display())]
     Settings {

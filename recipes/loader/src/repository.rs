@@ -68,15 +68,15 @@ impl Repository {
     /// The files of a `pinned` one never change, so they are never checked.
     pub fn find(path: &Path, pinned: bool) -> Result<Vec<Self>, Error> {
         let path = absolute(path)?;
-        let roots = if path.join(SETTINGS_FILE).exists() {
-            vec![path.clone()]
-        } else if path.join(INDEX_FILE).exists() {
+        let roots = if path.join(INDEX_FILE).exists() {
             let IndexFile { repo_index } = read_yaml(&path.join(INDEX_FILE))?;
             repo_index
                 .paths
                 .iter()
                 .map(|inner| beneath(&path, inner, INDEX_FILE))
                 .collect::<Result<_, _>>()?
+        } else if path.join(SETTINGS_FILE).exists() {
+            vec![path.clone()]
         } else {
             let nested =
                 ["spack_repo", "repos/spack_repo"].map(|inner| subfolders(&path.join(inner)));
@@ -92,10 +92,36 @@ impl Repository {
                 Error::MissingRepository(path)
             });
         }
-        roots
+        let mut found: Vec<_> = roots
             .into_iter()
             .map(|root| Self::open(root, pinned))
-            .collect()
+            .collect::<Result<_, _>>()?;
+        // A `repo.yaml` beside an index is mostly left over from before the recipes moved. It
+        // counts only if it still has recipes under a namespace of its own.
+        if let Ok(outer) = Self::open(path, pinned)
+            && found.iter().all(|it| it.namespace() != outer.namespace())
+            && outer.has_recipes()?
+        {
+            found.insert(0, outer);
+        }
+        Ok(found)
+    }
+
+    /// Fails unless one of these holds a recipe, or build systems for the recipes of others.
+    pub fn ensure_any_recipe(repositories: &[Self]) -> Result<(), Error> {
+        for repository in repositories {
+            if repository.has_recipes()? || repository.root().join("build_systems").is_dir() {
+                return Ok(());
+            }
+        }
+        match repositories.first() {
+            Some(first) => Err(Error::NoRecipes(first.packages())),
+            None => Ok(()),
+        }
+    }
+
+    fn has_recipes(&self) -> io::Result<bool> {
+        Ok(self.names()?.iter().any(|name| self.locate(name).is_some()))
     }
 
     fn open(root: PathBuf, pinned: bool) -> Result<Self, Error> {

@@ -81,21 +81,6 @@ impl Graph {
                 .all(|wanted| self.has_dependency(position, wanted))
     }
 
-    /// A recipe's `"x" in spec`: whether the vertex, or any that it depends on, meets `spec`.
-    pub fn contains(&self, position: usize, spec: &Spec) -> bool {
-        if spec
-            .name
-            .as_ref()
-            .is_none_or(|name| *name == self[position].node.name)
-        {
-            return self.satisfies(position, spec);
-        }
-        let beneath = self.closure(&[position], DepTypes::ALL);
-        beneath[1..]
-            .iter()
-            .any(|&other| self.satisfies(other, spec))
-    }
-
     fn has_dependency(&self, position: usize, wanted: &Dependency) -> bool {
         if wanted
             .when

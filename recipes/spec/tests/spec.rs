@@ -239,7 +239,6 @@ fn concrete_graphs_match() {
     ] {
         assert_eq!(graph.satisfies(0, &spec(text)), matches, "{text}");
     }
-    assert!(graph.contains(0, &spec("cmake")));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod build_systems;
 mod builders;
 mod environment;
+mod members;
 
 use crate::site::Site;
 

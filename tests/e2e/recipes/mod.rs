@@ -1,5 +1,6 @@
 //! `info`, `search` and `repo`, and recipes as sites keep them.
 
+mod imports;
 mod leniency;
 mod repositories;
 mod tools;

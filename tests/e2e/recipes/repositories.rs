@@ -182,3 +182,38 @@ fn a_recipe_may_be_linked_into_a_repository() {
     fs_err::os::unix::fs::symlink(site.path("elsewhere"), site.path("repo/packages/toy")).unwrap();
     assert_eq!(version(&site), "7");
 }
+
+#[test]
+fn an_index_is_followed_past_a_stale_repo_yaml() {
+    let site = Site::new();
+    site.write("moved/repo.yaml", "repo: {namespace: site}");
+    site.write(
+        "moved/spack-repo-index.yaml",
+        "repo_index: {paths: [./spack_repo/site]}",
+    );
+    let toy = recipe("toy").version("4");
+    write_repository(&site, "moved/spack_repo/site", "site", &toy);
+    assert_snapshot!(site.run("repo add moved"), @r"
+    --- stderr
+           Added site: 1 recipe
+    ");
+    assert_eq!(version(&site), "4");
+
+    write_repository(&site, "moved", "outer", &recipe("toy").version("5"));
+    assert_eq!(site.json("info --json outer.toy")["versions"][0], "5");
+    assert_eq!(site.json("info --json site.toy")["versions"][0], "4");
+}
+
+#[test]
+fn a_repository_with_no_recipe_is_refused() {
+    let site = Site::new();
+    site.write("bare/repo.yaml", "repo: {namespace: bare}");
+    site.write("bare/packages/toy/README", "");
+    assert_snapshot!(site.run("repo add bare"), @r"
+    --- stderr
+    error: there is no recipe in [SITE]/bare/packages
+    hint: put each in NAME/package.py there, or name their folder as `subdirectory` in repo.yaml
+    --- exit 1
+    ");
+    assert!(!site.home().join("config.toml").exists());
+}

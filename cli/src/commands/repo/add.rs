@@ -29,6 +29,7 @@ impl Add {
             source.commit = Some(source.fetch(context, source.revision())?);
         }
         let added = source.find(context)?;
+        hstore_loader::Repository::ensure_any_recipe(&added)?;
         let default_name = if self.location == SPACK {
             SPACK
         } else {

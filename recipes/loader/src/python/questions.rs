@@ -18,10 +18,6 @@ pub(super) enum Question {
         node: usize,
         constraint: String,
     },
-    Contains {
-        node: usize,
-        constraint: String,
-    },
     Implies {
         spec: String,
         constraint: String,
@@ -56,9 +52,6 @@ impl Question {
         Ok(match self {
             Self::Satisfies { node, constraint } => {
                 holding(node)?.satisfies(node, &parse(&constraint)?).into()
-            }
-            Self::Contains { node, constraint } => {
-                holding(node)?.contains(node, &parse(&constraint)?).into()
             }
             Self::Implies { spec, constraint } => {
                 parse(&spec)?.satisfies(&parse(&constraint)?).into()

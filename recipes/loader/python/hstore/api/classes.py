@@ -12,6 +12,16 @@ class PackageBase(ConcretePackage):
     def builder(self) -> Builder:
         return create_builder(self)
 
+    # Classes written for Spack 0.18 and older register these as callbacks themselves.
+
+    def sanity_check_prefix(self) -> None:
+        """Does nothing: the prefix is checked after the last phase."""
+
+    def _run_default_build_time_test_callbacks(self) -> None:
+        """Does nothing: hstore runs no tests."""
+
+    _run_default_install_time_test_callbacks = _run_default_build_time_test_callbacks
+
 
 class Package(PackageBase):
     """A package that its own `install` method builds."""

@@ -76,11 +76,7 @@ class CompilerFacade:
 
     @property
     def name(self) -> str:
-        """The name by which recipes have always known it, which for some is not the package's."""
-        traditional = {"llvm": "clang", "llvm-amdgpu": "rocmcc", "acfl": "arm"}
-        traditional["intel-oneapi-compilers"] = "oneapi"
-        traditional["intel-oneapi-compilers-classic"] = "intel"
-        return traditional.get(self.spec.name, self.spec.name)
+        return self.spec.name
 
     @property
     def extra_rpaths(self) -> List[str]:

@@ -1,6 +1,7 @@
 """The members of a package that matter once it is concrete."""
 
 import os
+from types import SimpleNamespace
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 from hstore.build import query
@@ -32,6 +33,7 @@ class ConcretePackage(DeclaredPackage):
 
     #: Where the running job has put the source.
     stage = Stage("/build/stage", "/build/stage/spack-src")
+    global_license_dir = "/etc/hstore/licenses"
     parallel = True
     run_tests = False
     test_suite = None
@@ -98,6 +100,24 @@ class ConcretePackage(DeclaredPackage):
     def install_log_path(self) -> str:
         """Recipes make links to it. No file is there: an entry must not vary with its log."""
         return os.path.join(self.metadata_dir, "build.log")
+
+    @property
+    def global_license_file(self) -> Optional[str]:
+        """Where the site keeps this package's licence, if it needs one."""
+        if not self.license_files:
+            return None
+        name = os.path.basename(self.license_files[0])
+        return os.path.join(self.global_license_dir, self.name, name)
+
+    def _get_needed_resources(self) -> List[SimpleNamespace]:
+        """The resources of this build, outer destinations first, each with its `fetcher.stage`."""
+        stages = self.stage[1:]
+        needed = []
+        for item in filter(self._meets, directives_of(type(self), "resource")):
+            stage = next((stage for stage in stages if stage.name == item.content.name), None)
+            fetcher = SimpleNamespace(stage=stage, url=item.content.source.get("url"))
+            needed.append(SimpleNamespace(fetcher=fetcher, **vars(item.content)))
+        return sorted(needed, key=lambda resource: len(resource.destination))
 
     @property
     def compiler(self) -> CompilerFacade:

@@ -18,20 +18,21 @@ def attribute(spec: ConcreteSpec, name: str, virtual: Optional[str] = None) -> A
     if name == "command" and spec.name == "python":
         spec = _virtual_environment(spec) or spec
     answer = declared(spec, name, virtual)
-    if answer is None:
-        answer = {"libs": _libraries, "headers": _headers}[name](spec)
-    return answer
+    if answer is not None:
+        return answer
+    search = {"libs": _libraries, "headers": _headers}.get(name)
+    # With nothing to fall back on, the recipe's own error says the most.
+    return search(spec) if search else getattr(spec.package, name)
 
 
 def declared(spec: ConcreteSpec, name: str, virtual: Optional[str] = None) -> Any:
     """The recipe's own answer, or None."""
     package = spec.package
     for member in ([f"{virtual.replace('-', '_')}_{name}"] if virtual else []) + [name]:
-        # Asking the class first keeps a mistake inside a property from passing for its absence.
-        if hasattr(type(package), member) or member in vars(package):
-            answer = getattr(package, member)
-            if answer is not None:
-                return answer
+        # As in Spack, a property that raises AttributeError counts as absent: glx relies on it.
+        answer = getattr(package, member, None)
+        if answer is not None:
+            return answer
     return None
 
 

@@ -6,6 +6,7 @@ from typing import Any, Dict, Optional, Type
 from hstore.api.classes import Package, PackageBase
 from hstore.channel import RECIPE_MARK
 from hstore.loading.library import Library
+from hstore.loading.spack_names import SpackName, unsupported
 from hstore.recipe import names
 from hstore.recipe.modules import Module, Repository
 
@@ -14,6 +15,8 @@ def class_in(module: Module) -> Type[PackageBase]:
     """The package class of a recipe that has been run. A loose one takes its name from it."""
     scope = vars(module.module)
     cls = scope.get(names.class_of(module.package))
+    if isinstance(cls, SpackName):
+        raise unsupported(cls)
     if module.repository.namespace == names.LOOSE and not _is_defined_in(cls, module):
         defined = [value for value in scope.values() if _is_defined_in(value, module)]
         if not defined:

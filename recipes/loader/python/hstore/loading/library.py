@@ -6,14 +6,18 @@ looks in the `Library` that it came from.
 """
 
 import builtins
+import contextlib
+import importlib
 import os
 import re
 import sys
-from types import CodeType, ModuleType
-from typing import Any, Dict, Iterator, List, Optional, Sequence, Set, Tuple
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, ContextManager, Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
 from hstore import api
 from hstore.channel import RECIPE_MARK
+from hstore.loading import helpers, spack_names
+from hstore.loading.spack_names import SpackName
 from hstore.recipe import conditions, directives, names
 from hstore.recipe.modules import Module, Repository
 
@@ -25,6 +29,11 @@ _INNER_IMPORT = re.compile(
     rb"\n[ \t]+((?:from|import) +(?:spack_repo|spack\.pkg|spack\.build_systems|\.)"
     rb"[^#\n(]*(?:\([^)]*\))?)"
 )
+
+#: The first name of any indented import.
+_ANY_INNER_IMPORT = rb"\n[ \t]+(?:from|import) +(\w+)"
+#: A module of a repository, outside comments and strings.
+_DOTTED_NAME = rb"""(?m)^[^#"'\n]*?\b(spack\.(?:build_systems|pkg\.\w+)\.\w+)"""
 
 #: The modules whose top level is running, innermost last.
 loading: List["Module"] = []
@@ -40,8 +49,6 @@ class _Folder(ModuleType):
         self._library = library
 
     def __getattr__(self, member: str) -> Any:
-        if member == "__all__" and names.is_facade(self.__name__):
-            return api.__all__
         if member.startswith("__"):
             raise AttributeError(member)
         return self._library.member(self.__name__, member)
@@ -98,19 +105,22 @@ class Library:
         scope.update({"__builtins__": self._builtins, RECIPE_MARK: module})
         # For `inspect.getmodule(self)`. A build imports its own recipe first.
         sys.modules.setdefault(name, module.module)
-        if module.package:
-            self._supply_build_systems(module, code)
-        exec(code, scope)
-        self._import_ahead(module)
+        if module.package or module.api == 1:
+            self._supply_globals(module, code)
+        with helpers.own_search_path(module), _spack_root(module):
+            exec(code, scope)
+        self._import_ahead(module, code)
 
-    def _supply_build_systems(self, module: Module, code: CodeType) -> None:
-        """Before version 2 of the API, `spack.package` held the build systems too."""
+    def _supply_globals(self, module: Module, code: CodeType) -> None:
+        """In version 1 of the API, a recipe has `spack.package` and the build systems unasked."""
         imports_them = any("build_systems" in name for name in code.co_names)
         if module.repository.namespace == names.LOOSE:
             module.api = 2 if any(name.startswith("spack_repo.") for name in code.co_names) else 1
         if module.api == 1 or not imports_them:
             mentioned = set(_names_in(code))
-            vars(module.module)["spack"] = _Folder("spack", self)
+            vars(module.module)["spack"] = self.import_module("spack")
+            if module.api == 1:
+                vars(module.module).update(self._v1_globals(mentioned))
             for name in sorted(mentioned.intersection(names.BUILD_SYSTEMS)):
                 try:
                     system = self.resolve(f"spack.build_systems.{names.BUILD_SYSTEMS[name]}")
@@ -118,32 +128,102 @@ class Library:
                 except (ModuleNotFoundError, AttributeError):
                     continue  # The recipe may define the name itself.
 
-    def _import_ahead(self, module: Module) -> None:
-        """Imports what only its functions import, so that this is hashed and kept with it."""
-        for text in _INNER_IMPORT.findall(module.source):
+    def _v1_globals(self, mentioned: Set[str]) -> Dict[str, object]:
+        from hstore.api.internals import V1_GLOBALS
+
+        scope = {name: getattr(api, name) for name in api.__all__}
+        for name in mentioned.intersection(names.RETIRED_BUILD_SYSTEMS):
+            scope[name] = self.import_module(f"spack.package.{name}")
+        return {**scope, **V1_GLOBALS, "llnl": self.import_module("llnl")}
+
+    def _import_ahead(self, module: Module, code: CodeType) -> None:
+        """Imports what only its functions use, so that this is hashed and kept with it."""
+        statements = _INNER_IMPORT.findall(module.source)
+        if any(each.search_path for each in module.closure()):
+            inner = re.findall(_ANY_INNER_IMPORT, module.source)
+            statements += [b"import " + top for top in inner if helpers.find(module, top.decode())]
+        for text in statements:
             try:
                 exec(text.strip(), dict(vars(module.module)))
             except Exception:
                 continue  # It fails again if that function is ever called.
+        if module.api == 1 and "spack" in _names_in(code):
+            self._import_dotted_names(module)
+
+    def _import_dotted_names(self, module: Module) -> None:
+        """Imports `spack.pkg.site.tool` for a function that names it with no import statement."""
+        for name in re.findall(_DOTTED_NAME, module.source):
+            known, count = module.closure(), len(module.imports)
+            with contextlib.suppress(Exception):
+                self.resolve(name.decode())
+            # The order of a recipe's files is part of its digest.
+            module.imports[count:] = [new for new in module.imports[count:] if new not in known]
 
     def _import(
-        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+        self,
+        name: str,
+        globals: Optional[Dict[str, Any]] = None,
+        locals: Optional[Dict[str, Any]] = None,
+        fromlist: Optional[Sequence[str]] = (),
+        level: int = 0,
     ) -> Any:
+        """The `__import__` of recipes. With no `fromlist`, it returns the first name's module."""
+        scope, top = globals or {}, name.partition(".")[0]
         if level:
-            base = globals["__package__"].rsplit(".", level - 1)[0]
-            name = f"{base}.{name}" if name else base
-        top = name.partition(".")[0]
-        if top not in ("spack", "spack_repo", "llnl"):
-            return builtins.__import__(name, globals, locals, fromlist)
-        module = self.resolve(name)
-        return module if fromlist else _Folder(top, self)
+            return self._import_relative(name, scope, level)
+        if fromlist == ("*",) and name in spack_names.PACKAGE_MODULES:
+            return api
+        if top == "spack_repo" or top in spack_names.TOP_LEVEL:
+            module = self.import_module(name)
+            if spack_names.is_lacking(module) and spack_names.expects_absence(sys._getframe(1)):
+                raise ModuleNotFoundError(f"hstore does not have {name}", name=name)
+            return module if fromlist else self.import_module(top)
+        importer = scope.get(RECIPE_MARK)
+        folder = importer and helpers.find(importer, top)
+        if importer and folder is not None:
+            module = self._import_helper(importer.repository, folder + name.split("."))
+            return module if fromlist else self._import_helper(importer.repository, [*folder, top])
+        module = builtins.__import__(name, globals, locals, fromlist or ())
+        return self._importlib() if module is importlib else module
+
+    def import_module(self, name: str) -> Any:
+        """Any module, by its whole name."""
+        if names.is_repository_module(name):
+            return self.resolve(name)
+        if name.partition(".")[0] in spack_names.TOP_LEVEL:
+            return spack_names.look_up(name, self.import_module)
+        return importlib.import_module(name)
+
+    def _import_relative(self, name: str, scope: Dict[str, Any], level: int) -> ModuleType:
+        base = scope["__package__"].rsplit(".", level - 1)[0]
+        try:
+            return self.resolve(f"{base}.{name}" if name else base)
+        except ModuleNotFoundError as error:
+            importer = scope[RECIPE_MARK]
+            if error.name != f"{base}.{name}" or (importer.api, level) != (1, 1):
+                raise
+        # In version 1, a repository's recipes were sibling modules.
+        return self.resolve(f"spack.pkg.{importer.repository.namespace}.{name}")
+
+    def _import_helper(self, repository: Repository, inner: List[str]) -> ModuleType:
+        name = ".".join(["spack_repo", repository.namespace, *inner])
+        return self._open(name, repository, inner, set())
+
+    def _importlib(self) -> ModuleType:
+        """A copy of `importlib` whose `import_module` finds what an import statement would."""
+
+        def import_module(name: str, package: Optional[str] = None) -> Any:
+            level = len(name) - len(name.lstrip("."))
+            scope = dict(sys._getframe(1).f_globals, __package__=package)
+            return self._import(name[level:], scope, None, ["__name__"], level)
+
+        copy = ModuleType("importlib")
+        vars(copy).update(vars(importlib), import_module=import_module)
+        return copy
 
     def member(self, folder: str, member: str) -> Any:
         """`folder.member`: a module, or else a name in the folder's `__init__.py`."""
         name = f"{folder}.{member}"
-        if names.is_facade(folder) and name not in names.FACADES and name not in names.OLD_FOLDERS:
-            if hasattr(api, member):
-                return getattr(api, member)
         try:
             return self.resolve(name)
         except ModuleNotFoundError as error:
@@ -155,23 +235,19 @@ class Library:
             raise AttributeError(f"{folder} has no member {member!r}") from None
 
     def resolve(self, name: str) -> ModuleType:
-        """The module that an import of `name` means."""
-        if name == "spack.package":
-            return api
+        """The recipe, build system or folder of a repository that an import of `name` means."""
         if name in self._resolved and loading:
             module, namespaces = self._resolved[name]
             loading[-1].imports.append(module)
             loading[-1].namespaces |= namespaces
             return module.module
-        if name == "llnl.util.tty":
-            return api.tty
-        if names.is_facade(name) or name in names.OLD_FOLDERS or name == "spack_repo":
+        if name in names.V1_FOLDERS or name == "spack_repo":
             return _Folder(name, self)
         return self._search(name)
 
     def _search(self, name: str) -> ModuleType:
         namespaces: Set[str] = set()
-        repository, inner = self._place(names.modernise(name), namespaces)
+        repository, inner = self._find_repository(names.modernise(name), namespaces)
         if loading:
             loading[-1].namespaces |= namespaces
         if repository is None:
@@ -180,7 +256,12 @@ class Library:
             raise ModuleNotFoundError(_missing(name, "no repository has that namespace"), name=name)
         if name.startswith("spack.pkg.") and inner:
             inner = [*repository.packages, *inner[:1], *(inner[1:] or ["package"])]
-        inner, package = self._spell(repository, inner)
+        return self._open(name, repository, inner, namespaces)
+
+    def _open(
+        self, name: str, repository: Repository, inner: List[str], namespaces: Set[str]
+    ) -> ModuleType:
+        inner, package = self._on_disk(repository, inner)
         path = os.path.join(repository.root, *inner)
         if inner and _exists(path + ".py"):
             module = self._load(repository, inner, package)
@@ -192,7 +273,9 @@ class Library:
         cause = f"the repository `{repository.namespace}` has no {'/'.join(inner)}.py"
         raise ModuleNotFoundError(_missing(name, cause), name=name)
 
-    def _place(self, name: str, tried: Set[str]) -> Tuple[Optional[Repository], List[str]]:
+    def _find_repository(
+        self, name: str, tried: Set[str]
+    ) -> Tuple[Optional[Repository], List[str]]:
         """The repository that holds `spack_repo.NAMESPACE.INNER`, and the inner parts."""
         parts = name.split(".")[1:] if name.startswith("spack_repo.") else []
         for length in range(1, len(parts) + 1):
@@ -206,7 +289,7 @@ class Library:
                 return repository, inner
         return None, []
 
-    def _spell(self, repository: Repository, inner: List[str]) -> Tuple[List[str], str]:
+    def _on_disk(self, repository: Repository, inner: List[str]) -> Tuple[List[str], str]:
         """`inner` with a recipe's folder as it is on disk, and the package if it is a recipe."""
         depth = len(repository.packages)
         if inner[:depth] != repository.packages or len(inner) == depth:
@@ -224,7 +307,7 @@ class Library:
             module = self.recipe_module(repository, path, package)
         else:
             name = ".".join(["spack_repo", repository.namespace, *inner])
-            known = self._modules.get(path) or self._twin(name, path)
+            known = self._modules.get(path) or self._identical_module(name, path)
             module = known or Module(name, path, repository, "")
         if loading:
             loading[-1].imports.append(module)
@@ -234,7 +317,7 @@ class Library:
                 _shared.setdefault(module.module.__name__, []).append(module)
         return module
 
-    def _twin(self, name: str, path: str) -> Optional[Module]:
+    def _identical_module(self, name: str, path: str) -> Optional[Module]:
         """The same build system from another library, so that its classes are the same classes."""
 
         def is_here_too(module: Module) -> bool:
@@ -250,11 +333,21 @@ class Library:
         return None
 
 
-def _build_class(body: Any, *arguments: Any, **keywords: Any) -> Any:
+def _build_class(body: FunctionType, *arguments: Any, **keywords: Any) -> Any:
     """Runs a `class` statement, and notes on the class which file it is from."""
+    for base in (*arguments, keywords.get("metaclass")):
+        if isinstance(base, SpackName):
+            return base  # Like its base, the class fails when it is used.
     cls = builtins.__build_class__(body, *arguments, **keywords)
     setattr(cls, RECIPE_MARK, body.__globals__[RECIPE_MARK])
     return cls
+
+
+def _spack_root(module: Module) -> ContextManager[object]:
+    """Spack's shell setup sets SPACK_ROOT, and some recipes make paths of it while they load."""
+    if b"SPACK_ROOT" in module.source and re.search(rb"environ\[.SPACK_ROOT", module.source):
+        return api.set_env(SPACK_ROOT="/nonexistent/spack")
+    return contextlib.ExitStack()
 
 
 def _has(repository: Optional[Repository], inner: List[str]) -> bool:
@@ -275,8 +368,6 @@ def _exists(path: str) -> bool:
 def _missing(name: str, cause: str) -> str:
     hint = "\nhint: `hstore repo add spack` adds Spack's own recipes and build systems"
     from_spack = names.modernise(name).startswith("spack_repo.builtin") and "`builtin`" not in cause
-    if not names.modernise(name).startswith("spack_repo"):
-        return f"cannot import {name}: it is private to Spack\nhint: use `spack.package`"
     return f"cannot import {name}: {cause}{hint if from_spack else ''}"
 
 

@@ -76,6 +76,11 @@ def _candidates(cls: Type[DeclaredPackage], directory: str) -> Iterator[Any]:
                 yield _prefix(directory, folders), files
 
 
+def executable_prefix(directory: str) -> str:
+    """The prefix that a folder of programs belongs to."""
+    return _prefix(directory, _PROGRAM_FOLDERS)
+
+
 def _prefix(directory: str, folders: Sequence[str]) -> str:
     parts = directory.split("/")
     ends = [at for at, part in enumerate(parts) if part in folders]

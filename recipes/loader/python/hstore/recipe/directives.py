@@ -87,8 +87,12 @@ def extends(
     type: Iterable[str] = ("build", "run"),
     *,
     patches: Patches = None,
+    ignore: object = None,
 ) -> Any:
-    """A dependency that this package is a plug-in of, as a module is of Python."""
+    """A dependency that this package is a plug-in of, as a module is of Python.
+
+    `ignore` served `spack activate`, which is gone.
+    """
     return str(spec), _types(type), _dependency_patches(patches) if patches else ()
 
 

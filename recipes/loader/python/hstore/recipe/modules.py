@@ -30,6 +30,8 @@ class Module:
         #: The size and the time of change of what was read.
         self.stamp: Optional[Tuple[int, int]] = None
         self.imports: List["Module"] = []
+        #: The folders of its repository that it put on `sys.path`.
+        self.search_path: List[str] = []
         #: The namespaces that it looked for, found or not.
         self.namespaces: Set[str] = set()
         #: What it learnt of the host, by kind of probe and subject.

@@ -5,17 +5,8 @@ import re
 
 LOOSE = "loose"
 
-#: Spack's own modules that recipes import from. Each stands for the whole of `spack.package`.
-FACADES = frozenset(
-    """
-    llnl llnl.util llnl.util.filesystem llnl.util.lang llnl.util.symlink llnl.util.tty
-    spack spack.build_environment spack.builder spack.directives spack.error spack.install_test
-    spack.multimethod spack.package spack.package_base spack.package_defs spack.package_test
-    spack.phase_callbacks spack.pkgkit spack.spec spack.url spack.util spack.util.environment
-    spack.util.executable spack.util.prefix spack.variant spack.version
-    """.split()
-)
-OLD_FOLDERS = ("spack.pkg", "spack.build_systems")
+#: Where version 1 of the API has recipes and build systems.
+V1_FOLDERS = ("spack.pkg", "spack.build_systems")
 
 _BUILD_SYSTEMS = {
     "aspell_dict": "AspellDictPackage",
@@ -56,8 +47,13 @@ _BUILD_SYSTEMS = {
 BUILD_SYSTEMS = {name: module for module, names in _BUILD_SYSTEMS.items() for name in names.split()}
 
 
-def is_facade(module: str) -> bool:
-    return module in FACADES
+#: Build systems that Spack has dropped.
+RETIRED_BUILD_SYSTEMS = ("IntelPackage",)
+
+
+def is_repository_module(module: str) -> bool:
+    """Whether a dotted name leads into the recipe repositories."""
+    return f"{module}.".startswith(("spack_repo.", "spack.pkg.", "spack.build_systems."))
 
 
 def modernise(module: str) -> str:

@@ -74,6 +74,10 @@ def _version_in(url: str, known: Tuple[str, ...]) -> Optional[str]:
     values = [re.sub(_EXTENSION, "", value) for value in re.split("[=&;/]", query)]
     for text in [folders[-1], *values, *reversed(folders[:-1])]:
         guess, declared = _guess(text), _declared_in(text, known)
+        if text in values and guess and guess.isalnum() and not declared:
+            continue  # An undeclared `3454` in a query is some identifier.
+        if guess and not declared and guess.partition(".")[2] in known and guess.startswith("0."):
+            return guess.partition(".")[2]  # The recipe calls `0.0.7` just `0.7`.
         # `1.2` is declared, but the URL has `1.2.3`, `1.2a` or `1.2-rc1`.
         continued = guess and declared and _CONTINUATION.match(guess.partition(declared)[2])
         if guess or declared:

@@ -114,7 +114,7 @@ class ConcreteSpec(Spec):
         self._node = self
         self._edges: List[Edge] = []
         self._dependents: List[Edge] = []
-        self._answers: Dict[Any, bool] = {}
+        self._answers: Dict[str, bool] = {}
 
     @property
     def prefix(self) -> Any:
@@ -197,20 +197,21 @@ class ConcreteSpec(Spec):
         return self
 
     def satisfies(self, other: SpecLike, deps: bool = True) -> bool:
-        return self == other if isinstance(other, ConcreteSpec) else self._ask("satisfies", other)
+        if isinstance(other, ConcreteSpec):
+            return self == other
+        text = str(other)
+        if text not in self._answers:
+            self._answers[text] = channel.ask("satisfies", node=self.index, constraint=text)
+        return self._answers[text]
 
     intersects = satisfies
 
     def __contains__(self, other: SpecLike) -> bool:
-        if isinstance(other, ConcreteSpec):
-            return any(other == spec for spec in self.traverse())
-        return self._ask("contains", other)
-
-    def _ask(self, question: str, constraint: SpecLike) -> bool:
-        key = (question, str(constraint))
-        if key not in self._answers:
-            self._answers[key] = channel.ask(question, node=self.index, constraint=key[1])
-        return self._answers[key]
+        """Whether `other` holds for `self[other.name]`, or for this node if it has no name."""
+        if isinstance(other, str) and other[:1] in "+~@%^":
+            return self.satisfies(other)
+        found = self._find((other if isinstance(other, Spec) else Spec(other)).name or self.name)
+        return found is not None and found.satisfies(other)
 
     def edges_to_dependencies(
         self, name: Optional[str] = None, depflag: Names = None, *, virtuals: Names = None
@@ -269,7 +270,7 @@ class ConcreteSpec(Spec):
     def __getitem__(self, key: str) -> Any:
         """Itself, a direct dependency, or one that it links or runs, by name or by virtual."""
         name, _, parameters = key.partition(":")
-        found = self._find(name)
+        found = self._find(name) or (self._node if name in self.provided else None)
         if found is None and name in self.stand_ins:
             return self.stand_ins[name]
         if found is None:
@@ -290,7 +291,7 @@ class ConcreteSpec(Spec):
         for edge in edges:
             if name == edge.spec.name or name in edge.virtuals:
                 return edge.spec
-        return self._node if name in self.provided else None
+        return None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ConcreteSpec) and self._node is other._node

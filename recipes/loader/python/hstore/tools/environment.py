@@ -1,8 +1,9 @@
 """Changes to environment variables, recorded first and applied later."""
 
 import contextlib
+import functools
 import os
-from typing import Any, Dict, Iterable, Iterator, List, Mapping, MutableMapping, Optional
+from typing import Any, Dict, Iterable, Iterator, List, Mapping, MutableMapping, Optional, Type
 
 from hstore.tools import process
 from hstore.tools.language import StrPath, dedupe
@@ -82,6 +83,27 @@ class Change:
         return [item for i, item in enumerate(items) if i not in removed.get(self.kind, matches)]
 
 
+#: Spack has a class for each kind of change, by which some recipes tell them apart.
+CLASS_NAMES = {
+    "set": "SetEnv",
+    "unset": "UnsetEnv",
+    "append_flags": "AppendFlagsEnv",
+    "remove_flags": "RemoveFlagsEnv",
+    "append_path": "AppendPath",
+    "prepend_path": "PrependPath",
+    "remove_path": "RemovePath",
+    "remove_first_path": "RemoveFirstPath",
+    "remove_last_path": "RemoveLastPath",
+    "prune_duplicate_paths": "PruneDuplicatePaths",
+    "deprioritize_system_paths": "DeprioritizeSystemPaths",
+}
+
+
+@functools.lru_cache(maxsize=None)
+def change_class(kind: str) -> Type[Change]:
+    return type(CLASS_NAMES[kind], (Change,), {})
+
+
 def _normal(path: object) -> str:
     return os.path.normpath(str(path)) if str(path) else ""
 
@@ -101,7 +123,7 @@ class EnvironmentModifications:
         return len(self.env_modifications)
 
     def _record(self, kind: str, name: str, value: str = "", separator: str = ":") -> None:
-        self.env_modifications.append(Change(kind, name, value, separator))
+        self.env_modifications.append(change_class(kind)(kind, name, value, separator))
 
     def set(self, name: str, value: object, *, force: bool = False, raw: bool = False) -> None:
         self._record("set", name, str(value))

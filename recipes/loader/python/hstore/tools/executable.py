@@ -6,7 +6,7 @@ from typing import Any, Dict, Optional, Sequence, Union
 
 from hstore.tools import process, tty
 from hstore.tools.environment import EnvironmentModifications
-from hstore.tools.jobs import get_effective_jobs
+from hstore.tools.jobs import make_jobs
 from hstore.tools.language import Paths
 from hstore.tools.process import Stream, which_string
 
@@ -134,10 +134,10 @@ class MakeExecutable(Executable):
         **options: Any,
     ) -> Any:
         """As for any program. `jobs_env` names a variable that also gets the number of jobs."""
-        jobs = get_effective_jobs(self.jobs, parallel, self.supports_jobserver)
+        jobs = make_jobs(self.jobs, parallel, self.supports_jobserver)
         if jobs is not None:
             args = (f"-j{jobs}", *args)
-        nested_jobs = get_effective_jobs(self.jobs, parallel, jobs_env_supports_jobserver)
+        nested_jobs = make_jobs(self.jobs, parallel, jobs_env_supports_jobserver)
         if jobs_env and nested_jobs is not None:
             options["extra_env"] = {**options.get("extra_env", {}), jobs_env: str(nested_jobs)}
         return super().__call__(*args, **options)

@@ -22,12 +22,17 @@ def determine_number_of_jobs(
     return min(jobs, max_cpus or jobs)
 
 
-def get_effective_jobs(
-    jobs: int, parallel: bool = True, supports_jobserver: bool = False
-) -> Optional[int]:
-    """As `jobs`, but None when the tool should take its slots from the jobserver."""
-    if not parallel or jobs <= 1:
-        return 1
-    if supports_jobserver and "--jobserver" in os.environ.get("MAKEFLAGS", ""):
-        return None
-    return jobs
+def get_effective_jobs(jobs: int, parallel: bool = True, supports_jobserver: bool = False) -> int:
+    """The count for a recipe to pass to a tool.
+
+    Spack answers None if the tool can use its jobserver. Ours is a pair of descriptors, which ninja
+    does not read and pip does not pass on, so such a tool would take every processor.
+    """
+    return max(jobs, 1) if parallel else 1
+
+
+def make_jobs(jobs: int, parallel: bool, supports_jobserver: bool) -> Optional[int]:
+    """The count for a `make` that we start, or None if it takes its slots from the jobserver."""
+    count = get_effective_jobs(jobs, parallel)
+    shares = supports_jobserver and "--jobserver" in os.environ.get("MAKEFLAGS", "")
+    return None if shares and count > 1 else count
