@@ -10,7 +10,7 @@ use std::{
     sync::atomic::{AtomicI32, Ordering::SeqCst},
 };
 
-use anyhow::{Result, anyhow};
+use hstore_diagnostic::{Error, Result};
 use nix::{
     libc::{self, siginfo_t},
     sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, kill, sigaction},
@@ -35,7 +35,10 @@ static CHILD: AtomicI32 = AtomicI32::new(0);
 
 /// Runs a command, and ends as it ends.
 pub(crate) fn attend(ui: &Ui, command: &mut Command) -> Result<()> {
-    FORWARDED.into_iter().try_for_each(forward_from_now_on)?;
+    FORWARDED
+        .into_iter()
+        .try_for_each(forward_from_now_on)
+        .map_err(Error::foreign)?;
     let mut child = match command.spawn() {
         Ok(child) => child,
         Err(error) => {
@@ -44,15 +47,15 @@ pub(crate) fn attend(ui: &Ui, command: &mut Command) -> Result<()> {
             } else {
                 126
             };
-            let error =
-                anyhow!(error).context(format!("cannot run `{}`", command.get_program().display()));
+            let error = Error::from(error)
+                .context(format!("cannot run `{}`", command.get_program().display()));
             failure::print(ui, &error);
             return Err(Exit(status).into());
         }
     };
     let pid = child.id().cast_signed();
     if let Ok(early) = Signal::try_from(-CHILD.swap(pid, SeqCst)) {
-        kill(Pid::from_raw(pid), early)?;
+        kill(Pid::from_raw(pid), early).map_err(Error::foreign)?;
     }
     let status = child.wait()?;
     CHILD.store(0, SeqCst);

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use hstore_diagnostic::{Hint, hints};
+
 use crate::Unresolved;
 use crate::format::{EntryId, FormatError, LONGEST_HOME};
 use crate::profile::Clashes;
@@ -19,76 +21,48 @@ pub enum Error {
     #[error("cannot read `{}`", .path.display())]
     Format { path: PathBuf, source: FormatError },
     #[error(
-        "the home `{0}` is too long for a store: it has {1} bytes, and the limit is {LONGEST_HOME}\n\
-         hint: set HSTORE_HOME to a shorter path; a symbolic link to this directory will do",
+        "the home `{0}` is too long for a store: it has {1} bytes, and the limit is {LONGEST_HOME}",
         .home.display(), .home.as_os_str().len()
     )]
     HomeTooLong { home: PathBuf },
-    #[error(
-        "the path of the home `{}` is not UTF-8\n\
-         hint: set HSTORE_HOME to another path; a symbolic link to this directory will do",
-        .0.display()
-    )]
+    #[error("the path of the home `{}` is not UTF-8",
+        .0.display())]
     HomeNotText(PathBuf),
     #[error(
-        "the home `{0}` was made at `{1}`, and its programs name that place\n\
-         hint: move it back, or leave a link to it at `{1}`\n\
-         hint: or start an empty home, and fill it from a cache",
+        "the home `{0}` was made at `{1}`, and its programs name that place",
         .home.display(), .original.display()
     )]
     HomeMoved { home: PathBuf, original: PathBuf },
-    #[error(
-        "`{}` is not a link to a store\nhint: move it away, or set HSTORE_HOME to another directory",
-        .0.display()
-    )]
+    #[error("`{}` is not a link to a store",
+        .0.display())]
     NotAStore(PathBuf),
-    #[error(
-        "{entry} needs {reference}, which is missing\nhint: `hstore verify --repair` restores it"
-    )]
+    #[error("{entry} needs {reference}, which is missing")]
     MissingReference {
         entry: Box<EntryId>,
         reference: Box<EntryId>,
     },
-    #[error("{0} is not in the store\nhint: `hstore verify --repair` restores what is missing")]
+    #[error("{0} is not in the store")]
     Missing(Box<EntryId>),
-    #[error(
-        "{entry} is being built in place on {host}\n\
-         hint: if that build is dead, `hstore verify --repair` removes what it left"
-    )]
+    #[error("{entry} is being built in place on {host}")]
     Claimed { entry: Box<EntryId>, host: String },
     #[error("{0} is installed, and a build without namespaces cannot make it a second time")]
     Occupied(Box<EntryId>),
     #[error("the build left no directory at its prefix")]
     NoPrefix,
-    #[error(
-        "the build installed `{}`, which is a {kind}\n\
-         hint: an entry holds only files, directories and links; remove it in the recipe",
-        .path.display()
-    )]
+    #[error("the build installed `{}`, which is a {kind}",
+        .path.display())]
     SpecialFile { path: PathBuf, kind: &'static str },
     #[error(transparent)]
     Unresolved(#[from] Unresolved),
     #[error("`{}` {reason}", .path.display())]
     UnsafePath { path: PathBuf, reason: &'static str },
-    #[error(
-        "the record of {0} is damaged, so what it needs is unknown\n\
-         hint: `hstore verify --repair` restores it"
-    )]
+    #[error("the record of {0} is damaged, so what it needs is unknown")]
     UnknownReferences(Box<EntryId>),
-    #[error(
-        "`{0}` cannot be the name of a profile\n\
-         hint: use letters, digits and `._-+@`, and start with a letter or a digit"
-    )]
+    #[error("`{0}` cannot be the name of a profile")]
     ProfileName(String),
-    #[error(
-        "the profile `{profile}` has no generation {number}\n\
-         hint: `hstore profile history` lists the generations"
-    )]
+    #[error("the profile `{profile}` has no generation {number}")]
     NoGeneration { profile: String, number: u64 },
-    #[error(
-        "the manifest of generation {number} of the profile `{profile}` is damaged\n\
-         hint: `hstore verify --repair` makes it again"
-    )]
+    #[error("the manifest of generation {number} of the profile `{profile}` is damaged")]
     DamagedGeneration { profile: String, number: u64 },
     #[error("the profile `{0}` has no earlier generation")]
     NothingEarlier(String),
@@ -100,6 +74,51 @@ pub enum Error {
         "{entry} cannot be moved to this store: `{file}` names its old place in a form that cannot be rewritten"
     )]
     Bound { entry: Box<EntryId>, file: String },
+}
+
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Io(error) => error.hints(),
+            Self::Format { source, .. } => source.hints(),
+            Self::HomeTooLong { .. } => hints![
+                "set HSTORE_HOME to a shorter path; a symbolic link to this directory will do"
+            ],
+            Self::HomeNotText(_) => {
+                hints!["set HSTORE_HOME to another path; a symbolic link to this directory will do"]
+            }
+            Self::HomeMoved { original, .. } => vec![
+                format!(
+                    "move it back, or leave a link to it at `{}`",
+                    original.display()
+                ),
+                "or start an empty home, and fill it from a cache".into(),
+            ],
+            Self::NotAStore(_) => hints!["move it away, or set HSTORE_HOME to another directory"],
+            Self::MissingReference { .. } => hints!["`hstore verify --repair` restores it"],
+            Self::Missing(_) => hints!["`hstore verify --repair` restores what is missing"],
+            Self::Claimed { .. } => {
+                hints!["if that build is dead, `hstore verify --repair` removes what it left"]
+            }
+            Self::SpecialFile { .. } => {
+                hints!["an entry holds only files, directories and links; remove it in the recipe"]
+            }
+            Self::Unresolved(error) => error.hints(),
+            Self::UnknownReferences(_) => hints!["`hstore verify --repair` restores it"],
+            Self::ProfileName(_) => {
+                hints!["use letters, digits and `._-+@`, and start with a letter or a digit"]
+            }
+            Self::NoGeneration { .. } => hints!["`hstore profile history` lists the generations"],
+            Self::DamagedGeneration { .. } => hints!["`hstore verify --repair` makes it again"],
+            Self::Clashes(error) => error.hints(),
+            Self::Occupied(_)
+            | Self::NoPrefix
+            | Self::UnsafePath { .. }
+            | Self::NothingEarlier(_)
+            | Self::WrongContents(_)
+            | Self::Bound { .. } => Vec::new(),
+        }
+    }
 }
 
 impl From<walkdir::Error> for Error {

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use hstore_diagnostic::diagnostic;
 use hstore_loader::{Archive, Checksum, Fetch};
 use hstore_store::disk::{self, PendingFile};
 use hstore_store::transport::{self, Download, TransportError};
@@ -190,7 +191,7 @@ impl Sources {
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| {
-            TransportError::Settings(format!("`{text}` is not a URL that hstore can fetch"))
+            TransportError::Settings(diagnostic!("`{text}` is not a URL that hstore can fetch"))
         })?;
         self.network
             .get(&url)?
@@ -239,7 +240,7 @@ impl Sources {
     fn apt_index(&self, report: Report<'_>) -> Option<(&apt::Apt, &apt::Index)> {
         let apt = self.apt.as_ref()?;
         let failed = |error| {
-            report(Event::Warning(format!(
+            report(Event::Warning(diagnostic!(
                 "cannot read apt's lists of sources: {error}"
             )))
         };

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use hstore_diagnostic::Diagnostic;
 use hstore_loader::Checksum;
 use hstore_store::disk::{self, PendingFile};
 use hstore_store::transport::{self, Download, TransportError};
@@ -17,7 +18,7 @@ pub(crate) struct Attempts<'a> {
     destination: &'a Path,
     checksum: Option<&'a Checksum>,
     report: Report<'a>,
-    failures: Vec<String>,
+    failures: Vec<Diagnostic>,
     /// What was wrong with the latest place's file, if it had one.
     pub(crate) mismatch: Option<Mismatch>,
 }
@@ -61,17 +62,17 @@ impl<'a> Attempts<'a> {
                 return Ok(true);
             }
             Ok(Some(mismatch)) => {
-                self.note(&mismatch);
+                self.note(mismatch.to_string());
                 self.mismatch = Some(mismatch);
             }
-            Err(Failure::Theirs(error)) => self.note(error),
+            Err(Failure::Theirs(error)) => self.note(Diagnostic::of(&error)),
             Err(Failure::Ours(error)) => return Err(error),
         }
         Ok(false)
     }
 
-    pub(crate) fn note(&mut self, failure: impl ToString) {
-        let failure = failure.to_string();
+    pub(crate) fn note(&mut self, failure: impl Into<Diagnostic>) {
+        let failure = failure.into();
         if !self.failures.contains(&failure) {
             self.failures.push(failure);
         }
@@ -84,7 +85,7 @@ impl<'a> Attempts<'a> {
             .for_each(|failure| (self.report)(Event::Warning(failure)));
     }
 
-    pub(crate) fn into_failures(self) -> Vec<String> {
+    pub(crate) fn into_failures(self) -> Vec<Diagnostic> {
         self.failures
     }
 

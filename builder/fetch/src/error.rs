@@ -2,40 +2,32 @@
 
 use std::io;
 
+use hstore_diagnostic::{Diagnostic, Hint, hints};
 use hstore_loader::Checksum;
 
 /// Why a source could not be pinned or fetched.
 #[derive(Debug, thiserror::Error)]
 pub enum FetchError {
     /// No mirror delivered it, and nor did the recipe's URL. A plan that keeps to mirrors may do.
-    #[error(
-        "cannot fetch {what}{}\n\
-         hint: on a machine without internet, use `--mirrors-only`, and `hstore mirror add` a mirror that has it",
-        indented(.failures)
-    )]
+    #[error("cannot fetch {what}{}",
+        indented(.failures))]
     Unreachable {
         /// The source.
         what: String,
         /// What each place said.
-        failures: Vec<String>,
+        failures: Vec<Diagnostic>,
     },
     /// Only mirrors may be used, and none delivered it. A plan without it may do.
-    #[error(
-        "no mirror delivers {what}{}\n\
-         hint: `hstore mirror create` fills a mirror on a machine with internet",
-        indented(.failures)
-    )]
+    #[error("no mirror delivers {what}{}",
+        indented(.failures))]
     Undelivered {
         /// The source.
         what: String,
         /// What each place that listed it said.
-        failures: Vec<String>,
+        failures: Vec<Diagnostic>,
     },
     /// The recipe's own URL gave other bytes than the recipe expects.
-    #[error(
-        "cannot fetch {what}: {mismatch}\n\
-         hint: the file was replaced or the server sent an error page; change the recipe's checksum only if you know which"
-    )]
+    #[error("cannot fetch {what}: {mismatch}")]
     Checksum {
         /// The source.
         what: String,
@@ -44,8 +36,7 @@ pub enum FetchError {
     },
     /// Its licence asks people to download it themselves.
     #[error(
-        "{what} must be downloaded by hand{}{}\n\
-         hint: put `{file}` in this directory, or give it under any name to `hstore mirror import`",
+        "{what} must be downloaded by hand{}{}",
         indented(.instructions.lines()), indented(.failures)
     )]
     Manual {
@@ -56,13 +47,10 @@ pub enum FetchError {
         /// The recipe's words.
         instructions: String,
         /// What was wrong with the files that were found.
-        failures: Vec<String>,
+        failures: Vec<Diagnostic>,
     },
     /// The recipe gives nothing to check a download against.
-    #[error(
-        "the recipe has no usable checksum for {what}\n\
-         hint: give it `sha256=`, or download the file yourself and use `--source`"
-    )]
+    #[error("the recipe has no usable checksum for {what}")]
     NoChecksum {
         /// The source.
         what: String,
@@ -78,7 +66,7 @@ pub enum FetchError {
         reference: String,
     },
     /// The recipe names no source that hstore can fetch.
-    #[error("cannot fetch {what}: {reason}\nhint: get the source yourself and use `--source`")]
+    #[error("cannot fetch {what}: {reason}")]
     Unsupported {
         /// The source.
         what: String,
@@ -101,6 +89,39 @@ pub enum FetchError {
     Io(#[from] io::Error),
 }
 
+impl Hint for FetchError {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Unreachable { failures, .. } => after_hints_of(
+                failures,
+                hints![
+                    "on a machine without internet, use `--mirrors-only`, and `hstore mirror add` a mirror that has it"
+                ],
+            ),
+            Self::Undelivered { failures, .. } => after_hints_of(
+                failures,
+                hints!["`hstore mirror create` fills a mirror on a machine with internet"],
+            ),
+            Self::Checksum { .. } => hints![
+                "the file was replaced or the server sent an error page; change the recipe's checksum only if you know which"
+            ],
+            Self::Manual { file, failures, .. } => after_hints_of(
+                failures,
+                hints![
+                    "put `{file}` in this directory, or give it under any name to `hstore mirror import`"
+                ],
+            ),
+            Self::NoChecksum { .. } => {
+                hints!["give it `sha256=`, or download the file yourself and use `--source`"]
+            }
+            Self::Unsupported { .. } => hints!["get the source yourself and use `--source`"],
+            Self::Mirror(error) => error.hints(),
+            Self::Io(error) => error.hints(),
+            Self::NoSuchReference { .. } | Self::MissingPatch { .. } => Vec::new(),
+        }
+    }
+}
+
 /// A file that is not the one that was asked for.
 #[derive(Debug, thiserror::Error)]
 #[error("{address} has the wrong checksum\n  expected {expected}\n  found    {found}")]
@@ -110,16 +131,14 @@ pub struct Mismatch {
     pub(crate) found: Checksum,
 }
 
-fn indented(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let indent = |line: &str| {
-        if line.starts_with("hint: ") {
-            format!("\n{line}")
-        } else {
-            format!("\n  {line}")
-        }
-    };
+fn indented(items: impl IntoIterator<Item: ToString>) -> String {
+    let indent = |text: String| String::from_iter(text.lines().map(|line| format!("\n  {line}")));
     items
         .into_iter()
-        .map(|item| item.as_ref().lines().map(indent).collect::<String>())
+        .map(|item| indent(item.to_string()))
         .collect()
+}
+
+fn after_hints_of(failures: &[Diagnostic], own: Vec<String>) -> Vec<String> {
+    failures.iter().flat_map(Hint::hints).chain(own).collect()
 }

@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
+use hstore_diagnostic::Hint;
 use hstore_loader::Placement;
 use hstore_store::disk;
 use serde::{Deserialize, Serialize};
@@ -117,6 +118,15 @@ pub struct PatchCommand {
 pub struct LayoutError {
     what: String,
     source: UnpackError,
+}
+
+impl Hint for LayoutError {
+    fn hints(&self) -> Vec<String> {
+        match &self.source {
+            UnpackError::Io(error) => error.hints(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 impl Layout {

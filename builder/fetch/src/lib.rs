@@ -23,6 +23,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use hstore_diagnostic::Diagnostic;
 use hstore_loader::{Archive, Checksum, Fetch, Git, PatchSource, Recipe};
 use hstore_store::transport::Network;
 use serde::{Deserialize, Serialize};
@@ -92,7 +93,7 @@ pub enum Event {
         received: u64,
     },
     /// A place failed, and the work went on without it.
-    Warning(String),
+    Warning(Diagnostic),
 }
 
 /// Hears of each [`Event`].

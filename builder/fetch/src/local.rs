@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use hstore_diagnostic::{diagnostic, io_error};
 use hstore_store::disk;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -63,8 +64,12 @@ impl LocalSource {
 
     fn expect_digest(&self, found: &str) -> io::Result<()> {
         if found != self.digest {
-            return Err(io::Error::other(
-                "it has changed since the build was planned\nhint: run the command again",
+            return Err(io_error(
+                io::ErrorKind::Other,
+                diagnostic!(
+                    "it has changed since the build was planned",
+                    hint = "run the command again"
+                ),
             ));
         }
         Ok(())

@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use hstore_diagnostic::Diagnostic;
 use hstore_store::transport::{
     self, Access, Download, Location, Network, Transport, TransportError,
 };
@@ -56,10 +57,10 @@ impl Mirror {
         }
         let size = self.transport.size(key).inspect_err(|error| {
             if !self.is_down.swap(true, Ordering::Relaxed) {
-                report(Event::Warning(format!(
-                    "leaving out the mirror `{}`: {error}",
-                    self.name
-                )));
+                report(Event::Warning(
+                    Diagnostic::of(error)
+                        .about(format_args!("leaving out the mirror `{}`", self.name)),
+                ));
             }
         });
         let answer = matches!(size, Ok(Some(_)));

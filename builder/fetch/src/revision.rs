@@ -3,6 +3,7 @@
 use std::io::BufWriter;
 use std::path::PathBuf;
 
+use hstore_diagnostic::diagnostic;
 use hstore_loader::{Archive, Fetch, Git};
 use hstore_store::disk::{self, PendingDir, PendingFile};
 
@@ -70,7 +71,7 @@ impl Sources {
             Err(error) => {
                 return Err(FetchError::Unreachable {
                     what,
-                    failures: vec![format!("{}: {error}", shown(git))],
+                    failures: vec![diagnostic!("{}: {error}", shown(git))],
                 });
             }
         };

@@ -127,13 +127,14 @@ pub(crate) fn explain(refusals: &[Refusal]) -> String {
                 .map(|refusal| format!("  {}: {}", refusal.tier, refusal.cause)),
         );
     }
-    lines.extend(
-        refusals
-            .first()
-            .map(|refusal| format!("hint: {}", refusal.remedy)),
-    );
-    lines.push("hint: `--sandbox=none` runs recipes and builds with all of your rights".to_owned());
     lines.join("\n")
+}
+
+/// The ways out: the one that mends the strongest tier, and giving up confinement.
+pub(super) fn remedies(refusals: &[Refusal]) -> Vec<String> {
+    let first = refusals.first().map(|refusal| refusal.remedy.to_string());
+    let last = "`--sandbox=none` runs recipes and builds with all of your rights".to_owned();
+    first.into_iter().chain([last]).collect()
 }
 
 #[cfg(test)]
@@ -149,7 +150,8 @@ mod tests {
 
     #[test]
     fn ubuntus_restriction_is_named_with_both_ways_out() {
-        insta::assert_snapshot!(explain(&[refusal(Tier::Namespaces, APPARMOR, "1")]), @r"
+        let error = super::super::Error::Refused(vec![refusal(Tier::Namespaces, APPARMOR, "1")]);
+        insta::assert_snapshot!(format!("{:#}", hstore_diagnostic::Diagnostic::of(&error)), @r"
         the `namespaces` sandbox does not work here: kernel.apparmor_restrict_unprivileged_userns is 1
         hint: ask an administrator for `sysctl kernel.apparmor_restrict_unprivileged_userns=0`, or for an AppArmor profile that grants `userns,` to the hstore binary
         hint: `--sandbox=none` runs recipes and builds with all of your rights

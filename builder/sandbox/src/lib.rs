@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fmt, io};
 
+use hstore_diagnostic::Hint;
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use serde::{Deserialize, Serialize};
 
@@ -101,6 +102,15 @@ pub enum Error {
     /// The launcher did not start.
     #[error("cannot start the sandbox's launcher")]
     Launch(#[from] io::Error),
+}
+
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Refused(refusals) => advice::remedies(refusals),
+            Self::Launch(error) => error.hints(),
+        }
+    }
 }
 
 /// A tier that is known to work on this machine.

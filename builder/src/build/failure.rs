@@ -4,6 +4,7 @@ use std::error::Error as StdError;
 use std::fmt;
 use std::path::PathBuf;
 
+use hstore_diagnostic::{Diagnostic, Hint, hints};
 use hstore_loader::Recipes;
 use hstore_spec::{LANGUAGES, Name};
 use hstore_store::{EntryId, Store};
@@ -21,12 +22,12 @@ pub enum Failure {
     /// It failed before or around the build, so there is no log to read.
     Outside {
         /// The error and its causes, a line each.
-        cause: String,
+        cause: Diagnostic,
     },
     /// The build itself failed.
     Inside {
         /// The error and its causes, a line each.
-        cause: String,
+        cause: Diagnostic,
         /// How far it came.
         phase: Phase,
         /// Its log.
@@ -51,9 +52,9 @@ pub struct Report {
 
 impl Failure {
     /// A failure that is not the build's own.
-    pub fn outside(error: &dyn StdError) -> Self {
+    pub fn outside(error: &dyn Hint) -> Self {
         Self::Outside {
-            cause: with_causes(error),
+            cause: Diagnostic::with_causes(error),
         }
     }
 
@@ -65,7 +66,7 @@ impl Failure {
             _ => None,
         };
         Self::Inside {
-            cause: with_causes(error),
+            cause: Diagnostic::with_causes(error),
             phase,
             log,
             kept,
@@ -95,7 +96,7 @@ impl Failure {
                 .excerpt
                 .iter_mut()
                 .for_each(|line| *line = store.shorten(line));
-            *cause = store.shorten(cause);
+            cause.message = store.shorten(&cause.message);
         }
         let catalogue = Catalogue { store, recipes };
         let provider = diagnosis
@@ -112,14 +113,6 @@ impl Failure {
     }
 }
 
-fn with_causes(error: &dyn StdError) -> String {
-    let chain = std::iter::successors(Some(error), |&error| error.source());
-    chain
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
 impl Report {
     /// The package that failed.
     pub fn package(&self) -> &str {
@@ -131,41 +124,35 @@ impl Report {
         self.added = added;
     }
 
-    fn advise(&self, lack: &Lack, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn advise(&self, lack: &Lack) -> Vec<String> {
         let name = self.entry.name();
-        let providers = match (lack, &self.provider) {
+        let (need, providers) = match (lack, &self.provider) {
             (Lack::Network, _) => {
-                return write!(
-                    f,
-                    "\nhint: the build tried to use the network, which builds cannot reach; \
+                return hints![
+                    "the build tried to use the network, which builds cannot reach; \
                      declare the download in the recipe, as a `resource` or a dependency"
-                );
+                ];
             }
             (Lack::Space, _) => {
-                return write!(
-                    f,
-                    "\nhint: a disk is full; run `hstore gc`, or point the `build_dir` setting elsewhere"
-                );
+                return hints![
+                    "a disk is full; run `hstore gc`, or point the `build_dir` setting elsewhere"
+                ];
             }
-            (Lack::Memory, _) => return write!(f, "\nhint: memory ran out; try a lower `-j`"),
-            (Lack::BuildTools(names), _) => {
-                write!(f, "\nhint: {name} needs {lack} to build from this source")?;
-                names.iter().map(String::as_str).collect()
-            }
-            (_, Some(provider)) => {
-                write!(
-                    f,
-                    "\nhint: {name} needs {lack}, which no dependency gives it; `{provider}` should"
-                )?;
-                vec![provider.as_str()]
-            }
-            (_, None) => {
-                write!(
-                    f,
-                    "\nhint: {name} needs {lack}, which no dependency gives it; `hstore search` may find a package that does"
-                )?;
-                vec!["PACKAGE"]
-            }
+            (Lack::Memory, _) => return hints!["memory ran out; try a lower `-j`"],
+            (Lack::BuildTools(names), _) => (
+                format!("{name} needs {lack} to build from this source"),
+                names.iter().map(String::as_str).collect(),
+            ),
+            (_, Some(provider)) => (
+                format!("{name} needs {lack}, which no dependency gives it; `{provider}` should"),
+                vec![provider.as_str()],
+            ),
+            (_, None) => (
+                format!(
+                    "{name} needs {lack}, which no dependency gives it; `hstore search` may find a package that does"
+                ),
+                vec!["PACKAGE"],
+            ),
         };
         let is_tool = matches!(
             lack,
@@ -178,10 +165,10 @@ impl Report {
         let mut list = self.added.clone();
         list.extend(providers.into_iter().map(dependency));
         let list = list.join(", ").replace('\'', r"'\''");
-        write!(
-            f,
-            "\nhint: declare it in the recipe, or run `hstore config set packages.{name}.dependencies '[{list}]'`"
-        )
+        hints![
+            "{need}",
+            "declare it in the recipe, or run `hstore config set packages.{name}.dependencies '[{list}]'`"
+        ]
     }
 }
 
@@ -193,35 +180,41 @@ impl fmt::Display for Report {
             self.entry.name(),
             self.entry.version()
         )?;
-        let (cause, phase, log, kept) = match &self.failure {
+        let (cause, phase, log) = match &self.failure {
             Failure::Withdrawn => return write!(f, ": it was stopped"),
             Failure::Outside { cause } => return write!(f, ": {cause}"),
             Failure::Inside {
-                cause,
-                phase,
-                log,
-                kept,
-                ..
-            } => (cause, phase, log, kept),
+                cause, phase, log, ..
+            } => (cause, phase, log),
         };
         write!(f, ": its {phase} phase failed\n{cause}")?;
         for line in &self.diagnosis.excerpt {
             write!(f, "\n| {line}")?;
         }
-        write!(f, "\nthe whole log is {}", log.display())?;
-        if let Some(lack) = &self.diagnosis.lack {
-            self.advise(lack, f)?;
-        }
-        if let Some(kept) = kept {
-            let kept = kept.to_string_lossy();
-            let word = shlex::try_quote(&kept).map_err(|_| fmt::Error)?;
-            write!(
-                f,
-                "\nhint: `hstore enter {word}` opens a shell in the failed build"
-            )?;
-        }
-        Ok(())
+        write!(f, "\nthe whole log is {}", log.display())
     }
 }
 
 impl StdError for Report {}
+
+impl Hint for Report {
+    fn hints(&self) -> Vec<String> {
+        let (cause, kept) = match &self.failure {
+            Failure::Withdrawn => return Vec::new(),
+            Failure::Outside { cause } => return cause.hints(),
+            Failure::Inside { cause, kept, .. } => (cause, kept),
+        };
+        let mut hints = cause.hints();
+        if let Some(lack) = &self.diagnosis.lack {
+            hints.extend(self.advise(lack));
+        }
+        if let Some(kept) = kept
+            && let Ok(word) = shlex::try_quote(&kept.to_string_lossy())
+        {
+            hints.push(format!(
+                "`hstore enter {word}` opens a shell in the failed build"
+            ));
+        }
+        hints
+    }
+}

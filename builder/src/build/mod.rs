@@ -23,6 +23,7 @@ mod wrapper;
 use std::io;
 use std::path::PathBuf;
 
+use hstore_diagnostic::{Hint, hints};
 use hstore_store::Store;
 
 pub use self::check::{Change, Difference};
@@ -45,15 +46,11 @@ pub enum Error {
     #[error(transparent)]
     Python(#[from] hstore_loader::python::Error),
     /// The hash promises an isolation that this machine cannot give.
-    #[error(
-        "the build was planned as isolated, but this machine offers only the `{0}` sandbox\n\
-         hint: plan for this machine with `--sandbox={0}`"
-    )]
+    #[error("the build was planned as isolated, but this machine offers only the `{0}` sandbox")]
     WeakSandbox(Tier),
     /// Makefiles and configure scripts would split or expand every prefix.
     #[error(
-        "build tools cannot bear the {character:?} in the store's path, {}\n\
-         hint: set HSTORE_HOME to a plain path; for a home with no store yet, a symbolic link will do",
+        "build tools cannot bear the {character:?} in the store's path, {}",
         .home.display()
     )]
     AwkwardHome {
@@ -63,10 +60,8 @@ pub enum Error {
         home: PathBuf,
     },
     /// The same for the build directory, which only an isolated build sees elsewhere.
-    #[error(
-        "build tools cannot bear the {0:?} in {path}\nhint: set `build_dir` to a plain path",
-        path = .1.display()
-    )]
+    #[error("build tools cannot bear the {0:?} in {path}",
+        path = .1.display())]
     AwkwardDirectory(char, PathBuf),
     /// The source could not be unpacked.
     #[error(transparent)]
@@ -83,6 +78,24 @@ pub enum Error {
     /// A file could not be read or written.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Python(error) => error.hints(),
+            Self::WeakSandbox(tier) => hints!["plan for this machine with `--sandbox={tier}`"],
+            Self::AwkwardHome { .. } => hints![
+                "set HSTORE_HOME to a plain path; for a home with no store yet, a symbolic link will do"
+            ],
+            Self::AwkwardDirectory(..) => hints!["set `build_dir` to a plain path"],
+            Self::Layout(error) => error.hints(),
+            Self::Recipe(error) => error.hints(),
+            Self::Host(error) => error.hints(),
+            Self::Store(error) => error.hints(),
+            Self::Io(error) => error.hints(),
+        }
+    }
 }
 
 /// Refuses a store in which nothing can be built. A store keeps its root for good, so ask before

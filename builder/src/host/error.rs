@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use hstore_diagnostic::{Hint, hints};
+
 /// Why the host cannot supply something.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message describes its variant")]
@@ -11,53 +13,57 @@ pub enum Error {
     Io(#[from] io::Error),
     #[error(transparent)]
     Sandbox(#[from] hstore_sandbox::Error),
-    #[error(
-        "no Python 3.6 or newer was found\n\
-         hint: install one, or name its program in HSTORE_PYTHON"
-    )]
+    #[error("no Python 3.6 or newer was found")]
     NoPython,
-    #[error(
-        "{} is not Python 3.6 or newer\nhint: correct HSTORE_PYTHON or the setting `python`",
-        .0.display()
-    )]
+    #[error("{} is not Python 3.6 or newer", .0.display())]
     UnfitPython(PathBuf),
     #[error("the system has no glibc in its usual places, and hstore runs on nothing else")]
     NoLibc,
-    #[error(
-        "{0} does not own this system's shell\n\
-         hint: set `host.package_database` to \"auto\" or \"none\""
-    )]
+    #[error("{0} does not own this system's shell")]
     NoDatabase(&'static str),
-    #[error(
-        "the system's files have changed since hstore listed them\n\
-         hint: run the command again, to use them as they are now"
-    )]
+    #[error("the system's files have changed since hstore listed them")]
     Changed,
-    #[error(
-        "{} has format {found}, which a newer hstore wrote\n\
-         hint: upgrade hstore, or give this one its own `base_dir`",
-        .path.display()
-    )]
+    #[error("{} has format {found}, which a newer hstore wrote",
+        .path.display())]
     NewerFormat { path: PathBuf, found: u32 },
-    #[error("`{spec}` is not at {}\nhint: {LOOK_AGAIN}", .prefix.display())]
+    #[error("`{spec}` is not at {}", .prefix.display())]
     MissingExternal { spec: String, prefix: PathBuf },
-    #[error(
-        "cannot tell which files in {0} belong to `{name}`\n\
-         hint: name a header or a library of it: `hstore host add {name}@VERSION --prefix {0} --file PATH`",
-        .prefix.display()
-    )]
+    #[error("cannot tell which files in {0} belong to `{name}`",
+        .prefix.display())]
     UnknownFiles { name: String, prefix: PathBuf },
-    #[error("the compiler `{spec}` has no program for {language}\nhint: {LOOK_AGAIN}")]
+    #[error("the compiler `{spec}` has no program for {language}")]
     MissingLanguage { spec: String, language: String },
-    #[error(
-        "cannot load the module `{module}`: {cause}\n\
-         hint: run hstore in a shell where `module load {module}` works"
-    )]
+    #[error("cannot load the module `{module}`: {cause}")]
     Module { module: String, cause: String },
-    #[error(
-        "`{0}` is not the name of a module\nhint: put its folder on MODULEPATH, and name it from there"
-    )]
+    #[error("`{0}` is not the name of a module")]
     ModuleName(String),
+}
+
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Io(error) => error.hints(),
+            Self::Sandbox(error) => error.hints(),
+            Self::NoPython => hints!["install one, or name its program in HSTORE_PYTHON"],
+            Self::UnfitPython(_) => hints!["correct HSTORE_PYTHON or the setting `python`"],
+            Self::NoDatabase(_) => hints!["set `host.package_database` to \"auto\" or \"none\""],
+            Self::Changed => hints!["run the command again, to use them as they are now"],
+            Self::NewerFormat { .. } => {
+                hints!["upgrade hstore, or give this one its own `base_dir`"]
+            }
+            Self::MissingExternal { .. } => hints!["{LOOK_AGAIN}"],
+            Self::UnknownFiles { name, prefix } => vec![format!(
+                "name a header or a library of it: `hstore host add {name}@VERSION --prefix {} --file PATH`",
+                prefix.display()
+            )],
+            Self::MissingLanguage { .. } => hints!["{LOOK_AGAIN}"],
+            Self::Module { module, .. } => {
+                hints!["run hstore in a shell where `module load {module}` works"]
+            }
+            Self::ModuleName(_) => hints!["put its folder on MODULEPATH, and name it from there"],
+            Self::NoLibc => Vec::new(),
+        }
+    }
 }
 
 const LOOK_AGAIN: &str = "`hstore host list` shows what is declared; `hstore host add` looks again";

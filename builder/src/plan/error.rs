@@ -1,5 +1,6 @@
 //! Why there is no plan.
 
+use hstore_diagnostic::{Hint, hints};
 use hstore_spec::{EntryHash, MissingBuild, Name};
 
 /// Why there is no plan.
@@ -9,17 +10,13 @@ pub enum Error {
     #[error(transparent)]
     Refused(#[from] Box<hstore_solver::Refusal>),
     /// A graph that came from elsewhere names a package that no repository has.
-    #[error(
-        "no repository has a recipe for `{0}`\nhint: add its repository with `hstore repo add`"
-    )]
+    #[error("no repository has a recipe for `{0}`")]
     NoRecipe(Name),
     /// A hash in the request matches no entry.
-    #[error(
-        "no installed entry has a hash that starts with `{0}`\nhint: `hstore list` shows the hashes"
-    )]
+    #[error("no installed entry has a hash that starts with `{0}`")]
     UnknownHash(Name),
     /// A hash in the request matches several entries.
-    #[error("`/{start}` could be {}\nhint: type more of the hash", .entries.join(" or "))]
+    #[error("`/{start}` could be {}", .entries.join(" or "))]
     AmbiguousHash {
         /// What was typed.
         start: Name,
@@ -27,14 +24,11 @@ pub enum Error {
         entries: Vec<String>,
     },
     /// `--source` names a package that the plan does not hold.
-    #[error(
-        "`--source` names `{0}`, which is not built for this request\nhint: `hstore spec` shows the names in the graph"
-    )]
+    #[error("`--source` names `{0}`, which is not built for this request")]
     UnusedSource(Name),
     /// A build is wanted by its hash, and nothing can supply that very build.
     #[error(
-        "{node} /{hash:.7} is neither installed nor cached, and a build here would have another hash\n\
-         hint: `--fresh` solves without it"
+        "{node} /{hash:.7} is neither installed nor cached, and a build here would have another hash"
     )]
     Unavailable {
         /// Its name and version.
@@ -43,9 +37,7 @@ pub enum Error {
         hash: EntryHash,
     },
     /// A reused build lacks a patch that a new dependent needs in it.
-    #[error(
-        "{node} /{hash:.7} lacks a patch that a dependent needs\nhint: `--fresh` builds it again"
-    )]
+    #[error("{node} /{hash:.7} lacks a patch that a dependent needs")]
     Unpatched {
         /// Its name and version.
         node: String,
@@ -83,4 +75,25 @@ pub enum Error {
     /// A file that the request names could not be read.
     #[error(transparent)]
     Io(#[from] std::io::Error),
+}
+
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Refused(error) => error.hints(),
+            Self::NoRecipe(_) => hints!["add its repository with `hstore repo add`"],
+            Self::UnknownHash(_) => hints!["`hstore list` shows the hashes"],
+            Self::AmbiguousHash { .. } => hints!["type more of the hash"],
+            Self::UnusedSource(_) => hints!["`hstore spec` shows the names in the graph"],
+            Self::Unavailable { .. } => hints!["`--fresh` solves without it"],
+            Self::Unpatched { .. } => hints!["`--fresh` builds it again"],
+            Self::Pin { error, .. } => error.hints(),
+            Self::Graph(error) => error.hints(),
+            Self::Recipe(error) => error.hints(),
+            Self::Host(error) => error.hints(),
+            Self::Store(error) => error.hints(),
+            Self::Withdrawn { error, .. } => error.hints(),
+            Self::Io(error) => error.hints(),
+        }
+    }
 }

@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use hstore_diagnostic::Diagnostic;
 use hstore_loader::{CORE, Recipe, Recipes};
 use hstore_project::Packages;
 use hstore_solver::{Policy, Provider, Refusal};
@@ -131,7 +132,7 @@ impl Planner {
                 Err(Error::Unpatched { hash, .. } | Error::Unavailable { hash, .. })
                     if self.shunned.insert(hash) => {}
                 Err(Error::Withdrawn { hash, error }) if self.shunned.insert(hash) => {
-                    (self.world.report_cache)(cache::Event::Warning(error.to_string()));
+                    (self.world.report_cache)(cache::Event::Warning(Diagnostic::of(&error)));
                 }
                 outcome => break outcome?,
             }

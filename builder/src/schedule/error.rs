@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io;
 
+use hstore_diagnostic::{Hint, hints};
 use hstore_store::{EntryId, cache};
 
 use crate::build::{self, Report};
@@ -25,7 +26,7 @@ pub enum Error {
         source: Box<cache::Error>,
     },
     /// An entry that the plan counted on has been collected since.
-    #[error("{0} was removed from the store just now\nhint: run the command again")]
+    #[error("{0} was removed from the store just now")]
     Vanished(EntryId),
     /// Builds failed.
     #[error("{}", lines(.failures))]
@@ -47,6 +48,24 @@ pub enum Error {
     /// The system refused a thread or a pipe.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Fetch(failures) => failures
+                .iter()
+                .flat_map(|each| each.error.hints())
+                .collect(),
+            Self::Substitute { source, .. } => source.hints(),
+            Self::Vanished(_) => hints!["run the command again"],
+            Self::Failed { failures, .. } => failures.iter().flat_map(Hint::hints).collect(),
+            Self::Job(error) => error.hints(),
+            Self::Store(error) => error.hints(),
+            Self::Io(error) => error.hints(),
+            Self::Stopped => Vec::new(),
+        }
+    }
 }
 
 /// A node whose source, resource or patch could not be fetched.

@@ -15,6 +15,7 @@ mod stages;
 
 use std::collections::BTreeMap;
 
+use hstore_diagnostic::{Hint, hints};
 use hstore_project::lock::{Inputs, Lock};
 use hstore_project::{Group, Place, Project};
 use hstore_solver::Policy;
@@ -40,15 +41,10 @@ pub enum Error {
         source: plan::Error,
     },
     /// Roots that have answers alone have none together.
-    #[error(
-        "the roots cannot share one build of each package\nhint: if they need not, set `unify` to `when_possible`"
-    )]
+    #[error("the roots cannot share one build of each package")]
     Unify(#[source] plan::Error),
     /// Two roots would be linked into one folder.
-    #[error(
-        "the view `{view}` cannot hold two builds of {package}\n\
-         hint: set `view` to false and use modules, or part them with the view's `select` or `projections`"
-    )]
+    #[error("the view `{view}` cannot hold two builds of {package}")]
     View {
         /// The view.
         view: String,
@@ -67,6 +63,26 @@ pub enum Error {
     /// Something else kept a plan from being made.
     #[error(transparent)]
     Plan(#[from] plan::Error),
+}
+
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Root { source, .. } => source.hints(),
+            Self::Unify(error) => [
+                error.hints(),
+                hints!["if they need not, set `unify` to `when_possible`"],
+            ]
+            .concat(),
+            Self::View { .. } => hints![
+                "set `view` to false and use modules, or part them with the view's `select` or `projections`"
+            ],
+            Self::Pattern(error) => error.hints(),
+            Self::Modules(error) => error.hints(),
+            Self::Store(error) => error.hints(),
+            Self::Plan(error) => error.hints(),
+        }
+    }
 }
 
 type Result<T> = std::result::Result<T, Error>;

@@ -2,7 +2,6 @@
 
 use std::{num::NonZeroU16, path::PathBuf};
 
-use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use hstore_spec::Name;
 
@@ -26,12 +25,12 @@ pub(crate) struct SolveFlags {
     pub(crate) sources: Vec<(Name, PathBuf)>,
 }
 
-fn name_and_path(text: &str) -> Result<(Name, PathBuf)> {
+fn name_and_path(text: &str) -> Result<(Name, PathBuf), &'static str> {
     match text.split_once('=') {
         Some((name, path)) if !name.is_empty() && !path.is_empty() => {
             Ok((name.into(), expand_tilde(path.as_ref())))
         }
-        _ => bail!("expected a package and a path, such as `zlib=./zlib-1.3`"),
+        _ => Err("expected a package and a path, such as `zlib=./zlib-1.3`"),
     }
 }
 

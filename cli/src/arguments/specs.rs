@@ -1,6 +1,6 @@
 //! Specs as they are typed.
 
-use anyhow::{Result, bail};
+use hstore_diagnostic::{Diagnostic, Result, bail, diagnostic};
 use hstore_spec::{Spec, join_arguments, parse_request};
 
 use crate::failure::Usage;
@@ -8,8 +8,9 @@ use crate::failure::Usage;
 /// The specs in a command's arguments. Each names a package or a hash.
 pub(crate) fn parse_specs(words: &[String]) -> Result<Vec<Spec>> {
     let specs = parse_request(&join_arguments(words)).map_err(|error| {
-        Usage(format!(
-            "{error}\nhint: a spec looks like `hdf5@1.10 +mpi ~cxx ^mpich`"
+        Usage(diagnostic!(
+            "{error}",
+            hint = "a spec looks like `hdf5@1.10 +mpi ~cxx ^mpich`"
         ))
     })?;
     if specs.is_empty() && !words.is_empty()
@@ -17,9 +18,10 @@ pub(crate) fn parse_specs(words: &[String]) -> Result<Vec<Spec>> {
             .iter()
             .any(|spec| spec.name.is_none() && spec.hash.is_none())
     {
-        bail!(Usage(format!(
-            "`{}` names no package\nhint: put the name first; `hstore search` finds names",
-            words.join(" ")
+        bail!(Usage(diagnostic!(
+            "`{}` names no package",
+            words.join(" "),
+            hint = "put the name first; `hstore search` finds names"
         )));
     }
     Ok(specs)
@@ -34,7 +36,8 @@ pub(crate) fn parse_queries(words: &[String]) -> Result<Vec<Spec>> {
     let (hashes, rest): (Vec<_>, Vec<_>) =
         words.into_iter().partition(|word| word.starts_with('/'));
     let texts = hashes.into_iter().chain([join_arguments(&rest)]);
-    let parse = |text: String| Spec::parse_many(&text).map_err(|error| Usage(error.to_string()));
+    let parse =
+        |text: String| Spec::parse_many(&text).map_err(|error| Usage(Diagnostic::new(error)));
     Ok(texts
         .filter(|text| !text.is_empty())
         .map(parse)

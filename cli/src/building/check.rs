@@ -1,9 +1,9 @@
 //! `realise --check`: build again, and compare.
 
-use anyhow::{Result, bail};
 use hstore_builder::build::{Change, Difference};
 use hstore_builder::plan::Plan;
 use hstore_builder::schedule::{Event, Progress as News, Scheduler};
+use hstore_diagnostic::{Result, bail};
 
 use super::progress::Progress;
 use super::stoppable;
@@ -49,8 +49,9 @@ impl Context {
         })?;
         if !complaints.is_empty() {
             bail!(
-                "{}\nhint: the usual causes are a time, a random number or the order of a directory",
-                complaints.join("\n")
+                "{}",
+                complaints.join("\n"),
+                hint = "the usual causes are a time, a random number or the order of a directory"
             );
         }
         Ok(())

@@ -1,11 +1,11 @@
 //! Realising a request, and planning it again when a source or a download cannot be had.
 
-use anyhow::Result;
 use hstore_builder::{
     plan::{self, Plan, Planner},
     schedule,
     source::FetchError,
 };
+use hstore_diagnostic::{Error, Result};
 use hstore_spec::{Node, Spec, Version};
 use hstore_store::Entry;
 
@@ -22,7 +22,7 @@ impl Context {
     ) -> Result<(Plan, Vec<Entry>)> {
         planner.options.pin_branches = true;
         let mut previous: Option<Plan> = None;
-        let mut setback: Option<anyhow::Error> = None;
+        let mut setback: Option<Error> = None;
         loop {
             let error = match planner.plan(specs) {
                 Ok(plan) => {
@@ -51,7 +51,7 @@ impl Context {
     /// Tells the planner what cannot be had, and says whether another plan is worth trying.
     pub(crate) fn steer_around(
         &self,
-        error: &anyhow::Error,
+        error: &Error,
         planner: &mut Planner,
         plan: Option<&Plan>,
     ) -> Result<bool> {
@@ -74,11 +74,11 @@ impl Context {
                 }),
                 Some(plan),
             ) if source.is_refusal() => {
-                self.ui.warn(without_hints(&source.to_string()));
+                self.ui.warn(source);
                 Ok(planner.shun(plan.graph[*position].entry_hash()))
             }
             (Some(schedule::Error::Vanished(entry)), _) => {
-                self.ui.warn(without_hints(&error.to_string()));
+                self.ui.warn(error);
                 Ok(planner.forget(entry))
             }
             _ => Ok(false),
@@ -95,7 +95,7 @@ impl Context {
         if !is_avoidable(error) || !planner.leave_out(name, version) {
             return Ok(false);
         }
-        self.ui.warn(without_hints(&error.to_string()));
+        self.ui.warn(error);
         let sources = self.sources()?;
         if matches!(error, FetchError::Unreachable { .. }) && !sources.is_mirrors_only() {
             sources.restrict_to_mirrors();
@@ -144,16 +144,7 @@ fn is_avoidable(error: &FetchError) -> bool {
     )
 }
 
-fn is_about_sources(error: &anyhow::Error) -> bool {
+fn is_about_sources(error: &Error) -> bool {
     matches!(error.downcast_ref(), Some(schedule::Error::Fetch(failures))
         if failures.iter().all(|failure| is_avoidable(&failure.error)))
-}
-
-/// The next step that an error suggests is the one being taken.
-fn without_hints(message: &str) -> String {
-    message
-        .lines()
-        .filter(|line| !line.starts_with("hint: "))
-        .collect::<Vec<_>>()
-        .join("\n")
 }

@@ -10,8 +10,8 @@ use std::sync::{Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::Result;
 use hstore_builder::build::Stop;
+use hstore_diagnostic::Result;
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, raise, sigaction};
 
 use crate::ui::Ui;
@@ -84,7 +84,7 @@ fn die_if_signalled(ui: &Ui) {
     }
 }
 
-fn handle(signal: Signal, handler: SigHandler) -> nix::Result<SigHandler> {
+fn handle(signal: Signal, handler: SigHandler) -> io::Result<SigHandler> {
     let action = SigAction::new(handler, SaFlags::SA_RESTART, SigSet::empty());
     // SAFETY: our handlers use only atomics and `write`, which are async-signal-safe.
     Ok(unsafe { sigaction(signal, &action) }?.handler())

@@ -7,12 +7,12 @@ mod progress;
 
 use std::num::NonZeroUsize;
 
-use anyhow::{Result, anyhow, bail};
 use clap::ValueEnum;
 use hstore_builder::build::{self, Arguments, Jobserver, Logs, Stop, Supplies, Workshop};
 use hstore_builder::plan::{Action, Plan};
 use hstore_builder::schedule::slurm::{self, Slurm};
 use hstore_builder::schedule::{self, Scheduler};
+use hstore_diagnostic::{Error, Result, bail, diagnostic};
 use hstore_store::{Entry, Lease};
 
 pub(crate) use self::interrupt::stoppable;
@@ -77,8 +77,9 @@ impl Context {
             .collect();
         if flags.no_build && !builds.is_empty() {
             bail!(
-                "neither the store nor a cache has {}\nhint: leave out `--no-build`",
-                builds.join(", ")
+                "neither the store nor a cache has {}",
+                builds.join(", "),
+                hint = "leave out `--no-build`"
             );
         }
         let progress = Progress::new(&self.ui, plan, missing.len());
@@ -158,7 +159,11 @@ impl Context {
             (Some(executor), _) => Ok(executor),
             (None, None) => Ok(Executor::Local),
             (None, Some(name)) => Executor::from_str(&name, true).map_err(|_| {
-                anyhow!("the `executor` setting is `{name}`\nhint: it may be `local` or `slurm`")
+                diagnostic!(
+                    "the `executor` setting is `{name}`",
+                    hint = "it may be `local` or `slurm`"
+                )
+                .into()
             }),
         }
     }
@@ -192,7 +197,7 @@ impl Context {
     }
 
     /// Each failed build has hints of its own, so each is an error of its own.
-    fn show_each_failure(&self, error: schedule::Error) -> anyhow::Error {
+    fn show_each_failure(&self, error: schedule::Error) -> Error {
         let schedule::Error::Failed { failures, left } = error else {
             return error.into();
         };

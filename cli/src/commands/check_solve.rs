@@ -1,7 +1,7 @@
 //! `hstore check-solve`, which tests/benchmarks/sweep.py runs on whole repositories.
 
-use anyhow::Result;
 use clap::Args;
+use hstore_diagnostic::Result;
 use serde::Serialize;
 
 use crate::arguments::{SolveFlags, parse_specs};

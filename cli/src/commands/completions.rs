@@ -2,9 +2,10 @@
 //!
 //! The script calls hstore back for each completion, so it knows the recipes of the day.
 
-use anyhow::{Context as _, Result};
 use clap::{Args, builder::PossibleValuesParser};
 use clap_complete::env::Shells;
+
+use hstore_diagnostic::{Context as _, Result};
 
 use crate::arguments::completion;
 use crate::context::Context;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Context as _, Result, bail, ensure};
 use clap::{Args, Subcommand};
+use hstore_diagnostic::{Context as _, Error, Result, bail, diagnostic, ensure};
 use serde::Serialize;
 use toml::Value;
 
@@ -68,7 +68,8 @@ impl Config {
                 let file = context.settings.home_file().display();
                 ensure!(
                     context.settings.unset(&split(key)?.1)?,
-                    "`{key}` is not set in {file}\nhint: `hstore config list` shows where each setting comes from"
+                    "`{key}` is not set in {file}",
+                    hint = "`hstore config list` shows where each setting comes from"
                 );
                 Ok(())
             }
@@ -136,10 +137,11 @@ fn flatten(context: &Context, path: &[&str], value: &Value, settings: &mut Vec<S
 /// The top-level setting that `dotted` starts with, and all its parts.
 fn split(dotted: &str) -> Result<(&'static Key, Vec<&str>)> {
     let path: Vec<_> = dotted.split('.').collect();
-    let key = Key::find(path[0]).map_err(|error| Usage(error.to_string()))?;
+    let key = Key::find(path[0]).map_err(|error| Usage(error.flatten()))?;
     if path.contains(&"") || (path.len() > 1 && key.kind != Kind::Table) {
-        bail!(Usage(format!(
-            "there is no setting `{dotted}`\nhint: did you mean `{}`?",
+        bail!(Usage(diagnostic!(
+            "there is no setting `{dotted}`",
+            hint = "did you mean `{}`?",
             key.name
         )));
     }
@@ -158,7 +160,10 @@ fn get(context: &Context, dotted: &str) -> Result<Setting> {
     let (value, layer) = value
         .zip(context.settings.layer_of(&path))
         .with_context(|| {
-            format!("`{dotted}` is not set\nhint: set it with `hstore config set {dotted} VALUE`")
+            diagnostic!(
+                "`{dotted}` is not set",
+                hint = "set it with `hstore config set {dotted} VALUE`"
+            )
         })?;
     Ok(Setting {
         key: dotted.to_owned(),
@@ -180,9 +185,10 @@ fn set(context: &Context, dotted: &str, text: &str) -> Result<()> {
         }
         _ => key
             .parse(text)
-            .map_err(|error| Usage(error.to_string()))?
+            .map_err(|error| Usage(error.flatten()))?
             .to_string()
-            .parse()?,
+            .parse()
+            .map_err(Error::foreign)?,
     };
     context.settings.set(&path, value)?;
     // A table is filled in key by key, so a fault may be only for now.

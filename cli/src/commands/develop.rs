@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
 use hstore_builder::build::{self, Supplies, Workbench};
 use hstore_builder::source::LocalSource;
+use hstore_diagnostic::{Error, Result, ensure};
 
 use crate::arguments::{BuildFlags, SolveFlags, parse_specs};
 use crate::child::attend;
@@ -84,7 +84,8 @@ impl Develop {
         command.env("PATH", path);
         for (method, arguments) in &workbench.arguments {
             let name = format!("HSTORE_{}", method.to_uppercase());
-            let line = shlex::try_join(arguments.iter().map(String::as_str))?;
+            let line =
+                shlex::try_join(arguments.iter().map(String::as_str)).map_err(Error::foreign)?;
             if self.command.is_empty() {
                 context
                     .ui

@@ -1,12 +1,12 @@
 //! `hstore diff`.
 
-use anyhow::{Result, bail};
 use clap::Args;
 use console::style;
 use hstore_builder::{
     explain::{self, Change, Difference, Side},
     plan::Action,
 };
+use hstore_diagnostic::{Result, bail, diagnostic};
 use hstore_spec::{EntryHash, Graph, Name, Spec, Vertex};
 use hstore_store::format::HashInputs;
 use serde::Serialize;
@@ -91,8 +91,9 @@ impl Diff {
     fn side(&self, context: &Context, word: &String) -> Result<Side> {
         let specs = parse_queries(std::slice::from_ref(word))?;
         let [spec] = specs.as_slice() else {
-            bail!(Usage(format!(
-                "`{word}` is not one spec\nhint: quote each side, as in `hstore diff 'hdf5 +mpi' 'hdf5 ~mpi'`"
+            bail!(Usage(diagnostic!(
+                "`{word}` is not one spec",
+                hint = "quote each side, as in `hstore diff 'hdf5 +mpi' 'hdf5 ~mpi'`"
             )));
         };
         // An installed entry is taken as it was built, even if its recipe has changed since.
@@ -129,7 +130,8 @@ fn installed(context: &Context, spec: &Spec) -> Result<Option<Graph>> {
         [] => Ok(None),
         [entry] => Ok(Some(entry.record().graph()?)),
         _ => bail!(
-            "several entries have a hash that starts with /{start}\nhint: `hstore list` shows more of each"
+            "several entries have a hash that starts with /{start}",
+            hint = "`hstore list` shows more of each"
         ),
     }
 }

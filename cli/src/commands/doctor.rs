@@ -1,9 +1,9 @@
 //! `hstore doctor`: what works on this machine, and how to mend the rest.
 
-use anyhow::Result;
 use console::style;
 use hstore_builder::host::{Change, Host, Installation, PackageDatabase, Python};
 use hstore_builder::sandbox::{self, Refusal, Sandbox, Tier};
+use hstore_diagnostic::{Error, Result};
 use nix::unistd::{AccessFlags, access};
 use serde::Serialize;
 
@@ -58,7 +58,7 @@ impl Finding {
         }
     }
 
-    fn failed(subject: &'static str, error: impl Into<anyhow::Error>) -> Self {
+    fn failed(subject: &'static str, error: impl Into<Error>) -> Self {
         let (message, hints) = failure::describe(&error.into());
         let mut lines = message
             .lines()

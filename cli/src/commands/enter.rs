@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
 use hstore_builder::build::Kept;
+use hstore_diagnostic::{Context as _, Result, diagnostic};
 
 use crate::child::attend;
 use crate::context::Context;
@@ -21,9 +21,10 @@ pub(crate) struct Enter {
 impl Enter {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let kept = Kept::open(&self.directory).with_context(|| {
-            format!(
-                "{} is no kept build\nhint: `--keep-failed` keeps one, and names it",
-                self.directory.display()
+            diagnostic!(
+                "{} is no kept build",
+                self.directory.display(),
+                hint = "`--keep-failed` keeps one, and names it"
             )
         })?;
         let mut words = self.command.into_iter();

@@ -1,8 +1,8 @@
 //! `hstore graph`.
 
-use anyhow::Result;
 use clap::{Args, ValueEnum};
 use hstore_builder::explain::Picture;
+use hstore_diagnostic::Result;
 use hstore_spec::DepTypes;
 
 use crate::arguments::{SolveFlags, parse_specs};

@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use anyhow::{Result, bail};
 use clap::Args;
 use console::style;
+use hstore_diagnostic::{Diagnostic, Result, bail, diagnostic};
 use hstore_loader::{Fetch, Recipe, Recipes};
 use hstore_solver::{Rules, VariantRule};
 use hstore_spec::{Name, Spec, Value, Version, suggest};
@@ -59,7 +59,7 @@ impl Info {
         let spec = self
             .name
             .parse::<Spec>()
-            .map_err(|error| Usage(error.to_string()))?;
+            .map_err(|error| Usage(Diagnostic::new(error)))?;
         let name = spec.name.as_deref().unwrap_or(&self.name);
         let namespaces = recipes.namespaces_of(name)?;
         let namespace = spec.namespace.as_deref().or(namespaces.first().copied());
@@ -72,8 +72,9 @@ impl Info {
             Some(recipe) => print(context, &recipe, &namespaces),
             None if namespaces.is_empty() => self.print_virtual(context, &recipes, name),
             None => bail!(
-                "there is no recipe `{}`\nhint: `{name}` is in {}",
+                "there is no recipe `{}`",
                 self.name,
+                hint = "`{name}` is in {}",
                 namespaces.join(" and ")
             ),
         }
@@ -83,8 +84,13 @@ impl Info {
         let providers = recipes.providers(name)?;
         if providers.is_empty() {
             match suggest::nearest(name, recipes.names()?) {
-                Some(near) => bail!("there is no recipe `{name}`\nhint: did you mean `{near}`?"),
-                None => bail!("there is no recipe `{name}`{}", hint_for_more(recipes)),
+                Some(near) => bail!(
+                    "there is no recipe `{name}`",
+                    hint = "did you mean `{near}`?"
+                ),
+                None => bail!(
+                    diagnostic!("there is no recipe `{name}`").with_hints(hint_for_more(recipes))
+                ),
             }
         }
         match self.json {

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
 use hstore_builder::build::{Failure, Jobserver, Stop, Workshop};
 use hstore_builder::sandbox::Sandbox;
 use hstore_builder::schedule::Progress;
 use hstore_builder::schedule::slurm::{Docket, Order};
+use hstore_diagnostic::Result;
 
 use crate::building::{processors, stoppable};
 use crate::context::Context;
@@ -25,7 +25,7 @@ impl Job {
         let order = docket.order()?;
         let outcome = stoppable(&context.ui, |stop| {
             Ok(build(order, &docket, context, stop)
-                .unwrap_or_else(|error| Err(Failure::outside(&*error))))
+                .unwrap_or_else(|error| Err(Failure::outside(&error.flatten()))))
         })?;
         let failed = outcome.is_err();
         docket.conclude(outcome)?;

@@ -1,6 +1,6 @@
 //! `hstore key`.
 
-use anyhow::Result;
+use hstore_diagnostic::Result;
 use hstore_store::cache::Keys;
 use serde::Serialize;
 

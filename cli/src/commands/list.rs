@@ -2,8 +2,8 @@
 
 use std::{collections::HashSet, path::PathBuf};
 
-use anyhow::Result;
 use clap::Args;
+use hstore_diagnostic::Result;
 use hstore_spec::{EntryHash, Name, Spec, Version};
 use hstore_store::{Entry, EntryId, Store};
 use serde::Serialize;

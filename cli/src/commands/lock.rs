@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use anyhow::Result;
 use hstore_builder::plan::{Action, Code, Plan, Step};
+use hstore_diagnostic::Result;
 use hstore_project::Project;
 use serde::Serialize;
 

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
 use hstore_builder::build;
+use hstore_diagnostic::{Context as _, Result, diagnostic};
 use serde::Serialize;
 
 use crate::arguments::parse_queries;
@@ -31,8 +31,15 @@ struct LogJson {
 impl Log {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let log = self.find(context)?.with_context(|| {
-            let wanted = if self.spec.is_empty() { "any build".into() } else { format!("`{}`", self.spec.join(" ")) };
-            format!("there is no log of {wanted}\nhint: only what this home has built has a log, not what it took from a cache")
+            let wanted = if self.spec.is_empty() {
+                "any build".into()
+            } else {
+                format!("`{}`", self.spec.join(" "))
+            };
+            diagnostic!(
+                "there is no log of {wanted}",
+                hint = "only what this home has built has a log, not what it took from a cache"
+            )
         })?;
         if self.path {
             return context.ui.line(log.path.display());

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
 use clap::{Args, CommandFactory};
+
+use hstore_diagnostic::Result;
 
 use crate::arguments::Cli;
 use crate::context::Context;

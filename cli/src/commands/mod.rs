@@ -32,8 +32,9 @@ mod sync;
 mod verify;
 mod why;
 
-use anyhow::Result;
 use clap::Subcommand;
+
+use hstore_diagnostic::Result;
 
 use crate::context::Context;
 

@@ -5,9 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context as _, Result};
 use clap::{Args, Subcommand, ValueEnum};
 use hstore_builder::sync::{Layout, Realised, modules::Files};
+use hstore_diagnostic::{Context as _, Error, Result, diagnostic};
 use hstore_project::{
     Remarks,
     modules::{System, Tree},
@@ -111,9 +111,10 @@ impl Refresh {
                 .eq(requests())
         });
         let generation = generation.with_context(|| {
-            format!(
-                "the roots of {} are not the ones in use\nhint: run `hstore sync`",
-                project.file.display()
+            diagnostic!(
+                "the roots of {} are not the ones in use",
+                project.file.display(),
+                hint = "run `hstore sync`"
             )
         })?;
         let layout = Layout::new(&project, &profile, |tree| {
@@ -192,7 +193,7 @@ fn replace_tree(place: &Path, files: &Files) -> Result<()> {
         place.parent().unwrap_or(place),
         fs_err::read_link(place).ok(),
     );
-    let digest = Digest::of(&serde_json::to_vec(&(place, &files.texts))?);
+    let digest = Digest::of(&serde_json::to_vec(&(place, &files.texts)).map_err(Error::foreign)?);
     let name = PathBuf::from(format!(".{digest}"));
     disk::create_public_dir_all(parent)?;
     let pending = disk::PendingDir::create(parent.join(&name))?;

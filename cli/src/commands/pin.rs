@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
 use clap::Subcommand;
+use hstore_diagnostic::{Result, bail, ensure};
 use hstore_spec::{EntryHash, Spec};
 use hstore_store::{Entry, EntryId};
 use serde::Serialize;
@@ -88,13 +88,15 @@ fn add(context: &Context, words: &[String]) -> Result<()> {
     let only = |spec: &Spec| match &context.hold_installed(spec)?[..] {
         [entry] => Ok(entry.clone()),
         [] => bail!(
-            "no installed entry meets `{spec}`\nhint: `hstore realise {spec}` builds and pins it"
+            "no installed entry meets `{spec}`",
+            hint = "`hstore realise {spec}` builds and pins it"
         ),
         many => {
             let names: Vec<_> = many.iter().map(Entry::to_string).collect();
             bail!(
-                "`{spec}` could mean {}\nhint: name one by its /hash",
-                names.join(" or ")
+                "`{spec}` could mean {}",
+                names.join(" or "),
+                hint = "name one by its /hash"
             )
         }
     };
@@ -120,7 +122,8 @@ fn remove(context: &Context, words: &[String], all: bool) -> Result<()> {
         let matching: Vec<_> = pins.iter().filter(meets).cloned().collect();
         ensure!(
             !matching.is_empty(),
-            "no pinned entry meets `{spec}`\nhint: `hstore pin list` shows the pins"
+            "no pinned entry meets `{spec}`",
+            hint = "`hstore pin list` shows the pins"
         );
         chosen.extend(matching);
     }

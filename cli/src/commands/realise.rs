@@ -1,7 +1,8 @@
 //! `hstore realise`.
 
-use anyhow::Result;
 use clap::Args;
+
+use hstore_diagnostic::Result;
 
 use crate::arguments::{BuildFlags, SolveFlags, parse_specs};
 use crate::context::Context;

@@ -2,8 +2,8 @@
 
 use std::{ffi::OsString, process::Command};
 
-use anyhow::{Result, anyhow};
 use clap::Args;
+use hstore_diagnostic::{Result, diagnostic};
 use hstore_spec::EnvOp;
 use hstore_store::profile::{Packages, apply_to_process};
 
@@ -107,9 +107,11 @@ impl Wanted {
                 Packages::exactly(&store, &lease.require(&view.linked)?, &view.externals)?
             }
             None => {
-                return Err(anyhow!(
-                    "this project has no view\nhint: name the packages to use, or load its modules"
-                ));
+                return Err(diagnostic!(
+                    "this project has no view",
+                    hint = "name the packages to use, or load its modules"
+                )
+                .into());
             }
         };
         Ok([packages.environment()?, generation.variables.clone()].concat())

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
 use clap::Args;
+use hstore_diagnostic::{Result, diagnostic};
 use hstore_loader::Summary;
 use hstore_spec::{Version, suggest};
 use serde::Serialize;
@@ -30,7 +30,7 @@ struct Found<'a> {
     namespace: &'a str,
     version: Option<&'a Version>,
     description: &'a str,
-    error: Option<&'a str>,
+    error: Option<String>,
 }
 
 impl Search {
@@ -63,12 +63,12 @@ impl Search {
         if found.len() == 0 {
             let query = words.join(" ");
             let hint = match suggest::nearest(&query, visible.keys()) {
-                Some(near) => format!("\nhint: did you mean `{near}`?"),
-                None => hint_for_more(&recipes).to_owned(),
+                Some(near) => Some(format!("did you mean `{near}`?")),
+                None => hint_for_more(&recipes).map(str::to_owned),
             };
             context
                 .ui
-                .note(format_args!("no recipe matches `{query}`{hint}"));
+                .note(diagnostic!("no recipe matches `{query}`").with_hints(hint));
         }
         context.ui.table(found.map(row))
     }
@@ -122,7 +122,10 @@ impl<'a> From<&'a Summary> for Found<'a> {
             namespace: &summary.namespace,
             version: summary.version.as_ref(),
             description: &summary.description,
-            error: summary.failure.as_deref(),
+            error: summary
+                .failure
+                .as_ref()
+                .map(|failure| format!("{failure:#}")),
         }
     }
 }

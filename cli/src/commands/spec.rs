@@ -1,7 +1,8 @@
 //! `hstore spec`.
 
-use anyhow::Result;
 use clap::Args;
+
+use hstore_diagnostic::Result;
 
 use crate::arguments::{SolveFlags, parse_specs};
 use crate::context::Context;

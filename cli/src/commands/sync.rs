@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
 use hstore_builder::{
     plan::Plan,
     sync::{Course, Layout, Realised},
 };
+use hstore_diagnostic::{Result, bail};
 use hstore_project::lock::Lock;
 
 use crate::arguments::{BuildFlags, SolveFlags};
@@ -47,7 +47,10 @@ impl Sync {
 
         let plan = match (session.staleness(), session.found.clone()) {
             (Some(reason), _) if self.locked => {
-                bail!("{reason}\nhint: run `hstore lock`, or leave out `--locked`")
+                bail!(
+                    "{reason}",
+                    hint = "run `hstore lock`, or leave out `--locked`"
+                )
             }
             (None, Some(lock)) if !self.solve.fresh => self.follow(&mut session, lock)?,
             _ if self.dry_run => session.lock()?.1,
@@ -97,7 +100,8 @@ impl Sync {
                 let (file, differences) = (session.path.display(), session.listed(&differences));
                 if self.locked {
                     bail!(
-                        "{file} cannot be followed here:{differences}\nhint: add a cache that has its builds, or leave out `--locked`"
+                        "{file} cannot be followed here:{differences}",
+                        hint = "add a cache that has its builds, or leave out `--locked`"
                     );
                 }
                 session.context.ui.warn(format_args!(

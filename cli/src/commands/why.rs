@@ -1,9 +1,9 @@
 //! `hstore why`.
 
-use anyhow::{Result, bail};
 use clap::Args;
 use console::style;
 use hstore_builder::explain::{self, Demand, VersionChoice};
+use hstore_diagnostic::{Result, bail};
 use hstore_spec::{EntryHash, Graph, Name, Spec, Version, Vertex, suggest};
 use serde::Serialize;
 
@@ -127,7 +127,7 @@ fn find(graph: &Graph, subject: &Spec, request: &[Spec]) -> Result<Vec<usize>> {
             None => "the package to explain comes first, then the request: `hstore why zlib hdf5`"
                 .to_owned(),
         };
-        bail!("{name} is not in the graph of `{request}`\nhint: {hint}");
+        bail!("{name} is not in the graph of `{request}`", hint = "{hint}");
     }
     Ok(positions)
 }

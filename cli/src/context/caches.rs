@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result};
+use hstore_diagnostic::{Context as _, Result};
 use hstore_store::{
     Store,
     cache::{CacheOptions, Caches},

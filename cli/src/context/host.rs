@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context as _, Result};
 use hstore_builder::host::{self, ConfinedPython, Host, Installation, PackageDatabase, Python};
 use hstore_builder::sandbox::{self, Sandbox, Tier};
+use hstore_diagnostic::{Context as _, Diagnostic, Result, diagnostic, io_error};
 use hstore_loader::Confine;
 use serde::Deserialize;
 
@@ -101,7 +101,10 @@ impl Context {
         let named = |name: String| {
             Tier::named(&name).with_context(|| {
                 let names = Tier::ALL.map(Tier::name).join(", ");
-                format!("there is no sandbox `{name}`\nhint: the choices are auto, {names}")
+                diagnostic!(
+                    "there is no sandbox `{name}`",
+                    hint = "the choices are auto, {names}"
+                )
             })
         };
         let wanted = self.settings.text("sandbox").filter(|name| name != "auto");
@@ -129,7 +132,7 @@ impl Context {
 struct OnDemand {
     sandbox: sandbox::Options,
     python: Option<PathBuf>,
-    found: OnceLock<Result<ConfinedPython, String>>,
+    found: OnceLock<Result<ConfinedPython, Diagnostic>>,
 }
 
 impl Confine for OnDemand {
@@ -143,10 +146,10 @@ impl Confine for OnDemand {
         };
         match self
             .found
-            .get_or_init(|| find().map_err(|error| format!("{error:#}")))
+            .get_or_init(|| find().map_err(|error| error.flatten()))
         {
             Ok(confined) => confined.python(readable),
-            Err(message) => Err(io::Error::other(message.clone())),
+            Err(message) => Err(io_error(io::ErrorKind::Other, message.clone())),
         }
     }
 }

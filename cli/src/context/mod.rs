@@ -17,8 +17,8 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use anyhow::{Context as _, Result, ensure};
 use hstore_builder::schedule::slurm;
+use hstore_diagnostic::{Context as _, Result, diagnostic, ensure};
 
 pub(crate) use self::store::DEFAULT_PROFILE;
 use crate::arguments::{BuildFlags, GlobalFlags};
@@ -115,13 +115,17 @@ fn find_home() -> Result<PathBuf> {
     let home = match settings::variable("HSTORE_HOME") {
         Some(home) => settings::expand_tilde(Path::new(&home)),
         None => std::env::home_dir()
-            .context("cannot find your home directory\nhint: set HSTORE_HOME to where hstore may keep its store")?
+            .context(diagnostic!(
+                "cannot find your home directory",
+                hint = "set HSTORE_HOME to where hstore may keep its store"
+            ))?
             .join(".local/share/hstore"),
     };
     ensure!(
         !home.is_file(),
-        "{} is a file, so it cannot be hstore's home\nhint: set HSTORE_HOME to a directory",
-        home.display()
+        "{} is a file, so it cannot be hstore's home",
+        home.display(),
+        hint = "set HSTORE_HOME to a directory"
     );
     Ok(std::path::absolute(home)?.components().collect())
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
-use anyhow::{Context as _, Result, bail, ensure};
+use hstore_diagnostic::{Context as _, Diagnostic, Result, bail, diagnostic, ensure};
 use hstore_store::format::PublicKey;
 use hstore_store::transport::{Access, Location, Network, NetworkOptions};
 use serde::Deserialize;
@@ -168,7 +168,7 @@ impl Kind {
             .unwrap_or_else(|| unused_name(url, &places));
         ensure!(
             !name.is_empty(),
-            Usage(format!("a {} needs a name", self.noun()))
+            Usage(diagnostic!("a {} needs a name", self.noun()))
         );
         let is_new = places.iter().all(|(other, _)| *other != name);
         let priority = places
@@ -192,7 +192,10 @@ impl Kind {
     pub(crate) fn remove(self, context: &Context, word: &str) -> Result<()> {
         let noun = self.noun();
         let Some((name, _)) = self.find(context, word)? else {
-            bail!("there is no {noun} `{word}`\nhint: `hstore {noun} list` shows them");
+            bail!(
+                "there is no {noun} `{word}`",
+                hint = "`hstore {noun} list` shows them"
+            );
         };
         let path = [self.table(), &name];
         if !context.settings.unset(&path)? {
@@ -201,8 +204,9 @@ impl Kind {
                 .layer_of(&path)
                 .map(|layer| layer.origin.to_string());
             bail!(
-                "the {noun} `{name}` is set in {}\nhint: `hstore config set {}.{name}.enabled false` switches it off for you",
+                "the {noun} `{name}` is set in {}",
                 origin.unwrap_or_default(),
+                hint = "`hstore config set {}.{name}.enabled false` switches it off for you",
                 self.table()
             );
         }
@@ -256,7 +260,7 @@ fn token(variable: &str) -> Option<String> {
 /// An address from the command line.
 pub(crate) fn typed_location(text: &str) -> Result<Location> {
     Location::parse(text, &std::env::current_dir().unwrap_or_default())
-        .map_err(|error| Usage(error.to_string()).into())
+        .map_err(|error| Usage(Diagnostic::of(&error)).into())
 }
 
 /// How a typed address goes into the settings, where it must not depend on today's directory.

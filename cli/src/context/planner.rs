@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, LazyLock};
 
-use anyhow::{Context as _, Result, ensure};
 use hstore_builder::{
     plan::{Note, Options, Plan, Planner, Reuse, World},
     sandbox::Sandbox,
     source::LocalSource,
 };
+use hstore_diagnostic::{Context as _, Result, ensure};
 use hstore_spec::Spec;
 
 use super::Context;
@@ -30,8 +30,9 @@ impl Context {
         for (name, path) in &flags.sources {
             ensure!(
                 path.exists(),
-                "{} does not exist\nhint: `--source {name}=PATH` takes a folder or an archive",
-                path.display()
+                "{} does not exist",
+                path.display(),
+                hint = "`--source {name}=PATH` takes a folder or an archive"
             );
             let source = LocalSource::open(path)
                 .with_context(|| format!("cannot use `--source` for {name}"))?;

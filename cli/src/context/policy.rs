@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
-use anyhow::{Result, bail};
+use hstore_diagnostic::{Error, Result, bail};
 use hstore_loader::Facts;
 use hstore_project::{Import, Packages, Surroundings};
 use hstore_solver::Policy;
@@ -100,9 +100,8 @@ impl Context {
             environment: environment.clone(),
         };
         let holds = move |expression: &str| Ok(self.recipes()?.holds(expression, &facts)?);
-        let condition = move |expression: &str| {
-            holds(expression).map_err(|error: anyhow::Error| format!("{error:#}"))
-        };
+        let condition =
+            move |expression: &str| holds(expression).map_err(|error: Error| error.flatten());
         Surroundings {
             variables,
             environment,
@@ -118,7 +117,8 @@ impl Context {
             Some(name) => {
                 let near = suggest::nearest(name, target::names()).unwrap_or("x86_64_v3");
                 bail!(
-                    "the `target` setting names no known CPU: `{name}`\nhint: use `native`, or a name such as `{near}`"
+                    "the `target` setting names no known CPU: `{name}`",
+                    hint = "use `native`, or a name such as `{near}`"
                 )
             }
         }

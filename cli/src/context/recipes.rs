@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use hstore_diagnostic::{Result, bail};
 use hstore_loader::{Options, Recipes, Repository};
 
 use super::{Context, repositories};
@@ -20,8 +20,9 @@ impl Context {
     pub(crate) fn open_recipes(&self, repositories: Vec<Repository>) -> Result<Recipes> {
         if let Some(file) = self.flags.recipes.iter().find(|file| !file.is_file()) {
             bail!(
-                "{} is not a file\nhint: `--recipe` takes one package.py, and `hstore repo add` a folder of them",
-                file.display()
+                "{} is not a file",
+                file.display(),
+                hint = "`--recipe` takes one package.py, and `hstore repo add` a folder of them"
             );
         }
         let options = Options {
@@ -34,15 +35,11 @@ impl Context {
     }
 }
 
-/// A last line for a message about a recipe that is not there.
-pub(crate) fn hint_for_more(recipes: &Recipes) -> &'static str {
+/// The hint for a message about a recipe that is not there.
+pub(crate) fn hint_for_more(recipes: &Recipes) -> Option<&'static str> {
     let has_spack = recipes
         .repositories()
         .iter()
         .any(|repository| repository.namespace() == repositories::SPACK_NAMESPACE);
-    if has_spack {
-        ""
-    } else {
-        "\nhint: `hstore repo add spack` adds Spack's recipes"
-    }
+    (!has_spack).then_some("`hstore repo add spack` adds Spack's recipes")
 }

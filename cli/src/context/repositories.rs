@@ -6,7 +6,7 @@ use std::{
     path::{Component, PathBuf},
 };
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use hstore_diagnostic::{Context as _, Result, bail, diagnostic, ensure};
 use hstore_loader::{Digest, Repository, git};
 use hstore_store::disk;
 use serde::Deserialize;
@@ -84,8 +84,10 @@ pub(crate) fn open(context: &Context, sources: &[Source]) -> Result<Vec<Reposito
 impl Source {
     pub(crate) fn repositories(&self, context: &Context) -> Result<Vec<Repository>> {
         self.find(context).with_context(|| {
-            format!(
-                "cannot use the repository `{0}`\nhint: `hstore repo remove {0}` forgets it",
+            diagnostic!(
+                "cannot use the repository `{0}`",
+                self.name,
+                hint = "`hstore repo remove {0}` forgets it",
                 self.name
             )
         })
@@ -143,14 +145,15 @@ impl Source {
         let is_local = url.starts_with('/') || url.starts_with("file://");
         ensure!(
             is_local || !context.settings.offline(),
-            "fetching {url} needs the network, and `offline` is set\nhint: clone it elsewhere, and add the clone's folder"
+            "fetching {url} needs the network, and `offline` is set",
+            hint = "clone it elsewhere, and add the clone's folder"
         );
         context.ui.status(
             "Fetching",
             format_args!("{url} at {}", revision.unwrap_or("HEAD")),
         );
         git::fetch(url, revision, &context.home().join("repos")).map_err(|error| {
-anyhow!("{error}\nhint: `git ls-remote {url}` shows whether it can be reached, and its branches and tags")
+diagnostic!("{error}", hint = "`git ls-remote {url}` shows whether it can be reached, and its branches and tags").into()
 })
     }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
 use hstore_builder::source::{Mirror, Options, Sources};
+use hstore_diagnostic::{Result, ensure};
 
 use super::Context;
 use super::places::Kind;
@@ -41,9 +41,10 @@ impl Context {
 /// A suite's name goes into a file of apt's, where other text would be read as settings.
 pub(crate) fn check_suite(suite: &str) -> Result<&str> {
     let is_plain = |character: char| character.is_ascii_alphanumeric() || "-._".contains(character);
-    anyhow::ensure!(
+    ensure!(
         !suite.is_empty() && suite.chars().all(is_plain),
-        "`{APT_SCHEME}{suite}` names no suite\nhint: write a release's name, as in `apt:trixie`"
+        "`{APT_SCHEME}{suite}` names no suite",
+        hint = "write a release's name, as in `apt:trixie`"
     );
     Ok(suite)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use hstore_diagnostic::Result;
 use hstore_spec::Spec;
 use hstore_store::{Entry, Lease, Store, profile::Profile};
 

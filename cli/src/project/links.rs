@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, bail, ensure};
+use hstore_diagnostic::{Result, bail, ensure};
 use hstore_store::{disk, profile::Profile};
 
 /// Fails, before anything is built, if a link would take the place of something that matters.
@@ -22,7 +22,8 @@ pub(crate) fn check(
         let shown = root.display();
         ensure!(
             !root.to_string_lossy().contains('$'),
-            "{shown} holds a variable that is not set\nhint: set it, or write the path out"
+            "{shown} holds a variable that is not set",
+            hint = "set it, or write the path out"
         );
         if let Some(outer) = root
             .ancestors()
@@ -30,8 +31,9 @@ pub(crate) fn check(
             .find(|outer| links.contains_key(*outer))
         {
             bail!(
-                "{shown} is inside {}, which is a link to a generation\nhint: give it a root of its own",
-                outer.display()
+                "{shown} is inside {}, which is a link to a generation",
+                outer.display(),
+                hint = "give it a root of its own"
             );
         }
         match fs_err::read_link(root) {
@@ -40,8 +42,8 @@ pub(crate) fn check(
             Err(_) => ensure!(
                 !root.exists()
                     || fs_err::read_dir(root).is_ok_and(|mut entries| entries.next().is_none()),
-                "{shown} must become a link, so that it rolls back with the rest, but holds other files\n\
-                 hint: move it aside, or name another root"
+                "{shown} must become a link, so that it rolls back with the rest, but holds other files",
+                hint = "move it aside, or name another root"
             ),
         }
     }
@@ -57,9 +59,10 @@ fn check_owner(root: &Path, target: &Path, profile: &Profile) -> Result<()> {
         .and_then(|inner| inner.iter().next())
     {
         Some(other) if other != profile.name() && target.exists() => bail!(
-            "{} belongs to the profile {}\nhint: name another root, or remove the link",
+            "{} belongs to the profile {}",
             root.display(),
-            other.display()
+            other.display(),
+            hint = "name another root, or remove the link"
         ),
         _ => Ok(()),
     }

@@ -5,7 +5,7 @@ pub(crate) mod session;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail, ensure};
+use hstore_diagnostic::{Context as _, Result, bail, diagnostic, ensure};
 use hstore_project::Project;
 use hstore_spec::suggest;
 use hstore_store::{format::Digest, profile::Profile};
@@ -20,12 +20,13 @@ const DIGEST_DIGITS: usize = 8;
 /// The file of the project at `given`, or else of the nearest one from the working directory up.
 fn find(given: Option<&Path>) -> Result<PathBuf> {
     const HINT: &str =
-        "hint: name the project's file, or write an hstore.toml such as `roots = [\"zlib\"]`";
+        "name the project's file, or write an hstore.toml such as `roots = [\"zlib\"]`";
     match given {
         Some(folder) if folder.is_dir() => Project::file_in(folder).with_context(|| {
-            format!(
-                "{} holds no hstore.toml or spack.yaml\n{HINT}",
-                folder.display()
+            diagnostic!(
+                "{} holds no hstore.toml or spack.yaml",
+                folder.display(),
+                hint = "{HINT}"
             )
         }),
         Some(file) => {
@@ -33,7 +34,10 @@ fn find(given: Option<&Path>) -> Result<PathBuf> {
             Ok(file.to_owned())
         }
         None => nearest().with_context(|| {
-            format!("there is no hstore.toml or spack.yaml here, or in a folder above\n{HINT}")
+            diagnostic!(
+                "there is no hstore.toml or spack.yaml here, or in a folder above",
+                hint = "{HINT}"
+            )
         }),
     }
 }
@@ -78,8 +82,9 @@ impl Context {
         let profile = self.project_profile(&file)?;
         ensure!(
             profile.current_number()?.is_some(),
-            "{} has not been synced\nhint: run `hstore sync`",
-            file.display()
+            "{} has not been synced",
+            file.display(),
+            hint = "run `hstore sync`"
         );
         Ok(Some(profile))
     }
@@ -117,7 +122,8 @@ fn check_keys(project: &Project) -> Result<()> {
         None => format!("the keys are {}", known.join(", ")),
     };
     bail!(
-        "{} has the unknown key `{unknown}`\nhint: {hint}",
-        project.file.display()
+        "{} has the unknown key `{unknown}`",
+        project.file.display(),
+        hint = "{hint}"
     )
 }

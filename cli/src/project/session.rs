@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
 use hstore_builder::{
     plan::Plan,
     source::LocalSource,
     sync::{self, Resolver},
 };
+use hstore_diagnostic::{Context as _, Result, diagnostic, ensure};
 use hstore_project::{GitRef, Packages, Project, Repository, RepositorySource, lock::Lock};
 use hstore_store::disk;
 use toml::{Table, Value};
@@ -38,7 +38,8 @@ impl<'a> Session<'a> {
         project.remarks.check()?;
         ensure!(
             flags.sources.is_empty(),
-            "a lock cannot hold `--source`\nhint: list the tree under `develop` in the project's file"
+            "a lock cannot hold `--source`",
+            hint = "list the tree under `develop` in the project's file"
         );
         if project.roots().next().is_none() {
             outer
@@ -60,9 +61,11 @@ impl<'a> Session<'a> {
         planner.policy.allow_deprecated |= flags.allow_deprecated;
         for tree in &project.develop {
             let source = LocalSource::open(&tree.path).with_context(|| {
-                format!(
-                    "{}: cannot develop {}\nhint: put its source there, or set `path`",
-                    tree.place, tree.name
+                diagnostic!(
+                    "{}: cannot develop {}",
+                    tree.place,
+                    tree.name,
+                    hint = "put its source there, or set `path`"
                 )
             })?;
             planner

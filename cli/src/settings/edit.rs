@@ -1,6 +1,6 @@
 //! Changing the home's settings file, with its comments and layout kept.
 
-use anyhow::{Result, bail};
+use hstore_diagnostic::{Error, Result, bail};
 use hstore_store::disk;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
@@ -35,7 +35,7 @@ impl Settings {
         }
         let _lock = disk::Lock::acquire(self.home_file.with_extension("lock"))?;
         let before = read_text(&file)?;
-        let mut document: DocumentMut = before.parse()?;
+        let mut document: DocumentMut = before.parse().map_err(Error::foreign)?;
         let outcome = change(&mut document)?;
         let after = document.to_string();
         if after != before {

@@ -1,6 +1,6 @@
 //! The settings that exist.
 
-use anyhow::{Result, anyhow};
+use hstore_diagnostic::{Result, diagnostic};
 use hstore_spec::suggest;
 use toml::Value;
 
@@ -60,11 +60,17 @@ impl Key {
         KEYS.iter().find(|key| key.name == name).ok_or_else(|| {
             let names = KEYS.iter().map(|key| key.name);
             match suggest::nearest(name, names.clone()) {
-                Some(near) => anyhow!("there is no setting `{name}`\nhint: did you mean `{near}`?"),
-                None => anyhow!(
-                    "there is no setting `{name}`\nhint: the settings are {}",
+                Some(near) => diagnostic!(
+                    "there is no setting `{name}`",
+                    hint = "did you mean `{near}`?"
+                )
+                .into(),
+                None => diagnostic!(
+                    "there is no setting `{name}`",
+                    hint = "the settings are {}",
                     names.collect::<Vec<_>>().join(", ")
-                ),
+                )
+                .into(),
             }
         })
     }
@@ -95,6 +101,6 @@ impl Key {
             (Kind::Text | Kind::Path, _) => "text between quotes",
             (Kind::Table, _) => "a table",
         };
-        Err(anyhow!("`{}` must be {expected}, not {value}", self.name))
+        Err(diagnostic!("`{}` must be {expected}, not {value}", self.name).into())
     }
 }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context as _, Result, anyhow, bail};
+use hstore_diagnostic::{Context as _, Diagnostic, Error, Result, bail};
 use hstore_spec::suggest;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml::{Table, Value, de::DeTable};
@@ -59,8 +59,9 @@ impl Layer {
         match layer.table.remove("format") {
             None | Some(Value::Integer(1..=FORMAT)) => {}
             Some(format) => bail!(
-                "{} has format {format}, and this hstore reads format {FORMAT}\nhint: upgrade hstore",
-                layer.origin
+                "{} has format {format}, and this hstore reads format {FORMAT}",
+                layer.origin,
+                hint = "upgrade hstore"
             ),
         }
         for (name, value) in &layer.table {
@@ -120,7 +121,7 @@ impl Layer {
 
     /// The parser names only the second of two equal keys. The first is the nearest line above that
     /// starts in the same way.
-    fn syntax_error(&self, error: &toml::de::Error) -> anyhow::Error {
+    fn syntax_error(&self, error: &toml::de::Error) -> Error {
         let first = error
             .span()
             .filter(|_| error.message().contains("duplicate"))
@@ -149,21 +150,21 @@ impl Layer {
             .map_or(0, |newline| newline + 1)
     }
 
-    fn error(&self, span: Option<Range<usize>>, message: &str) -> anyhow::Error {
-        let mut text = message.trim_end().to_owned();
+    fn error(&self, span: Option<Range<usize>>, message: &str) -> Error {
+        let mut mistake = Diagnostic::new(message.trim_end());
         if let Some(span) = &span {
             let start = self.line_start(span.start);
             let line = self.text[start..].lines().next().unwrap_or_default();
             let within = |offset: usize| line.floor_char_boundary(offset - start);
-            text = format!(
-                "{text}\n{}",
+            mistake.message = format!(
+                "{mistake}\n{}",
                 suggest::underline(line, within(span.start)..within(span.end))
             );
-            text.extend(
-                suggest::lookalike(line).map(|advice| format!("\nhint: this line {advice}")),
-            );
+            mistake
+                .hints
+                .extend(suggest::lookalike(line).map(|advice| format!("this line {advice}")));
         }
-        anyhow!(text).context(format!(
+        Error::from(mistake).context(format!(
             "cannot use {}",
             self.place(span.map(|span| span.start))
         ))

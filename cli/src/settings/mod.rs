@@ -10,7 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use hstore_diagnostic::{Context as _, Error, Result, ensure};
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
@@ -135,13 +135,12 @@ impl Settings {
             mistakes
                 .into_iter()
                 .find(|mistake| {
-                    mistake
-                        .root_cause()
-                        .to_string()
-                        .starts_with(error.message().trim_end())
+                    mistake.chain().last().is_some_and(|cause| {
+                        cause.to_string().starts_with(error.message().trim_end())
+                    })
                 })
                 .unwrap_or_else(|| {
-                    anyhow!(error).context(format!("cannot use the `{name}` settings"))
+                    Error::foreign(error).context(format!("cannot use the `{name}` settings"))
                 })
         })
     }
@@ -168,7 +167,8 @@ fn check_project(project: &Layer) -> Result<()> {
         let key = Key::find(name)?;
         ensure!(
             key.in_projects,
-            "a project may not set `{name}`\nhint: if you trust the value, move it to your own config.toml"
+            "a project may not set `{name}`",
+            hint = "if you trust the value, move it to your own config.toml"
         );
         key.check(value)?;
     }

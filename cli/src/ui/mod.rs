@@ -9,8 +9,8 @@ use std::{
     io::{self, IsTerminal, Write},
 };
 
-use anyhow::Result;
 use console::{Color, style};
+use hstore_diagnostic::{Error, Result};
 use indicatif::{MultiProgress, ProgressDrawTarget};
 use serde::Serialize;
 
@@ -70,7 +70,7 @@ impl Ui {
 
     /// Writes the result as JSON.
     pub(crate) fn json(&self, value: &impl Serialize) -> Result<()> {
-        self.line(serde_json::to_string_pretty(value)?)
+        self.line(serde_json::to_string_pretty(value).map_err(Error::foreign)?)
     }
 
     /// Writes the result as aligned columns.
@@ -139,7 +139,7 @@ impl Ui {
 
     fn labelled(&self, label: &str, colour: Color, message: impl Display) {
         self.message(format!(
-            "{}: {message}",
+            "{}: {message:#}",
             style(label).for_stderr().fg(colour).bold()
         ));
     }

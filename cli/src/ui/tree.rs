@@ -1,8 +1,8 @@
 //! A plan as people read it.
 
-use anyhow::Result;
 use console::{Color, style};
 use hstore_builder::plan::{Action, Plan};
+use hstore_diagnostic::Result;
 use hstore_spec::{DepTypes, Edge, Graph, Node, VersionSet};
 
 use super::Ui;

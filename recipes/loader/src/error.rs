@@ -2,6 +2,7 @@
 
 use std::{io, path::PathBuf};
 
+use hstore_diagnostic::{Diagnostic, Hint, hints};
 use hstore_spec::Name;
 
 use crate::python;
@@ -15,18 +16,14 @@ pub enum Error {
         /// The package, or the file of a loose recipe.
         name: Name,
         /// The file, the line and what is wrong there.
-        cause: String,
+        cause: Diagnostic,
     },
     /// A repository's folder is not there.
     #[error("the repository {} does not exist", .0.display())]
     MissingRepository(PathBuf),
     /// A folder holds no repository.
-    #[error(
-        "{} is not a recipe repository: it has no repo.yaml\n\
-         hint: give it one that says `repo: {{namespace: NAME, api: v2.0}}`, and put each recipe in \
-         packages/NAME/package.py",
-        .0.display()
-    )]
+    #[error("{} is not a recipe repository: it has no repo.yaml",
+        .0.display())]
     NotARepository(PathBuf),
     /// A repository's folder of recipes is empty or absent.
     #[error(
@@ -41,12 +38,11 @@ pub enum Error {
         /// Its `repo.yaml`, or the index that lists it.
         file: PathBuf,
         /// What is wrong.
-        cause: String,
+        cause: Diagnostic,
     },
     /// Two repositories have one namespace.
     #[error(
-        "the repositories {} and {} both have the namespace `{namespace}`\n\
-         hint: remove one with `hstore repo remove`, or change the namespace in its repo.yaml",
+        "the repositories {} and {} both have the namespace `{namespace}`",
         first.display(), second.display()
     )]
     SameNamespace {
@@ -66,9 +62,7 @@ pub enum Error {
         cause: String,
     },
     /// Python ended before it was given a recipe.
-    #[error(
-        "Python does not run: {0}\nhint: hstore needs Python 3.6 or newer; HSTORE_PYTHON names another"
-    )]
+    #[error("Python does not run: {0}")]
     Interpreter(String),
     /// A call to Python failed.
     #[error(transparent)]
@@ -76,4 +70,25 @@ pub enum Error {
     /// A file could not be read or written.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Broken { cause, .. } => cause.hints(),
+            Self::NotARepository(_) => hints![
+                "give it one that says `repo: {{namespace: NAME, api: v2.0}}`, and put each recipe in packages/NAME/package.py"
+            ],
+            Self::Settings { cause, .. } => cause.hints(),
+            Self::SameNamespace { .. } => hints![
+                "remove one with `hstore repo remove`, or change the namespace in its repo.yaml"
+            ],
+            Self::Interpreter(_) => {
+                hints!["hstore needs Python 3.6 or newer; HSTORE_PYTHON names another"]
+            }
+            Self::Python(error) => error.hints(),
+            Self::Io(error) => error.hints(),
+            Self::MissingRepository(_) | Self::Git { .. } => Vec::new(),
+        }
+    }
 }

@@ -6,6 +6,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
+use hstore_diagnostic::Diagnostic;
 use hstore_solver::{DependencyRule, Rules};
 use hstore_spec::{DepTypes, Name, Spec};
 use rustc_hash::FxHashMap;
@@ -69,7 +70,7 @@ pub struct Recipes {
 enum Loaded {
     Rules(Arc<Rules>),
     Whole(Arc<Recipe>),
-    Broken(String),
+    Broken(Diagnostic),
 }
 
 /// How much of a recipe is wanted.

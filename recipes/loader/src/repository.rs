@@ -5,6 +5,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+use hstore_diagnostic::{Diagnostic, diagnostic};
 use hstore_spec::{Name, suggest};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -127,9 +128,9 @@ impl Repository {
     fn open(root: PathBuf, pinned: bool) -> Result<Self, Error> {
         let file = root.join(SETTINGS_FILE);
         let SettingsFile { repo } = read_yaml(&file)?;
-        let invalid = |cause| Error::Settings {
+        let invalid = |cause: String| Error::Settings {
             file: file.clone(),
-            cause,
+            cause: cause.into(),
         };
         let api = parse_api(repo.api.as_deref().unwrap_or("v1.0")).map_err(invalid)?;
         let namespace = repo.namespace.or_else(|| namespace_from_path(&root));
@@ -296,7 +297,7 @@ fn beneath(root: &Path, inner: &Path, file: &str) -> Result<PathBuf, Error> {
     {
         return Ok(root.join(inner).components().collect());
     }
-    let cause = format!("`{}` leads out of the repository", inner.display());
+    let cause = diagnostic!("`{}` leads out of the repository", inner.display());
     Err(Error::Settings {
         file: root.join(file),
         cause,
@@ -310,9 +311,10 @@ fn read_yaml<T: DeserializeOwned>(file: &Path) -> Result<T, Error> {
     };
     let bytes = crate::files::read_at_most(file, SETTINGS_LIMIT)?;
     if bytes.contains(&0) {
-        return Err(invalid(
-            "it is not UTF-8 text\nhint: save the file as UTF-8".into(),
-        ));
+        return Err(invalid(diagnostic!(
+            "it is not UTF-8 text",
+            hint = "save the file as UTF-8"
+        )));
     }
     // Only a comment can hold what is not ASCII, so its encoding does not matter.
     let text = String::from_utf8_lossy(&bytes);
@@ -333,12 +335,7 @@ fn read_yaml<T: DeserializeOwned>(file: &Path) -> Result<T, Error> {
         let tabs = bytes
             .contains(&b'\t')
             .then(|| "indent with spaces, never tabs".into());
-        let hint = pasted.or(tabs).map(|hint| format!("\nhint: {hint}"));
-        invalid(format!(
-            "{}{}",
-            error.without_snippet(),
-            hint.unwrap_or_default()
-        ))
+        invalid(Diagnostic::new(error.without_snippet()).with_hints(pasted.or(tabs)))
     })
 }
 

@@ -9,6 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use hstore_diagnostic::{Diagnostic, diagnostic, io_error};
 use hstore_spec::Name;
 use serde::{Deserialize, Serialize};
 
@@ -60,20 +61,20 @@ impl Snapshot {
         }
         let path = dir.join(MANIFEST);
         let bytes = fs_err::read(&path)?;
-        let invalid = |cause: &dyn std::fmt::Display| {
-            io::Error::new(
-                io::ErrorKind::InvalidData,
-                format!("cannot read {}: {cause}", path.display()),
-            )
+        let invalid = |cause: Diagnostic| {
+            let error = cause.about(format_args!("cannot read {}", path.display()));
+            io_error(io::ErrorKind::InvalidData, error)
         };
         let Versioned { format } =
-            serde_json::from_slice(&bytes).map_err(|error| invalid(&error))?;
+            serde_json::from_slice(&bytes).map_err(|error| invalid(Diagnostic::new(error)))?;
         if format > FORMAT {
-            return Err(invalid(&format_args!(
-                "it has format {format}, and this hstore reads format {FORMAT}\nhint: upgrade hstore"
+            return Err(invalid(diagnostic!(
+                "it has format {format}, and this hstore reads format {FORMAT}",
+                hint = "upgrade hstore"
             )));
         }
-        let snapshot: Self = serde_json::from_slice(&bytes).map_err(|error| invalid(&error))?;
+        let snapshot: Self =
+            serde_json::from_slice(&bytes).map_err(|error| invalid(Diagnostic::new(error)))?;
         let inside = |path: &Path| {
             path.components()
                 .all(|part| matches!(part, std::path::Component::Normal(_)))
@@ -87,7 +88,7 @@ impl Snapshot {
                 .iter()
                 .all(|layout| inside(layout.namespace.as_str().as_ref()))
         {
-            return Err(invalid(&"it names a file outside itself"));
+            return Err(invalid("it names a file outside itself".into()));
         }
         Ok(snapshot.at(dir))
     }
@@ -125,11 +126,12 @@ impl Snapshot {
                 Digest::of_bytes(&bytes)
             };
             if digest.to_string() != file.digest {
-                let changed = format!(
+                let changed = diagnostic!(
                     "{} has changed since this build was planned",
-                    source.display()
+                    source.display(),
+                    hint = "run the command again"
                 );
-                return Err(io::Error::other(changed + "\nhint: run the command again"));
+                return Err(io_error(io::ErrorKind::Other, changed));
             }
             files::create(&target, &bytes)?;
             let mode = if file.executable { 0o755 } else { 0o644 };

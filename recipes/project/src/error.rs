@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use hstore_diagnostic::Hint;
+
 /// Where something was written: a line of a file, or a key of hstore's own settings.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -46,7 +48,7 @@ impl fmt::Display for Place {
 
 /// A fault in a project's file, in Spack's settings or in a lock.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{place}: {cause}{}", .hint.as_ref().map(|hint| format!("\nhint: {hint}")).unwrap_or_default())]
+#[error("{place}: {cause}")]
 pub struct Error {
     /// Where it is.
     pub place: Place,
@@ -54,6 +56,12 @@ pub struct Error {
     pub cause: String,
     /// What to do about it.
     pub hint: Option<String>,
+}
+
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        Vec::from_iter(self.hint.clone())
+    }
 }
 
 impl Error {

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+use hstore_diagnostic::Diagnostic;
+
 use crate::document::Value;
 use crate::error::Result;
 
 /// Evaluates a `when:` expression, or says why it cannot.
-pub type Condition<'a> = dyn Fn(&str) -> std::result::Result<bool, String> + 'a;
+pub type Condition<'a> = dyn Fn(&str) -> std::result::Result<bool, Diagnostic> + 'a;
 
 /// The machine that reads a file.
 pub struct Surroundings<'a> {
@@ -44,7 +46,8 @@ impl<'a> Scope<'a> {
             "True" | "true" => Ok(true),
             "False" | "false" => Ok(false),
             _ => (self.surroundings.condition)(expression).map_err(|cause| {
-                when.error(format_args!("cannot evaluate `{expression}`: {cause}"))
+                let error = when.error(format_args!("cannot evaluate `{expression}`: {cause}"));
+                cause.hints.into_iter().fold(error, crate::Error::hint)
             }),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use hstore_diagnostic::Diagnostic;
 use hstore_spec::{Build, EntryHash, External, Name, Spec, Version};
 
 use crate::Rules;
@@ -36,7 +37,7 @@ pub enum Lookup {
     /// The recipe.
     Found(Arc<Rules>),
     /// There is a recipe, but it does not load, for this reason.
-    Broken(String),
+    Broken(Diagnostic),
     /// No repository has it.
     Unknown,
 }

@@ -8,6 +8,7 @@ use std::{
     ops::{Index, IndexMut},
 };
 
+use hstore_diagnostic::Hint;
 use serde::{Deserialize, Serialize};
 
 use crate::{DepTypes, EntryHash, Name, Node, Version};
@@ -75,6 +76,8 @@ pub struct Link {
 #[derive(Debug, thiserror::Error)]
 #[error("the graph lacks the build /{0}, or that build depends on itself")]
 pub struct MissingBuild(pub EntryHash);
+
+impl Hint for MissingBuild {}
 
 impl Vertex {
     /// The hash of a vertex in a planned or stored graph.

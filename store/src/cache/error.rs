@@ -2,10 +2,12 @@
 
 use std::io;
 
+use hstore_diagnostic::{Hint, hints};
+
 use crate::format::{EntryId, FormatError};
 use crate::transport::TransportError;
 
-const PUSH_AGAIN: &str = "hint: the cache's owner can mend it with `hstore cache push --force`";
+const PUSH_AGAIN: &str = "the cache's owner can mend it with `hstore cache push --force`";
 
 /// A failure with a cache. Its text is whole, and needs no chain of causes.
 #[derive(Debug, thiserror::Error)]
@@ -30,6 +32,18 @@ pub enum Error {
     Store(#[from] crate::Error),
 }
 
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Refused { fault, .. } => fault.hints(),
+            Self::NotPushed { fault, .. } => fault.hints(),
+            Self::Unusable { fault, .. } => fault.hints(),
+            Self::Store(error) => error.hints(),
+            Self::NotCached(_) => Vec::new(),
+        }
+    }
+}
+
 impl Error {
     /// Whether the caches are at fault and no longer offer the entry, so that a new plan may do.
     pub fn is_refusal(&self) -> bool {
@@ -41,42 +55,59 @@ impl Error {
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message is its variant's documentation")]
 pub enum Fault {
-    #[error(
-        "it is not signed\nhint: its owner signs a home with `hstore key sign`, and a cache by pushing again"
-    )]
+    #[error("it is not signed")]
     Unsigned,
-    #[error(
-        "it is signed by the unknown key `{0}`\nhint: if you trust that key, ask its owner for it, and give it to `hstore cache add --key`"
-    )]
+    #[error("it is signed by the unknown key `{0}`")]
     UnknownKey(String),
-    #[error("its {0} was altered after it was signed\n{PUSH_AGAIN}")]
+    #[error("its {0} was altered after it was signed")]
     Altered(&'static str),
-    #[error("its archive is truncated: it has {found} of {expected} bytes\n{PUSH_AGAIN}")]
+    #[error("its archive is truncated: it has {found} of {expected} bytes")]
     Truncated { found: u64, expected: u64 },
-    #[error("it was swapped for {0}\n{PUSH_AGAIN}")]
+    #[error("it was swapped for {0}")]
     Swapped(Box<EntryId>),
-    #[error("its {0} is missing\nhint: the cache's owner can restore it with `hstore cache push`")]
+    #[error("its {0} is missing")]
     Missing(&'static str),
-    #[error(
-        "the index does not match its signed record\nhint: the cache's owner can mend that with `hstore cache reindex`"
-    )]
+    #[error("the index does not match its signed record")]
     Misdescribed,
     #[error("it was built without full isolation, and this cache is set to `isolated_only`")]
     NotIsolated,
     #[error("cannot read {address}: {cause}")]
     Unreadable { address: String, cause: FormatError },
-    #[error("a web server can only be read\nhint: push to the directory or bucket that it serves")]
+    #[error("a web server can only be read")]
     ReadOnly,
-    #[error(
-        "it is a home, which only its owner's builds write\nhint: to share a home, run `hstore key sign` in it"
-    )]
+    #[error("it is a home, which only its owner's builds write")]
     IsHome,
-    #[error("its files have changed since it was built\nhint: `hstore verify --repair` mends it")]
+    #[error("its files have changed since it was built")]
     Damaged,
     #[error("{}", with_causes(.0))]
     Transport(#[from] TransportError),
     #[error("{}", with_causes(.0))]
     Store(#[from] crate::Error),
+}
+
+impl Hint for Fault {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Unsigned => hints![
+                "its owner signs a home with `hstore key sign`, and a cache by pushing again"
+            ],
+            Self::UnknownKey(_) => hints![
+                "if you trust that key, ask its owner for it, and give it to `hstore cache add --key`"
+            ],
+            Self::Altered(_) | Self::Truncated { .. } | Self::Swapped(_) => vec![PUSH_AGAIN.into()],
+            Self::Missing(_) => hints!["the cache's owner can restore it with `hstore cache push`"],
+            Self::Misdescribed => {
+                hints!["the cache's owner can mend that with `hstore cache reindex`"]
+            }
+            Self::Unreadable { cause, .. } => cause.hints(),
+            Self::ReadOnly => hints!["push to the directory or bucket that it serves"],
+            Self::IsHome => hints!["to share a home, run `hstore key sign` in it"],
+            Self::Damaged => hints!["`hstore verify --repair` mends it"],
+            Self::Transport(error) => error.hints(),
+            Self::Store(error) => error.hints(),
+            Self::NotIsolated => Vec::new(),
+        }
+    }
 }
 
 impl From<io::Error> for Fault {
@@ -88,17 +119,11 @@ impl From<io::Error> for Fault {
     }
 }
 
-/// An error's line with each of its causes, and then the hints of them all.
+/// An error with each of its causes, on one line.
 fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let (mut text, mut hints) = (String::new(), String::new());
-    for cause in std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string)
-    {
-        let (line, hint) = cause.split_at(cause.find("\nhint: ").unwrap_or(cause.len()));
-        if !text.contains(line) {
-            text += if text.is_empty() { "" } else { ": " };
-            text += line;
-            hints += hint;
-        }
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        text = format!("{text}: {cause}");
     }
-    text + &hints
+    text
 }

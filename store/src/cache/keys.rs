@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use hstore_diagnostic::{Hint, hints, io_error};
+
 use crate::disk::{self, PendingFile};
 use crate::format::{KeyError, PublicKey, SecretKey, Signature, check_key_name};
 use crate::transport::Download;
@@ -19,14 +21,25 @@ const STANDING: &str = ".signs";
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message is its variant's documentation")]
 pub enum KeysError {
-    #[error("there is already a key `{0}`\nhint: `hstore key list` shows its public half")]
+    #[error("there is already a key `{0}`")]
     Exists(String),
-    #[error("there is no key `{0}`\nhint: `hstore key generate {0}` makes it")]
+    #[error("there is no key `{0}`")]
     Missing(String),
     #[error("cannot use the key `{name}`")]
     Unusable { name: String, source: KeyError },
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl Hint for KeysError {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Exists(_) => hints!["`hstore key list` shows its public half"],
+            Self::Missing(name) => hints!["`hstore key generate {name}` makes it"],
+            Self::Unusable { source, .. } => source.hints(),
+            Self::Io(error) => error.hints(),
+        }
+    }
 }
 
 /// The directory `keys` of a home, which only its owner can enter.
@@ -146,7 +159,7 @@ impl Entry {
             match keys.secret(&name) {
                 Ok(key) => drop(self.sign(&key)?),
                 Err(KeysError::Missing(_)) => {}
-                Err(error) => return Err(io::Error::other(error)),
+                Err(error) => return Err(io_error(io::ErrorKind::Other, error)),
             }
         }
         Ok(())

@@ -28,6 +28,8 @@ pub use offers::{Caches, Offer};
 pub use push::{Destination, PushOptions, Pushed};
 pub use reindex::Reindexed;
 
+use hstore_diagnostic::Diagnostic;
+
 use crate::format::EntryId;
 
 /// What happens during a transfer, in either direction.
@@ -50,7 +52,7 @@ pub enum Event {
         done: u64,
     },
     /// A cache or an entry failed, and the work went on without it.
-    Warning(String),
+    Warning(Diagnostic),
 }
 
 /// Hears of each [`Event`].

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use hstore_diagnostic::{Diagnostic, diagnostic};
 use hstore_spec::EntryHash;
 
 use super::backend::{Backend, Cache, Vouched};
@@ -122,14 +123,14 @@ impl Caches {
             let fault = match outcome {
                 Ok(taken) => {
                     last.into_iter()
-                        .for_each(|error: Error| report(Event::Warning(error.to_string())));
+                        .for_each(|error: Error| report(Event::Warning(Diagnostic::of(&error))));
                     return Ok(taken);
                 }
                 Err(Fault::Store(error)) if is_ours(&error) => return Err(error.into()),
                 Err(fault) => fault,
             };
             if let Some(earlier) = last.replace(source.refuse(&id, fault)) {
-                report(Event::Warning(earlier.to_string()));
+                report(Event::Warning(Diagnostic::of(&earlier)));
             }
         }
         Err(last.unwrap_or_else(|| Error::NotCached(id.into())))
@@ -259,8 +260,9 @@ impl Source {
                 cause: FormatError::Damaged(_),
                 ..
             } => {
-                report(Event::Warning(format!(
-                    "{fault}\nhint: the cache's owner can mend it with `hstore cache reindex`"
+                report(Event::Warning(diagnostic!(
+                    "{fault}",
+                    hint = "the cache's owner can mend it with `hstore cache reindex`"
                 )));
             }
             fault => self.lose(fault, report),
@@ -281,9 +283,9 @@ impl Source {
                 let fault = signer.map_or(Fault::Unsigned, |signer| {
                     Fault::UnknownKey(signer.name.escape_debug().to_string())
                 });
-                report(Event::Warning(
-                    self.refusal(&summary.id(), fault).to_string(),
-                ));
+                report(Event::Warning(Diagnostic::of(
+                    &self.refusal(&summary.id(), fault),
+                )));
             }
         }
     }
@@ -338,13 +340,10 @@ impl Source {
 
     fn lose(&self, fault: Fault, report: Report<'_>) {
         if !self.is_lost.swap(true, Ordering::Relaxed) {
-            report(Event::Warning(
-                Error::Unusable {
-                    cache: self.name().to_owned(),
-                    fault: fault.into(),
-                }
-                .to_string(),
-            ));
+            report(Event::Warning(Diagnostic::of(&Error::Unusable {
+                cache: self.name().to_owned(),
+                fault: fault.into(),
+            })));
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use hstore_diagnostic::Diagnostic;
+
 use super::index::{self, LARGEST_INDEX, Summary};
 use super::layout::{self, ENTRIES, Folder, INDEX};
 use super::{Destination, Error, Event, Fault, Report, concurrently};
@@ -64,10 +66,10 @@ impl Destination {
                 Err(fault @ Fault::Transport(_)) => return Err(fault),
                 Err(fault) => {
                     broken += 1;
-                    report(Event::Warning(format!(
-                        "leaving out {name}/{}: {fault}",
+                    report(Event::Warning(Diagnostic::of(&fault).about(format_args!(
+                        "leaving out {name}/{}",
                         folder.hash.short()
-                    )));
+                    ))));
                 }
             }
         }

@@ -94,7 +94,7 @@ impl Scratch {
         let warnings = Mutex::new(String::new());
         let report = |event| {
             if let Event::Warning(message) = event {
-                *locked(&warnings) += &message;
+                *locked(&warnings) += &message.message;
             }
         };
         let outcome = match caches.offers("toy", &report).first() {

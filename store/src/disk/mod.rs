@@ -24,6 +24,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use hstore_diagnostic::{Hint, hints, io_error};
 use nix::NixPath;
 use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
@@ -42,18 +43,20 @@ pub const FIXED_TIME: i64 = 315_619_200;
 
 /// A step that failed, with the path that the operating system's error leaves out.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot {verb} `{}`{}", .path.display(), hint(.source))]
+#[error("cannot {verb} `{}`", .path.display())]
 struct StepError {
     verb: &'static str,
     path: PathBuf,
     source: io::Error,
 }
 
-fn hint(error: &io::Error) -> &'static str {
-    if is_full(error) {
-        "\nhint: `hstore profile prune` and `hstore gc` free space, and need none to do it"
-    } else {
-        ""
+impl Hint for StepError {
+    fn hints(&self) -> Vec<String> {
+        if is_full(&self.source) {
+            hints!["`hstore profile prune` and `hstore gc` free space, and need none to do it"]
+        } else {
+            self.source.hints()
+        }
     }
 }
 
@@ -105,7 +108,7 @@ fn step<T>(
         .and_then(|()| action())
         .map_err(|source| {
             let path = path.to_owned();
-            io::Error::new(source.kind(), StepError { verb, path, source })
+            io_error(source.kind(), StepError { verb, path, source })
         })
 }
 

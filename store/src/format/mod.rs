@@ -9,6 +9,7 @@ mod root;
 mod signature;
 mod tree;
 
+use hstore_diagnostic::{Hint, hints};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -28,7 +29,7 @@ pub use tree::{METADATA_DIRECTORY, RECORD_PATH};
 #[derive(Debug, thiserror::Error)]
 pub enum FormatError {
     /// A later hstore wrote them.
-    #[error("it has format {found}, and this hstore reads format {known}\nhint: upgrade hstore")]
+    #[error("it has format {found}, and this hstore reads format {known}")]
     Newer {
         /// The version in the file.
         found: u32,
@@ -38,6 +39,15 @@ pub enum FormatError {
     /// They are cut short, altered or not ours.
     #[error("it is damaged: {0}")]
     Damaged(String),
+}
+
+impl Hint for FormatError {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Newer { .. } => hints!["upgrade hstore"],
+            Self::Damaged(_) => Vec::new(),
+        }
+    }
 }
 
 /// Parses a JSON object that gives its version in the field `format`.

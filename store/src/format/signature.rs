@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use data_encoding::{BASE64, HEXLOWER};
 use ed25519_dalek::{Signer, SigningKey, VerifyingKey};
+use hstore_diagnostic::{Hint, hints};
 use serde::{Deserialize, Serialize};
 
 use super::{Digest, Encoder, FormatError, Record, parse_versioned};
@@ -27,21 +28,30 @@ pub enum KeyError {
     )]
     Name,
     /// It is cut short or mistyped.
-    #[error(
-        "it is not a public key\nhint: give the whole line that `hstore key generate` printed, or that `hstore key list` shows"
-    )]
+    #[error("it is not a public key")]
     NotPublic,
     /// A secret was given where a public key belongs.
-    #[error(
-        "it is a secret key, which must stay with its owner\nhint: `hstore key list` shows the public half"
-    )]
+    #[error("it is a secret key, which must stay with its owner")]
     IsSecret,
     /// It is damaged, or some other file.
     #[error("it is not a secret key of hstore's")]
     NotSecret,
     /// A later hstore made it.
-    #[error("it has a format that this hstore does not read\nhint: upgrade hstore")]
+    #[error("it has a format that this hstore does not read")]
     Newer,
+}
+
+impl Hint for KeyError {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::NotPublic => hints![
+                "give the whole line that `hstore key generate` printed, or that `hstore key list` shows"
+            ],
+            Self::IsSecret => hints!["`hstore key list` shows the public half"],
+            Self::Newer => hints!["upgrade hstore"],
+            Self::Name | Self::NotSecret => Vec::new(),
+        }
+    }
 }
 
 /// The half of a key that checks signatures. Its text is `name:base64`; the name is only a label.

@@ -9,6 +9,7 @@ mod tcl;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use hstore_diagnostic::{Hint, hints};
 use hstore_spec::EnvOp;
 
 /// The language of module files.
@@ -60,10 +61,7 @@ pub struct Opening {
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The systems pass a name to the shell unquoted.
-    #[error(
-        "the module {module} cannot set {name:?}, which is not the name of a variable\n\
-         hint: list it under `filter: exclude_env_vars` in the `modules` settings"
-    )]
+    #[error("the module {module} cannot set {name:?}, which is not the name of a variable")]
     Variable {
         /// The module.
         module: String,
@@ -72,8 +70,7 @@ pub enum Error {
     },
     /// The systems cut a value at a line break, and the shell runs the rest.
     #[error(
-        "the module {module} cannot set {name}, whose value holds a line break or another control character\n\
-         hint: change the value, or list {name} under `filter: exclude_env_vars` in the `modules` settings"
+        "the module {module} cannot set {name}, whose value holds a line break or another control character"
     )]
     Value {
         /// The module.
@@ -82,10 +79,22 @@ pub enum Error {
         name: String,
     },
     /// The systems keep names in lists, and read parts of them as patterns.
-    #[error(
-        "{0:?} cannot be the name of a module\nhint: a name may hold letters, digits and any of {NAME_MARKS}"
-    )]
+    #[error("{0:?} cannot be the name of a module")]
     Name(String),
+}
+
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Variable { .. } => {
+                hints!["list it under `filter: exclude_env_vars` in the `modules` settings"]
+            }
+            Self::Value { name, .. } => hints![
+                "change the value, or list {name} under `filter: exclude_env_vars` in the `modules` settings"
+            ],
+            Self::Name(_) => hints!["a name may hold letters, digits and any of {NAME_MARKS}"],
+        }
+    }
 }
 
 const NAME_MARKS: &str = "/._+-~=,@%^";

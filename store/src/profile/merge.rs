@@ -6,6 +6,8 @@ use std::fmt;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
+use hstore_diagnostic::{Hint, hints};
+
 use super::Packages;
 use super::environment::{PKG_CONFIG_DIRECTORIES, PRIVATE_PKG_CONFIG};
 use super::layout::{Layout, Node};
@@ -53,25 +55,28 @@ const NOTES: [&str; 10] = [
 #[derive(Debug, Default, thiserror::Error)]
 pub struct Clashes(pub Vec<(PathBuf, [EntryId; 2])>);
 
+impl Hint for Clashes {
+    fn hints(&self) -> Vec<String> {
+        hints!["remove one of them, or put it in another profile with `-p NAME`"]
+    }
+}
+
 impl fmt::Display for Clashes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "these packages cannot be in one profile")?;
+        write!(f, "these packages cannot be in one profile")?;
         for (path, [first, second]) in self.0.iter().take(MOST_SHOWN) {
             let [first, second] =
                 [first, second].map(|id| format!("{}@{}", id.name(), id.version()));
-            writeln!(
+            write!(
                 f,
-                "  {first} and {second} each have their own `{}`",
+                "\n  {first} and {second} each have their own `{}`",
                 path.display()
             )?;
         }
         if self.0.len() > MOST_SHOWN {
-            writeln!(f, "  and {} more paths clash", self.0.len() - MOST_SHOWN)?;
+            write!(f, "\n  and {} more paths clash", self.0.len() - MOST_SHOWN)?;
         }
-        write!(
-            f,
-            "hint: remove one of them, or put it in another profile with `-p NAME`"
-        )
+        Ok(())
     }
 }
 

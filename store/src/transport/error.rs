@@ -2,6 +2,8 @@
 
 use std::io;
 
+use hstore_diagnostic::{Diagnostic, Hint, hints};
+
 /// Why a file could not be read or written. Addresses in it hold no credentials.
 #[derive(Debug, thiserror::Error)]
 pub enum TransportError {
@@ -20,10 +22,7 @@ pub enum TransportError {
         cause: String,
     },
     /// The server's certificate is not trusted.
-    #[error(
-        "cannot trust the server of {address}: {cause}\n\
-         hint: if your site has its own certificate authority, name its PEM file in the `ca_file` setting"
-    )]
+    #[error("cannot trust the server of {address}: {cause}")]
     Certificate {
         /// The file that was asked for.
         address: String,
@@ -31,7 +30,7 @@ pub enum TransportError {
         cause: String,
     },
     /// The server wants other credentials. This says nothing about whether the file exists.
-    #[error("{address} refused access ({status})\nhint: {hint}")]
+    #[error("{address} refused access ({status})")]
     Denied {
         /// The file that was asked for.
         address: String,
@@ -67,17 +66,36 @@ pub enum TransportError {
         limit: u64,
     },
     /// Other writers won every attempt to update the file.
-    #[error("{address} kept changing while it was being updated\nhint: try again")]
+    #[error("{address} kept changing while it was being updated")]
     Contended {
         /// The file that was to be updated.
         address: String,
     },
     /// A setting, a variable or a credentials file is wrong.
     #[error("{0}")]
-    Settings(String),
+    Settings(Diagnostic),
     /// A local file could not be read or written.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl Hint for TransportError {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Certificate { .. } => hints![
+                "if your site has its own certificate authority, name its PEM file in the `ca_file` setting"
+            ],
+            Self::Denied { hint, .. } => hints!["{hint}"],
+            Self::Contended { .. } => hints!["try again"],
+            Self::Settings(error) => error.hints(),
+            Self::Io(error) => error.hints(),
+            Self::Offline { .. }
+            | Self::Unreachable { .. }
+            | Self::Failed { .. }
+            | Self::BrokenOff { .. }
+            | Self::TooLarge { .. } => Vec::new(),
+        }
+    }
 }
 
 impl TransportError {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use hstore_diagnostic::{Hint, hints};
 use url::Url;
 
 /// Where a set of files is.
@@ -23,10 +24,16 @@ pub enum Location {
 
 /// Why a text is not a location.
 #[derive(Debug, thiserror::Error)]
-#[error("`{text}` {reason}\nhint: give a directory, or a file://, http://, https:// or s3:// URL")]
+#[error("`{text}` {reason}")]
 pub struct LocationError {
     text: String,
     reason: String,
+}
+
+impl Hint for LocationError {
+    fn hints(&self) -> Vec<String> {
+        hints!["give a directory, or a file://, http://, https:// or s3:// URL"]
+    }
 }
 
 impl Location {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use hstore_diagnostic::Diagnostic;
 use reqwest::blocking::{Client, ClientBuilder, RequestBuilder, Response};
 use reqwest::{Certificate, Method, StatusCode};
 use url::Url;
@@ -111,7 +112,7 @@ impl Network {
         let client = self.0.client.get_or_init(|| build_client(&self.0.options));
         client
             .as_ref()
-            .map_err(|cause| TransportError::Settings(cause.clone()))
+            .map_err(|cause| TransportError::Settings(Diagnostic::new(cause)))
     }
 }
 

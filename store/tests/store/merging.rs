@@ -10,7 +10,7 @@ use hstore_store::{Error, disk};
 use insta::assert_snapshot;
 use walkdir::WalkDir;
 
-use crate::support::{Home, damage, package};
+use crate::support::{Home, damage, package, shown};
 
 /// Every link in a generation, with `NAME:` for the prefix of an entry.
 fn links(home: &Home, generation: &Path) -> String {
@@ -83,7 +83,7 @@ fn a_real_clash_names_both_owners_and_changes_nothing() {
     let a = home.add(&package("a", "mkdir -p bin etc/y; echo a >bin/x"));
     let b = home.add(&package("b", "mkdir bin etc; echo b >bin/x; touch etc/y"));
     home.install(&[&a]).unwrap();
-    assert_snapshot!(home.install(&[&a, &b]).unwrap_err(), @r"
+    assert_snapshot!(shown(&home.install(&[&a, &b]).unwrap_err()), @r"
     these packages cannot be in one profile
       a@1 and b@1 each have their own `bin/x`
       a@1 and b@1 each have their own `etc/y`

@@ -6,7 +6,7 @@ use hstore_spec::DepTypes;
 use hstore_store::{Error, Store, disk, verify};
 use insta::assert_snapshot;
 
-use crate::support::{Home, damage, package};
+use crate::support::{Home, damage, package, shown};
 
 #[test]
 fn reading_an_empty_home_writes_nothing() {
@@ -35,7 +35,7 @@ fn a_moved_home_works_again_once_a_link_is_left_behind() {
     let home = Home::new();
     home.add(&package("toy", ":"));
     disk::rename(home.store.home(), home.scratch("moved")).unwrap();
-    let refusal = Store::open(home.scratch("moved")).unwrap_err().to_string();
+    let refusal = shown(&Store::open(home.scratch("moved")).unwrap_err());
     assert_snapshot!(refusal.replace(home.scratch("").to_str().unwrap(), ""), @r"
     the home `moved` was made at `home`, and its programs name that place
     hint: move it back, or leave a link to it at `home`
@@ -160,7 +160,7 @@ fn another_host_s_claim_is_removed_only_on_request() {
     )
     .unwrap();
     home.collect();
-    assert_snapshot!(lease.claim_prefix(&id).unwrap_err(), @r"
+    assert_snapshot!(shown(&lease.claim_prefix(&id).unwrap_err()), @r"
     toy@1/eo4bq64 is being built in place on node7
     hint: if that build is dead, `hstore verify --repair` removes what it left
     ");

@@ -7,7 +7,7 @@ use hstore_store::disk::{self, FIXED_TIME};
 use insta::assert_snapshot;
 use walkdir::WalkDir;
 
-use crate::support::{Home, package, references, run};
+use crate::support::{Home, package, references, run, shown};
 
 #[test]
 fn an_entry_has_no_write_or_setuid_bit_and_one_time() {
@@ -45,7 +45,7 @@ fn an_entry_has_no_write_or_setuid_bit_and_one_time() {
 #[test]
 fn a_special_file_or_a_linked_prefix_is_refused_and_leaves_nothing() {
     let home = Home::new();
-    let refusal = |script| home.seal(&package("toy", script)).unwrap_err();
+    let refusal = |script| shown(&home.seal(&package("toy", script)).unwrap_err());
     assert_snapshot!(refusal("mkdir run; mkfifo run/pipe"), @r"
     the build installed `run/pipe`, which is a FIFO
     hint: an entry holds only files, directories and links; remove it in the recipe
@@ -163,7 +163,7 @@ fn a_library_must_be_found_in_the_closure() {
         );
         package("program", &script).needs(&library, DepTypes::LINK)
     };
-    assert_snapshot!(home.seal(&program("")).unwrap_err(), @r"
+    assert_snapshot!(shown(&home.seal(&program("")).unwrap_err()), @r"
     the installed files need libraries that none of their dependencies gives them
       libf.so, needed by bin/a and 1 more
     hint: add a `depends_on` for each, or list it in the recipe's `unresolved_libraries`

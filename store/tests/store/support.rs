@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use hstore_diagnostic::Diagnostic;
 use hstore_spec::{Build, DepTypes, EnvOp, Graph, Link, Node};
 use hstore_store::format::{Draft, HashInputs, Provenance};
 use hstore_store::profile::{self, Packages, Root, Switch};
@@ -208,4 +209,9 @@ pub(crate) fn references(entry: &Entry) -> Vec<&str> {
         .iter()
         .map(EntryId::name)
         .collect()
+}
+
+/// An error with its hints.
+pub(crate) fn shown(error: &hstore_store::Error) -> String {
+    format!("{:#}", Diagnostic::of(error))
 }

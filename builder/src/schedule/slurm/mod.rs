@@ -14,6 +14,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use hstore_diagnostic::{Hint, hints};
 use hstore_store::{Entry, EntryId, Lease};
 
 use self::client::{JobId, State};
@@ -33,32 +34,22 @@ const VISIBILITY_DELAY: Duration = Duration::from_secs(75);
 /// Why a job did not give its entry.
 #[derive(Debug, thiserror::Error)]
 enum Error {
-    #[error(
-        "cannot find Slurm's `{0}`\nhint: load your site's Slurm module, or use `--executor local`"
-    )]
+    #[error("cannot find Slurm's `{0}`")]
     NotInstalled(&'static str),
-    #[error(
-        "{program} failed: {message}\nhint: the `[slurm]` settings name the partition, account and limits"
-    )]
+    #[error("{program} failed: {message}")]
     Refused {
         program: &'static str,
         message: String,
     },
     #[error("Slurm job {0} was cancelled")]
     Cancelled(JobId),
-    #[error(
-        "Slurm job {0} ran out of time\nhint: allow more, as in `hstore config set slurm.time 8:00:00`"
-    )]
+    #[error("Slurm job {0} ran out of time")]
     OutOfTime(JobId),
-    #[error(
-        "Slurm job {0} ran out of memory\nhint: allow more, as in `hstore config set slurm.memory 32G`, or lower `slurm.cpus`"
-    )]
+    #[error("Slurm job {0} ran out of memory")]
     OutOfMemory(JobId),
     #[error("its Slurm job was cut short {MOST_ATTEMPTS} times")]
     Unlucky,
-    #[error(
-        "Slurm job {id} ended without its entry\n{output}\nhint: the nodes must see hstore's binary and its home at the same paths as this machine"
-    )]
+    #[error("Slurm job {id} ended without its entry\n{output}")]
     Fruitless { id: JobId, output: String },
     #[error("the job was withdrawn")]
     Withdrawn,
@@ -68,6 +59,31 @@ enum Error {
     Store(#[from] hstore_store::Error),
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::NotInstalled(_) => {
+                hints!["load your site's Slurm module, or use `--executor local`"]
+            }
+            Self::Refused { .. } => {
+                hints!["the `[slurm]` settings name the partition, account and limits"]
+            }
+            Self::OutOfTime(_) => {
+                hints!["allow more, as in `hstore config set slurm.time 8:00:00`"]
+            }
+            Self::OutOfMemory(_) => hints![
+                "allow more, as in `hstore config set slurm.memory 32G`, or lower `slurm.cpus`"
+            ],
+            Self::Fruitless { .. } => hints![
+                "the nodes must see hstore's binary and its home at the same paths as this machine"
+            ],
+            Self::Store(error) => error.hints(),
+            Self::Io(error) => error.hints(),
+            Self::Cancelled(_) | Self::Unlucky | Self::Withdrawn | Self::Build(_) => Vec::new(),
+        }
+    }
 }
 
 /// How a node is to run hstore.

@@ -6,6 +6,7 @@ mod names;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use hstore_diagnostic::{Hint, hints};
 use hstore_project::Subject;
 use hstore_project::modules::{Autoload, Content, System, Tree};
 use hstore_spec::{DepTypes, EnvOp, External, Graph, target};
@@ -47,10 +48,7 @@ pub struct Files {
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// Two packages get one name.
-    #[error(
-        "two packages would be the {system} module {name}\n{first}\n{second}\n\
-         hint: tell them apart with `suffixes`, `projections` or `hash_length`, or `exclude` one"
-    )]
+    #[error("two packages would be the {system} module {name}\n{first}\n{second}")]
     Clash {
         /// The module system.
         system: System,
@@ -67,6 +65,18 @@ pub enum Error {
     /// A file cannot carry some text.
     #[error(transparent)]
     Text(#[from] hstore_store::modules::Error),
+}
+
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Clash { .. } => hints![
+                "tell them apart with `suffixes`, `projections` or `hash_length`, or `exclude` one"
+            ],
+            Self::Pattern(error) => error.hints(),
+            Self::Text(error) => error.hints(),
+        }
+    }
 }
 
 /// Lays out `tree`. People will reach it at `root`.

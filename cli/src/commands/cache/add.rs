@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context as _, Result, bail};
+use hstore_diagnostic::{Context as _, Result, bail};
 use hstore_store::{
     cache::is_home,
     format::{KeyError, PublicKey},
@@ -91,10 +91,12 @@ impl Add {
                 .and_then(|_| path.try_exists())
         }) {
             Some(Err(error)) => bail!(
-                "cannot read {location}: {error}\nhint: its owner must let you enter it and each directory above it"
+                "cannot read {location}: {error}",
+                hint = "its owner must let you enter it and each directory above it"
             ),
             _ if self.in_place && !path.is_some_and(is_home) => bail!(
-                "{location} is not a home with a store, so it cannot be used in place\nhint: leave out `--in-place` to copy from a cache"
+                "{location} is not a home with a store, so it cannot be used in place",
+                hint = "leave out `--in-place` to copy from a cache"
             ),
             Some(Ok(false)) => context
                 .ui

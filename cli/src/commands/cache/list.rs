@@ -1,6 +1,6 @@
 //! `hstore cache list`.
 
-use anyhow::Result;
+use hstore_diagnostic::Result;
 use hstore_store::format::PublicKey;
 use serde::Serialize;
 

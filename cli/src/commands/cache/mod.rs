@@ -4,7 +4,7 @@ mod add;
 mod list;
 mod push;
 
-use anyhow::{Result, ensure};
+use hstore_diagnostic::{Result, ensure};
 use hstore_store::{cache::Destination, transport::MARKER};
 
 use crate::context::Context;
@@ -52,7 +52,8 @@ fn reindex(context: &Context, cache: &str, flags: &AccessFlags) -> Result<()> {
         .is_some_and(|path| !path.join(MARKER).exists() && !path.join("entries").exists());
     ensure!(
         !is_absent,
-        "there is no cache in {location}\nhint: `hstore cache push` makes one"
+        "there is no cache in {location}",
+        hint = "`hstore cache push` makes one"
     );
     let destination = Destination::open(&location, &access, &*context.network()?)?;
     let found = destination.reindex(&|event| context.ui.cache_event(event))?;

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Mutex};
 
-use anyhow::{Result, bail, ensure};
+use hstore_diagnostic::{Result, bail, diagnostic, ensure};
 use hstore_store::{
     Entry, EntryId,
     cache::{Destination, Event, Keys, PushOptions, Pushed},
@@ -85,11 +85,13 @@ impl Push {
         match keys.names()?.as_slice() {
             [only] => Ok(keys.secret(only)?),
             [] => bail!(
-                "a push must be signed, and you have no key\nhint: `hstore key generate NAME` makes one"
+                "a push must be signed, and you have no key",
+                hint = "`hstore key generate NAME` makes one"
             ),
-            several => bail!(Usage(format!(
-                "you have several keys: {}\nhint: choose one with `--key`",
-                several.join(", ")
+            several => bail!(Usage(diagnostic!(
+                "you have several keys: {}",
+                several.join(", "),
+                hint = "choose one with `--key`"
             ))),
         }
     }
@@ -107,7 +109,8 @@ impl Push {
             let found = context.hold_installed(&spec)?;
             ensure!(
                 !found.is_empty(),
-                "nothing installed meets `{spec}`\nhint: `hstore realise` builds it, and `hstore list` shows what is there"
+                "nothing installed meets `{spec}`",
+                hint = "`hstore realise` builds it, and `hstore list` shows what is there"
             );
             roots.extend(found);
         }
@@ -162,8 +165,9 @@ impl Display<'_> {
                 .status("Pushed", format!("{entry} ({})", BinaryBytes(size))),
             Pushed::Present => {}
             Pushed::Restricted => {
-                return self.ui.warn(format!(
-                    "{entry} is left out, since its recipe forbids passing it on\nhint: if this cache stays within your licence, use `--private`"
+                return self.ui.warn(diagnostic!(
+                    "{entry} is left out, since its recipe forbids passing it on",
+                    hint = "if this cache stays within your licence, use `--private`"
                 ));
             }
         }

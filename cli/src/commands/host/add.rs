@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, bail, ensure};
 use hstore_builder::host::{Host, Installation, Search};
+use hstore_diagnostic::{Context as _, Result, bail, diagnostic, ensure};
 use hstore_loader::{Confine, Detected};
 use hstore_spec::{External, LANGUAGES, Name, Spec, VersionSet};
 
@@ -78,7 +78,7 @@ impl Add {
 
     fn find(&self, context: &Context, host: &Host, wanted: &Spec) -> Result<Vec<Found>> {
         let Some(name) = wanted.name.as_deref() else {
-            bail!(Usage(format!("`{wanted}` names no package")));
+            bail!(Usage(diagnostic!("`{wanted}` names no package")));
         };
         let search = host.search(name, self.prefix.as_deref(), &self.modules)?;
         let mut found = Vec::new();
@@ -136,8 +136,15 @@ impl Add {
                 .filter(|version| wanted.versions.contains(version)),
         };
         let version = version.with_context(|| match is_placed {
-            true => format!("cannot tell which version of `{name}` is in {}\nhint: name it, as in `{name}@1.2.3`", prefix.display()),
-            false => format!("cannot find `{wanted}` on this machine\nhint: say where it is with `--prefix DIR` or `--module MODULE`"),
+            true => diagnostic!(
+                "cannot tell which version of `{name}` is in {}",
+                prefix.display(),
+                hint = "name it, as in `{name}@1.2.3`"
+            ),
+            false => diagnostic!(
+                "cannot find `{wanted}` on this machine",
+                hint = "say where it is with `--prefix DIR` or `--module MODULE`"
+            ),
         })?;
         let external = External {
             prefix: prefix.clone(),
@@ -162,10 +169,14 @@ fn detect(context: &Context, name: &str, search: &Search) -> Result<Vec<Detected
         let names = recipes.names()?;
         match hstore_spec::suggest::nearest(name, names.iter().map(Name::as_str)) {
             Some(near) => {
-                bail!("no repository has a recipe for `{name}`\nhint: did you mean `{near}`?")
+                bail!(
+                    "no repository has a recipe for `{name}`",
+                    hint = "did you mean `{near}`?"
+                )
             }
             None => bail!(
-                "no repository has a recipe for `{name}`\nhint: `hstore repo add spack` adds Spack's"
+                "no repository has a recipe for `{name}`",
+                hint = "`hstore repo add spack` adds Spack's"
             ),
         }
     }

@@ -1,7 +1,7 @@
 //! Externals in the settings: `[[packages.NAME.externals]]`.
 
-use anyhow::{Context as _, Result};
 use hstore_builder::host::Installation;
+use hstore_diagnostic::{Context as _, Error, Result};
 use hstore_spec::{EnvOp, External, Spec, Version, VersionSet};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
@@ -77,7 +77,7 @@ impl Context {
             settings::set(
                 document,
                 &["packages", name, "externals"],
-                inherited.parse()?,
+                inherited.parse().map_err(Error::foreign)?,
             )?;
         }
         let list =

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
 use hstore_builder::host::Installation;
+use hstore_diagnostic::{Error, Result, ensure};
 
 use super::place;
 use crate::context::Context;
@@ -19,8 +19,9 @@ impl Import {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         ensure!(
             self.file.exists(),
-            "{} does not exist\nhint: a user's own is usually ~/.spack/packages.yaml",
-            self.file.display()
+            "{} does not exist",
+            self.file.display(),
+            hint = "a user's own is usually ~/.spack/packages.yaml"
         );
         let import = context.read_spack_settings(&self.file)?;
         let externals = import.externals.into_iter();
@@ -36,7 +37,7 @@ impl Import {
                     settings::set(
                         document,
                         &["packages", package, key],
-                        value.to_string().parse()?,
+                        value.to_string().parse().map_err(Error::foreign)?,
                     )?;
                 }
             }

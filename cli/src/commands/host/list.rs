@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use hstore_builder::host::Installation;
+use hstore_diagnostic::Result;
 use hstore_spec::Name;
 use serde::Serialize;
 

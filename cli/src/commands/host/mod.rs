@@ -8,9 +8,9 @@ mod prune;
 mod refresh;
 mod remove;
 
-use anyhow::Result;
 use clap::Subcommand;
 use hstore_builder::host::Installation;
+use hstore_diagnostic::Result;
 use hstore_spec::External;
 
 use crate::context::Context;

@@ -1,6 +1,6 @@
 //! `hstore host prune`.
 
-use anyhow::Result;
+use hstore_diagnostic::Result;
 
 use crate::context::Context;
 use crate::ui::size;

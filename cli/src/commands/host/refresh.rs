@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
 use hstore_builder::host::{Change, Host, Installation};
+use hstore_diagnostic::Result;
 use hstore_spec::{DepTypes, Graph};
 use hstore_store::Entry;
 

@@ -1,6 +1,6 @@
 //! `hstore host remove`: withdraws the declaration of externals.
 
-use anyhow::{Result, bail};
+use hstore_diagnostic::{Result, bail};
 use hstore_spec::VersionSet;
 
 use crate::arguments::parse_specs;
@@ -28,11 +28,13 @@ impl Remove {
             match settings.layer_of(&path) {
                 _ if is_removed => context.ui.status("Removed", &spec),
                 Some(layer) if is_whole => bail!(
-                    "`{name}` is declared in {}\nhint: edit that file",
-                    layer.origin
+                    "`{name}` is declared in {}",
+                    layer.origin,
+                    hint = "edit that file"
                 ),
                 _ => bail!(
-                    "`{spec}` is not declared as an external\nhint: `hstore host list` shows those that are"
+                    "`{spec}` is not declared as an external",
+                    hint = "`hstore host list` shows those that are"
                 ),
             }
         }

@@ -2,8 +2,8 @@
 
 mod resolve;
 
-use anyhow::{Result, anyhow, bail};
 use clap::Args;
+use hstore_diagnostic::{Error, Result, bail, diagnostic};
 use hstore_spec::{Spec, suggest};
 use hstore_store::profile::{Difference, Draft, Generation, Member, Packages, Profile, Root};
 
@@ -76,8 +76,9 @@ impl Install {
             .find(is_rival)
             .and_then(|spec| spec.name.as_ref())
         {
-            bail!(Usage(format!(
-                "a profile holds one `{name}`\nhint: put the other in another profile with `-p NAME`"
+            bail!(Usage(diagnostic!(
+                "a profile holds one `{name}`",
+                hint = "put the other in another profile with `-p NAME`"
             )));
         }
         let command = describe("install", &specs);
@@ -189,7 +190,7 @@ fn choose(profile: &Profile, specs: &[Spec]) -> Result<Vec<String>> {
     specs.iter().map(pick).collect()
 }
 
-fn not_a_root(profile: &Profile, generation: &Generation, spec: &Spec) -> anyhow::Error {
+fn not_a_root(profile: &Profile, generation: &Generation, spec: &Spec) -> Error {
     let name = spec.name.as_deref().unwrap_or_default();
     let roots = generation.roots.iter().map(|root| root.id.name());
     let is_root = roots.clone().any(|root| root == name);
@@ -200,10 +201,12 @@ fn not_a_root(profile: &Profile, generation: &Generation, spec: &Spec) -> anyhow
         Some(near) => format!("did you mean `{near}`?"),
         None => format!("`hstore profile list{}` shows what is", flag_for(profile)),
     };
-    anyhow!(
-        "`{spec}` is not installed in the profile `{}`\nhint: {hint}",
-        profile.name()
+    diagnostic!(
+        "`{spec}` is not installed in the profile `{}`",
+        profile.name(),
+        hint = "{hint}"
     )
+    .into()
 }
 
 impl Edit {
@@ -221,11 +224,12 @@ impl Edit {
         command: &str,
         derive: impl Fn(&[Root]) -> Result<Vec<Member>>,
     ) -> Result<()> {
-        let derive = |generation: Option<&Generation>| {
+        let derive = |generation: Option<&Generation>| -> Result<_> {
             if let Some(file) = generation.and_then(|generation| generation.project.as_ref()) {
                 bail!(
-                    "this profile is made from {}\nhint: edit that file, and run `hstore sync`",
-                    file.display()
+                    "this profile is made from {}",
+                    file.display(),
+                    hint = "edit that file, and run `hstore sync`"
                 );
             }
             let mut members = derive(generation.map_or(&[], |generation| &generation.roots))?;

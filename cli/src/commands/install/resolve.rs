@@ -5,8 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, anyhow};
 use hstore_builder::plan::{self, Action, Plan, Planner, Step};
+use hstore_diagnostic::{Error, Result, diagnostic};
 use hstore_solver::{Policy, Requirement, Sourced};
 use hstore_spec::{DepTypes, Graph, Spec, VersionSet, Vertex};
 use hstore_store::profile::{Conflict, Member, Root, conflicts};
@@ -249,7 +249,7 @@ impl Group<'_> {
     }
 
     /// A refusal cites the requests of the roots that were drawn in as if the user had just typed them.
-    fn explain(&self, error: plan::Error) -> anyhow::Error {
+    fn explain(&self, error: plan::Error) -> Error {
         let names: Vec<_> = self
             .drawn_in
             .iter()
@@ -258,10 +258,10 @@ impl Group<'_> {
         if names.is_empty() {
             return error.into();
         }
-        anyhow::Error::new(error).context(format!(
-            "this has to share its dependencies with {} in the profile\n\
-             hint: remove what is in the way, or use another profile with `-p NAME`",
-            names.join(" and ")
+        Error::from(error).context(diagnostic!(
+            "this has to share its dependencies with {} in the profile",
+            names.join(" and "),
+            hint = "remove what is in the way, or use another profile with `-p NAME`"
         ))
     }
 }
@@ -286,15 +286,17 @@ fn answers(requests: &[Spec], plan: &Plan) -> Vec<Member> {
     members
 }
 
-fn irreconcilable(members: &[Member], conflict: &Conflict<'_>) -> anyhow::Error {
+fn irreconcilable(members: &[Member], conflict: &Conflict<'_>) -> Error {
     let line = |(at, vertex): &(usize, &Vertex)| match members[*at].vertex() {
         root if root.hash == vertex.hash => format!("  {} is one", root.node),
         root => format!("  {} needs {}", root.node, vertex.node),
     };
     let lines: Vec<_> = conflict.holders.iter().map(line).collect();
-    anyhow!(
-        "a profile holds one `{}`\n{}\nhint: remove what is in the way, or use another profile with `-p NAME`",
+    diagnostic!(
+        "a profile holds one `{}`\n{}",
         conflict.name,
-        lines.join("\n")
+        lines.join("\n"),
+        hint = "remove what is in the way, or use another profile with `-p NAME`"
     )
+    .into()
 }

@@ -1,7 +1,7 @@
 //! `hstore mirror create`.
 
-use anyhow::{Context as _, Result, bail, ensure};
 use hstore_builder::source::{Exported, FetchError, Source};
+use hstore_diagnostic::{Context as _, Result, bail, diagnostic, ensure};
 use hstore_loader::{Fetch, Patch, PatchSource, Recipe};
 use hstore_spec::{Graph, Version};
 use hstore_store::transport;
@@ -34,7 +34,10 @@ impl Create {
         let (location, access) = Kind::Mirror.target(context, &self.mirror, &self.access)?;
         let transport = transport::open(&location, &access, &*context.network()?)?;
         let Some(mirror) = transport.writable() else {
-            bail!("a web server can only be read\nhint: fill the directory that it serves");
+            bail!(
+                "a web server can only be read",
+                hint = "fill the directory that it serves"
+            );
         };
         // What is installed here says nothing about what the other machine will have to build.
         let flags = SolveFlags {
@@ -95,10 +98,11 @@ impl Create {
                     .iter()
                     .any(|when| graph.satisfies(position, when))
             {
-                context.ui.warn(format!(
-                    "{}@{} is left out, since its recipe forbids passing its source on\n\
-                     hint: if this mirror stays within your licence, use `--private`",
-                    node.name, node.version
+                context.ui.warn(diagnostic!(
+                    "{}@{} is left out, since its recipe forbids passing its source on",
+                    node.name,
+                    node.version,
+                    hint = "if this mirror stays within your licence, use `--private`"
                 ));
                 continue;
             }

@@ -4,7 +4,7 @@ mod create;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use hstore_diagnostic::Result;
 use serde::Serialize;
 
 use crate::context::Context;

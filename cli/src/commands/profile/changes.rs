@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use anyhow::Result;
+use hstore_diagnostic::Result;
 use hstore_spec::EntryHash;
 use hstore_store::{
     EntryId,

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
 use clap::Args;
+use hstore_diagnostic::Result;
 use hstore_spec::EnvOp;
 use hstore_store::{
     format::Digest,

@@ -1,7 +1,7 @@
 //! Moving between generations, and deleting them.
 
-use anyhow::{Result, ensure};
 use clap::Args;
+use hstore_diagnostic::{Result, ensure};
 use hstore_store::profile::{Profile, Switch, changed_variables};
 use serde::Serialize;
 
@@ -79,7 +79,8 @@ impl Prune {
         for &number in &self.numbers {
             ensure!(
                 Some(number) != current,
-                "generation {number} is the current one\nhint: switch to another first"
+                "generation {number} is the current one",
+                hint = "switch to another first"
             );
             if !numbers.contains(&number) {
                 profile.generation(number)?;

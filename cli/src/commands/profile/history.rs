@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::Result;
 use clap::Args;
+use hstore_diagnostic::Result;
 use hstore_store::profile::{Generation, Profile};
 use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
 use clap::Args;
+use hstore_diagnostic::Result;
 use hstore_spec::{EntryHash, Spec};
 use hstore_store::profile::{Generation, Profile};
 use serde::Serialize;

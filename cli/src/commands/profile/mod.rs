@@ -6,8 +6,8 @@ mod generations;
 mod history;
 mod list;
 
-use anyhow::{Context as _, Result, ensure};
 use clap::{Args, Subcommand};
+use hstore_diagnostic::{Context as _, Result, diagnostic, ensure};
 use hstore_store::profile::{Generation, Profile};
 
 pub(super) use self::generations::announce;
@@ -80,8 +80,9 @@ impl Command {
 fn require(profile: &Profile) -> Result<()> {
     ensure!(
         !profile.numbers()?.is_empty() || profile.current_number()?.is_some(),
-        "there is no profile `{}`\nhint: `hstore profile list` shows them",
-        profile.name()
+        "there is no profile `{}`",
+        profile.name(),
+        hint = "`hstore profile list` shows them"
     );
     Ok(())
 }
@@ -89,9 +90,10 @@ fn require(profile: &Profile) -> Result<()> {
 /// The current generation of a profile that has to have one.
 pub(super) fn current(profile: &Profile) -> Result<Generation> {
     profile.current()?.with_context(|| {
-        format!(
-            "the profile `{}` is empty\nhint: `hstore install{} NAME` adds a package",
+        diagnostic!(
+            "the profile `{}` is empty",
             profile.name(),
+            hint = "`hstore install{} NAME` adds a package",
             flag_for(profile)
         )
     })

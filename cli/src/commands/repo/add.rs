@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
 use clap::Args;
+
+use hstore_diagnostic::{Result, ensure};
 
 use crate::context::Context;
 use crate::context::repositories::{self, SPACK, Source};
@@ -53,7 +54,9 @@ impl Add {
             .map(|position| all.remove(position));
         ensure!(
             all.iter().all(|other| other.name != source.name),
-            "there is already a repository `{0}`\nhint: `hstore repo remove {0}` makes room for this one",
+            "there is already a repository `{0}`",
+            source.name,
+            hint = "`hstore repo remove {0}` makes room for this one",
             source.name
         );
         source.priority = all

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
 use clap::Args;
+use hstore_diagnostic::Result;
 use hstore_loader::{CORE, Repository};
 use serde::Serialize;
 

@@ -4,8 +4,8 @@ mod add;
 mod list;
 mod update;
 
-use anyhow::{Result, anyhow, bail};
 use clap::Subcommand;
+use hstore_diagnostic::{Error, Result, bail, diagnostic};
 use hstore_loader::{Recipes, Repository};
 use hstore_spec::suggest;
 
@@ -46,8 +46,9 @@ fn remove(context: &Context, name: &str) -> Result<()> {
     if !context.settings.unset(&["repos", name])? {
         match context.settings.layer_of(&["repos", name]) {
             Some(layer) => bail!(
-                "the repository `{name}` is set in {}\nhint: remove it there",
-                layer.origin
+                "the repository `{name}` is set in {}",
+                layer.origin,
+                hint = "remove it there"
             ),
             None => return Err(unknown(name, &repositories::configured(context)?)),
         }
@@ -56,11 +57,21 @@ fn remove(context: &Context, name: &str) -> Result<()> {
     Ok(())
 }
 
-fn unknown(name: &str, sources: &[Source]) -> anyhow::Error {
+fn unknown(name: &str, sources: &[Source]) -> Error {
     match suggest::nearest(name, sources.iter().map(|source| &source.name)) {
-        _ if name == hstore_loader::CORE => anyhow!("the repository `{name}` is part of hstore"),
-        Some(near) => anyhow!("there is no repository `{name}`\nhint: did you mean `{near}`?"),
-        None => anyhow!("there is no repository `{name}`\nhint: `hstore repo list` names them"),
+        _ if name == hstore_loader::CORE => {
+            diagnostic!("the repository `{name}` is part of hstore").into()
+        }
+        Some(near) => diagnostic!(
+            "there is no repository `{name}`",
+            hint = "did you mean `{near}`?"
+        )
+        .into(),
+        None => diagnostic!(
+            "there is no repository `{name}`",
+            hint = "`hstore repo list` names them"
+        )
+        .into(),
     }
 }
 
@@ -81,11 +92,14 @@ fn index(context: &Context, recipes: &Recipes, repositories: &[Repository]) -> R
     };
     let mut hints = Vec::new();
     for (name, failure) in failures.iter().take(shown) {
-        let (cause, hint) = failure.split_once("\nhint: ").unwrap_or((failure, ""));
-        context
-            .ui
-            .warn(format_args!("the recipe for {name} does not load: {cause}"));
-        hints.extend((!hint.is_empty() && !hints.contains(&hint)).then_some(hint));
+        context.ui.warn(format_args!(
+            "the recipe for {name} does not load: {failure}"
+        ));
+        for hint in &failure.hints {
+            if !hints.contains(&hint.as_str()) {
+                hints.push(hint);
+            }
+        }
     }
     hints.extend(
         (failures.len() > shown).then_some("`hstore repo update --verbose` names them all"),

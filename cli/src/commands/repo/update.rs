@@ -1,7 +1,7 @@
 //! `hstore repo update`.
 
-use anyhow::{Result, ensure};
 use clap::Args;
+use hstore_diagnostic::{Result, ensure};
 use hstore_loader::Recipes;
 
 use super::short;

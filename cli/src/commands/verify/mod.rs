@@ -2,8 +2,8 @@
 
 mod repair;
 
-use anyhow::{Result, bail, ensure};
 use clap::Args;
+use hstore_diagnostic::{Result, bail, ensure};
 use hstore_store::verify::{self, Findings, Problem};
 use serde::Serialize;
 
@@ -78,7 +78,10 @@ impl Verify {
         let found = count(problems.len(), "problem", "problems");
         match (problems.is_empty(), self.repair) {
             (false, false) => {
-                bail!("found {found}\nhint: `hstore verify --repair` mends what it can")
+                bail!(
+                    "found {found}",
+                    hint = "`hstore verify --repair` mends what it can"
+                )
             }
             (false, true) => bail!("{found} could not be mended"),
             (true, _) => {
@@ -104,7 +107,8 @@ impl Verify {
             let found = context.installed(&spec)?;
             ensure!(
                 !found.is_empty(),
-                "no installed entry meets `{spec}`\nhint: `hstore verify` checks the whole store"
+                "no installed entry meets `{spec}`",
+                hint = "`hstore verify` checks the whole store"
             );
             entries.extend(found);
         }

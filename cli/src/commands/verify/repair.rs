@@ -3,8 +3,8 @@
 //! A damaged entry is taken for missing, and realised again under the same hash. It stays where it
 //! is until its replacement is ready.
 
-use anyhow::{Context as _, Result};
 use hstore_builder::plan::{Plan, Reuse};
+use hstore_diagnostic::{Context as _, Result, diagnostic};
 use hstore_spec::{Graph, Spec};
 use hstore_store::{
     EntryId, Record, Store,
@@ -142,7 +142,6 @@ fn plan_from_name(context: &Context, id: &EntryId) -> Result<Plan> {
         planner.plan(std::slice::from_ref(request)).ok()
     });
     plans.find(|plan| plan.graph[plan.graph.roots[0]].hash == Some(id.hash())).context(
-        "no cache has it, and today's recipes give another hash\n\
-         hint: install it again, prune the generations and remove the pins that need it, and run `hstore gc`",
+        diagnostic!("no cache has it, and today's recipes give another hash", hint = "install it again, prune the generations and remove the pins that need it, and run `hstore gc`"),
     )
 }

@@ -14,6 +14,8 @@ from typing import Any, BinaryIO, Dict, Optional
 #: The global that marks a module as a recipe or a build system.
 RECIPE_MARK = "__hstore__"
 
+_HINT = "__hstore_hint__"
+
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=os.fspath).encode
 _lock = _thread.allocate_lock()
 _reader: BinaryIO
@@ -46,6 +48,12 @@ def silence() -> None:
     os.dup2(nothing, 2)
 
 
+def with_hint(error: Exception, hint: Optional[str]) -> Exception:
+    """Attaches the next step to an exception. hstore shows it apart from the message."""
+    vars(error)[_HINT] = hint
+    return error
+
+
 def describe_exception(error: BaseException) -> Dict[str, Any]:
     """An exception as hstore wants it, placed at the innermost line of a recipe."""
     import traceback
@@ -62,6 +70,7 @@ def describe_exception(error: BaseException) -> Dict[str, Any]:
     return {
         "kind": type(error).__name__,
         "message": printable(message),
+        "hint": vars(error).get(_HINT),
         "traceback": printable(trace),
         "file": file,
         "line": line,

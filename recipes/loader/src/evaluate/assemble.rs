@@ -7,6 +7,7 @@ use std::{
     sync::Arc,
 };
 
+use hstore_diagnostic::Diagnostic;
 use hstore_spec::Spec;
 use rustc_hash::FxHashMap;
 use sha2::{Digest as _, Sha256};
@@ -98,8 +99,8 @@ pub(super) fn record(
     }
     let is_virtual = outcome.as_ref().is_ok_and(|found| found.stands_for_virtual);
     let recipe = outcome
-        .map_err(|error| error.to_string())
-        .and_then(|found| assembly.recipe(&found));
+        .map_err(|error| Diagnostic::of(&error))
+        .and_then(|found| assembly.recipe(&found).map_err(Diagnostic::from));
     // Another hstore's Python may do better, and core's root tells which hstore this is.
     namespaces.extend(recipe.is_err().then(|| CORE.into()));
     namespaces.retain(|namespace| namespace != home.namespace());

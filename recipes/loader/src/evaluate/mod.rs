@@ -17,6 +17,7 @@ use std::{
     time::Duration,
 };
 
+use hstore_diagnostic::{Diagnostic, diagnostic};
 use hstore_spec::Name;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
@@ -153,7 +154,7 @@ impl Evaluator {
         name: &str,
     ) -> Result<Record, Error> {
         let arguments = json!({ "repository": repository.layout, "path": file, "name": name });
-        let mut cause = String::new();
+        let mut cause = Diagnostic::default();
         for _attempt in 0..2 {
             let mut taken = worker.take().map_or_else(|| self.start_worker(), Ok)?;
             let answer = taken
@@ -174,9 +175,10 @@ impl Evaluator {
                 }
                 Ok(None) => return self.evaluate_afresh(repository, file, name, &arguments),
                 Err(error) => {
-                    cause = format!(
-                        "{}: {error}\nhint: `hstore repo update` tries it again",
-                        file.display()
+                    cause = diagnostic!(
+                        "{}: {error}",
+                        file.display(),
+                        hint = "`hstore repo update` tries it again"
                     );
                     if matches!(error, python::Error::TimedOut(_)) {
                         break;
@@ -212,7 +214,7 @@ impl Evaluator {
         )
         .ok_or_else(|| Error::Broken {
             name: name.into(),
-            cause: format!(
+            cause: diagnostic!(
                 "{}, or a file that it imports, keeps changing",
                 file.display()
             ),

@@ -22,6 +22,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use hstore_diagnostic::Diagnostic;
 use hstore_spec::{Name, Version};
 use inputs::Stamp;
 use pack::Pack;
@@ -67,7 +68,7 @@ pub struct Summary {
     /// Its tags, and the virtuals that it provides.
     pub keywords: Vec<Name>,
     /// Why it does not load.
-    pub failure: Option<String>,
+    pub failure: Option<Diagnostic>,
 }
 
 /// What is true of the whole repository.

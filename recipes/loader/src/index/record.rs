@@ -1,5 +1,6 @@
 //! What the index holds for one recipe, in three parts so that a solve decodes only the first two.
 
+use hstore_diagnostic::Diagnostic;
 use hstore_solver::{Rules, VersionRule};
 use hstore_spec::{Name, Version};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -38,7 +39,7 @@ pub(crate) enum Kind {
     /// It says `virtual = True`, and is there only to hold tests for a virtual's providers.
     Virtual,
     /// It does not load, for this reason.
-    Broken(String),
+    Broken(Diagnostic),
 }
 
 /// What a search shows of a recipe that loads.
@@ -106,7 +107,7 @@ impl Record {
     }
 
     /// Why the recipe does not load.
-    pub(crate) fn failure(&self) -> Option<&String> {
+    pub(crate) fn failure(&self) -> Option<&Diagnostic> {
         match &self.head.kind {
             Kind::Broken(cause) => Some(cause),
             Kind::Package | Kind::Virtual => None,

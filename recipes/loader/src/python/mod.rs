@@ -12,6 +12,7 @@ use std::{
 };
 
 pub use channel::Channel;
+use hstore_diagnostic::{Hint, hints};
 pub use runtime::Runtime;
 use serde::Deserialize;
 
@@ -42,7 +43,7 @@ pub enum Error {
     #[error(transparent)]
     Raised(Box<Exception>),
     /// The process could not be started.
-    #[error("cannot start Python\nhint: `hstore doctor` shows what this machine lacks")]
+    #[error("cannot start Python")]
     Start(#[source] io::Error),
     /// The process ended.
     #[error("Python ended unexpectedly ({0})")]
@@ -58,6 +59,21 @@ pub enum Error {
     Pipe(#[from] io::Error),
 }
 
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Raised(error) => error.hints(),
+            Self::Start(error) => [
+                error.hints(),
+                hints!["`hstore doctor` shows what this machine lacks"],
+            ]
+            .concat(),
+            Self::Pipe(error) => error.hints(),
+            Self::Ended(_) | Self::TimedOut(_) | Self::Protocol(_) => Vec::new(),
+        }
+    }
+}
+
 /// A Python exception. It displays as `file:line: Kind: message`.
 #[derive(Debug, Clone, Deserialize, thiserror::Error)]
 #[error("{}{kind}: {message}", self.place())]
@@ -66,12 +82,20 @@ pub struct Exception {
     pub kind: String,
     /// Its text.
     pub message: String,
+    /// What to do about it, if our own package raised it and knows.
+    pub hint: Option<String>,
     /// The whole report, as Python would print it.
     pub traceback: String,
     /// The innermost recipe or build system that was running.
     pub file: Option<PathBuf>,
     /// The line in that file.
     pub line: Option<u32>,
+}
+
+impl Hint for Exception {
+    fn hints(&self) -> Vec<String> {
+        Vec::from_iter(self.hint.clone())
+    }
 }
 
 impl Exception {

@@ -15,6 +15,7 @@ use std::{
     },
 };
 
+use hstore_diagnostic::Diagnostic;
 use hstore_loader::{Confine, Limits, Options, Recipe, Recipes, Repository, Unconfined};
 use tempfile::TempDir;
 
@@ -82,7 +83,7 @@ impl Bench {
     }
 
     fn failure(&self, name: &str) -> String {
-        let error = self.open().get(name).unwrap_err().to_string();
+        let error = format!("{:#}", Diagnostic::of(&self.open().get(name).unwrap_err()));
         error.replace(self.path("repo/packages/").to_str().unwrap(), "")
     }
 

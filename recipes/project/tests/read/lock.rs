@@ -48,7 +48,7 @@ fn parse(text: &str) -> Result<Lock, String> {
     let folder = files(&[("hstore.lock", text)]);
     Lock::read(&folder.directory.path().join("hstore.lock"))
         .map(Option::unwrap)
-        .map_err(|error| folder.steady(error))
+        .map_err(|error| folder.steady(crate::shown(&error)))
 }
 
 #[test]

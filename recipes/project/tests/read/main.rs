@@ -10,6 +10,7 @@ mod untidy;
 
 use std::collections::BTreeMap;
 
+use hstore_diagnostic::Diagnostic;
 use hstore_project::{Error, Project, Surroundings};
 use hstore_solver::Policy;
 use tempfile::TempDir;
@@ -81,11 +82,8 @@ impl Folder {
 
     #[track_caller]
     fn error(&self) -> String {
-        self.steady(
-            self.try_read()
-                .and_then(|project| project.remarks.check())
-                .unwrap_err(),
-        )
+        let read = self.try_read().and_then(|project| project.remarks.check());
+        self.steady(shown(&read.unwrap_err()))
     }
 
     #[track_caller]
@@ -104,6 +102,11 @@ impl Folder {
         group.solving.apply(&mut policy);
         policy
     }
+}
+
+/// An error with its hints.
+fn shown(error: &Error) -> String {
+    format!("{:#}", Diagnostic::of(error))
 }
 
 fn texts<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {

@@ -85,7 +85,7 @@ fn every_field_is_filled_in() {
                 .unwrap()
                 .name(subject)
         });
-        name.unwrap_or_else(|error| folder.steady(error))
+        name.unwrap_or_else(|error| folder.steady(crate::shown(&error)))
     };
     assert_snapshot!(patterns.map(name).join("\n"), @r"
     py-app/1.2.3-gcc-12.1

@@ -2,6 +2,7 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
+use hstore_diagnostic::Diagnostic;
 use hstore_spec::{EntryHash, Name, Spec, Version};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -36,7 +37,7 @@ pub(crate) struct Package {
 /// Why there is no recipe.
 pub(crate) enum Missing {
     Unknown,
-    Broken(String),
+    Broken(Diagnostic),
 }
 
 pub(crate) struct Candidate {

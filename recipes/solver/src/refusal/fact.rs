@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use hstore_diagnostic::Diagnostic;
 use hstore_spec::{Name, Spec, Version};
 
 use crate::Requirement;
@@ -86,7 +87,7 @@ pub enum Fact {
         nearest: Option<Name>,
     },
     /// The recipe of `package` does not load.
-    Broken { package: Name, error: String },
+    Broken { package: Name, error: Diagnostic },
     /// `package` has no variant of this name.
     NoVariant {
         package: Name,
@@ -436,9 +437,10 @@ impl Fact {
         }
     }
 
-    /// The step that would remove this fact, where there is a plain one.
-    pub fn hint(&self) -> Option<String> {
-        Some(match self {
+    /// The steps that would remove this fact, where there are plain ones.
+    pub fn hints(&self) -> Vec<String> {
+        vec![match self {
+            Self::Broken { error, .. } => return error.hints.clone(),
             Self::Unknown { nearest: Some(nearest), .. } | Self::NoVariant { nearest: Some(nearest), .. } => {
                 format!("did you mean `{nearest}`?")
             }
@@ -456,8 +458,8 @@ impl Fact {
                 };
                 format!("install {program}, or declare another compiler with `hstore host add`")
             }
-            _ => return None,
-        })
+            _ => return Vec::new(),
+        }]
     }
 }
 

@@ -5,6 +5,7 @@ mod nearest;
 
 use std::fmt;
 
+use hstore_diagnostic::Hint;
 use hstore_spec::{Spec, suggest::underline_word};
 
 pub use fact::{Fact, Reason};
@@ -60,11 +61,12 @@ impl Refusal {
             _ => None,
         })
     }
+}
 
-    /// Steps that may help, each once.
-    pub fn hints(&self) -> Vec<String> {
+impl Hint for Refusal {
+    fn hints(&self) -> Vec<String> {
         let mut hints: Vec<String> = Vec::new();
-        for hint in self.reasons.iter().filter_map(|reason| reason.fact.hint()) {
+        for hint in self.reasons.iter().flat_map(|reason| reason.fact.hints()) {
             hints.extend(Some(hint).filter(|hint| !hints.contains(hint)));
         }
         if self.reasons.is_empty() {
@@ -112,9 +114,7 @@ impl fmt::Display for Refusal {
         if reasons.len() > SHOWN {
             write!(f, "\n  and {} more reasons", reasons.len() - SHOWN)?;
         }
-        self.hints()
-            .iter()
-            .try_for_each(|hint| write!(f, "\nhint: {hint}"))
+        Ok(())
     }
 }
 

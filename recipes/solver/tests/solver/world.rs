@@ -16,6 +16,7 @@
 
 use std::{collections::BTreeMap, fmt::Write, sync::Arc};
 
+use hstore_diagnostic::Diagnostic;
 use hstore_solver::*;
 use hstore_spec::{DepTypes, EntryHash, External, Graph, Name, Spec, Value, Version, Wanted};
 
@@ -262,8 +263,10 @@ impl World {
 
     /// One line for each node, or the refusal.
     pub(crate) fn solve(&self, request: &str) -> String {
-        self.graph(request)
-            .map_or_else(|refusal| refusal.to_string(), |graph| self.describe(&graph))
+        self.graph(request).map_or_else(
+            |refusal| format!("{:#}", Diagnostic::of(&refusal)),
+            |graph| self.describe(&graph),
+        )
     }
 
     pub(crate) fn describe(&self, graph: &Graph) -> String {

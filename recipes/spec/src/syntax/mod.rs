@@ -10,6 +10,8 @@ use std::{fmt, ops::Range};
 pub(crate) use print::Quoted;
 pub use request::{join_arguments, parse_request};
 
+use hstore_diagnostic::Hint;
+
 use crate::suggest::underline;
 
 /// Text that is not a spec. It displays with the mistake underlined.
@@ -35,3 +37,5 @@ impl fmt::Display for ParseError {
 }
 
 impl std::error::Error for ParseError {}
+
+impl Hint for ParseError {}

@@ -6,6 +6,7 @@ use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
 use globset::{Glob, GlobSet};
+use hstore_diagnostic::{Hint, hints};
 use hstore_spec::Graph;
 
 use super::SealOptions;
@@ -31,23 +32,25 @@ pub struct Unresolved {
     pub libraries: BTreeMap<String, Vec<PathBuf>>,
 }
 
+impl Hint for Unresolved {
+    fn hints(&self) -> Vec<String> {
+        hints!["add a `depends_on` for each, or list it in the recipe's `unresolved_libraries`"]
+    }
+}
+
 impl fmt::Display for Unresolved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(
+        write!(
             f,
             "the installed files need libraries that none of their dependencies gives them"
         )?;
         for (library, files) in &self.libraries {
-            write!(f, "  {library}, needed by {}", files[0].display())?;
-            match files.len() {
-                1 => writeln!(f)?,
-                count => writeln!(f, " and {} more", count - 1)?,
+            write!(f, "\n  {library}, needed by {}", files[0].display())?;
+            if files.len() > 1 {
+                write!(f, " and {} more", files.len() - 1)?;
             }
         }
-        write!(
-            f,
-            "hint: add a `depends_on` for each, or list it in the recipe's `unresolved_libraries`"
-        )
+        Ok(())
     }
 }
 

@@ -7,6 +7,7 @@ use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hstore_diagnostic::diagnostic;
 use reqwest::blocking::Response;
 use reqwest::header::{ETAG, HeaderMap, HeaderValue, IF_MATCH, IF_NONE_MATCH};
 use reqwest::{Method, StatusCode};
@@ -91,7 +92,7 @@ impl S3 {
             .ok()
             .and_then(|url| Bucket::new(url, style, name.to_owned(), region).ok())
             .ok_or_else(|| {
-                TransportError::Settings(format!(
+                TransportError::Settings(diagnostic!(
                     "the S3 endpoint `{endpoint}` is not an http:// or https:// URL"
                 ))
             })?;

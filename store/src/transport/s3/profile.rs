@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use hstore_diagnostic::diagnostic;
 use rusty_s3::Credentials;
 
 use crate::disk;
@@ -37,9 +38,9 @@ impl Profile {
             None => credentials(variable).or(from_file),
         };
         if let (Some(name), None) = (&chosen, &credentials) {
-            return Err(TransportError::Settings(format!(
-                "the AWS profile `{name}` has no access key\n\
-                 hint: for a role or single sign-on, run `eval \"$(aws configure export-credentials --format env)\"`"
+            return Err(TransportError::Settings(diagnostic!(
+                "the AWS profile `{name}` has no access key",
+                hint = "for a role or single sign-on, run `eval \"$(aws configure export-credentials --format env)\"`"
             )));
         }
         let setting = |own: &Option<String>, variables: [&str; 2], key: &str| {

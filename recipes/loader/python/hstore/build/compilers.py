@@ -4,6 +4,7 @@ import os
 import re
 from typing import Any, Dict, List, Optional
 
+from hstore.channel import with_hint
 from hstore.spec import ConcreteSpec
 from hstore.spec.machine import Target
 from hstore.tools import CompilerError, Executable, dedupe, is_system_path
@@ -52,9 +53,9 @@ class CompilerFacade:
     def __init__(self, spec: ConcreteSpec) -> None:
         self._compilers = compilers_of(spec)
         if not self._compilers:
-            raise AttributeError(
-                f"{spec.name} has no compiler\n"
-                'hint: add `depends_on("c", type="build")` to its recipe'
+            raise with_hint(
+                AttributeError(f"{spec.name} has no compiler"),
+                'add `depends_on("c", type="build")` to its recipe',
             )
         self.spec = next(iter(self._compilers.values()))
 

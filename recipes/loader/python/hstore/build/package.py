@@ -8,6 +8,7 @@ from hstore.build import query
 from hstore.build.compilers import CompilerFacade
 from hstore.build.dependencies import Roles, linked
 from hstore.build.stage import Stage
+from hstore.channel import with_hint
 from hstore.recipe.modules import ModuleChangePropagator, modules_of
 from hstore.recipe.package import DeclaredPackage, directives_of
 from hstore.spec import ConcreteSpec
@@ -156,9 +157,11 @@ class ConcretePackage(DeclaredPackage):
 
     def flags_to_build_system_args(self, flags: Dict[str, List[str]]) -> None:
         if any(flags.values()):
-            raise InstallError(
-                f"the build system of {self.name} takes no compiler flags as arguments\n"
-                "hint: have `flag_handler` return them first or second"
+            raise with_hint(
+                InstallError(
+                    f"the build system of {self.name} takes no compiler flags as arguments"
+                ),
+                "have `flag_handler` return them first or second",
             )
 
     # Recipes list plain mixins after their build system, so the defaults pass the call on.

@@ -62,6 +62,7 @@ def _check_prefix(package: ConcretePackage) -> None:
             if not exists(os.path.join(package.prefix, path)):
                 raise InstallError(f"the recipe promises the {kind} {path}, but none was installed")
     if package.has_code and not set(os.listdir(package.prefix)) - {".spack"}:
-        raise InstallError(
-            "nothing was installed\nhint: have the `install` phase put its files under `prefix`"
+        raise channel.with_hint(
+            InstallError("nothing was installed"),
+            "have the `install` phase put its files under `prefix`",
         )

@@ -15,7 +15,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, ContextManager, Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
 from hstore import api
-from hstore.channel import RECIPE_MARK
+from hstore.channel import RECIPE_MARK, with_hint
 from hstore.loading import helpers, spack_names
 from hstore.loading.spack_names import SpackName
 from hstore.recipe import conditions, directives, names
@@ -253,7 +253,7 @@ class Library:
         if repository is None:
             if any(f"spack_repo.{known}".startswith(name + ".") for known in self.repositories):
                 return _Folder(name, self)
-            raise ModuleNotFoundError(_missing(name, "no repository has that namespace"), name=name)
+            raise _missing(name, "no repository has that namespace")
         if name.startswith("spack.pkg.") and inner:
             inner = [*repository.packages, *inner[:1], *(inner[1:] or ["package"])]
         return self._open(name, repository, inner, namespaces)
@@ -271,7 +271,7 @@ class Library:
         if os.path.isdir(path):
             return _Folder(name, self)
         cause = f"the repository `{repository.namespace}` has no {'/'.join(inner)}.py"
-        raise ModuleNotFoundError(_missing(name, cause), name=name)
+        raise _missing(name, cause)
 
     def _find_repository(
         self, name: str, tried: Set[str]
@@ -365,10 +365,11 @@ def _exists(path: str) -> bool:
     return found
 
 
-def _missing(name: str, cause: str) -> str:
-    hint = "\nhint: `hstore repo add spack` adds Spack's own recipes and build systems"
+def _missing(name: str, cause: str) -> Exception:
+    hint = "`hstore repo add spack` adds Spack's own recipes and build systems"
     from_spack = names.modernise(name).startswith("spack_repo.builtin") and "`builtin`" not in cause
-    return f"cannot import {name}: {cause}{hint if from_spack else ''}"
+    error = ModuleNotFoundError(f"cannot import {name}: {cause}", name=name)
+    return with_hint(error, hint if from_spack else None)
 
 
 def _read(path: str) -> Tuple[bytes, Tuple[int, int]]:
