@@ -26,11 +26,7 @@ pub enum Error {
         .0.display())]
     NotARepository(PathBuf),
     /// A repository's folder of recipes is empty or absent.
-    #[error(
-        "there is no recipe in {}\n\
-         hint: put each in NAME/package.py there, or name their folder as `subdirectory` in repo.yaml",
-        .0.display()
-    )]
+    #[error("there is no recipe in {}", .0.display())]
     NoRecipes(PathBuf),
     /// A repository describes itself wrongly.
     #[error("cannot use {}: {cause}", file.display())]
@@ -80,6 +76,9 @@ impl Hint for Error {
                 "give it one that says `repo: {{namespace: NAME, api: v2.0}}`, and put each recipe in packages/NAME/package.py"
             ],
             Self::Settings { cause, .. } => cause.hints(),
+            Self::NoRecipes(_) => hints![
+                "put each in NAME/package.py there, or name their folder as `subdirectory` in repo.yaml"
+            ],
             Self::SameNamespace { .. } => hints![
                 "remove one with `hstore repo remove`, or change the namespace in its repo.yaml"
             ],
