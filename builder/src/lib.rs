@@ -4,11 +4,9 @@
 //! carries out in a [`sandbox`], from a [`source`] and with what the [`host`] lends.
 
 pub mod build;
-pub mod explain;
 pub mod host;
 pub mod plan;
 pub mod schedule;
-pub mod sync;
 
 pub use hstore_fetch as source;
 pub use hstore_sandbox as sandbox;

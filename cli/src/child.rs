@@ -10,14 +10,14 @@ use std::{
     sync::atomic::{AtomicI32, Ordering::SeqCst},
 };
 
-use hstore_diagnostic::{Error, Result};
+use hstore_diagnostic::{Context as _, Error, Result};
 use nix::{
     libc::{self, siginfo_t},
     sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, kill, sigaction},
     unistd::Pid,
 };
 
-use crate::failure::{self, Exit};
+use crate::failure::Exit;
 use crate::ui::Ui;
 
 /// What a user or a batch system may send to hstore and mean for the command.
@@ -34,7 +34,7 @@ const FORWARDED: [Signal; 6] = [
 static CHILD: AtomicI32 = AtomicI32::new(0);
 
 /// Runs a command, and ends as it ends.
-pub(crate) fn attend(ui: &Ui, command: &mut Command) -> Result<()> {
+pub(crate) fn run_child(ui: &Ui, command: &mut Command) -> Result<()> {
     FORWARDED
         .into_iter()
         .try_for_each(forward_from_now_on)
@@ -49,7 +49,7 @@ pub(crate) fn attend(ui: &Ui, command: &mut Command) -> Result<()> {
             };
             let error = Error::from(error)
                 .context(format!("cannot run `{}`", command.get_program().display()));
-            failure::print(ui, &error);
+            ui.error(&error);
             return Err(Exit(status).into());
         }
     };

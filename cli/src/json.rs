@@ -5,10 +5,7 @@ use std::{
     path::Path,
 };
 
-use hstore_builder::{
-    explain::Change,
-    plan::{Action, Plan, Step},
-};
+use hstore_builder::plan::{Action, Plan, Step, explain::Change};
 use hstore_spec::{Edge, EntryHash, Graph, Name, Node, Value, Version, Vertex};
 use serde::Serialize;
 

@@ -1,32 +1,42 @@
-//! The `hstore` command: settings in, results out. The libraries do the work.
+//! The `hstore` command: it parses arguments, calls `hstore_ops`, and prints what comes back.
 
 mod arguments;
-mod building;
 mod child;
 mod commands;
-mod context;
 mod failure;
 mod json;
-mod project;
-mod settings;
+mod log;
 mod ui;
 
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Instant;
 
-use crate::{arguments::Cli, context::Context, ui::Ui};
+use hstore_config::Config;
+use hstore_diagnostic::Result;
+use hstore_ops::Session;
+
+use crate::{commands::Cli, ui::Ui};
 
 fn main() -> ExitCode {
     // This binary is also the sandbox's launcher and the compiler wrapper, which must start
     // before any thread does.
     hstore_builder::sandbox::intercept();
     hstore_builder::build::intercept();
-    arguments::completion::intercept();
-    let cli = Cli::from_process();
-    let ui = Ui::new(cli.global.quiet, cli.global.verbose);
-    let outcome =
-        Context::new(cli.global, ui.clone()).and_then(|context| cli.command.run(&context));
+    commands::complete_for_shell();
+    let cli: Cli = arguments::parse_process();
+    let ui = Ui::new(cli.global.quiet, cli.global.verbose > 0);
+    let started = Instant::now();
+    let outcome = run(cli, &ui);
+    tracing::debug!("the command took {:.1?}", started.elapsed());
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => failure::report(&ui, &error),
     }
+}
+
+fn run(cli: Cli, ui: &Ui) -> Result<()> {
+    log::start(cli.global.verbose, ui)?;
+    let session = Session::new(Config::load(cli.global.overrides())?, Arc::new(ui.clone()));
+    cli.command.run(&session, ui)
 }

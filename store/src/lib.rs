@@ -11,7 +11,6 @@ mod entry;
 mod error;
 pub mod format;
 pub mod gc;
-pub mod modules;
 pub mod profile;
 pub mod transport;
 pub mod verify;

@@ -147,7 +147,7 @@ impl Job {
         let provenance = Provenance {
             tier: String::new(),
             libc: libc.map(|libc| libc.node.version.clone()),
-            edition: inputs.edition.clone(),
+            edition: inputs.recipe_fingerprint.clone(),
             restricted: inputs
                 .recipe
                 .restricted_binary

@@ -7,11 +7,13 @@ use hstore_spec::{Build, DepTypes, EntryHash, Graph, Vertex};
 use hstore_store::{Entry, EntryId, cache::Offer};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Action, Error, Inputs, Plan, Planner, Result, Step, inputs::Patches, stock::Place};
+use super::{
+    Action, Error, Inputs, Plan, Planning, Result, Step, index::Location, inputs::Patches,
+};
 
 /// What was learnt about the vertices that had no hash.
 #[derive(Default)]
-struct Fresh {
+struct NewVertices {
     inputs: FxHashMap<EntryHash, Inputs>,
     provisional: FxHashSet<EntryHash>,
 }
@@ -21,10 +23,9 @@ enum Existing {
     Cached(Offer),
 }
 
-impl Planner {
-    /// Makes a plan of a graph. A vertex with no hash is new. One with a hash is external, or is
-    /// taken from the store, a cache or an [offer](Self::offer).
-    pub fn complete(&self, mut graph: Graph) -> Result<Plan> {
+impl Planning<'_> {
+    /// Hashes the vertices that are new, and decides what each vertex needs.
+    pub(super) fn complete(&self, mut graph: Graph) -> Result<Plan> {
         self.add_toolchain(&mut graph)?;
         let reused: Vec<bool> = graph
             .nodes
@@ -37,8 +38,8 @@ impl Planner {
     }
 
     /// The same graph, with its roots built even if they exist, so that their inputs are needed.
-    pub fn rebuild_roots(&self, plan: Plan) -> Result<Plan> {
-        let mut fresh = Fresh::default();
+    pub(super) fn rebuild_roots(&self, plan: Plan) -> Result<Plan> {
+        let mut fresh = NewVertices::default();
         for (vertex, step) in plan.graph.nodes.iter().zip(plan.steps) {
             fresh
                 .provisional
@@ -50,12 +51,12 @@ impl Planner {
         self.decide(plan.graph, fresh, true)
     }
 
-    fn hash(&self, graph: &mut Graph) -> Result<Fresh> {
+    fn hash(&self, graph: &mut Graph) -> Result<NewVertices> {
         let new: Vec<usize> = (0..graph.nodes.len())
             .filter(|&position| graph[position].hash.is_none())
             .collect();
         let mut foreign = self.foreign_patches(graph, &new)?;
-        let mut fresh = Fresh::default();
+        let mut fresh = NewVertices::default();
         for position in graph.bottom_up() {
             let (vertex, patches) = (
                 &graph[position],
@@ -121,7 +122,7 @@ impl Planner {
     /// The solver keeps only the run-time edges of what it reuses. The records have the rest.
     fn with_recorded_graphs(&self, graph: &Graph, reused: &[bool]) -> Result<Graph> {
         let mut builds: FxHashMap<EntryHash, Build> = self
-            .stock
+            .request
             .planned
             .iter()
             .map(|build| (build.hash, Build::clone(build)))
@@ -133,27 +134,29 @@ impl Planner {
             if !reused[position] || node.external.is_some() {
                 builds.insert(hash, graph.build(position));
             } else if !builds.contains_key(&hash) {
-                let shelf = self.stock.shelf(&node.name)?;
-                let recorded: Vec<Build> =
-                    match shelf.get(hash).map(|item| (&item.place, &item.build)) {
-                        Some((Place::Store { .. }, build)) => {
-                            let gone = || Error::Unavailable {
-                                node: node.to_string(),
-                                hash,
-                            };
-                            self.stock
-                                .entry(build)?
-                                .ok_or_else(gone)?
-                                .record()
-                                .builds()
-                                .cloned()
-                                .collect()
-                        }
-                        Some((Place::Cache(offer), _)) => {
-                            self.stock.record(offer)?.builds().cloned().collect()
-                        }
-                        Some((Place::Plan, _)) | None => vec![graph.build(position)],
-                    };
+                let existing = self.builds_of(&node.name)?;
+                let recorded: Vec<Build> = match existing
+                    .get(hash)
+                    .map(|found| (&found.location, &found.build))
+                {
+                    Some((Location::Store { .. }, build)) => {
+                        let gone = || Error::Unavailable {
+                            node: node.to_string(),
+                            hash,
+                        };
+                        self.index
+                            .entry(build)?
+                            .ok_or_else(gone)?
+                            .record()
+                            .builds()
+                            .cloned()
+                            .collect()
+                    }
+                    Some((Location::Cache(offer), _)) => {
+                        self.index.record(offer)?.builds().cloned().collect()
+                    }
+                    Some((Location::Plan, _)) | None => vec![graph.build(position)],
+                };
                 for build in recorded {
                     builds.entry(build.hash).or_insert(build);
                 }
@@ -169,11 +172,11 @@ impl Planner {
 
     /// Walks down from the roots. A build needs all of its dependencies, and a download only those
     /// that it refers to.
-    fn decide(&self, graph: Graph, mut fresh: Fresh, rebuild_roots: bool) -> Result<Plan> {
+    fn decide(&self, graph: Graph, mut fresh: NewVertices, rebuild_roots: bool) -> Result<Plan> {
         let unneeded = |vertex: &Vertex| Step {
             path: match &vertex.node.external {
                 Some(external) => external.prefix.clone(),
-                None => self.world.store.path_of(&EntryId::from(vertex)),
+                None => self.context.store.path_of(&EntryId::from(vertex)),
             },
             action: Action::Unneeded,
             provisional: fresh.provisional.contains(&vertex.entry_hash()),
@@ -199,17 +202,17 @@ impl Planner {
             } else {
                 self.existing(vertex)?
             };
-            if let (Some((_, edition)), None) = (&existing, &inputs) {
-                step.older_recipe = self.has_older_recipe(&vertex.node, edition)?;
+            if let (Some((_, fingerprint)), None) = (&existing, &inputs) {
+                step.older_recipe = self.has_older_recipe(&vertex.node, fingerprint)?;
             }
             step.action = match (existing, inputs) {
-                _ if vertex.node.external.is_some() => Action::External,
+                (None, _) if vertex.node.external.is_some() => Action::External,
                 (Some((Existing::Installed(entry), _)), _) => {
                     step.path = entry.path().to_owned();
                     Action::Installed
                 }
                 (Some((Existing::Cached(offer), _)), _) => {
-                    let record = self.stock.record(&offer)?;
+                    let record = self.index.record(&offer)?;
                     needed.extend(
                         record
                             .references
@@ -241,23 +244,23 @@ impl Planner {
         })
     }
 
-    /// The vertex as the store or a cache has it, with the edition that it was built from.
+    /// The vertex as the store or a cache has it, with the fingerprint that it was built from.
     fn existing(&self, vertex: &Vertex) -> Result<Option<(Existing, String)>> {
         if vertex.node.external.is_some() {
             return Ok(None);
         }
-        let shelf = self.stock.shelf(&vertex.node.name)?;
-        let Some(item) = shelf.get(vertex.entry_hash()) else {
+        let builds = self.builds_of(&vertex.node.name)?;
+        let Some(found) = builds.get(vertex.entry_hash()) else {
             return Ok(None);
         };
-        let existing = match &item.place {
-            Place::Store { .. } => self.stock.entry(&item.build)?.map(Existing::Installed),
-            Place::Cache(offer) if !self.shunned.contains(&item.build.hash) => {
+        let existing = match &found.location {
+            Location::Store { .. } => self.index.entry(&found.build)?.map(Existing::Installed),
+            Location::Cache(offer) if !self.learnt.excludes_build(found.build.hash) => {
                 Some(Existing::Cached(offer.clone()))
             }
-            Place::Cache(_) | Place::Plan => None,
+            Location::Cache(_) | Location::Plan => None,
         };
-        Ok(existing.map(|existing| (existing, item.edition.clone())))
+        Ok(existing.map(|existing| (existing, found.fingerprint.clone())))
     }
 
     /// The inputs of a vertex that came with its hash, if today's arrive at the same one.

@@ -52,6 +52,9 @@ pub enum Error {
         /// What went wrong.
         error: Box<crate::source::FetchError>,
     },
+    /// A plan with a provisional hash was about to be carried out.
+    #[error("cannot build {0} before every branch beneath it is pinned to a commit")]
+    Unpinned(String),
     /// A recorded graph has a hole.
     #[error(transparent)]
     Graph(#[from] MissingBuild),
@@ -64,7 +67,7 @@ pub enum Error {
     /// The store could not be read.
     #[error(transparent)]
     Store(#[from] hstore_store::Error),
-    /// A cache listed a build, and cannot vouch for it.
+    /// A cache listed a build, and has no valid signed record of it.
     #[error("{error}")]
     Withdrawn {
         /// The build's hash.
@@ -88,6 +91,7 @@ impl Hint for Error {
             Self::Unavailable { .. } => hints!["`--fresh` solves without it"],
             Self::Unpatched { .. } => hints!["`--fresh` builds it again"],
             Self::Pin { error, .. } => error.hints(),
+            Self::Unpinned(_) => Vec::new(),
             Self::Graph(error) => error.hints(),
             Self::Recipe(error) => error.hints(),
             Self::Host(error) => error.hints(),

@@ -7,24 +7,24 @@ use hstore_solver::ExternalOffer;
 use hstore_spec::{External, Node, Spec, Value, Version, VersionSet, Wanted};
 use hstore_store::format::HashInputs;
 
-use super::{Planner, Result};
+use super::{Planning, Result};
 use crate::host::{self, Installation};
 
-impl Planner {
+impl Planning<'_> {
     /// The externals called `name`: those that the settings declare, then those that are found.
     pub(super) fn externals(&self, name: &str) -> Result<Vec<ExternalOffer>> {
         let mut offers: Vec<ExternalOffer> = Vec::new();
-        for declared in &self.world.packages.externals {
+        for declared in &self.context.packages.externals {
             if declared.spec.name.as_deref() == Some(name) {
                 let installation = Installation {
                     spec: declared.spec.clone(),
                     external: declared.external.clone(),
                 };
-                offers.push(offer(self.world.host.complete(installation)?));
+                offers.push(offer(self.context.host.complete(installation)?));
             }
         }
         for found in self
-            .stock
+            .index
             .system
             .iter()
             .filter(|found| found.spec.name.as_deref() == Some(name))

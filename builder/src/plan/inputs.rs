@@ -3,10 +3,10 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use hstore_loader::{Fetch, Git, Patch, Placement, Recipe, Resource, Submodules};
-use hstore_spec::{Graph, Node};
+use hstore_spec::{Graph, Node, Spec};
 use hstore_store::format::HashInputs;
 
-use super::{Code, Error, Inputs, Planner, Result, toolchain::languages};
+use super::{Code, Error, Inputs, Pinning, Planning, Result, toolchain::languages};
 use crate::source::Source;
 
 /// Stands for our `spack.package` and compiler wrapper. Raise it only when correct builds would
@@ -16,7 +16,7 @@ const BUILD_INTERFACE: u32 = 1;
 /// Patches in order, each with the recipe that declares it.
 pub(super) type Patches = Vec<(Arc<Recipe>, Patch)>;
 
-impl Planner {
+impl Planning<'_> {
     /// The inputs of the vertex at `position`, to which its dependents add `foreign` patches.
     pub(super) fn inputs(
         &self,
@@ -49,7 +49,7 @@ impl Planner {
                 .any(|name| name.as_str() == file.as_os_str())
         };
         let mut inputs = Inputs {
-            edition: self.edition(&recipe, node),
+            recipe_fingerprint: self.fingerprint(&recipe, node),
             source: self.code(&recipe, node)?,
             resources,
             patches,
@@ -61,7 +61,7 @@ impl Planner {
                 .filter(is_named)
                 .cloned()
                 .collect(),
-            isolated: (self.world.isolated)(),
+            isolated: (self.context.isolated)(),
             hashed: HashInputs::default(),
             recipe,
         };
@@ -80,14 +80,14 @@ impl Planner {
     }
 
     fn code(&self, recipe: &Recipe, node: &Node) -> Result<Option<Code>> {
-        if let Some(local) = self.options.local_sources.get(&node.name) {
+        if let Some(local) = self.request.local_sources.get(&node.name) {
             return Ok(Some(Code::Local(local.clone())));
         }
         let fetch = match recipe.source_of(node) {
             Fetch::Nothing => return Ok(None),
             Fetch::Git(git) if git.commit.is_none() => {
                 let commit = self
-                    .options
+                    .request
                     .commits
                     .get(&(node.name.clone(), node.version.clone()))
                     .cloned();
@@ -102,21 +102,30 @@ impl Planner {
     }
 
     fn pinned(&self, node: &Node, source: Source) -> Result<Source> {
-        if !self.options.pin_branches {
+        if !self.pins(node) {
             return Ok(source);
         }
-        self.world
+        self.context
             .sources
-            .pin(&source, &*self.world.report_source)
+            .pin(&source, &*self.context.report_source)
             .map_err(|error| Error::Pin {
                 package: Box::new((node.name.clone(), node.version.clone())),
                 error: Box::new(error),
             })
     }
 
+    fn pins(&self, node: &Node) -> bool {
+        let is_requested = |spec: &Spec| spec.name.as_ref() == Some(&node.name);
+        match self.request.pinning {
+            Pinning::Nothing => false,
+            Pinning::Dependencies => !self.specs.iter().any(is_requested),
+            Pinning::Everything => true,
+        }
+    }
+
     /// The base, and a layer for each language that the node takes from a compiler of the host.
     fn layers(&self, graph: &Graph, position: usize) -> Result<BTreeMap<String, String>> {
-        let host = &self.world.host;
+        let host = &self.context.host;
         let mut layers = BTreeMap::from([("base".to_owned(), host.base_digest().to_owned())]);
         for edge in graph[position]
             .deps

@@ -4,29 +4,66 @@
 //! then completes the answer with the toolchain, sources, patches and hashes. Nothing is written.
 
 mod complete;
-mod edition;
+mod context;
 mod error;
+pub mod explain;
 mod externals;
+mod fingerprint;
+mod index;
 mod inputs;
-mod offers;
+mod learnt;
+mod log;
+mod pinned;
 mod planner;
+mod prepare;
+mod provider;
 mod request;
-mod stock;
 mod toolchain;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    borrow::Cow,
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use hstore_loader::{Patch, Recipe, Resource};
-use hstore_spec::{Graph, Name};
+use hstore_solver::Policy;
+use hstore_spec::{Graph, Name, Spec};
 use hstore_store::format::HashInputs;
+use rustc_hash::FxHashMap;
 
 pub use self::{
+    context::PlanContext,
     error::Error,
-    planner::{Options, Planner, Reuse, World},
+    pinned::PinnedPlan,
+    planner::Planner,
+    request::{Pinning, PlanRequest, Reuse},
+};
+use self::{
+    index::{BuildIndex, PackageBuilds},
+    learnt::Learnt,
 };
 use crate::source::{LocalSource, Source};
 
 type Result<T> = std::result::Result<T, Error>;
+
+/// One request while it is being planned. The files of this module each add a stage to it.
+struct Planning<'a> {
+    context: &'a PlanContext,
+    index: &'a BuildIndex,
+    learnt: &'a Learnt,
+    request: &'a PlanRequest,
+    /// The request's specs, with `native`, hashes and files resolved.
+    specs: Vec<Spec>,
+    /// The request's policy, with what those specs add to it.
+    policy: Cow<'a, Policy>,
+    /// For each package, the files that the specs name in its variants.
+    files: BTreeMap<Name, BTreeSet<PathBuf>>,
+    /// The answers of `builds_of`, if the request has planned builds.
+    with_planned: RefCell<FxHashMap<Name, Arc<PackageBuilds>>>,
+}
 
 /// What it takes to realise a request.
 #[derive(Clone)]
@@ -70,10 +107,10 @@ pub enum Action {
 /// All that a build is made from, besides its dependencies and the host.
 #[derive(Clone)]
 pub struct Inputs {
-    /// The recipe.
+    /// The recipe that builds it.
     pub recipe: Arc<Recipe>,
     /// The state of the recipe, which the entry records so that an edit is noticed.
-    pub edition: String,
+    pub recipe_fingerprint: String,
     /// The source, unless the package has none.
     pub source: Option<Code>,
     /// Further sources.

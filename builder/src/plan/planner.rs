@@ -1,108 +1,47 @@
 //! The planner, and the order in which it tries things.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
-    sync::Arc,
-};
+use std::{borrow::Cow, sync::Arc, time::Instant};
 
 use hstore_diagnostic::Diagnostic;
-use hstore_loader::{CORE, Recipe, Recipes};
-use hstore_project::Packages;
+use hstore_loader::{CORE, Recipe};
 use hstore_solver::{Policy, Provider, Refusal};
-use hstore_spec::{Build, EntryHash, Graph, Name, Node, Spec, Version};
-use hstore_store::{
-    Store,
-    cache::{self, Caches},
-    format::EntryId,
-};
+use hstore_spec::{EntryHash, Graph, Name, Node, Spec, Version};
+use hstore_store::{cache, format::EntryId};
+use tracing::{debug, info};
 
-use super::{Error, Note, Plan, Result, offers::Offers, stock::Stock};
-use crate::{
-    host::Host,
-    source::{self, LocalSource, Sources},
+use super::{
+    Error, Note, PinnedPlan, Pinning, Plan, PlanContext, PlanRequest, Planning, Result,
+    index::{BuildIndex, PackageBuilds},
+    learnt::Learnt,
+    provider::SolverProvider,
 };
 
 type Solve<'a> = &'a dyn Fn(&dyn Provider, &Policy, &[Spec]) -> std::result::Result<Graph, Refusal>;
 
-/// What a planner looks at.
-#[derive(Clone)]
-#[expect(missing_docs, reason = "the types say it all")]
-pub struct World {
-    pub recipes: Arc<Recipes>,
-    pub store: Store,
-    pub caches: Arc<Caches>,
-    pub host: Arc<Host>,
-    pub sources: Arc<Sources>,
-    pub packages: Arc<Packages>,
-    /// Whether new builds will be isolated. Finding out starts a process, so it is asked late.
-    pub isolated: Arc<dyn Fn() -> bool + Send + Sync>,
-    /// Hears what happens while sources are looked for.
-    pub report_source: Arc<dyn Fn(source::Event) + Send + Sync>,
-    /// Hears what is wrong with a cache.
-    pub report_cache: Arc<dyn Fn(cache::Event) + Send + Sync>,
-}
-
-/// Which existing builds the solver may choose. Those in [`Policy::keep`] it always may.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Reuse {
-    /// Those that no edit of a recipe has overtaken.
-    #[default]
-    Current,
-    /// All that can run here.
-    Any,
-    /// None. A build that has the very hash that the solve arrives at is still used.
-    Never,
-}
-
-/// How to plan.
-#[derive(Debug, Clone, Default)]
-pub struct Options {
-    /// Which builds may be reused.
-    pub reuse: Reuse,
-    /// Whether to ask repositories for the commits of branches, as building and locking need.
-    pub pin_branches: bool,
-    /// The commits that a lock holds for versions that name a branch or a tag.
-    pub commits: BTreeMap<(Name, Version), String>,
-    /// The packages to build from a tree or archive of the user's own.
-    pub local_sources: BTreeMap<Name, LocalSource>,
-}
-
-/// Makes plans. It remembers what it has read, so use one for each command.
+/// Makes plans. It caches what it reads of the store and the caches, so use one for each command.
 pub struct Planner {
-    /// What the solver is held to.
-    pub policy: Policy,
-    /// How to plan.
-    pub options: Options,
-    pub(super) world: World,
-    pub(super) stock: Stock,
-    /// For each package, the files that requests named in its variants.
-    pub(super) files: BTreeMap<Name, BTreeSet<PathBuf>>,
-    /// Versions whose sources could not be fetched after all.
-    pub(super) unfetchable: BTreeSet<(Name, Version)>,
-    /// Builds that proved unfit.
-    pub(super) shunned: BTreeSet<EntryHash>,
-    /// Whether bundled recipes come before those that shadow them.
-    pub(super) bundled_first: bool,
+    context: PlanContext,
+    index: BuildIndex,
+    learnt: Learnt,
 }
 
 impl Planner {
     /// Reads nothing yet.
-    pub fn new(world: World, policy: Policy, options: Options) -> Self {
+    pub fn new(context: PlanContext) -> Self {
         Self {
-            policy,
-            options,
-            stock: Stock::new(world.clone()),
-            world,
-            files: BTreeMap::new(),
-            unfetchable: BTreeSet::new(),
-            shunned: BTreeSet::new(),
-            bundled_first: false,
+            index: BuildIndex::new(context.clone()),
+            context,
+            learnt: Learnt::default(),
         }
     }
 
+    /// What it looks at.
+    pub fn context(&self) -> &PlanContext {
+        &self.context
+    }
+
     /// Solves `request`, and completes the answer.
-    pub fn plan(&mut self, request: &[Spec]) -> Result<Plan> {
+    pub fn plan(&self, request: &PlanRequest) -> Result<Plan> {
         let plan = self.plan_with(request, &hstore_solver::solve)?;
         let is_built = |name: &&Name| {
             plan.graph
@@ -110,115 +49,177 @@ impl Planner {
                 .iter()
                 .any(|vertex| vertex.node.name == **name && vertex.node.external.is_none())
         };
-        match self
-            .options
-            .local_sources
-            .keys()
-            .find(|name| !is_built(name))
-        {
+        match request.local_sources.keys().find(|name| !is_built(name)) {
             Some(name) => Err(Error::UnusedSource(name.clone())),
             None => Ok(plan),
         }
     }
 
-    /// The same with another way to solve, which may answer only a part of the request.
-    pub fn plan_with(&mut self, request: &[Spec], solve: Solve<'_>) -> Result<Plan> {
-        let request = self.prepare(request)?;
-        let mut plan = loop {
-            match self
-                .solve(&request, solve)
-                .and_then(|graph| self.complete(graph))
-            {
-                Err(Error::Unpatched { hash, .. } | Error::Unavailable { hash, .. })
-                    if self.shunned.insert(hash) => {}
-                Err(Error::Withdrawn { hash, error }) if self.shunned.insert(hash) => {
-                    (self.world.report_cache)(cache::Event::Warning(Diagnostic::of(&error)));
-                }
-                outcome => break outcome?,
-            }
+    /// The same with every branch pinned, so that the plan can be carried out.
+    pub fn plan_pinned(&self, request: &PlanRequest) -> Result<PinnedPlan> {
+        self.plan(&request.with_pinning(Pinning::Everything))?
+            .try_into()
+    }
+
+    /// [`plan`](Self::plan) with another way to solve, which may answer only a part of the request.
+    pub fn plan_with(&self, request: &PlanRequest, solve: Solve<'_>) -> Result<Plan> {
+        self.start(request)?.plan(solve)
+    }
+
+    /// Makes a plan of a graph, with no solve. A vertex with no hash is new. One with a hash is
+    /// external, installed, cached or [planned](PlanRequest::planned), or must be built to that hash.
+    pub fn complete(&self, request: &PlanRequest, graph: Graph) -> Result<Plan> {
+        self.start(request)?.complete(graph)
+    }
+
+    /// A plan for `request`, changed so that its roots are built even if they exist.
+    pub fn rebuild_roots(&self, request: &PlanRequest, plan: Plan) -> Result<Plan> {
+        self.start(request)?.rebuild_roots(plan)
+    }
+
+    /// Calls `work` with what the solver would be given for `request`.
+    pub fn with_solver<T>(
+        &self,
+        request: &PlanRequest,
+        work: impl FnOnce(&dyn Provider, &Policy, &[Spec]) -> T,
+    ) -> Result<T> {
+        self.start(request)?.with_solver(work)
+    }
+
+    /// Leaves a version out of later plans, since its sources cannot be fetched. Returns `false` if
+    /// it was left out already.
+    pub fn exclude_version(&self, name: &str, version: &Version) -> bool {
+        self.learnt.exclude_version(name, version)
+    }
+
+    /// Keeps later plans from reusing a build, since its cache did not deliver it. Returns `false`
+    /// if it was excluded already.
+    pub fn exclude_build(&self, hash: EntryHash) -> bool {
+        self.learnt.exclude_build(hash)
+    }
+
+    /// Reads the store again, since `entry` has gone from it. Returns whether plans counted on it.
+    pub fn forget(&self, entry: &EntryId) -> bool {
+        self.index.forget(entry)
+    }
+
+    fn start<'a>(&'a self, request: &'a PlanRequest) -> Result<Planning<'a>> {
+        let mut planning = Planning {
+            context: &self.context,
+            index: &self.index,
+            learnt: &self.learnt,
+            request,
+            specs: Vec::new(),
+            policy: Cow::Borrowed(&request.policy),
+            files: Default::default(),
+            with_planned: Default::default(),
         };
-        plan.notes.extend(self.notes(&request, &plan.graph)?);
+        planning.prepare()?;
+        Ok(planning)
+    }
+}
+
+impl Planning<'_> {
+    fn plan(&self, solve: Solve<'_>) -> Result<Plan> {
+        let mut plan =
+            loop {
+                match self.solve_and_complete(solve) {
+                    Err(
+                        error @ (Error::Unpatched { hash, .. } | Error::Unavailable { hash, .. }),
+                    ) if self.learnt.exclude_build(hash) => info!("solving again, since {error}"),
+                    Err(Error::Withdrawn { hash, error }) if self.learnt.exclude_build(hash) => {
+                        (self.context.report_cache)(cache::Event::Warning(Diagnostic::of(&error)));
+                    }
+                    outcome => break outcome?,
+                }
+            };
+        plan.notes.extend(self.notes(&plan.graph)?);
+        self.log_decisions(&plan);
         Ok(plan)
     }
 
-    /// Lends what the solver needs to `use_them`. Pass it requests from [`prepare`](Self::prepare).
-    pub fn with_solver<T>(&self, use_them: impl FnOnce(&dyn Provider, &Policy) -> T) -> Result<T> {
-        let offers = Offers::new(self);
-        let outcome = use_them(&offers, &self.policy);
-        offers.finish().map(|()| outcome)
+    fn solve_and_complete(&self, solve: Solve<'_>) -> Result<Plan> {
+        let started = Instant::now();
+        let graph = self.solve(solve);
+        debug!("solving took {:.1?}", started.elapsed());
+        let started = Instant::now();
+        let plan = self.complete(graph?);
+        debug!("hashing and pinning took {:.1?}", started.elapsed());
+        plan
     }
 
-    /// Lets later solves reuse builds that are planned but may not exist yet.
-    pub fn offer(&mut self, builds: impl IntoIterator<Item = Build>) {
-        self.stock.add_planned(builds);
-    }
-
-    /// Takes back every [offer](Self::offer).
-    pub fn withdraw_offers(&mut self) {
-        self.stock = Stock::new(self.world.clone());
-    }
-
-    /// What it looks at.
-    pub fn world(&self) -> &World {
-        &self.world
-    }
-
-    /// Leaves a version out of later plans, since its sources cannot be had. Says whether that is news.
-    pub fn leave_out(&mut self, name: &str, version: &Version) -> bool {
-        self.unfetchable.insert((name.into(), version.clone()))
-    }
-
-    /// Keeps later plans from reusing a build, since its cache did not deliver it. Says whether that is news.
-    pub fn shun(&mut self, hash: EntryHash) -> bool {
-        self.shunned.insert(hash)
-    }
-
-    /// Looks at the store again, since `entry` has gone from it. Says whether it was counted on.
-    pub fn forget(&mut self, entry: &EntryId) -> bool {
-        self.stock.forget(entry)
+    pub(super) fn with_solver<T>(
+        &self,
+        work: impl FnOnce(&dyn Provider, &Policy, &[Spec]) -> T,
+    ) -> Result<T> {
+        let provider = SolverProvider::new(self);
+        let outcome = work(&provider, &self.policy, &self.specs);
+        provider.finish().map(|()| outcome)
     }
 
     /// The bundled recipes are a stack that is known to build from mirrors alone. Once the request
     /// itself needs one of them, or nothing else solves, they are taken together.
-    fn solve(&mut self, request: &[Spec], solve: Solve<'_>) -> Result<Graph> {
-        let attempt = |planner: &Self| {
-            planner.with_solver(|provider, policy| solve(provider, policy, request))
-        };
-        let may_fall_back = self.world.sources.is_mirrors_only() && !self.bundled_first;
-        if may_fall_back {
-            let offers = Offers::new(self);
-            let mut roots = request.iter().filter(|spec| spec.namespace.is_none());
+    fn solve(&self, solve: Solve<'_>) -> Result<Graph> {
+        let learnt = self.learnt;
+        let may_fall_back = || self.context.sources.is_mirrors_only() && !learnt.prefers_bundled();
+        if may_fall_back() {
+            let provider = SolverProvider::new(self);
+            let mut roots = self.specs.iter().filter(|spec| spec.namespace.is_none());
             let falls_back = roots.any(|spec| {
                 spec.name
                     .as_ref()
-                    .is_some_and(|name| offers.falls_back(name))
+                    .is_some_and(|name| provider.falls_back(name))
             });
-            self.bundled_first = offers.finish().map(|()| falls_back)?;
+            provider.finish()?;
+            learnt.prefer_bundled(falls_back);
         }
-        let refusal = match attempt(self)? {
+        let refusal = match self.with_solver(solve)? {
             Ok(graph) => return Ok(graph),
             Err(refusal) => refusal,
         };
-        if may_fall_back && !self.bundled_first && refusal.lacks_source() {
-            self.bundled_first = true;
-            if let Ok(graph) = attempt(self)? {
+        if may_fall_back() && refusal.lacks_source() {
+            info!("a source is not at hand, so the bundled recipes are tried first");
+            learnt.prefer_bundled(true);
+            if let Ok(graph) = self.with_solver(solve)? {
                 return Ok(graph);
             }
-            self.bundled_first = false;
+            learnt.prefer_bundled(false);
         }
         Err(Box::new(refusal).into())
     }
 
-    fn notes(&self, request: &[Spec], graph: &Graph) -> Result<Vec<Note>> {
+    /// The builds of a package that exist, and then those that the request says are planned.
+    pub(super) fn builds_of(&self, name: &str) -> Result<Arc<PackageBuilds>> {
+        if self.request.planned.is_empty() {
+            return self.index.builds_of(name);
+        }
+        if let Some(builds) = self.with_planned.borrow().get(name) {
+            return Ok(Arc::clone(builds));
+        }
+        let mut builds = self.index.builds_of(name)?;
+        let planned = self.request.planned.iter();
+        let planned: Vec<_> = planned
+            .filter(|build| build.node.name == name && build.node.external.is_none())
+            .collect();
+        if !planned.is_empty() {
+            Arc::make_mut(&mut builds).add_planned(&planned);
+        }
+        self.with_planned
+            .borrow_mut()
+            .insert(name.into(), Arc::clone(&builds));
+        Ok(builds)
+    }
+
+    fn notes(&self, graph: &Graph) -> Result<Vec<Note>> {
         let mut notes = Vec::new();
-        let without_fortran = self.without_fortran(request, graph)?;
+        let without_fortran = self.without_fortran(&self.specs, graph)?;
         if !without_fortran.is_empty() {
             notes.push(Note::WithoutFortran(without_fortran));
         }
         for node in graph.roots.iter().map(|&root| &graph[root].node) {
-            if self.bundled_first
+            if self.learnt.prefers_bundled()
                 && node.namespace == CORE
-                && self.world.recipes.shadowed(&node.name)?.is_some()
+                && self.context.recipes.shadowed(&node.name)?.is_some()
             {
                 notes.push(Note::BundledRecipe(node.name.clone()));
             }
@@ -236,7 +237,7 @@ impl Planner {
     /// Today's recipe for a node, which a reused one may no longer have.
     pub(super) fn find_recipe(&self, node: &Node) -> Result<Option<Arc<Recipe>>> {
         match self
-            .world
+            .context
             .recipes
             .get(&format!("{}.{}", node.namespace, node.name))
         {
@@ -248,7 +249,7 @@ impl Planner {
     /// The recipe for a node that is to be built.
     pub(super) fn recipe(&self, node: &Node) -> Result<Arc<Recipe>> {
         let name = format!("{}.{}", node.namespace, node.name);
-        self.world
+        self.context
             .recipes
             .get(&name)?
             .ok_or_else(|| Error::NoRecipe(name.into()))

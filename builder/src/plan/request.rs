@@ -1,86 +1,69 @@
-//! The parts of a request that mean something only on this machine.
+//! What a caller asks of the planner.
 
-use std::path::{Path, PathBuf};
+use std::{collections::BTreeMap, sync::Arc};
 
-use hstore_spec::{Name, Spec, TargetSet, Wanted};
+use hstore_solver::Policy;
+use hstore_spec::{Build, Name, Spec, Version};
 
-use super::{Error, Planner, Result};
+use crate::source::LocalSource;
 
-impl Planner {
-    /// Resolves `target=native`, hashes, and variants that name files.
-    pub fn prepare(&mut self, request: &[Spec]) -> Result<Vec<Spec>> {
-        self.policy.own_source = self.options.local_sources.keys().cloned().collect();
-        let mut request = request.to_vec();
-        request.iter_mut().try_for_each(|spec| self.resolve(spec))?;
-        Ok(request)
-    }
+/// The specs to plan, and every choice about how.
+#[derive(Debug, Clone, Default)]
+pub struct PlanRequest {
+    /// The roots.
+    pub specs: Vec<Spec>,
+    /// The machine, and the preferences and requirements that the solver must respect.
+    pub policy: Policy,
+    /// Which builds may be reused.
+    pub reuse: Reuse,
+    /// Whose branches are resolved to commits.
+    pub pinning: Pinning,
+    /// The commits that a lock holds for versions that name a branch or a tag.
+    pub commits: BTreeMap<(Name, Version), String>,
+    /// The packages to build from a tree or archive of the user's own.
+    pub local_sources: BTreeMap<Name, LocalSource>,
+    /// Builds of earlier plans, which may be reused though they may not exist yet.
+    pub planned: Vec<Arc<Build>>,
+}
 
-    fn resolve(&mut self, spec: &mut Spec) -> Result<()> {
-        if spec.target().and_then(TargetSet::as_single) == Some("native") {
-            spec.arch.get_or_insert_default().target = Some(TargetSet::single(&self.policy.cpu));
+/// Which existing builds the solver may choose. Those in [`Policy::keep`] it always may.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Reuse {
+    /// Those whose recipes, and whose dependencies' recipes, have not been edited since.
+    #[default]
+    Current,
+    /// All that can run here.
+    Any,
+    /// None. A build that has the very hash that the solve arrives at is still used.
+    Never,
+}
+
+/// Whose branches and tags are resolved to commits, which may take the network.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Pinning {
+    /// Nobody's. Hashes above a branch are provisional, so the plan can be shown but not built.
+    #[default]
+    Nothing,
+    /// Everyone's but the roots', for work on the roots that needs none of their sources.
+    Dependencies,
+    /// Everyone's.
+    Everything,
+}
+
+impl PlanRequest {
+    /// The same request for other roots.
+    pub fn with_specs(&self, specs: &[Spec]) -> Self {
+        Self {
+            specs: specs.to_vec(),
+            ..self.clone()
         }
-        self.resolve_hash(spec)?;
-        self.resolve_files(spec)?;
-        spec.deps
-            .iter_mut()
-            .try_for_each(|dep| self.resolve(&mut dep.spec))
     }
 
-    /// A build that is asked for by hash is offered whatever has happened to its recipe.
-    fn resolve_hash(&mut self, spec: &mut Spec) -> Result<()> {
-        let Some(start) = spec.hash.clone() else {
-            return Ok(());
-        };
-        let mut entries = self.world.store.find(&start)?;
-        entries.retain(|entry| {
-            spec.name
-                .as_ref()
-                .is_none_or(|name| *name == entry.node().name)
-        });
-        match entries.as_slice() {
-            // With a name, the solver can still find it in a cache.
-            [] if spec.name.is_some() => Ok(()),
-            [] => Err(Error::UnknownHash(start)),
-            [entry] => {
-                spec.name = Some(entry.node().name.clone());
-                self.policy
-                    .keep
-                    .extend(entry.record().builds().map(|build| build.hash));
-                Ok(())
-            }
-            _ => Err(Error::AmbiguousHash {
-                start,
-                entries: entries.iter().map(ToString::to_string).collect(),
-            }),
+    /// The same request with other pinning.
+    pub fn with_pinning(&self, pinning: Pinning) -> Self {
+        Self {
+            pinning,
+            ..self.clone()
         }
-    }
-
-    /// Only a request can make a host file an input. A recipe's default never does.
-    fn resolve_files(&mut self, spec: &mut Spec) -> Result<()> {
-        let Some(name) = spec.name.clone() else {
-            return Ok(());
-        };
-        for variant in &mut spec.variants {
-            if let Wanted::AtLeast(values) | Wanted::Exactly(values) = &mut variant.wanted
-                && let [value] = values.as_mut_slice()
-                && Path::new(value).is_file()
-                && self.is_free_form(&name, &variant.name, value)
-            {
-                let file: PathBuf = std::path::absolute(&value)?.components().collect();
-                *value = file.to_string_lossy().into();
-                self.files.entry(name.clone()).or_default().insert(file);
-            }
-        }
-        Ok(())
-    }
-
-    /// A recipe that does not load is the solver's to report.
-    fn is_free_form(&self, package: &str, variant: &Name, value: &Name) -> bool {
-        let rules = self.world.recipes.rules(package).ok().flatten();
-        rules.iter().flat_map(|rules| &rules.variants).any(|rule| {
-            rule.name == *variant
-                && rule.open
-                && rule.values.iter().all(|listed| listed.value != *value)
-        })
     }
 }

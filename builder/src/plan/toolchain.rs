@@ -5,7 +5,7 @@
 use hstore_loader::CORE;
 use hstore_spec::{DepTypes, Edge, Graph, LANGUAGES, Name, Node, Spec, Value, Vertex, target};
 
-use super::{Error, Planner, Result, externals};
+use super::{Error, Planning, Result, externals};
 
 const LIBC: &str = "glibc";
 const RUNTIME: &str = "gcc-runtime";
@@ -19,7 +19,7 @@ pub(super) fn languages(edge: &Edge) -> Vec<Name> {
         .collect()
 }
 
-impl Planner {
+impl Planning<'_> {
     /// Links each new node that has a compiler to libc, and to gcc's libraries if gcc compiles it.
     pub(super) fn add_toolchain(&self, graph: &mut Graph) -> Result<()> {
         let solved = graph.nodes.len();
@@ -129,13 +129,13 @@ impl Planner {
         let compiles =
             |external: &hstore_spec::External| external.compilers.contains_key("fortran");
         let declared = self
-            .world
+            .context
             .packages
             .externals
             .iter()
             .map(|declared| &declared.external);
         if declared
-            .chain(self.stock.system.iter().map(|found| &found.external))
+            .chain(self.index.system.iter().map(|found| &found.external))
             .any(compiles)
         {
             return Ok(Vec::new());

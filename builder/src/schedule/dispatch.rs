@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use hstore_spec::DepTypes;
 use hstore_store::EntryId;
 use hstore_store::disk::Lock;
+use tracing::debug;
 
 use super::fetch::TRANSFERS;
 use super::queue::{Needs, Queue};
@@ -43,7 +44,7 @@ pub(super) struct Dispatch<'a> {
     announced: BTreeSet<usize>,
     failures: Vec<Report>,
     /// What ends the run even when it is to keep going.
-    error: Option<Error>,
+    errors: Vec<Error>,
 }
 
 impl<'a> Dispatch<'a> {
@@ -68,7 +69,7 @@ impl<'a> Dispatch<'a> {
             parked: Vec::new(),
             announced: BTreeSet::new(),
             failures: Vec::new(),
-            error: None,
+            errors: Vec::new(),
         };
         for failure in unfetched {
             dispatch.fail(failure.position, Failure::outside(&failure.error));
@@ -97,18 +98,18 @@ impl<'a> Dispatch<'a> {
                 }
             }
         });
-        match self.error {
-            _ if self.scheduler.stop.is_requested() => Err(Error::Stopped),
-            _ if !self.failures.is_empty() => {
-                let left = self.queue.unfinished() - self.failures.len();
-                Err(Error::Failed {
-                    failures: self.failures,
-                    left,
-                })
-            }
-            Some(error) => Err(error),
-            None => Ok(()),
+        if self.scheduler.stop.is_requested() {
+            return Err(Error::Stopped);
         }
+        if self.failures.is_empty() && self.errors.len() <= 1 {
+            return self.errors.pop().map_or(Ok(()), Err);
+        }
+        let failed = self.failures.len() + self.errors.len();
+        Err(Error::Failed {
+            left: self.queue.unfinished().saturating_sub(failed),
+            failures: self.failures,
+            others: self.errors,
+        })
     }
 
     /// Running builds are left to finish, so that their work is not lost.
@@ -116,7 +117,7 @@ impl<'a> Dispatch<'a> {
         let Scheduler {
             stop, keep_going, ..
         } = self.scheduler;
-        stop.is_requested() || self.error.is_some() || !(*keep_going || self.failures.is_empty())
+        stop.is_requested() || !self.errors.is_empty() || !(*keep_going || self.failures.is_empty())
     }
 
     fn start_ready<'scope>(&mut self, scope: &'scope Scope<'scope, 'a>, sender: &Sender<Finished>) {
@@ -157,8 +158,16 @@ impl<'a> Dispatch<'a> {
         let (scheduler, plan) = (self.scheduler, self.plan);
         let layout = self.layouts.get(&position).cloned().unwrap_or_default();
         let work = move || {
+            let started = Instant::now();
             let outcome = catch_unwind(AssertUnwindSafe(|| scheduler.make(plan, position, layout)));
-            // Nobody listens only after a panic.
+            if !matches!(outcome, Ok(Ok(Outcome::Taken))) {
+                debug!(
+                    "{} took {:.1?}",
+                    plan.graph[position].node,
+                    started.elapsed()
+                );
+            }
+            // The receiver is gone only if the dispatching thread has panicked.
             let _ = sender.send((position, outcome));
         };
         if let Err(error) = thread::Builder::new().spawn_scoped(scope, work) {
@@ -198,11 +207,11 @@ impl<'a> Dispatch<'a> {
             Ok(Outcome::Failed(failure)) => self.fail(position, failure),
             Err(error) => {
                 report(position, Event::Withdrawn);
-                self.error.get_or_insert(error);
+                self.errors.push(error);
             }
         }
         if let Err(error) = released {
-            self.error.get_or_insert(error.into());
+            self.errors.push(error.into());
         }
     }
 
@@ -249,8 +258,10 @@ impl Scheduler<'_> {
             return Ok(Outcome::Made(Event::Appeared));
         }
         let report = |event| (self.report)(position, event);
+        if lock.is_none() {
+            return Ok(Outcome::Taken);
+        }
         match &plan.steps[position].action {
-            _ if lock.is_none() => Ok(Outcome::Taken),
             Action::Substitute(offer) => {
                 report(Event::Substituting(offer.cache().into()));
                 match self.caches.substitute(self.lease, offer, self.report_cache) {
@@ -267,7 +278,7 @@ impl Scheduler<'_> {
                     .map_err(|error| Failure::outside(&error));
                 let built = job.and_then(|job| {
                     self.executor
-                        .run(&job, &|news| report(Event::Progress(news)))
+                        .run(&job, &|progress| report(Event::Progress(progress)))
                 });
                 Ok(built.map_or_else(Outcome::Failed, |_| Outcome::Made(Event::Built)))
             }

@@ -9,7 +9,7 @@ use hstore_store::{EntryId, cache};
 use crate::build::{self, Report};
 use crate::source::FetchError;
 
-/// Why a plan was not carried out. After the first three, another plan may do.
+/// Why a plan was not carried out.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// These sources could not be fetched, and no build has started.
@@ -28,11 +28,13 @@ pub enum Error {
     /// An entry that the plan counted on has been collected since.
     #[error("{0} was removed from the store just now")]
     Vanished(EntryId),
-    /// Builds failed.
-    #[error("{}", lines(.failures))]
+    /// Builds failed, or several things went wrong at once.
+    #[error("{}", [lines(.failures), lines(.others)].join("\n").trim())]
     Failed {
-        /// Each failure.
+        /// Each build that failed.
         failures: Vec<Report>,
+        /// Each error that is no build's, such as a download that failed meanwhile.
+        others: Vec<Error>,
         /// How many other nodes were not made.
         left: usize,
     },
@@ -59,7 +61,12 @@ impl Hint for Error {
                 .collect(),
             Self::Substitute { source, .. } => source.hints(),
             Self::Vanished(_) => hints!["run the command again"],
-            Self::Failed { failures, .. } => failures.iter().flat_map(Hint::hints).collect(),
+            Self::Failed {
+                failures, others, ..
+            } => {
+                let builds = failures.iter().flat_map(Hint::hints);
+                builds.chain(others.iter().flat_map(Hint::hints)).collect()
+            }
             Self::Job(error) => error.hints(),
             Self::Store(error) => error.hints(),
             Self::Io(error) => error.hints(),
@@ -78,14 +85,27 @@ pub struct FetchFailure {
     pub error: FetchError,
 }
 
-impl FetchFailure {
-    /// Whether a plan that keeps to the sources at hand might do.
+impl Error {
+    /// Whether a plan that avoids what failed might succeed.
     pub fn invites_another_plan(&self) -> bool {
-        matches!(
-            self.error,
-            FetchError::Unreachable { .. } | FetchError::Undelivered { .. }
-        )
+        match self {
+            Self::Fetch(failures) => failures.iter().all(|each| is_avoidable(&each.error)),
+            Self::Substitute { source, .. } => source.is_refusal(),
+            Self::Vanished(_) => true,
+            Self::Failed {
+                failures, others, ..
+            } => failures.is_empty() && others.iter().all(Self::invites_another_plan),
+            Self::Stopped | Self::Job(_) | Self::Store(_) | Self::Io(_) => false,
+        }
     }
+}
+
+/// Whether a plan that keeps to the sources at hand might get around this.
+pub fn is_avoidable(error: &FetchError) -> bool {
+    matches!(
+        error,
+        FetchError::Unreachable { .. } | FetchError::Undelivered { .. }
+    )
 }
 
 fn lines(errors: &[impl Display]) -> String {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::build::{Failure, Job, Phase, Workshop};
 
-/// News of one job.
+/// How far one job has come.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Progress {

@@ -11,14 +11,17 @@ mod fetch;
 mod queue;
 pub mod slurm;
 
+use std::time::Instant;
+
 use hstore_store::cache::{self, Caches};
 use hstore_store::{Entry, EntryId, Lease};
+use tracing::debug;
 
 use self::dispatch::Dispatch;
-pub use self::error::{Error, FetchFailure};
+pub use self::error::{Error, FetchFailure, is_avoidable};
 pub use self::executor::{Executor, NoBuilds, Progress};
 use crate::build::{Job, Stop, Supplies};
-use crate::plan::{Action, Plan, Step};
+use crate::plan::{Action, PinnedPlan, Step};
 use crate::source::{self, Sources};
 
 /// What happens to a node.
@@ -28,7 +31,7 @@ pub enum Event {
     Waiting(Option<String>),
     /// It is being taken from this cache.
     Substituting(String),
-    /// Its build has news.
+    /// Its build has advanced.
     Progress(Progress),
     /// It has been taken from a cache.
     Substituted,
@@ -38,11 +41,11 @@ pub enum Event {
     Appeared,
     /// It could not be made. The error comes when all work has ended.
     Failed,
-    /// It was given up before it had a chance.
+    /// It was cancelled, or its cache did not deliver it.
     Withdrawn,
 }
 
-/// All that carries plans out.
+/// Carries plans out with one executor.
 pub struct Scheduler<'a> {
     /// Holds every entry of the plan.
     pub lease: &'a Lease,
@@ -58,29 +61,25 @@ pub struct Scheduler<'a> {
     pub stop: &'a Stop,
     /// Whether a failure leaves the nodes that do not need it to go on.
     pub keep_going: bool,
-    /// Hears of each node, by its position in the plan.
+    /// Receives the events of each node, by its position in the plan.
     pub report: &'a (dyn Fn(usize, Event) + Sync),
-    /// Hears of downloads.
+    /// Receives the events of downloads.
     pub report_source: source::Report<'a>,
-    /// Hears of caches.
+    /// Receives the events of caches.
     pub report_cache: cache::Report<'a>,
 }
 
 /// Keeps all of a plan from collection, and returns the positions that are still to be made.
 ///
 /// A plan with nothing to make is left to [`roots`], which spares reading every record twice.
-pub fn hold(plan: &Plan, lease: &Lease) -> Result<Vec<usize>, Error> {
+pub fn hold(plan: &PinnedPlan, lease: &Lease) -> Result<Vec<usize>, Error> {
     let is_work = |step: &Step| matches!(step.action, Action::Build(_) | Action::Substitute(_));
     if !plan.steps.iter().any(is_work) {
         return Ok(Vec::new());
     }
-    let is_stored = |&position: &usize| {
-        !matches!(
-            plan.steps[position].action,
-            Action::External | Action::Unneeded
-        )
-    };
-    let positions: Vec<usize> = (0..plan.steps.len()).filter(is_stored).collect();
+    let positions: Vec<usize> = (0..plan.steps.len())
+        .filter(|&position| is_stored(&plan.steps[position]))
+        .collect();
     let ids: Vec<EntryId> = positions
         .iter()
         .map(|&position| (&plan.graph[position]).into())
@@ -99,27 +98,33 @@ pub fn hold(plan: &Plan, lease: &Lease) -> Result<Vec<usize>, Error> {
 }
 
 /// Holds and returns the entries of a realised plan's roots, but for those that are externals.
-pub fn roots(plan: &Plan, lease: &Lease) -> Result<Vec<Entry>, Error> {
-    let roots = plan.graph.roots.iter().map(|&root| &plan.graph[root]);
+pub fn roots(plan: &PinnedPlan, lease: &Lease) -> Result<Vec<Entry>, Error> {
+    let roots = plan.graph.roots.iter();
     let ids: Vec<EntryId> = roots
-        .filter(|root| root.node.external.is_none())
-        .map(Into::into)
+        .filter(|&&root| is_stored(&plan.steps[root]))
+        .map(|&root| (&plan.graph[root]).into())
         .collect();
     let held = lease.hold_all(&ids)?.into_iter().zip(ids);
     held.map(|(entry, id)| entry.ok_or(Error::Vanished(id)))
         .collect()
 }
 
+fn is_stored(step: &Step) -> bool {
+    !matches!(step.action, Action::External | Action::Unneeded)
+}
+
 impl Scheduler<'_> {
     /// Makes the nodes at `missing`, which [`hold`] gave.
-    pub fn realise(&self, plan: &Plan, missing: &[usize]) -> Result<(), Error> {
+    pub fn realise(&self, plan: &PinnedPlan, missing: &[usize]) -> Result<(), Error> {
+        let started = Instant::now();
         let (layouts, unfetched) = self.fetch_all(plan, missing);
+        debug!("fetching sources took {:.1?}", started.elapsed());
         if self.stop.is_requested() {
             return Err(Error::Stopped);
         }
         if unfetched
             .iter()
-            .any(|failure| !self.keep_going || failure.invites_another_plan())
+            .any(|failure| !self.keep_going || is_avoidable(&failure.error))
         {
             return Err(Error::Fetch(unfetched));
         }
@@ -127,7 +132,7 @@ impl Scheduler<'_> {
     }
 
     /// Fetches the sources of the build at `position`, and returns its job.
-    pub fn job(&self, plan: &Plan, position: usize) -> Result<Option<Job>, Error> {
+    pub fn job(&self, plan: &PinnedPlan, position: usize) -> Result<Option<Job>, Error> {
         let (mut layouts, unfetched) = self.fetch_all(plan, &[position]);
         match (&plan.steps[position].action, layouts.remove(&position)) {
             (Action::Build(inputs), Some(layout)) => Ok(Some(Job::new(

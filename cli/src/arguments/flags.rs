@@ -3,9 +3,10 @@
 use std::{num::NonZeroU16, path::PathBuf};
 
 use clap::{Args, ValueEnum};
+use hstore_builder::plan::Reuse;
+use hstore_config::expand_tilde;
+use hstore_ops::{plan::SolveOptions, realise::BuildOptions, remotes::AccessOptions};
 use hstore_spec::Name;
-
-use crate::settings::expand_tilde;
 
 /// The flags of every command that solves.
 #[derive(Args, Clone, Default)]
@@ -23,6 +24,21 @@ pub(crate) struct SolveFlags {
     /// Build NAME from a local tree or archive, which is hashed as an input
     #[arg(long = "source", value_name = "NAME=PATH", value_parser = name_and_path)]
     pub(crate) sources: Vec<(Name, PathBuf)>,
+}
+
+impl SolveFlags {
+    pub(crate) fn options(self) -> SolveOptions {
+        let reuse = match (self.fresh, self.reuse_any) {
+            (true, _) => Reuse::Never,
+            (_, true) => Reuse::Any,
+            _ => Reuse::Current,
+        };
+        SolveOptions {
+            reuse,
+            allow_deprecated: self.allow_deprecated,
+            sources: self.sources,
+        }
+    }
 }
 
 fn name_and_path(text: &str) -> Result<(Name, PathBuf), &'static str> {
@@ -55,6 +71,21 @@ pub(crate) struct BuildFlags {
     pub(crate) executor: Option<Executor>,
 }
 
+impl BuildFlags {
+    pub(crate) fn options(self) -> BuildOptions {
+        BuildOptions {
+            jobs: self.jobs,
+            keep_going: self.keep_going,
+            keep_failed: self.keep_failed,
+            no_build: self.no_build,
+            executor: self.executor.map(|executor| match executor {
+                Executor::Local => hstore_config::Executor::Local,
+                Executor::Slurm => hstore_config::Executor::Slurm,
+            }),
+        }
+    }
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Executor {
     /// On this machine
@@ -69,4 +100,33 @@ pub(crate) struct ProfileFlag {
     /// The profile, or a project's file or folder [default: default]
     #[arg(short, long = "profile", value_name = "NAME", global = true)]
     pub(crate) profile: Option<String>,
+}
+
+/// How to get in, on the command line.
+#[derive(Args)]
+#[command(next_help_heading = "Access")]
+pub(crate) struct AccessFlags {
+    /// The variable that holds a bearer token for a web server
+    #[arg(long, value_name = "NAME")]
+    token_variable: Option<String>,
+    /// The address of an S3 service other than Amazon's
+    #[arg(long, value_name = "URL")]
+    endpoint: Option<String>,
+    /// The S3 region
+    #[arg(long)]
+    region: Option<String>,
+    /// The section of the AWS files that holds the credentials
+    #[arg(long, value_name = "NAME")]
+    aws_profile: Option<String>,
+}
+
+impl AccessFlags {
+    pub(crate) fn options(self) -> AccessOptions {
+        AccessOptions {
+            token_variable: self.token_variable,
+            endpoint: self.endpoint,
+            region: self.region,
+            aws_profile: self.aws_profile,
+        }
+    }
 }

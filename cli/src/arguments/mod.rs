@@ -1,28 +1,17 @@
-//! The command line's top level, and the flags that every command takes.
+//! Reading the command line, and the flags that every command takes.
 
-pub(crate) mod completion;
 mod flags;
 mod pasted;
 mod specs;
 
 use std::{ffi::OsString, path::PathBuf};
 
-use clap::{Args, Parser, builder::PossibleValuesParser};
+use clap::{ArgAction, Args, Parser, builder::PossibleValuesParser};
 use hstore_builder::sandbox::Tier;
+use hstore_config::Overrides;
 
-pub(crate) use self::flags::{BuildFlags, Executor, ProfileFlag, SolveFlags};
+pub(crate) use self::flags::{AccessFlags, BuildFlags, ProfileFlag, SolveFlags};
 pub(crate) use self::specs::{parse_queries, parse_specs};
-use crate::commands::Command;
-
-/// Spack's recipes, Nix's guarantees, no root and no daemon.
-#[derive(Parser)]
-#[command(name = "hstore", version, max_term_width = 100)]
-pub(crate) struct Cli {
-    #[command(subcommand)]
-    pub(crate) command: Command,
-    #[command(flatten)]
-    pub(crate) global: GlobalFlags,
-}
 
 /// Flags that decide how the store, recipes, sources and sandbox are opened.
 #[derive(Args, Clone, Default)]
@@ -43,31 +32,40 @@ pub(crate) struct GlobalFlags {
     /// Print only results, warnings and errors
     #[arg(short, long, global = true, conflicts_with = "verbose")]
     pub(crate) quiet: bool,
-    /// Print more about what is being done
-    #[arg(short, long, global = true)]
-    pub(crate) verbose: bool,
+    /// Log decisions and the output of builds; twice, also requests, programs and times
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    pub(crate) verbose: u8,
 }
 
-impl Cli {
-    /// Parses the process's arguments, or exits with help or a usage error.
-    pub(crate) fn from_process() -> Self {
-        let typed = pasted::mend(std::env::args_os().collect());
-        let ours = typed
-            .iter()
-            .position(|argument| argument == "--")
-            .unwrap_or(typed.len());
-        if !typed[..ours]
-            .iter()
-            .any(|argument| as_switch(argument).is_some())
-        {
-            return Self::parse_from(typed);
+impl GlobalFlags {
+    pub(crate) fn overrides(self) -> Overrides {
+        Overrides {
+            mirrors_only: self.mirrors_only,
+            offline: self.offline,
+            recipe_files: self.recipes,
+            sandbox: self.sandbox,
         }
-        let mut rewritten = typed.clone();
-        for argument in &mut rewritten[..ours] {
-            *argument = as_switch(argument).unwrap_or_else(|| argument.clone());
-        }
-        Self::try_parse_from(rewritten).unwrap_or_else(|_| Self::parse_from(typed))
     }
+}
+
+/// Parses the process's arguments, or exits with help or a usage error.
+pub(crate) fn parse_process<T: Parser>() -> T {
+    let typed = pasted::mend(std::env::args_os().collect());
+    let ours = typed
+        .iter()
+        .position(|argument| argument == "--")
+        .unwrap_or(typed.len());
+    if !typed[..ours]
+        .iter()
+        .any(|argument| as_switch(argument).is_some())
+    {
+        return T::parse_from(typed);
+    }
+    let mut rewritten = typed.clone();
+    for argument in &mut rewritten[..ours] {
+        *argument = as_switch(argument).unwrap_or_else(|| argument.clone());
+    }
+    T::try_parse_from(rewritten).unwrap_or_else(|_| T::parse_from(typed))
 }
 
 fn tiers() -> PossibleValuesParser {
@@ -80,6 +78,8 @@ fn as_switch(argument: &OsString) -> Option<OsString> {
     let is_jobs = name
         .strip_prefix('j')
         .is_some_and(|count| count.parse::<u32>().is_ok());
-    let is_switch = name.len() > 1 && name.starts_with(char::is_alphanumeric) && !is_jobs;
+    let is_verbosity = name.chars().all(|letter| letter == 'v');
+    let is_switch =
+        name.len() > 1 && name.starts_with(char::is_alphanumeric) && !is_jobs && !is_verbosity;
     is_switch.then(|| format!("~{name}").into())
 }

@@ -1,9 +1,8 @@
 //! Specs as they are typed.
 
 use hstore_diagnostic::{Diagnostic, Result, bail, diagnostic};
+use hstore_ops::Usage;
 use hstore_spec::{Spec, join_arguments, parse_request};
-
-use crate::failure::Usage;
 
 /// The specs in a command's arguments. Each names a package or a hash.
 pub(crate) fn parse_specs(words: &[String]) -> Result<Vec<Spec>> {

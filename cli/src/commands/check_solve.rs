@@ -2,10 +2,12 @@
 
 use clap::Args;
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::plan::{planner, request};
 use serde::Serialize;
 
 use crate::arguments::{SolveFlags, parse_specs};
-use crate::context::Context;
+use crate::ui::Ui;
 
 #[derive(Args)]
 pub(crate) struct CheckSolve {
@@ -24,24 +26,25 @@ enum Verdict {
 }
 
 impl CheckSolve {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let mut planner = context.planner(&self.solve)?;
-        let request = planner.prepare(&parse_specs(&self.specs)?)?;
-        let verdict = planner.with_solver(|provider, policy| {
-            match hstore_solver::solve(provider, policy, &request) {
-                Ok(graph) => match hstore_solver::check(provider, policy, &request, &graph) {
-                    Ok(()) => Verdict::Valid {
-                        nodes: graph.nodes.len(),
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let options = self.solve.options();
+        let request = request(session, &parse_specs(&self.specs)?, &options)?;
+        let verdict =
+            planner(session, &options)?.with_solver(&request, |provider, policy, specs| {
+                match hstore_solver::solve(provider, policy, specs) {
+                    Ok(graph) => match hstore_solver::check(provider, policy, specs, &graph) {
+                        Ok(()) => Verdict::Valid {
+                            nodes: graph.nodes.len(),
+                        },
+                        Err(violation) => Verdict::Invalid {
+                            violation: violation.to_string(),
+                        },
                     },
-                    Err(violation) => Verdict::Invalid {
-                        violation: violation.to_string(),
+                    Err(refusal) => Verdict::Refused {
+                        reasons: refusal.reasons.iter().map(ToString::to_string).collect(),
                     },
-                },
-                Err(refusal) => Verdict::Refused {
-                    reasons: refusal.reasons.iter().map(ToString::to_string).collect(),
-                },
-            }
-        })?;
-        context.ui.json(&verdict)
+                }
+            })?;
+        ui.json(&verdict)
     }
 }

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use clap::{Args, Subcommand};
-use hstore_diagnostic::{Context as _, Error, Result, bail, diagnostic, ensure};
+use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::settings::{self, Setting};
 use serde::Serialize;
 use toml::Value;
 
-use crate::context::Context;
-use crate::failure::{self, Usage};
-use crate::settings::{KEYS, Key, Kind};
+use crate::ui::Ui;
 
 #[derive(Args)]
 pub(crate) struct Config {
@@ -47,7 +47,7 @@ enum Action {
 }
 
 #[derive(Serialize)]
-struct Setting {
+struct SettingJson {
     key: String,
     value: Value,
     origin: String,
@@ -59,141 +59,57 @@ struct PathJson<'a> {
 }
 
 impl Config {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         match self.action.as_ref().unwrap_or(&Action::List) {
-            Action::List => self.list(context),
-            Action::Get { key } => self.print(context, get(context, key)?),
-            Action::Set { key, value } => set(context, key, value),
-            Action::Unset { key } => {
-                let file = context.settings.home_file().display();
-                ensure!(
-                    context.settings.unset(&split(key)?.1)?,
-                    "`{key}` is not set in {file}",
-                    hint = "`hstore config list` shows where each setting comes from"
-                );
-                Ok(())
-            }
+            Action::List => self.list(session, ui),
+            Action::Get { key } => self.print(ui, settings::get(session, key)?.into()),
+            Action::Set { key, value } => settings::set(session, key, value),
+            Action::Unset { key } => settings::unset(session, key),
             Action::Path => {
-                let path = context.settings.home_file();
+                let path = session.config.settings.home_file();
                 if self.json {
-                    context.ui.json(&PathJson { path })
+                    ui.json(&PathJson { path })
                 } else {
-                    context.ui.line(path.display())
+                    ui.line(path.display())
                 }
             }
         }
     }
 
-    fn list(&self, context: &Context) -> Result<()> {
-        let mut settings = Vec::new();
-        for key in KEYS {
-            if let Some(value) = context.settings.value(key.name) {
-                flatten(context, &[key.name], &value, &mut settings);
-            }
-        }
+    fn list(&self, session: &Session, ui: &Ui) -> Result<()> {
+        let settings: Vec<SettingJson> = settings::list(session)
+            .into_iter()
+            .map(Into::into)
+            .collect();
         if self.json {
-            return context.ui.json(&settings);
+            return ui.json(&settings);
         }
         if settings.is_empty() {
-            context
-                .ui
-                .note("every setting has its default; `hstore config set KEY VALUE` changes one");
+            ui.note("every setting has its default; `hstore config set KEY VALUE` changes one");
         }
-        let row = |setting: Setting| {
+        let row = |setting: SettingJson| {
             [
                 format!("{} = {}", setting.key, setting.value),
                 format!("# {}", setting.origin),
             ]
         };
-        context.ui.table(settings.into_iter().map(row))
+        ui.table(settings.into_iter().map(row))
     }
 
-    fn print(&self, context: &Context, setting: Setting) -> Result<()> {
+    fn print(&self, ui: &Ui, setting: SettingJson) -> Result<()> {
         if self.json {
-            return context.ui.json(&setting);
+            return ui.json(&setting);
         }
         match setting.value {
-            Value::String(text) => context.ui.line(text),
-            Value::Table(table) => context.ui.write(table.to_string().as_bytes()),
-            value => context.ui.line(value),
+            Value::String(text) => ui.line(text),
+            Value::Table(table) => ui.write(table.to_string().as_bytes()),
+            value => ui.line(value),
         }
     }
 }
 
-fn flatten(context: &Context, path: &[&str], value: &Value, settings: &mut Vec<Setting>) {
-    if let Value::Table(table) = value {
-        for (name, value) in table {
-            flatten(context, &[path, &[name.as_str()]].concat(), value, settings);
-        }
-    } else if let Some(layer) = context.settings.layer_of(path) {
-        settings.push(Setting {
-            key: path.join("."),
-            value: value.clone(),
-            origin: layer.origin.clone(),
-        });
+impl From<Setting> for SettingJson {
+    fn from(Setting { key, value, origin }: Setting) -> Self {
+        Self { key, value, origin }
     }
-}
-
-/// The top-level setting that `dotted` starts with, and all its parts.
-fn split(dotted: &str) -> Result<(&'static Key, Vec<&str>)> {
-    let path: Vec<_> = dotted.split('.').collect();
-    let key = Key::find(path[0]).map_err(|error| Usage(error.flatten()))?;
-    if path.contains(&"") || (path.len() > 1 && key.kind != Kind::Table) {
-        bail!(Usage(diagnostic!(
-            "there is no setting `{dotted}`",
-            hint = "did you mean `{}`?",
-            key.name
-        )));
-    }
-    Ok((key, path))
-}
-
-fn get(context: &Context, dotted: &str) -> Result<Setting> {
-    let (key, path) = split(dotted)?;
-    let top = context.settings.value(key.name);
-    let value = top.and_then(|top| {
-        path[1..]
-            .iter()
-            .try_fold(&top, |value, part| value.get(part))
-            .cloned()
-    });
-    let (value, layer) = value
-        .zip(context.settings.layer_of(&path))
-        .with_context(|| {
-            diagnostic!(
-                "`{dotted}` is not set",
-                hint = "set it with `hstore config set {dotted} VALUE`"
-            )
-        })?;
-    Ok(Setting {
-        key: dotted.to_owned(),
-        value,
-        origin: layer.origin.clone(),
-    })
-}
-
-fn set(context: &Context, dotted: &str, text: &str) -> Result<()> {
-    let (key, path) = split(dotted)?;
-    let value: toml_edit::Value = match key.kind {
-        // A version such as 1.10 or 2018-12-19 must not turn into a number or a date.
-        Kind::Table => match text.parse() {
-            Ok(toml_edit::Value::Float(_) | toml_edit::Value::Datetime(_)) | Err(_) => text.into(),
-            Ok(value) => value,
-        },
-        Kind::Path if !text.starts_with('~') => {
-            std::path::absolute(text)?.to_string_lossy().as_ref().into()
-        }
-        _ => key
-            .parse(text)
-            .map_err(|error| Usage(error.flatten()))?
-            .to_string()
-            .parse()
-            .map_err(Error::foreign)?,
-    };
-    context.settings.set(&path, value)?;
-    // A table is filled in key by key, so a fault may be only for now.
-    if let Err(error) = context.reloaded()?.check_setting(key.name) {
-        failure::warn(&context.ui, &error);
-    }
-    Ok(())
 }

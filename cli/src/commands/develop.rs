@@ -1,39 +1,17 @@
 //! `hstore develop`.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
-use hstore_builder::build::{self, Supplies, Workbench};
-use hstore_builder::source::LocalSource;
-use hstore_diagnostic::{Error, Result, ensure};
+use hstore_config::variable;
+use hstore_diagnostic::{Result, ensure};
+use hstore_ops::develop;
+use hstore_ops::{Session, Usage};
 
 use crate::arguments::{BuildFlags, SolveFlags, parse_specs};
-use crate::child::attend;
-use crate::context::Context;
-use crate::failure::Usage;
-use crate::settings::variable;
-
-/// The user's own search paths and flags, which the recipe's build would not have.
-const INTERFERING: &[&str] = &[
-    "CFLAGS",
-    "CMAKE_PREFIX_PATH",
-    "CPATH",
-    "CPLUS_INCLUDE_PATH",
-    "CPPFLAGS",
-    "CXXFLAGS",
-    "C_INCLUDE_PATH",
-    "FCFLAGS",
-    "FFLAGS",
-    "LDFLAGS",
-    "LD_LIBRARY_PATH",
-    "LD_RUN_PATH",
-    "LIBRARY_PATH",
-    "LIBS",
-    "PKG_CONFIG_PATH",
-    "PYTHONHOME",
-    "PYTHONPATH",
-];
+use crate::child::run_child;
+use crate::ui::Ui;
 
 #[derive(clap::Args)]
 pub(crate) struct Develop {
@@ -53,78 +31,27 @@ pub(crate) struct Develop {
 }
 
 impl Develop {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let prefix = std::path::absolute(&self.prefix)?;
-        let workbench = self.prepare(context, &prefix)?;
-        let mut words = self.command.iter().cloned();
-        let mut command = Command::new(
-            words
-                .next()
-                .or_else(|| variable("SHELL"))
-                .unwrap_or_else(|| "/bin/sh".into()),
-        );
-        command.args(words);
-        for name in INTERFERING {
-            command.env_remove(name);
-        }
-        command
-            .envs(&workbench.environment)
-            .env("HSTORE_PREFIX", &prefix);
-        let mut path = OsString::from(
-            workbench
-                .environment
-                .get("PATH")
-                .map_or("/usr/bin:/bin", String::as_str),
-        );
-        path.extend(
-            variable("PATH")
-                .into_iter()
-                .flat_map(|users| [":".into(), users]),
-        );
-        command.env("PATH", path);
-        for (method, arguments) in &workbench.arguments {
-            let name = format!("HSTORE_{}", method.to_uppercase());
-            let line =
-                shlex::try_join(arguments.iter().map(String::as_str)).map_err(Error::foreign)?;
-            if self.command.is_empty() {
-                context
-                    .ui
-                    .note(format_args!("${name} holds the recipe's arguments: {line}"));
-            }
-            command.env(name, line);
-        }
-        attend(&context.ui, &mut command)
-    }
-
-    fn prepare(&self, context: &Context, prefix: &Path) -> Result<Workbench> {
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let specs = parse_specs(&self.spec)?;
         ensure!(specs.len() == 1, Usage("`develop` takes one spec".into()));
-        let mut planner = context.planner(&self.solve)?;
-        // The tree is never hashed: an empty source spares the download, and keeps the hash still.
-        let nothing = tempfile::tempdir()?;
-        if let Some(name) = &specs[0].name {
-            planner
-                .options
-                .local_sources
-                .insert(name.clone(), LocalSource::open(nothing.path())?);
+        let mut words = self.command.iter().cloned();
+        let program = words.next().or_else(|| variable("SHELL"));
+        let mut command = Command::new(program.unwrap_or_else(|| "/bin/sh".into()));
+        command.args(words);
+        let (solve, build) = (self.solve.options(), self.build.options());
+        let arguments = develop::prepare(
+            session,
+            &specs[0],
+            &self.prefix,
+            &solve,
+            &build,
+            &mut command,
+        )?;
+        if self.command.is_empty() {
+            for (name, line) in arguments {
+                ui.note(format_args!("${name} holds the recipe's arguments: {line}"));
+            }
         }
-        let plan = planner.plan(&specs)?;
-        let plan = planner.rebuild_roots(plan)?;
-        let mut missing = context.hold(&plan)?;
-        missing.retain(|position| !plan.graph.roots.contains(position));
-        context.make(&plan, &missing, &self.build)?;
-        let supplies = Supplies {
-            recipes: &*context.recipes()?,
-            host: &*context.host()?,
-        };
-        let places = (&*std::env::current_dir()?, prefix);
-        Ok(build::develop(
-            &plan,
-            plan.graph.roots[0],
-            places,
-            &context.lease()?,
-            &*context.sandbox()?,
-            supplies,
-        )?)
+        run_child(ui, &mut command)
     }
 }

@@ -2,20 +2,17 @@
 
 use clap::Args;
 use console::style;
-use hstore_builder::{
-    explain::{self, Change, Difference, Side},
-    plan::Action,
-};
+use hstore_builder::plan::explain::{self, Change, Difference};
 use hstore_diagnostic::{Result, bail, diagnostic};
-use hstore_spec::{EntryHash, Graph, Name, Spec, Vertex};
-use hstore_store::format::HashInputs;
+use hstore_ops::explain::side;
+use hstore_ops::{Session, Usage};
+use hstore_spec::{EntryHash, Name, Spec, Vertex};
 use serde::Serialize;
 
 use crate::arguments::SolveFlags;
 use crate::arguments::parse_queries;
-use crate::context::Context;
-use crate::failure::Usage;
 use crate::json::ChangeJson;
+use crate::ui::Ui;
 
 #[derive(Args)]
 pub(crate) struct Diff {
@@ -49,10 +46,11 @@ struct DifferenceJson<'a> {
 }
 
 impl Diff {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let options = self.solve.options();
         let sides = [
-            self.side(context, &self.first)?,
-            self.side(context, &self.second)?,
+            side(session, &one_spec(&self.first)?, &options)?,
+            side(session, &one_spec(&self.second)?, &options)?,
         ];
         let differences = explain::diff(&sides[0], &sides[1]);
         let vertices = |difference: &Difference| {
@@ -69,7 +67,7 @@ impl Diff {
                 changes: difference.changes.iter().map(ChangeJson::from).collect(),
                 through: &difference.through,
             });
-            return context.ui.json(&DiffJson {
+            return ui.json(&DiffJson {
                 before: roots[0].entry_hash(),
                 after: roots[1].entry_hash(),
                 differences: rows.collect(),
@@ -77,7 +75,7 @@ impl Diff {
         }
         if differences.is_empty() {
             let root = roots[0];
-            return context.ui.line(format_args!(
+            return ui.line(format_args!(
                 "both are {} /{}",
                 root.node,
                 root.entry_hash().short()
@@ -85,65 +83,21 @@ impl Diff {
         }
         differences
             .iter()
-            .try_for_each(|difference| print(context, difference, vertices(difference)))
-    }
-
-    fn side(&self, context: &Context, word: &String) -> Result<Side> {
-        let specs = parse_queries(std::slice::from_ref(word))?;
-        let [spec] = specs.as_slice() else {
-            bail!(Usage(diagnostic!(
-                "`{word}` is not one spec",
-                hint = "quote each side, as in `hstore diff 'hdf5 +mpi' 'hdf5 ~mpi'`"
-            )));
-        };
-        // An installed entry is taken as it was built, even if its recipe has changed since.
-        if let Some(graph) = installed(context, spec)? {
-            let inputs = graph
-                .nodes
-                .iter()
-                .map(|vertex| recorded_inputs(context, vertex))
-                .collect::<Result<_>>()?;
-            return Ok(Side { graph, inputs });
-        }
-        let plan = context.plan(&specs, &self.solve)?;
-        let inputs = plan
-            .graph
-            .nodes
-            .iter()
-            .zip(plan.steps)
-            .map(|(vertex, step)| match step.action {
-                Action::Build(inputs) => Ok(Some(inputs.hashed)),
-                _ => recorded_inputs(context, vertex),
-            });
-        Ok(Side {
-            inputs: inputs.collect::<Result<_>>()?,
-            graph: plan.graph,
-        })
+            .try_for_each(|difference| print(ui, difference, vertices(difference)))
     }
 }
 
-fn installed(context: &Context, spec: &Spec) -> Result<Option<Graph>> {
-    let Some(start) = &spec.hash else {
-        return Ok(None);
-    };
-    match context.installed(spec)?.as_slice() {
-        [] => Ok(None),
-        [entry] => Ok(Some(entry.record().graph()?)),
-        _ => bail!(
-            "several entries have a hash that starts with /{start}",
-            hint = "`hstore list` shows more of each"
-        ),
+fn one_spec(word: &String) -> Result<Spec> {
+    match <[Spec; 1]>::try_from(parse_queries(std::slice::from_ref(word))?) {
+        Ok([spec]) => Ok(spec),
+        Err(_) => bail!(Usage(diagnostic!(
+            "`{word}` is not one spec",
+            hint = "quote each side, as in `hstore diff 'hdf5 +mpi' 'hdf5 ~mpi'`"
+        ))),
     }
 }
 
-fn recorded_inputs(context: &Context, vertex: &Vertex) -> Result<Option<HashInputs>> {
-    let entry = context
-        .store()?
-        .get(&vertex.node.name, vertex.entry_hash())?;
-    Ok(entry.map(|entry| entry.record().inputs.clone()))
-}
-
-fn print(context: &Context, difference: &Difference, vertices: [&Vertex; 2]) -> Result<()> {
+fn print(ui: &Ui, difference: &Difference, vertices: [&Vertex; 2]) -> Result<()> {
     let [before, after] = vertices.map(|vertex| vertex.entry_hash().short());
     let mut lines: Vec<String> = difference.changes.iter().map(Change::to_string).collect();
     if !difference.through.is_empty() {
@@ -161,11 +115,11 @@ fn print(context: &Context, difference: &Difference, vertices: [&Vertex; 2]) -> 
             }
         });
     }
-    context.ui.line(format_args!(
+    ui.line(format_args!(
         "{} /{before} -> /{after}",
         style(&vertices[0].node.name).bold()
     ))?;
     lines
         .iter()
-        .try_for_each(|line| context.ui.line(format_args!("  {line}")))
+        .try_for_each(|line| ui.line(format_args!("  {line}")))
 }

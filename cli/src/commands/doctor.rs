@@ -1,19 +1,14 @@
-//! `hstore doctor`: what works on this machine, and how to mend the rest.
+//! `hstore doctor`.
 
 use console::style;
-use hstore_builder::host::{Change, Host, Installation, PackageDatabase, Python};
-use hstore_builder::sandbox::{self, Refusal, Sandbox, Tier};
-use hstore_diagnostic::{Error, Result};
-use nix::unistd::{AccessFlags, access};
+use hstore_builder::sandbox::Tier;
+use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::doctor::{Finding, Status, diagnose};
 use serde::Serialize;
 
-use super::host::{label, place};
-use crate::context::Context;
-use crate::failure::{self, Exit};
-use crate::settings::KEYS;
-
-/// With less room than this, the base and one MPI may not fit.
-const LITTLE_SPACE: u64 = 1 << 30;
+use crate::failure::Exit;
+use crate::ui::Ui;
 
 #[derive(clap::Args)]
 pub(crate) struct Doctor {
@@ -22,87 +17,44 @@ pub(crate) struct Doctor {
     json: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Status {
-    Ok,
-    /// hstore works, with less than it could.
-    Warning,
-    /// Nothing can be built until this is mended.
-    Error,
-}
-
 #[derive(Serialize)]
-struct Finding {
-    subject: &'static str,
-    status: Status,
-    summary: String,
-    details: Vec<String>,
-    hints: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct Report {
+struct ReportJson<'a> {
     tier: Option<Tier>,
-    findings: Vec<Finding>,
+    findings: Vec<FindingJson<'a>>,
 }
 
-impl Finding {
-    fn ok(subject: &'static str, summary: impl ToString) -> Self {
-        Self {
-            subject,
-            status: Status::Ok,
-            summary: summary.to_string(),
-            details: Vec::new(),
-            hints: Vec::new(),
-        }
-    }
-
-    fn failed(subject: &'static str, error: impl Into<Error>) -> Self {
-        let (message, hints) = failure::describe(&error.into());
-        let mut lines = message
-            .lines()
-            .map(|line| line.strip_prefix("  ").unwrap_or(line).to_owned());
-        Self {
-            subject,
-            status: Status::Error,
-            summary: lines.next().unwrap_or_default(),
-            details: lines.collect(),
-            hints,
-        }
-    }
-
-    fn flawed(mut self, status: Status, detail: impl ToString, hint: impl ToString) -> Self {
-        self.status = self.status.max(status);
-        self.details.push(detail.to_string());
-        self.hints
-            .extend(Some(hint.to_string()).filter(|hint| !self.hints.contains(hint)));
-        self
-    }
+#[derive(Serialize)]
+struct FindingJson<'a> {
+    subject: &'a str,
+    status: &'a str,
+    summary: &'a str,
+    details: &'a [String],
+    hints: &'a [String],
 }
 
 impl Doctor {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let mistakes = KEYS
-            .iter()
-            .filter_map(|key| context.check_setting(key.name).err());
-        let mut findings: Vec<_> = mistakes
-            .map(|error| Finding::failed("settings", error))
-            .collect();
-
-        let tier = if findings.is_empty() {
-            examine(context, &mut findings)?
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let report = diagnose(session)?;
+        let findings = report.findings.iter();
+        if self.json {
+            let findings = findings.map(|finding| FindingJson {
+                subject: finding.subject,
+                status: word(finding.status),
+                summary: &finding.summary,
+                details: &finding.details,
+                hints: &finding.hints,
+            });
+            ui.json(&ReportJson {
+                tier: report.tier,
+                findings: findings.collect(),
+            })?;
         } else {
-            None
-        };
-        let is_broken = findings
+            ui.table(findings.flat_map(rows))?;
+        }
+        let is_broken = report
+            .findings
             .iter()
             .any(|finding| finding.status == Status::Error);
-        if self.json {
-            context.ui.json(&Report { tier, findings })?;
-        } else {
-            context.ui.table(findings.iter().flat_map(rows))?;
-        }
         if is_broken {
             Err(Exit(1).into())
         } else {
@@ -111,31 +63,20 @@ impl Doctor {
     }
 }
 
-/// Adds the findings about this machine, and returns the tier that builds would have.
-fn examine(context: &Context, findings: &mut Vec<Finding>) -> Result<Option<Tier>> {
-    let sandbox = Sandbox::detect(&context.sandbox_options()?);
-    let tier = sandbox.as_ref().ok().map(Sandbox::tier);
-    findings.extend([
-        check_home(context),
-        check_sandbox(sandbox),
-        check_python(context),
-    ]);
-    let declared = context.declared_externals()?;
-    match context.host() {
-        Ok(host) => {
-            findings.extend([check_base(&host), check_compilers(&host, &declared)]);
-            findings.extend(check_externals(&host, &declared));
-        }
-        Err(error) => findings.push(Finding::failed("base", error)),
+fn word(status: Status) -> &'static str {
+    match status {
+        Status::Ok => "ok",
+        Status::Warning => "warning",
+        Status::Error => "error",
     }
-    Ok(tier)
 }
 
 fn rows(finding: &Finding) -> Vec<[String; 3]> {
+    let status = style(word(finding.status));
     let status = match finding.status {
-        Status::Ok => style("ok").green(),
-        Status::Warning => style("warning").yellow(),
-        Status::Error => style("error").red(),
+        Status::Ok => status.green(),
+        Status::Warning => status.yellow(),
+        Status::Error => status.red(),
     };
     let hints = finding.hints.iter().map(|hint| format!("hint: {hint}"));
     let below = finding
@@ -152,175 +93,4 @@ fn rows(finding: &Finding) -> Vec<[String; 3]> {
     .into_iter()
     .chain(below)
     .collect()
-}
-
-fn check_home(context: &Context) -> Finding {
-    const ELSEWHERE: &str = "set HSTORE_HOME to another directory";
-    let home = context.home();
-    let mut finding = Finding::ok("home", home.display());
-    match context.store().map(|store| store.awkward_character()) {
-        Ok(None) => {}
-        Ok(Some(character)) => {
-            let detail = format!("many build tools cannot bear the {character:?} in its path");
-            finding = finding.flawed(Status::Warning, detail, ELSEWHERE);
-        }
-        Err(error) => return Finding::failed("home", error),
-    }
-    let nearest = home
-        .ancestors()
-        .find(|directory| directory.exists())
-        .unwrap_or(home);
-    if access(nearest, AccessFlags::W_OK).is_err() {
-        return finding.flawed(
-            Status::Error,
-            format!("{} cannot be written", nearest.display()),
-            ELSEWHERE,
-        );
-    }
-    match nix::sys::statvfs::statvfs(nearest) {
-        Ok(disk) if disk.flags().contains(nix::sys::statvfs::FsFlags::ST_NOEXEC) => finding.flawed(
-            Status::Error,
-            "its filesystem lets no program run",
-            ELSEWHERE,
-        ),
-        Ok(disk) if disk.blocks_available() * disk.fragment_size() < LITTLE_SPACE => finding
-            .flawed(
-                Status::Warning,
-                "less than 1 GiB is free",
-                "`hstore gc` frees what is not in use",
-            ),
-        _ => finding,
-    }
-}
-
-fn check_sandbox(sandbox: Result<Sandbox, sandbox::Error>) -> Finding {
-    let with_refusals = |finding, status, refusals: &[Refusal]| {
-        refusals.iter().fold(
-            finding,
-            |finding: Finding,
-             Refusal {
-                 tier,
-                 cause,
-                 remedy,
-             }| { finding.flawed(status, format!("not {tier}: {cause}"), remedy) },
-        )
-    };
-    let sandbox = match sandbox {
-        Ok(sandbox) => sandbox,
-        Err(sandbox::Error::Refused(refusals)) => {
-            let mut finding = with_refusals(
-                Finding::ok("sandbox", "unavailable"),
-                Status::Error,
-                &refusals,
-            );
-            finding
-                .hints
-                .push("`--sandbox=none` runs recipes and builds with all of your rights".into());
-            return finding;
-        }
-        Err(error) => return Finding::failed("sandbox", error),
-    };
-    let effect = match sandbox.tier() {
-        Tier::Namespaces => "builds see only what they declare",
-        Tier::SharedNetwork => "builds see only what they declare, and can open no socket",
-        Tier::Landlock => "builds see the whole system, but no home, and can open no socket",
-        Tier::None => "recipes and builds run with all of your rights",
-    };
-    let mut finding = Finding::ok("sandbox", format!("{}: {effect}", sandbox.tier()));
-    if sandbox.tier() == Tier::None {
-        finding.status = Status::Warning;
-    }
-    with_refusals(finding, Status::Warning, sandbox.refusals())
-}
-
-fn check_python(context: &Context) -> Finding {
-    match Python::find(context.wanted_python().as_deref()) {
-        Ok(python) => Finding::ok("python", python.executable.display()),
-        Err(error) => Finding::failed("python", error),
-    }
-}
-
-fn check_base(host: &Host) -> Finding {
-    let base = host.base();
-    let source = match base.database {
-        PackageDatabase::None => "with no package database".to_owned(),
-        database => format!("through {}", database.name()),
-    };
-    let mut finding = Finding::ok("base", format!("glibc@{}, found {source}", base.libc));
-    if !base.missing.is_empty() {
-        let detail = format!("it lacks {}", base.missing.join(", "));
-        finding = finding.flawed(
-            Status::Warning,
-            detail,
-            "install what is missing, then run `hstore host refresh`",
-        );
-    }
-    if base.libc != host.libc_version() {
-        let detail = format!("this machine has glibc {}", host.libc_version());
-        finding = finding.flawed(
-            Status::Warning,
-            detail,
-            "`hstore host refresh` takes today's system",
-        );
-    }
-    finding
-}
-
-fn check_compilers(host: &Host, declared: &[Installation]) -> Finding {
-    let mut compilers = [&host.externals(), declared].concat();
-    compilers.retain(|installation| !installation.external.compilers.is_empty());
-    let names: Vec<_> = compilers.iter().map(label).collect();
-    let finding = Finding::ok(
-        "compilers",
-        if names.is_empty() {
-            "none".into()
-        } else {
-            names.join(", ")
-        },
-    );
-    let languages = [
-        ("c", "C", "gcc"),
-        ("cxx", "C++", "g++"),
-        ("fortran", "Fortran", "gfortran"),
-    ];
-    let lacking = languages.into_iter().filter(|(language, ..)| {
-        !compilers
-            .iter()
-            .any(|compiler| compiler.external.compilers.contains_key(*language))
-    });
-    lacking.fold(finding, |finding, (_, language, program)| {
-        let hint = format!("install {program}, or declare a compiler with `hstore host add`");
-        finding.flawed(
-            Status::Warning,
-            format!("there is none for {language}"),
-            hint,
-        )
-    })
-}
-
-fn check_externals(host: &Host, declared: &[Installation]) -> Option<Finding> {
-    let finding = Finding::ok("externals", format!("{} declared", declared.len()));
-    let finding = declared.iter().fold(finding, |finding, installation| {
-        let (state, hint) = match host.check(installation) {
-            Ok(None) => return finding,
-            Ok(Some(Change::Files | Change::Interface)) => (
-                "has changed",
-                "`hstore host refresh` takes it as it is today, and lists its dependents",
-            ),
-            Ok(Some(Change::Gone)) | Err(_) => (
-                "is not here",
-                "`hstore host add` looks again, and `hstore host remove` forgets it",
-            ),
-        };
-        finding.flawed(
-            Status::Warning,
-            format!(
-                "{} {} {state}",
-                label(installation),
-                place(&installation.external)
-            ),
-            hint,
-        )
-    });
-    (!declared.is_empty()).then_some(finding)
 }

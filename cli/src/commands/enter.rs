@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use hstore_builder::build::Kept;
 use hstore_diagnostic::{Context as _, Result, diagnostic};
+use hstore_ops::Session;
 
-use crate::child::attend;
-use crate::context::Context;
+use crate::child::run_child;
+use crate::ui::Ui;
 
 #[derive(clap::Args)]
 pub(crate) struct Enter {
@@ -19,7 +20,7 @@ pub(crate) struct Enter {
 }
 
 impl Enter {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let kept = Kept::open(&self.directory).with_context(|| {
             diagnostic!(
                 "{} is no kept build",
@@ -29,10 +30,10 @@ impl Enter {
         })?;
         let mut words = self.command.into_iter();
         let program = words.next().unwrap_or_else(|| "bash".into());
-        let mut command = kept.command(&program, &context.lease()?, &*context.sandbox()?)?;
+        let mut command = kept.command(&program, &session.lease()?, &*session.sandbox()?)?;
         command
             .args(words)
             .envs(std::env::var_os("TERM").map(|terminal| ("TERM", terminal)));
-        attend(&context.ui, &mut command)
+        run_child(ui, &mut command)
     }
 }

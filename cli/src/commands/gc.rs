@@ -4,16 +4,14 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::Args;
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::words::{count, label};
 use hstore_spec::EntryHash;
-use hstore_store::{
-    disk,
-    gc::{self, Event, Garbage},
-};
+use hstore_store::gc::{self, Garbage};
 use serde::Serialize;
 
-use crate::context::Context;
-use crate::ui::label;
-use crate::ui::{count, size};
+use crate::ui::Ui;
+use crate::ui::size;
 
 #[derive(Args)]
 pub(crate) struct Gc {
@@ -45,19 +43,13 @@ struct Collected<'a> {
 }
 
 impl Gc {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let store = context.store()?;
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let store = session.store()?;
         let garbage = if self.dry_run {
             gc::garbage(&store)?
         } else {
-            let options = gc::Options {
-                cache_lifetime: self.wait.map(Duration::from_secs),
-            };
-            gc::collect(&store, &options, &|event| report(context, event))?
+            hstore_ops::gc::collect(session, self.wait.map(Duration::from_secs))?
         };
-        for Garbage { id, .. } in garbage.iter().filter(|_| !self.dry_run) {
-            disk::remove_file(context.logs().path(id))?;
-        }
         let bytes = garbage.iter().map(|garbage| garbage.size).sum();
         if self.json {
             let entries = garbage.iter().map(|Garbage { id, size }| Collected {
@@ -67,20 +59,18 @@ impl Gc {
                 path: store.path_of(id),
                 size: *size,
             });
-            context.ui.json(&Outcome {
+            ui.json(&Outcome {
                 dry_run: self.dry_run,
                 size: bytes,
                 entries: entries.collect(),
             })?;
         } else if self.dry_run {
-            context
-                .ui
-                .table(garbage.iter().map(|Garbage { id, size: bytes }| {
-                    [format!("/{}", id.hash().short()), label(id), size(*bytes)]
-                }))?;
+            ui.table(garbage.iter().map(|Garbage { id, size: bytes }| {
+                [format!("/{}", id.hash().short()), label(id), size(*bytes)]
+            }))?;
         }
         let verb = if self.dry_run { "Would free" } else { "Freed" };
-        context.ui.status(
+        ui.status(
             verb,
             format!(
                 "{} in {}",
@@ -89,28 +79,5 @@ impl Gc {
             ),
         );
         Ok(())
-    }
-}
-
-fn report(context: &Context, event: Event<'_>) {
-    match event {
-        Event::Waiting(time) => {
-            context.ui.status(
-                "Waiting",
-                format!(
-                    "{} s, until other hosts have seen what is to go",
-                    time.as_secs()
-                ),
-            );
-        }
-        Event::Deleted(Garbage { id, .. }) => context.ui.status("Deleted", label(id)),
-        Event::Stuck(error) => {
-            let what = error.to_string();
-            context.ui.warn(format!(
-                "{} ({}); the next `gc` tries again",
-                what.lines().next().unwrap_or_default(),
-                error.kind()
-            ));
-        }
     }
 }

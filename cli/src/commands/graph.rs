@@ -1,13 +1,16 @@
 //! `hstore graph`.
 
 use clap::{Args, ValueEnum};
-use hstore_builder::explain::Picture;
+
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::plan::plan;
 use hstore_spec::DepTypes;
 
 use crate::arguments::{SolveFlags, parse_specs};
-use crate::context::Context;
 use crate::json::GraphJson;
+use crate::ui::Ui;
+use crate::ui::picture::Picture;
 
 #[derive(Args)]
 pub(crate) struct Graph {
@@ -45,8 +48,8 @@ enum Format {
 }
 
 impl Graph {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let plan = context.plan(&parse_specs(&self.specs)?, &self.solve)?;
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let plan = plan(session, &parse_specs(&self.specs)?, &self.solve.options())?;
         let picture = Picture::new(
             plan.graph.clone(),
             if self.runtime {
@@ -55,14 +58,19 @@ impl Graph {
                 DepTypes::ALL
             },
         );
-        let text = match self.format {
-            _ if self.json => return context.ui.json(&GraphJson::part(&plan, picture.graph())),
-            _ if self.dot => picture.dot(),
-            _ if self.svg => picture.svg(),
+        if self.json {
+            return ui.json(&GraphJson::part(&plan, picture.graph()));
+        }
+        let format = match (self.dot, self.svg) {
+            (true, _) => Format::Dot,
+            (_, true) => Format::Svg,
+            _ => self.format,
+        };
+        let text = match format {
             Format::Tree => picture.tree(),
             Format::Dot => picture.dot(),
             Format::Svg => picture.svg(),
         };
-        context.ui.write(text.as_bytes())
+        ui.write(text.as_bytes())
     }
 }

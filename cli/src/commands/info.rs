@@ -4,15 +4,15 @@ use std::{collections::BTreeSet, path::Path};
 
 use clap::Args;
 use console::style;
-use hstore_diagnostic::{Diagnostic, Result, bail, diagnostic};
-use hstore_loader::{Fetch, Recipe, Recipes};
+use hstore_diagnostic::{Diagnostic, Result};
+use hstore_loader::{Fetch, Recipe};
+use hstore_ops::search::{self, Package};
+use hstore_ops::{Session, Usage};
 use hstore_solver::{Rules, VariantRule};
-use hstore_spec::{Name, Spec, Value, Version, suggest};
+use hstore_spec::{Name, Spec, Value, Version};
 use serde::Serialize;
 
-use crate::context::Context;
-use crate::context::recipes::hint_for_more;
-use crate::failure::Usage;
+use crate::ui::Ui;
 
 #[derive(Args)]
 pub(crate) struct Info {
@@ -41,11 +41,11 @@ struct Described<'a> {
     dependencies: BTreeSet<&'a Name>,
     provides: BTreeSet<&'a Name>,
     providers: &'a [Name],
-    sources: Vec<Source<'a>>,
+    sources: Vec<SourceJson<'a>>,
 }
 
 #[derive(Default, Serialize)]
-struct Source<'a> {
+struct SourceJson<'a> {
     version: &'a str,
     urls: &'a [String],
     checksum: Option<&'a str>,
@@ -54,52 +54,27 @@ struct Source<'a> {
 }
 
 impl Info {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let recipes = context.recipes()?;
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let spec = self
             .name
             .parse::<Spec>()
             .map_err(|error| Usage(Diagnostic::new(error)))?;
         let name = spec.name.as_deref().unwrap_or(&self.name);
-        let namespaces = recipes.namespaces_of(name)?;
-        let namespace = spec.namespace.as_deref().or(namespaces.first().copied());
-        match namespace
-            .map(|namespace| recipes.get(&format!("{namespace}.{name}")))
-            .transpose()?
-            .flatten()
-        {
-            Some(recipe) if self.json => context.ui.json(&Described::from(&*recipe)),
-            Some(recipe) => print(context, &recipe, &namespaces),
-            None if namespaces.is_empty() => self.print_virtual(context, &recipes, name),
-            None => bail!(
-                "there is no recipe `{}`",
-                self.name,
-                hint = "`{name}` is in {}",
-                namespaces.join(" and ")
-            ),
+        match search::package(session, spec.namespace.as_deref(), name)? {
+            Package::Recipe(recipe, _) if self.json => ui.json(&Described::from(&*recipe)),
+            Package::Recipe(recipe, namespaces) => print(ui, &recipe, &namespaces),
+            Package::Virtual(providers) => self.print_virtual(ui, name, &providers),
         }
     }
 
-    fn print_virtual(&self, context: &Context, recipes: &Recipes, name: &str) -> Result<()> {
-        let providers = recipes.providers(name)?;
-        if providers.is_empty() {
-            match suggest::nearest(name, recipes.names()?) {
-                Some(near) => bail!(
-                    "there is no recipe `{name}`",
-                    hint = "did you mean `{near}`?"
-                ),
-                None => bail!(
-                    diagnostic!("there is no recipe `{name}`").with_hints(hint_for_more(recipes))
-                ),
-            }
-        }
+    fn print_virtual(&self, ui: &Ui, name: &str, providers: &[Name]) -> Result<()> {
         match self.json {
-            true => context.ui.json(&Described {
+            true => ui.json(&Described {
                 name,
-                providers: &providers,
+                providers,
                 ..Described::default()
             }),
-            false => context.ui.line(format_args!(
+            false => ui.line(format_args!(
                 "{name} is a virtual, provided by {}",
                 providers.join(", ")
             )),
@@ -107,16 +82,16 @@ impl Info {
     }
 }
 
-fn print(context: &Context, recipe: &Recipe, namespaces: &[&str]) -> Result<()> {
+fn print(ui: &Ui, recipe: &Recipe, namespaces: &[String]) -> Result<()> {
     let (rules, about) = (&recipe.rules, &recipe.about);
     let name = style(&rules.name).bold();
     match about.description.as_str() {
-        "" => context.ui.line(format_args!("{name}\n"))?,
-        description => context.ui.line(format_args!("{name}: {description}\n"))?,
+        "" => ui.line(format_args!("{name}\n"))?,
+        description => ui.line(format_args!("{name}: {description}\n"))?,
     }
     let others = namespaces
         .iter()
-        .filter(|namespace| **namespace != rules.namespace);
+        .filter(|namespace| rules.namespace != **namespace);
     let facts = [
         ("recipe", recipe.path().display().to_string()),
         (
@@ -128,7 +103,7 @@ fn print(context: &Context, recipe: &Recipe, namespaces: &[&str]) -> Result<()> 
         ("versions", join(versions(rules, false))),
         ("deprecated", join(versions(rules, true))),
     ];
-    context.ui.table(
+    ui.table(
         facts
             .into_iter()
             .filter(|(_, value)| !value.is_empty())
@@ -141,13 +116,13 @@ fn print(context: &Context, recipe: &Recipe, namespaces: &[&str]) -> Result<()> 
         .enumerate()
         .filter(|(position, rule)| !is_overridden(rule, &rules.variants[position + 1..]));
     section(
-        context,
+        ui,
         "Variants",
         variants.map(|(_, rule)| variant_row(recipe, rule)),
     )?;
     let dependencies = rules.dependencies.iter();
     section(
-        context,
+        ui,
         "Dependencies",
         dependencies.map(|rule| {
             [
@@ -162,7 +137,7 @@ fn print(context: &Context, recipe: &Recipe, namespaces: &[&str]) -> Result<()> 
         }),
     )?;
     section(
-        context,
+        ui,
         "Provides",
         rules
             .provides
@@ -172,7 +147,7 @@ fn print(context: &Context, recipe: &Recipe, namespaces: &[&str]) -> Result<()> 
 }
 
 fn section<const N: usize>(
-    context: &Context,
+    ui: &Ui,
     title: &str,
     rows: impl Iterator<Item = [String; N]>,
 ) -> Result<()> {
@@ -181,8 +156,8 @@ fn section<const N: usize>(
         return Ok(());
     }
     rows.iter_mut().for_each(|row| row[0].insert_str(0, "  "));
-    context.ui.line(format_args!("\n{}", style(title).bold()))?;
-    context.ui.table(rows)
+    ui.line(format_args!("\n{}", style(title).bold()))?;
+    ui.table(rows)
 }
 
 fn versions(rules: &Rules, deprecated: bool) -> impl Iterator<Item = String> {
@@ -276,13 +251,13 @@ impl<'a> From<&'a Recipe> for Described<'a> {
             sources: recipe
                 .sources
                 .iter()
-                .map(|(version, fetch)| Source::new(version, fetch))
+                .map(|(version, fetch)| SourceJson::new(version, fetch))
                 .collect(),
         }
     }
 }
 
-impl<'a> Source<'a> {
+impl<'a> SourceJson<'a> {
     fn new(version: &'a Version, fetch: &'a Fetch) -> Self {
         let bare = Self {
             version: version.as_str(),

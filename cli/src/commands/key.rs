@@ -1,11 +1,11 @@
 //! `hstore key`.
 
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
 use hstore_store::cache::Keys;
 use serde::Serialize;
 
-use crate::context::Context;
-use crate::ui::count;
+use crate::ui::Ui;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -31,35 +31,14 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let keys = Keys::in_home(context.home());
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let keys = Keys::in_home(session.home());
         match self {
-            Self::Generate { name } => context.ui.line(keys.generate(&name)?),
-            Self::Sign { name, stop } => sign(context, &keys, &name, stop),
-            Self::List { json } => list(context, &keys, json),
+            Self::Generate { name } => ui.line(keys.generate(&name)?),
+            Self::Sign { name, stop } => hstore_ops::cache::sign(session, &name, stop),
+            Self::List { json } => list(ui, &keys, json),
         }
     }
-}
-
-fn sign(context: &Context, keys: &Keys, name: &str, stop: bool) -> Result<()> {
-    let key = keys.secret(name)?;
-    // Set first, so that a build which ends meanwhile is signed one way or the other.
-    keys.set_standing(name, !stop)?;
-    if stop {
-        context
-            .ui
-            .status("Stopped", format!("signing new entries with `{name}`"));
-        return Ok(());
-    }
-    let signed = context.lease()?.store().sign_all(&key)?;
-    context.ui.status(
-        "Signed",
-        format!(
-            "{} with `{name}`, which will sign each new one",
-            count(signed, "entry", "entries")
-        ),
-    );
-    Ok(())
 }
 
 #[derive(Serialize)]
@@ -69,7 +48,7 @@ struct Row {
     signs_new_entries: bool,
 }
 
-fn list(context: &Context, keys: &Keys, json: bool) -> Result<()> {
+fn list(ui: &Ui, keys: &Keys, json: bool) -> Result<()> {
     let mut rows = Vec::new();
     for name in keys.names()? {
         let public = keys.secret(&name)?.public().to_string();
@@ -80,7 +59,7 @@ fn list(context: &Context, keys: &Keys, json: bool) -> Result<()> {
         });
     }
     if json {
-        return context.ui.json(&rows);
+        return ui.json(&rows);
     }
     let remark = |row: &Row| {
         if row.signs_new_entries {
@@ -89,7 +68,7 @@ fn list(context: &Context, keys: &Keys, json: bool) -> Result<()> {
             ""
         }
     };
-    context.ui.table(
+    ui.table(
         rows.iter()
             .map(|row| [row.public.clone(), remark(row).to_owned()]),
     )

@@ -4,13 +4,15 @@ use std::{collections::HashSet, path::PathBuf};
 
 use clap::Args;
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::query;
 use hstore_spec::{EntryHash, Name, Spec, Version};
 use hstore_store::{Entry, EntryId, Store};
 use serde::Serialize;
 
 use crate::arguments::parse_queries;
-use crate::context::Context;
 use crate::json::NodeJson;
+use crate::ui::Ui;
 
 #[derive(Args)]
 pub(crate) struct List {
@@ -43,8 +45,8 @@ struct Listed {
 }
 
 impl List {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let store = context.store()?;
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let store = session.store()?;
         let pins: HashSet<_> = store.pins()?.iter().map(EntryId::hash).collect();
         let describe = |entry| Listed::new(&entry, &store, &pins);
         let mut listed = Vec::new();
@@ -54,14 +56,14 @@ impl List {
             }
         }
         for spec in parse_queries(&self.specs)? {
-            listed.extend(context.installed(&spec)?.into_iter().map(describe));
+            listed.extend(query::installed(session, &spec)?.into_iter().map(describe));
         }
         listed.sort_by(|first, second| first.order().cmp(&second.order()));
         listed.dedup_by_key(|listed| listed.hash);
         if self.json {
-            return context.ui.json(&listed);
+            return ui.json(&listed);
         }
-        context.ui.table(listed.into_iter().map(|listed| {
+        ui.table(listed.into_iter().map(|listed| {
             let (hash, marks) = (format!("/{}", listed.hash.short()), listed.marks());
             let details = if self.paths {
                 store.shorten(&listed.path.to_string_lossy())

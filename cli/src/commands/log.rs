@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use hstore_builder::build;
-use hstore_diagnostic::{Context as _, Result, diagnostic};
+use hstore_diagnostic::{Context as _, Result, diagnostic, ensure};
+use hstore_ops::query;
+use hstore_ops::{Session, Usage};
 use serde::Serialize;
 
 use crate::arguments::parse_queries;
-use crate::context::Context;
-use crate::failure::Usage;
+use crate::ui::Ui;
 
 #[derive(clap::Args)]
 pub(crate) struct Log {
@@ -29,8 +29,10 @@ struct LogJson {
 }
 
 impl Log {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let log = self.find(context)?.with_context(|| {
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let specs = parse_queries(&self.spec)?;
+        ensure!(specs.len() <= 1, Usage("`log` takes one spec".into()));
+        let log = query::latest_log(session, specs.first())?.with_context(|| {
             let wanted = if self.spec.is_empty() {
                 "any build".into()
             } else {
@@ -42,29 +44,15 @@ impl Log {
             )
         })?;
         if self.path {
-            return context.ui.line(log.path.display());
+            return ui.line(log.path.display());
         }
         let bytes = fs_err::read(&log.path)?;
         if self.json {
-            return context.ui.json(&LogJson {
+            return ui.json(&LogJson {
                 path: log.path,
                 text: String::from_utf8_lossy(&bytes).into(),
             });
         }
-        context.ui.write(&bytes)
-    }
-
-    fn find(&self, context: &Context) -> Result<Option<build::Log>> {
-        let mut logs = context.logs().all()?.into_iter();
-        match parse_queries(&self.spec)?.as_slice() {
-            [] => Ok(logs.next()),
-            [spec] => {
-                let installed = context.installed(spec)?;
-                Ok(logs.find(|log| {
-                    installed.iter().any(|entry| entry.hash() == log.hash) || log.is_of(spec)
-                }))
-            }
-            _ => Err(Usage("`log` takes one spec".into()).into()),
-        }
+        ui.write(&bytes)
     }
 }

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory};
 
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
 
-use crate::arguments::Cli;
-use crate::context::Context;
+use super::Cli;
+use crate::ui::Ui;
 
 #[derive(Args)]
 pub(crate) struct Manual {
@@ -17,22 +18,20 @@ pub(crate) struct Manual {
 }
 
 impl Manual {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
+    pub(super) fn run(self, _session: &Session, ui: &Ui) -> Result<()> {
         let mut command = Cli::command().disable_help_subcommand(true);
         if let Some(directory) = self.pages {
             hstore_store::disk::create_dir_all(&directory)?;
             return Ok(clap_mangen::generate_to(command, directory)?);
         }
         command.build();
-        context
-            .ui
-            .line("# Commands\n\n`hstore manual` prints this page.")?;
-        describe(context, command)
+        ui.line("# Commands\n\n`hstore manual` prints this page.")?;
+        describe(ui, command)
     }
 }
 
 /// Prints the help of `command` and of all beneath it. Global flags stand only at the top.
-fn describe(context: &Context, mut command: clap::Command) -> Result<()> {
+fn describe(ui: &Ui, mut command: clap::Command) -> Result<()> {
     let name = command.get_bin_name().unwrap_or("hstore").to_owned();
     let help = command.render_long_help().to_string();
     let own = if name == "hstore" {
@@ -46,12 +45,12 @@ fn describe(context: &Context, mut command: clap::Command) -> Result<()> {
         .lines()
         .map(str::trim_end)
         .collect();
-    context.ui.line(format_args!(
+    ui.line(format_args!(
         "\n## {name}\n\n```text\n{}\n```",
         lines.join("\n")
     ))?;
     let mut shown = command
         .get_subcommands()
         .filter(|command| !command.is_hide_set());
-    shown.try_for_each(|command| describe(context, command.clone()))
+    shown.try_for_each(|command| describe(ui, command.clone()))
 }

@@ -32,11 +32,24 @@ mod sync;
 mod verify;
 mod why;
 
-use clap::Subcommand;
+use clap::{Parser, Subcommand};
 
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
 
-use crate::context::Context;
+pub(crate) use self::completions::complete_for_shell;
+use crate::arguments::GlobalFlags;
+use crate::ui::Ui;
+
+/// Spack's recipes, Nix's guarantees, no root and no daemon.
+#[derive(Parser)]
+#[command(name = "hstore", version, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) global: GlobalFlags,
+}
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -123,42 +136,42 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<()> {
+    pub(crate) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         match self {
-            Self::Realise(command) => command.run(context),
-            Self::Spec(command) => command.run(context),
-            Self::Install(command) => command.run(context),
-            Self::Remove(command) => command.run(context),
-            Self::Upgrade(command) => command.run(context),
-            Self::Profile(command) => command.run(context),
-            Self::Run(command) => command.run(context),
-            Self::Shell(command) => command.run(context),
-            Self::Lock(command) => command.run(context),
-            Self::Sync(command) => command.run(context),
-            Self::Module(command) => command.run(context),
-            Self::Graph(command) => command.run(context),
-            Self::Why(command) => command.run(context),
-            Self::Diff(command) => command.run(context),
-            Self::Search(command) => command.run(context),
-            Self::Info(command) => command.run(context),
-            Self::Repo(command) => command.run(context),
-            Self::Develop(command) => command.run(context),
-            Self::Log(command) => command.run(context),
-            Self::Enter(command) => command.run(context),
-            Self::List(command) => command.run(context),
-            Self::Gc(command) => command.run(context),
-            Self::Pin(command) => command.run(context),
-            Self::Verify(command) => command.run(context),
-            Self::Cache(command) => command.run(context),
-            Self::Key(command) => command.run(context),
-            Self::Mirror(command) => command.run(context),
-            Self::Host(command) => command.run(context),
-            Self::Doctor(command) => command.run(context),
-            Self::Config(command) => command.run(context),
-            Self::Completions(command) => command.run(context),
-            Self::Manual(command) => command.run(context),
-            Self::Job(command) => command.run(context),
-            Self::CheckSolve(command) => command.run(context),
+            Self::Realise(command) => command.run(session, ui),
+            Self::Spec(command) => command.run(session, ui),
+            Self::Install(command) => command.run(session, ui),
+            Self::Remove(command) => command.run(session, ui),
+            Self::Upgrade(command) => command.run(session, ui),
+            Self::Profile(command) => command.run(session, ui),
+            Self::Run(command) => command.run(session, ui),
+            Self::Shell(command) => command.run(session, ui),
+            Self::Lock(command) => command.run(session, ui),
+            Self::Sync(command) => command.run(session, ui),
+            Self::Module(command) => command.run(session, ui),
+            Self::Graph(command) => command.run(session, ui),
+            Self::Why(command) => command.run(session, ui),
+            Self::Diff(command) => command.run(session, ui),
+            Self::Search(command) => command.run(session, ui),
+            Self::Info(command) => command.run(session, ui),
+            Self::Repo(command) => command.run(session, ui),
+            Self::Develop(command) => command.run(session, ui),
+            Self::Log(command) => command.run(session, ui),
+            Self::Enter(command) => command.run(session, ui),
+            Self::List(command) => command.run(session, ui),
+            Self::Gc(command) => command.run(session, ui),
+            Self::Pin(command) => command.run(session, ui),
+            Self::Verify(command) => command.run(session, ui),
+            Self::Cache(command) => command.run(session, ui),
+            Self::Key(command) => command.run(session, ui),
+            Self::Mirror(command) => command.run(session, ui),
+            Self::Host(command) => command.run(session, ui),
+            Self::Doctor(command) => command.run(session, ui),
+            Self::Config(command) => command.run(session, ui),
+            Self::Completions(command) => command.run(session, ui),
+            Self::Manual(command) => command.run(session, ui),
+            Self::Job(command) => command.run(session, ui),
+            Self::CheckSolve(command) => command.run(session, ui),
         }
     }
 }

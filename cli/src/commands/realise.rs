@@ -3,10 +3,13 @@
 use clap::Args;
 
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::plan::plan;
+use hstore_ops::realise::{RootOptions, realise};
 
 use crate::arguments::{BuildFlags, SolveFlags, parse_specs};
-use crate::context::Context;
 use crate::json::GraphJson;
+use crate::ui::Ui;
 use crate::ui::tree;
 
 #[derive(Args)]
@@ -33,29 +36,22 @@ pub(crate) struct Realise {
 }
 
 impl Realise {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let specs = parse_specs(&self.specs)?;
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let (specs, solve) = (parse_specs(&self.specs)?, self.solve.options());
         if self.dry_run {
-            let plan = context.plan(&specs, &self.solve)?;
-            return tree::print(&context.ui, &plan, self.json);
+            return tree::print(ui, &plan(session, &specs, &solve)?, self.json);
         }
-        let mut planner = context.planner(&self.solve)?;
-        let (plan, entries) = context.plan_and_realise(&mut planner, &specs, &self.build)?;
-        if !self.no_pin {
-            let store = context.store()?;
-            entries
-                .iter()
-                .try_for_each(|entry| store.pin(entry).map(drop))?;
-        }
-        if self.check {
-            context.check(&planner.rebuild_roots(plan.clone())?, &self.build)?;
-        }
+        let roots = RootOptions {
+            pin: !self.no_pin,
+            check: self.check,
+        };
+        let plan = realise(session, &specs, &solve, &self.build.options(), roots)?.plan;
         if self.json {
-            return context.ui.json(&GraphJson::new(&plan));
+            return ui.json(&GraphJson::new(&plan));
         }
         plan.graph
             .roots
             .iter()
-            .try_for_each(|&root| context.ui.line(plan.steps[root].path.display()))
+            .try_for_each(|&root| ui.line(plan.steps[root].path.display()))
     }
 }

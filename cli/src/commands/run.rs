@@ -3,15 +3,14 @@
 use std::{ffi::OsString, process::Command};
 
 use clap::Args;
-use hstore_diagnostic::{Result, diagnostic};
-use hstore_spec::EnvOp;
-use hstore_store::profile::{Packages, apply_to_process};
+use hstore_config::variable;
+use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::run;
 
-use super::profile::current;
 use crate::arguments::{BuildFlags, ProfileFlag, SolveFlags, parse_specs};
-use crate::child::attend;
-use crate::context::Context;
-use crate::settings;
+use crate::child::run_child;
+use crate::ui::Ui;
 
 #[derive(Args)]
 pub(crate) struct Run {
@@ -45,75 +44,36 @@ struct Wanted {
 }
 
 impl Run {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]);
-        self.packages.run(context, command)
+        self.packages.run(session, ui, command)
     }
 }
 
 impl Shell {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let mut command = Command::new(settings::variable("SHELL").unwrap_or("/bin/sh".into()));
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let mut command = Command::new(variable("SHELL").unwrap_or("/bin/sh".into()));
         command
             .args(&self.arguments)
             .env("HSTORE_SHELL", self.packages.specs.join(" "));
-        self.packages.run(context, command)
+        self.packages.run(session, ui, command)
     }
 }
 
 impl Wanted {
-    fn run(&self, context: &Context, mut command: Command) -> Result<()> {
-        let environment = if self.specs.is_empty() {
-            self.of_profile(context)?
+    fn run(self, session: &Session, ui: &Ui, mut command: Command) -> Result<()> {
+        let changes = if self.specs.is_empty() {
+            run::environment_of_profile(session, self.profile.profile.as_deref())?
         } else {
-            self.of_specs(context)?
+            run::environment_of_specs(
+                session,
+                &parse_specs(&self.specs)?,
+                &self.solve.options(),
+                &self.build.options(),
+            )?
         };
-        // With no PATH at all, adding to it would hide the system's programs.
-        let default_path = EnvOp::Set {
-            name: "PATH".into(),
-            value: "/usr/bin:/bin".into(),
-        };
-        let base = std::env::var_os("PATH").is_none().then_some(default_path);
-        apply_to_process(
-            &base.into_iter().chain(environment).collect::<Vec<_>>(),
-            &mut command,
-        );
-        attend(&context.ui, &mut command)
-    }
-
-    fn of_specs(&self, context: &Context) -> Result<Vec<EnvOp>> {
-        let specs = parse_specs(&self.specs)?;
-        let (plan, entries) =
-            context.plan_and_realise(&mut context.planner(&self.solve)?, &specs, &self.build)?;
-        let roots = plan.graph.roots.iter().map(|&root| &plan.graph[root].node);
-        let externals: Vec<_> = roots
-            .filter(|node| node.external.is_some())
-            .cloned()
-            .collect();
-        Ok(Packages::new(&context.store()?, &entries, &externals)?.environment()?)
-    }
-
-    /// The command keeps the generation that it started with, whatever becomes of the profile.
-    fn of_profile(&self, context: &Context) -> Result<Vec<EnvOp>> {
-        let profile = match self.profile.profile.as_deref() {
-            None if let Some(project) = context.synced_project()? => project,
-            word => context.profile(word)?,
-        };
-        let generation = current(&profile)?;
-        let (store, lease) = (context.store()?, context.lease()?);
-        let packages = match generation.views.first() {
-            Some(view) => {
-                Packages::exactly(&store, &lease.require(&view.linked)?, &view.externals)?
-            }
-            None => {
-                return Err(diagnostic!(
-                    "this project has no view",
-                    hint = "name the packages to use, or load its modules"
-                )
-                .into());
-            }
-        };
-        Ok([packages.environment()?, generation.variables.clone()].concat())
+        run::apply(changes, &mut command);
+        run_child(ui, &mut command)
     }
 }

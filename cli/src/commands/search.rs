@@ -1,15 +1,14 @@
 //! `hstore search`.
 
-use std::collections::BTreeMap;
-
 use clap::Args;
 use hstore_diagnostic::{Result, diagnostic};
 use hstore_loader::Summary;
-use hstore_spec::{Version, suggest};
+use hstore_ops::Session;
+use hstore_ops::search::{hint_for_no_match, search};
+use hstore_spec::Version;
 use serde::Serialize;
 
-use crate::context::Context;
-use crate::context::recipes::hint_for_more;
+use crate::ui::Ui;
 
 /// How much of a description fits beside a name and a version.
 const DESCRIPTION_WIDTH: usize = 72;
@@ -34,72 +33,22 @@ struct Found<'a> {
 }
 
 impl Search {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let recipes = context.recipes()?;
-        let mut visible = BTreeMap::new();
-        for repository in recipes.repositories().iter().rev() {
-            visible.extend(
-                recipes
-                    .summaries(repository)?
-                    .into_iter()
-                    .map(|summary| (summary.name.clone(), summary)),
-            );
-        }
-        let words: Vec<_> = self
-            .words
-            .iter()
-            .flat_map(|words| words.split_whitespace())
-            .map(str::to_lowercase)
-            .collect();
-        let mut found: Vec<_> = visible
-            .values()
-            .filter_map(|summary| Some((distance(summary, &words)?, summary)))
-            .collect();
-        found.sort_by_key(|(distance, _)| *distance);
-        let found = found.into_iter().map(|(_, summary)| summary);
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let found = search(session, &self.words)?;
+        let found = found.iter();
         if self.json {
-            return context.ui.json(&found.map(Found::from).collect::<Vec<_>>());
+            return ui.json(&found.map(Found::from).collect::<Vec<_>>());
         }
         if found.len() == 0 {
-            let query = words.join(" ");
-            let hint = match suggest::nearest(&query, visible.keys()) {
-                Some(near) => Some(format!("did you mean `{near}`?")),
-                None => hint_for_more(&recipes).map(str::to_owned),
-            };
-            context
-                .ui
-                .note(diagnostic!("no recipe matches `{query}`").with_hints(hint));
+            let query =
+                Vec::from_iter(self.words.iter().flat_map(|words| words.split_whitespace()))
+                    .join(" ")
+                    .to_lowercase();
+            let hint = hint_for_no_match(session, &query)?;
+            ui.note(diagnostic!("no recipe matches `{query}`").with_hints(hint));
         }
-        context.ui.table(found.map(row))
+        ui.table(found.map(row))
     }
-}
-
-/// How loosely a recipe matches all of `words`, if it does.
-fn distance(summary: &Summary, words: &[String]) -> Option<usize> {
-    let description = summary.description.to_lowercase();
-    let one = |word: &String| match word.as_str() {
-        pattern if pattern.contains('*') => matches(pattern, &summary.name).then_some(0),
-        word if summary.name == word => Some(0),
-        word if summary.keywords.iter().any(|keyword| keyword == word) => Some(1),
-        word if summary.name.contains(word) => Some(2),
-        word => description.contains(word).then_some(3),
-    };
-    words.iter().map(one).sum()
-}
-
-fn matches(pattern: &str, name: &str) -> bool {
-    let mut parts: Vec<_> = pattern.split('*').collect();
-    let last = parts.pop().unwrap_or_default();
-    let middle = name
-        .strip_prefix(parts[0])
-        .and_then(|rest| rest.strip_suffix(last));
-    middle
-        .and_then(|middle| {
-            parts[1..]
-                .iter()
-                .try_fold(middle, |rest, part| Some(rest.split_once(part)?.1))
-        })
-        .is_some()
 }
 
 fn row(summary: &Summary) -> [String; 3] {

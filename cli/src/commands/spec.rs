@@ -3,10 +3,12 @@
 use clap::Args;
 
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::plan::{build_arguments, plan};
 
 use crate::arguments::{SolveFlags, parse_specs};
-use crate::context::Context;
 use crate::json::GraphJson;
+use crate::ui::Ui;
 use crate::ui::tree;
 
 #[derive(Args)]
@@ -25,23 +27,23 @@ pub(crate) struct Spec {
 }
 
 impl Spec {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let plan = context.plan(&parse_specs(&self.specs)?, &self.solve)?;
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let plan = plan(session, &parse_specs(&self.specs)?, &self.solve.options())?;
         let arguments = self
             .args
-            .then(|| context.build_arguments(&plan, plan.graph.roots[0]))
+            .then(|| build_arguments(session, &plan))
             .transpose()?;
         if self.json {
             let mut graph = GraphJson::new(&plan);
             graph.build_args = arguments;
-            return context.ui.json(&graph);
+            return ui.json(&graph);
         }
-        tree::print(&context.ui, &plan, false)?;
+        tree::print(ui, &plan, false)?;
         for (method, arguments) in arguments.unwrap_or_default() {
-            context.ui.line(format_args!("\n{method}:"))?;
+            ui.line(format_args!("\n{method}:"))?;
             arguments
                 .iter()
-                .try_for_each(|argument| context.ui.line(format_args!("  {argument}")))?;
+                .try_for_each(|argument| ui.line(format_args!("  {argument}")))?;
         }
         Ok(())
     }

@@ -2,14 +2,15 @@
 
 use clap::Args;
 use console::style;
-use hstore_builder::explain::{self, Demand, VersionChoice};
-use hstore_diagnostic::{Result, bail};
-use hstore_spec::{EntryHash, Graph, Name, Spec, Version, Vertex, suggest};
+use hstore_builder::plan::explain::{self, Demand, VersionChoice};
+use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_spec::{EntryHash, Graph, Name, Version, Vertex};
 use serde::Serialize;
 
 use crate::arguments::{SolveFlags, parse_specs};
-use crate::context::Context;
 use crate::json::ChangeJson;
+use crate::ui::Ui;
 
 /// The most changes that are listed for a newer version.
 const SHOWN_CHANGES: usize = 12;
@@ -66,33 +67,20 @@ struct PackageChangeJson<'a> {
 }
 
 impl Why {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let subject = parse_specs(std::slice::from_ref(&self.package))?;
         let specs = if self.specs.is_empty() {
             subject.clone()
         } else {
             parse_specs(&self.specs)?
         };
-        let mut planner = context.planner(&self.solve)?;
-        let graph = planner.plan(&specs)?.graph;
-        let request = planner.prepare(&specs)?;
-        let positions = find(&graph, &subject[0], &specs)?;
-        let answers = planner.with_solver(|provider, policy| {
-            positions
-                .iter()
-                .map(|&position| {
-                    (
-                        position,
-                        explain::why(provider, policy, &request, &graph, position),
-                    )
-                })
-                .collect::<Vec<_>>()
-        })?;
+        let (graph, answers) =
+            hstore_ops::explain::why(session, &subject[0], &specs, &self.solve.options())?;
         if self.json {
             let nodes = answers
                 .iter()
                 .map(|(position, why)| to_json(&graph, &graph[*position], why));
-            return context.ui.json(&WhyJson {
+            return ui.json(&WhyJson {
                 nodes: nodes.collect(),
             });
         }
@@ -100,36 +88,8 @@ impl Why {
             .iter()
             .map(|(position, why)| words(&graph, &graph[*position], why).join("\n"))
             .collect();
-        context.ui.line(paragraphs.join("\n\n"))
+        ui.line(paragraphs.join("\n\n"))
     }
-}
-
-/// The nodes of the package that `subject` names, whatever their versions: `why zlib@1.3` is asked
-/// when the graph has another.
-fn find(graph: &Graph, subject: &Spec, request: &[Spec]) -> Result<Vec<usize>> {
-    let name = Spec {
-        name: subject.name.clone(),
-        hash: subject.hash.clone(),
-        ..Spec::default()
-    };
-    let positions: Vec<usize> = (0..graph.nodes.len())
-        .filter(|&position| graph.satisfies(position, &name))
-        .collect();
-    if positions.is_empty() {
-        let request = request
-            .iter()
-            .map(Spec::to_string)
-            .collect::<Vec<_>>()
-            .join(" ");
-        let names = graph.nodes.iter().map(|vertex| &vertex.node.name);
-        let hint = match suggest::nearest(&name.to_string(), names) {
-            Some(nearest) => format!("did you mean `{nearest}`?"),
-            None => "the package to explain comes first, then the request: `hstore why zlib hdf5`"
-                .to_owned(),
-        };
-        bail!("{name} is not in the graph of `{request}`", hint = "{hint}");
-    }
-    Ok(positions)
 }
 
 fn demand_lines(graph: &Graph, demand: &Demand) -> Vec<String> {

@@ -1,20 +1,53 @@
 //! What the libraries report, in plain lines.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::PoisonError;
 
-use hstore_builder::source;
-use hstore_loader::Event;
+use console::Color;
+use hstore_builder::{plan::Plan, source};
+use hstore_ops::{Event, Reporter, WorkReporter};
 use hstore_store::cache;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Ui, size};
+use super::{Ui, progress::WorkProgress, size};
 
 /// Fewer recipes than this are done before anyone would wonder.
 const NOTICEABLE: usize = 200;
 
+impl Reporter for Ui {
+    fn report(&self, event: Event<'_>) {
+        match event {
+            Event::Status(verb, subject) => self.status(verb, subject),
+            Event::Note(note) => self.note(note),
+            Event::Warning(warning) => self.warn(warning),
+            Event::Hint(hint) => self.hint(hint),
+            Event::Error(error) => self.error(error),
+            Event::Index(event) => self.index_event(event),
+            Event::Source(event) => self.source_event(event),
+            Event::Cache(event) => self.cache_event(event),
+            Event::Interrupted => {
+                let _ = self.bars.clear();
+                self.labelled(
+                    "error",
+                    Color::Red,
+                    "interrupted; what had finished is kept",
+                );
+            }
+        }
+    }
+
+    fn is_verbose(&self) -> bool {
+        self.verbose
+    }
+
+    fn start_work<'a>(&'a self, plan: &'a Plan, steps: usize) -> WorkReporter<'a> {
+        let progress = WorkProgress::new(self, plan, steps);
+        Box::new(move |event| progress.report(event))
+    }
+}
+
 impl Ui {
     /// Shows an event of a substitution in a plain line.
-    pub(crate) fn cache_event(&self, event: cache::Event) {
+    fn cache_event(&self, event: cache::Event) {
         match event {
             cache::Event::Started {
                 entry,
@@ -32,7 +65,7 @@ impl Ui {
     }
 
     /// Shows an event of the sources in a plain line.
-    pub(crate) fn source_event(&self, event: source::Event) {
+    fn source_event(&self, event: source::Event) {
         match event {
             source::Event::Indexing => self.status("Indexing", "the sources that apt can deliver"),
             source::Event::Started {
@@ -44,11 +77,10 @@ impl Ui {
     }
 
     /// Shows that a repository is being indexed.
-    pub(crate) fn indexing_reporter(&self) -> impl Fn(Event) + Send + Sync + use<> {
-        let ui = self.clone();
-        let shown = Mutex::new(ProgressBar::hidden());
-        move |event| match event {
-            Event::Waiting(namespace) => ui.status(
+    fn index_event(&self, event: hstore_loader::Event) {
+        use hstore_loader::Event;
+        match event {
+            Event::Waiting(namespace) => self.status(
                 "Waiting",
                 format_args!("for another hstore to index {namespace}"),
             ),
@@ -58,12 +90,12 @@ impl Ui {
                 done,
                 total,
             } => {
-                let mut bar = shown.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut bar = self.indexing.lock().unwrap_or_else(PoisonError::into_inner);
                 if done == 0 {
-                    ui.status("Indexing", format_args!("{total} recipes of {namespace}"));
+                    self.status("Indexing", format_args!("{total} recipes of {namespace}"));
                     let style = ProgressStyle::with_template("             [{bar:40}] {pos}/{len}");
                     let style = style.expect("the template is valid").progress_chars("=> ");
-                    *bar = ui
+                    *bar = self
                         .bars()
                         .add(ProgressBar::new(total as u64).with_style(style));
                 }

@@ -1,21 +1,33 @@
 //! The terminal. Results go to stdout; progress and messages go to stderr.
 
 mod events;
+pub(crate) mod picture;
+mod progress;
 pub(crate) mod tree;
-mod words;
 
 use std::{
     fmt::Display,
     io::{self, IsTerminal, Write},
+    sync::{Arc, Mutex},
 };
 
 use console::{Color, style};
-use hstore_diagnostic::{Error, Result};
-use indicatif::{MultiProgress, ProgressDrawTarget};
+use hstore_builder::schedule;
+use hstore_diagnostic::{Context as _, Diagnostic, Error, Hint, Result};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget};
 use serde::Serialize;
 
-pub(crate) use self::words::{count, label, size};
-use crate::failure;
+/// Whoever read stdout has stopped.
+#[derive(Debug, thiserror::Error)]
+#[error("standard output is closed")]
+pub(crate) struct OutputClosed;
+
+impl Hint for OutputClosed {}
+
+/// A number of bytes as people read it.
+pub(crate) fn size(bytes: u64) -> String {
+    indicatif::BinaryBytes(bytes).to_string()
+}
 
 /// Prints for the whole program. Clones share one set of progress bars.
 #[derive(Clone)]
@@ -23,6 +35,8 @@ pub(crate) struct Ui {
     quiet: bool,
     verbose: bool,
     bars: MultiProgress,
+    /// The bar of the repository that is being indexed.
+    indexing: Arc<Mutex<ProgressBar>>,
 }
 
 impl Ui {
@@ -36,17 +50,13 @@ impl Ui {
             quiet,
             verbose,
             bars: MultiProgress::with_draw_target(target),
+            indexing: Arc::new(Mutex::new(ProgressBar::hidden())),
         }
     }
 
     /// Whether a person is watching, so that progress can be redrawn in place.
     pub(crate) fn is_live(&self) -> bool {
         !self.quiet && io::stderr().is_terminal()
-    }
-
-    /// Whether `--verbose` was given.
-    pub(crate) fn is_verbose(&self) -> bool {
-        self.verbose
     }
 
     /// Where progress bars are added, so that messages scroll above them.
@@ -65,7 +75,10 @@ impl Ui {
         stdout
             .write_all(bytes)
             .and_then(|()| stdout.flush())
-            .map_err(failure::of_output)
+            .map_err(|error| match error.kind() {
+                io::ErrorKind::BrokenPipe => OutputClosed.into(),
+                _ => Error::from(error).context("cannot write to standard output"),
+            })
     }
 
     /// Writes the result as JSON.
@@ -107,20 +120,39 @@ impl Ui {
     }
 
     /// Says something that is good to know.
-    pub(crate) fn note(&self, message: impl Display) {
+    pub(crate) fn note(&self, note: impl Into<Diagnostic>) {
         if !self.quiet {
-            self.labelled("note", Color::Cyan, message);
+            self.diagnostic("note", Color::Cyan, note.into());
         }
     }
 
     /// Says that something is wrong, though the command goes on.
-    pub(crate) fn warn(&self, message: impl Display) {
-        self.labelled("warning", Color::Yellow, message);
+    pub(crate) fn warn(&self, warning: impl Into<Diagnostic>) {
+        self.diagnostic("warning", Color::Yellow, warning.into());
     }
 
-    /// Says why something failed.
-    pub(crate) fn error(&self, message: impl Display) {
-        self.labelled("error", Color::Red, message);
+    /// Says why something failed. Where several builds or downloads did, each is an error of its
+    /// own, followed by its own hints.
+    pub(crate) fn error(&self, error: &Error) {
+        let Some(schedule::Error::Failed {
+            failures,
+            others,
+            left,
+        }) = error.downcast_ref()
+        else {
+            return self.diagnostic("error", Color::Red, error.describe());
+        };
+        for failure in failures {
+            self.error(&Diagnostic::of(failure).into());
+        }
+        for other in others {
+            self.error(&Error::copy_of(other));
+        }
+        match left {
+            0 => {}
+            1 => self.note("1 other package was not built"),
+            _ => self.note(format_args!("{left} other packages were not built")),
+        }
     }
 
     /// Says what to do next.
@@ -137,9 +169,14 @@ impl Ui {
             .suspend(|| io::stderr().write_all(line.as_bytes()));
     }
 
+    fn diagnostic(&self, label: &str, colour: Color, diagnostic: Diagnostic) {
+        self.labelled(label, colour, diagnostic.message);
+        diagnostic.hints.iter().for_each(|hint| self.hint(hint));
+    }
+
     fn labelled(&self, label: &str, colour: Color, message: impl Display) {
         self.message(format!(
-            "{}: {message:#}",
+            "{}: {message}",
             style(label).for_stderr().fg(colour).bold()
         ));
     }

@@ -23,6 +23,15 @@ impl Error {
         }
     }
 
+    /// The text of a borrowed error and of each of its causes, with its hints.
+    pub fn copy_of(error: &impl Hint) -> Self {
+        let causes = std::iter::successors(error.source(), |&cause| cause.source());
+        let mut texts: Vec<_> = causes.map(ToString::to_string).collect();
+        texts.insert(0, error.to_string());
+        let deepest = Diagnostic::new(texts.pop().unwrap_or_default()).with_hints(error.hints());
+        texts.into_iter().rfold(deepest.into(), Self::context)
+    }
+
     /// Makes this error the cause of another.
     pub fn context(mut self, outer: impl Into<Diagnostic>) -> Self {
         let Diagnostic { message, hints } = outer.into();
@@ -51,7 +60,35 @@ impl Error {
         self.chain.is::<E>()
     }
 
-    /// One message that holds the causes too, with the hints.
+    /// The message with each cause indented beneath it, as it is shown to people, and the hints.
+    pub fn describe(&self) -> Diagnostic {
+        let mut lines: Vec<String> = Vec::new();
+        let mut previous = String::new();
+        for cause in self.chain().map(ToString::to_string) {
+            // Some errors quote their cause as well as naming it as their source.
+            if !previous.is_empty() && previous.contains(&cause) {
+                continue;
+            }
+            let is_indented = cause
+                .lines()
+                .nth(1)
+                .is_some_and(|line| line.starts_with(' '));
+            let indent = if is_indented { "" } else { "  " };
+            for (number, line) in cause.lines().enumerate() {
+                lines.push(match number {
+                    0 if lines.is_empty() => line.to_owned(),
+                    0 => format!("  caused by: {line}"),
+                    _ => format!("{indent}{line}").trim_end().to_owned(),
+                });
+            }
+            previous = cause;
+        }
+        let mut described = Diagnostic::new(lines.join("\n")).with_hints(&self.hints);
+        described.hints.dedup();
+        described
+    }
+
+    /// One line that holds the causes too, with the hints.
     pub fn flatten(&self) -> Diagnostic {
         Diagnostic::new(format_args!("{self:#}")).with_hints(&self.hints)
     }

@@ -94,6 +94,12 @@ impl From<&str> for Diagnostic {
     }
 }
 
+impl From<fmt::Arguments<'_>> for Diagnostic {
+    fn from(message: fmt::Arguments<'_>) -> Self {
+        Self::new(message)
+    }
+}
+
 impl std::error::Error for Diagnostic {}
 
 impl Hint for Diagnostic {

@@ -1,13 +1,13 @@
 //! Builds as Slurm jobs, over a home that the nodes share.
 //!
 //! A node is submitted once its dependencies are in the store, so Slurm needs no graph. Success is
-//! judged by the store alone, and failure by Slurm's word: a job that lost its node may run on
+//! judged by the store alone, and failure by the state that Slurm reports: a job that lost its node may run on
 //! beside its retry, and whichever publishes first wins.
 
 mod client;
-mod docket;
-mod roster;
+mod job_dir;
 mod settings;
+mod tracker;
 
 use std::io;
 use std::path::PathBuf;
@@ -18,15 +18,15 @@ use hstore_diagnostic::{Hint, hints};
 use hstore_store::{Entry, EntryId, Lease};
 
 use self::client::{JobId, State};
-pub use self::docket::{Docket, Order};
-use self::roster::Roster;
+pub use self::job_dir::{JobDir, JobSpec};
 pub use self::settings::Settings;
+use self::tracker::JobTracker;
 use super::{Executor, Progress};
 use crate::build::{self, Failure, Job, Stop};
 use crate::sandbox;
 
 /// How often a job is submitted before preemptions and lost nodes count as a failure.
-const MOST_ATTEMPTS: usize = 5;
+const MAX_ATTEMPTS: usize = 5;
 const JOURNAL_INTERVAL: Duration = Duration::from_millis(250);
 /// NFS can hide what another node wrote for a minute.
 const VISIBILITY_DELAY: Duration = Duration::from_secs(75);
@@ -47,10 +47,10 @@ enum Error {
     OutOfTime(JobId),
     #[error("Slurm job {0} ran out of memory")]
     OutOfMemory(JobId),
-    #[error("its Slurm job was cut short {MOST_ATTEMPTS} times")]
-    Unlucky,
+    #[error("its Slurm job was cut short {MAX_ATTEMPTS} times")]
+    TooManyRetries,
     #[error("Slurm job {id} ended without its entry\n{output}")]
-    Fruitless { id: JobId, output: String },
+    NoEntry { id: JobId, output: String },
     #[error("the job was withdrawn")]
     Withdrawn,
     #[error("the build failed")]
@@ -76,19 +76,21 @@ impl Hint for Error {
             Self::OutOfMemory(_) => hints![
                 "allow more, as in `hstore config set slurm.memory 32G`, or lower `slurm.cpus`"
             ],
-            Self::Fruitless { .. } => hints![
+            Self::NoEntry { .. } => hints![
                 "the nodes must see hstore's binary and its home at the same paths as this machine"
             ],
             Self::Store(error) => error.hints(),
             Self::Io(error) => error.hints(),
-            Self::Cancelled(_) | Self::Unlucky | Self::Withdrawn | Self::Build(_) => Vec::new(),
+            Self::Cancelled(_) | Self::TooManyRetries | Self::Withdrawn | Self::Build(_) => {
+                Vec::new()
+            }
         }
     }
 }
 
 /// How a node is to run hstore.
 pub struct Options {
-    /// The site's and the user's wishes.
+    /// The `[slurm]` settings.
     pub settings: Settings,
     /// The shared home.
     pub home: PathBuf,
@@ -100,12 +102,12 @@ pub struct Options {
     pub sandbox: sandbox::Options,
 }
 
-/// The executor.
+/// Runs each build as a Slurm job.
 pub struct Slurm<'a> {
     options: Options,
     lease: &'a Lease,
     stop: &'a Stop,
-    roster: Roster,
+    tracker: JobTracker,
     winding_down: AtomicBool,
 }
 
@@ -122,41 +124,41 @@ impl<'a> Slurm<'a> {
             options,
             lease,
             stop,
-            roster: Roster::default(),
+            tracker: JobTracker::default(),
             winding_down: AtomicBool::new(false),
         }
     }
 
-    fn see_through(
+    fn run_with_retries(
         &self,
         job: &Job,
-        docket: &Docket,
+        job_dir: &JobDir,
         report: &dyn Fn(Progress),
     ) -> Result<Entry, Error> {
         // A live submitter would hold the entry's lock, which is ours: this job's submitter died.
-        let mut inherited = self.roster.active_in(docket.path())?;
-        for _ in 0..MOST_ATTEMPTS {
-            let _until_cancelled = self.stop.oblige();
+        let mut inherited = self.tracker.active_in(job_dir.path())?;
+        for _ in 0..MAX_ATTEMPTS {
+            let _cleanup = self.stop.oblige();
             let id = inherited
                 .take()
-                .map_or_else(|| self.submit(job, docket), Ok)?;
-            self.roster.enrol(id);
+                .map_or_else(|| self.submit(job, job_dir), Ok)?;
+            self.tracker.track(id);
             report(Progress::Queued(id));
-            let attempt = self.follow(job, id, docket, report);
+            let attempt = self.follow(job, id, job_dir, report);
             if self.stop.is_requested() {
-                self.roster.cancel_all()
+                self.tracker.cancel_all()
             } else {
-                self.roster.cancel(id)
+                self.tracker.cancel(id)
             }
             match attempt? {
                 Attempt::Built(entry) => return Ok(entry),
                 Attempt::CutShort(how) => report(Progress::Retrying(format!("job {id} {how}"))),
             }
         }
-        Err(Error::Unlucky)
+        Err(Error::TooManyRetries)
     }
 
-    fn submit(&self, job: &Job, docket: &Docket) -> Result<JobId, Error> {
+    fn submit(&self, job: &Job, job_dir: &JobDir) -> Result<JobId, Error> {
         let Options {
             settings,
             home,
@@ -164,20 +166,20 @@ impl<'a> Slurm<'a> {
             build,
             sandbox,
         } = &self.options;
-        docket.write(Order {
+        job_dir.write(JobSpec {
             job: job.clone(),
             build: build.clone(),
             sandbox: sandbox.clone(),
         })?;
         let mut options = settings.sbatch_options();
         options.push(format!("--job-name=hstore-{}", job.id().name()));
-        options.extend(docket::OUTPUT_OPTIONS.map(String::from));
-        let script = docket.script(hstore, home)?;
-        self.roster.one_at_a_time(|| {
+        options.extend(job_dir::OUTPUT_OPTIONS.map(String::from));
+        let script = job_dir.script(hstore, home)?;
+        self.tracker.one_at_a_time(|| {
             if self.stop.is_requested() || self.winding_down.load(Ordering::Relaxed) {
                 return Err(Error::Withdrawn);
             }
-            client::submit(&options, docket.path(), &script)
+            client::submit(&options, job_dir.path(), &script)
         })
     }
 
@@ -185,15 +187,15 @@ impl<'a> Slurm<'a> {
         &self,
         job: &Job,
         id: JobId,
-        docket: &Docket,
+        job_dir: &JobDir,
         report: &dyn Fn(Progress),
     ) -> Result<Attempt, Error> {
         let submitted = Instant::now();
-        let mut journal = docket.journal();
+        let mut journal = job_dir.journal();
         let (mut previous, mut requeued) = (State::Pending, false);
         while !self.stop.is_requested() {
             // The journal is read second, so that it is complete if the job has ended.
-            let state = self.roster.state(id, submitted)?;
+            let state = self.tracker.state(id, submitted)?;
             journal.relay(report)?;
             if (previous, state) == (State::Running, State::Pending) {
                 requeued = true;
@@ -203,7 +205,7 @@ impl<'a> Slurm<'a> {
             match (&journal.outcome, state) {
                 (Some(Ok(())), _) => {
                     if !requeued {
-                        self.roster.forget(id);
+                        self.tracker.forget(id);
                     }
                     return Ok(Attempt::Built(
                         await_entries(&[job.id()], self.lease, self.stop)?.remove(0),
@@ -216,10 +218,15 @@ impl<'a> Slurm<'a> {
                 }
                 (_, State::Pending | State::Running) => self.stop.sleep(JOURNAL_INTERVAL),
                 _ => {
-                    self.roster.forget(id);
+                    self.tracker.forget(id);
                     return match self.lease.hold(&job.id())? {
                         Some(entry) => Ok(Attempt::Built(entry)),
-                        None => judge(id, state, journal.outcome.and_then(Result::err), docket),
+                        None => classify_ending(
+                            id,
+                            state,
+                            journal.outcome.and_then(Result::err),
+                            job_dir,
+                        ),
                     };
                 }
             }
@@ -241,12 +248,12 @@ fn await_entries(ids: &[EntryId], lease: &Lease, stop: &Stop) -> hstore_store::R
     }
 }
 
-/// Why a job ended without its entry. Slurm's word comes first: a build that it kills also fails.
-fn judge(
+/// Why a job ended without its entry. Slurm's state comes first: a build that it kills also fails.
+fn classify_ending(
     id: JobId,
     state: State,
     failure: Option<Failure>,
-    docket: &Docket,
+    job_dir: &JobDir,
 ) -> Result<Attempt, Error> {
     match (state, failure) {
         (State::OutOfTime, _) => Err(Error::OutOfTime(id)),
@@ -256,9 +263,9 @@ fn judge(
         (State::NodeLost, _) => Ok(Attempt::CutShort("lost its node")),
         (_, Some(failure)) => Err(Error::Build(failure.into())),
         (State::Forgotten, None) => Ok(Attempt::CutShort("left no trace")),
-        (_, None) => Err(Error::Fruitless {
+        (_, None) => Err(Error::NoEntry {
             id,
-            output: docket.output(),
+            output: job_dir.output(),
         }),
     }
 }
@@ -273,14 +280,14 @@ impl Executor for Slurm<'_> {
     }
 
     fn run(&self, job: &Job, report: &dyn Fn(Progress)) -> Result<Entry, Failure> {
-        let docket = Docket::at(
+        let job_dir = JobDir::at(
             self.options
                 .home
                 .join("jobs")
                 .join(job.id().hash().to_string()),
         );
-        let outcome = self.see_through(job, &docket, report);
-        docket.discard();
+        let outcome = self.run_with_retries(job, &job_dir, report);
+        job_dir.discard();
         outcome.map_err(|error| match error {
             Error::Build(failure) => *failure,
             Error::Withdrawn => Failure::Withdrawn,
@@ -294,7 +301,7 @@ mod tests {
     use super::*;
 
     fn verdict(state: State, failure: Option<Failure>) -> String {
-        match judge(7, state, failure, &Docket::at("/nowhere".into())) {
+        match classify_ending(7, state, failure, &JobDir::at("/nowhere".into())) {
             Ok(Attempt::CutShort(how)) => format!("retry: {how}"),
             Ok(Attempt::Built(_)) => unreachable!(),
             Err(error) => error.to_string().lines().next().unwrap().to_owned(),

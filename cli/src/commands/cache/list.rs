@@ -1,11 +1,11 @@
 //! `hstore cache list`.
 
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
 use hstore_store::format::PublicKey;
 use serde::Serialize;
 
-use crate::context::Context;
-use crate::context::places::{Kind, trusted_keys};
+use crate::ui::Ui;
 
 #[derive(clap::Args)]
 pub(crate) struct List {
@@ -24,21 +24,21 @@ struct Row {
 }
 
 impl List {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let mut rows = Vec::new();
-        for (name, place) in Kind::Cache.places(context)? {
+        for (location, keys, cache) in hstore_ops::cache::list(session)? {
             rows.push(Row {
-                url: Kind::Cache.location(context, &name, &place)?.to_string(),
-                keys: trusted_keys(&name, &place)?,
-                in_place: place.in_place,
-                isolated_only: place.isolated_only,
-                name,
+                name: cache.name,
+                url: location.to_string(),
+                keys,
+                in_place: cache.in_place,
+                isolated_only: cache.isolated_only,
             });
         }
         if self.json {
-            return context.ui.json(&rows);
+            return ui.json(&rows);
         }
-        context.ui.table(rows.into_iter().map(Row::cells))
+        ui.table(rows.into_iter().map(Row::cells))
     }
 }
 

@@ -4,12 +4,13 @@ mod add;
 mod list;
 mod push;
 
-use hstore_diagnostic::{Result, ensure};
-use hstore_store::{cache::Destination, transport::MARKER};
+use hstore_config::RemoteKind;
+use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::{cache, remotes};
 
-use crate::context::Context;
-use crate::context::places::{AccessFlags, Kind};
-use crate::ui::count;
+use crate::arguments::AccessFlags;
+use crate::ui::Ui;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -34,37 +35,13 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         match self {
-            Self::Add(command) => command.run(context),
-            Self::Push(command) => command.run(context),
-            Self::List(command) => command.run(context),
-            Self::Remove { cache } => Kind::Cache.remove(context, &cache),
-            Self::Reindex { cache, access } => reindex(context, &cache, &access),
+            Self::Add(command) => command.run(session, ui),
+            Self::Push(command) => command.run(session, ui),
+            Self::List(command) => command.run(session, ui),
+            Self::Remove { cache } => remotes::remove(session, RemoteKind::Cache, &cache),
+            Self::Reindex { cache, access } => cache::reindex(session, &cache, &access.options()),
         }
     }
-}
-
-fn reindex(context: &Context, cache: &str, flags: &AccessFlags) -> Result<()> {
-    let (location, access) = Kind::Cache.target(context, cache, flags)?;
-    let is_absent = location
-        .as_path()
-        .is_some_and(|path| !path.join(MARKER).exists() && !path.join("entries").exists());
-    ensure!(
-        !is_absent,
-        "there is no cache in {location}",
-        hint = "`hstore cache push` makes one"
-    );
-    let destination = Destination::open(&location, &access, &*context.network()?)?;
-    let found = destination.reindex(&|event| context.ui.cache_event(event))?;
-    let broken = if found.broken == 0 {
-        String::new()
-    } else {
-        format!(", and left out {}", found.broken)
-    };
-    context.ui.status(
-        "Indexed",
-        format!("{}{broken}", count(found.listed, "entry", "entries")),
-    );
-    Ok(())
 }

@@ -2,19 +2,18 @@
 
 use std::{collections::HashMap, sync::Mutex};
 
-use hstore_diagnostic::{Result, bail, diagnostic, ensure};
+use hstore_diagnostic::{Result, diagnostic};
+use hstore_ops::Session;
+use hstore_ops::cache;
 use hstore_store::{
     Entry, EntryId,
-    cache::{Destination, Event, Keys, PushOptions, Pushed},
-    format::SecretKey,
+    cache::{Event, Pushed},
 };
 use indicatif::{BinaryBytes, ProgressBar, ProgressStyle};
 
+use crate::arguments::AccessFlags;
 use crate::arguments::parse_queries;
-use crate::context::Context;
-use crate::context::places::{AccessFlags, Kind};
-use crate::failure::Usage;
-use crate::ui::{Ui, count};
+use crate::ui::Ui;
 
 #[derive(clap::Args)]
 pub(crate) struct Push {
@@ -41,84 +40,26 @@ pub(crate) struct Push {
 }
 
 impl Push {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let (location, access) = Kind::Cache.target(context, &self.cache, &self.access)?;
-        let key = self.signing_key(context)?;
-        let entries = self.closure(context)?;
-        let destination = Destination::open(&location, &access, &*context.network()?)?;
-        let options = PushOptions {
-            key: &key,
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let push = cache::Push {
+            cache: self.cache,
+            specs: parse_queries(&self.specs)?,
+            all: self.all,
+            key: self.key,
             force: self.force,
             private: self.private,
+            access: self.access.options(),
         };
         let display = Display {
-            ui: &context.ui,
+            ui,
             bars: Mutex::default(),
         };
-        let outcomes = destination.push_all(
-            &entries,
-            &options,
+        cache::push(
+            session,
+            &push,
             &|event| display.event(event),
             &|entry, pushed| display.finished(entry, pushed),
-        )?;
-        let sent = outcomes
-            .iter()
-            .filter(|pushed| matches!(pushed, Pushed::Sent(_)))
-            .count();
-        let present = outcomes
-            .iter()
-            .filter(|pushed| **pushed == Pushed::Present)
-            .count();
-        let summary = format!(
-            "{} sent to {location}, {present} already there",
-            count(sent, "entry", "entries")
-        );
-        context.ui.status("Finished", summary);
-        Ok(())
-    }
-
-    fn signing_key(&self, context: &Context) -> Result<SecretKey> {
-        let keys = Keys::in_home(context.home());
-        if let Some(name) = &self.key {
-            return Ok(keys.secret(name)?);
-        }
-        match keys.names()?.as_slice() {
-            [only] => Ok(keys.secret(only)?),
-            [] => bail!(
-                "a push must be signed, and you have no key",
-                hint = "`hstore key generate NAME` makes one"
-            ),
-            several => bail!(Usage(diagnostic!(
-                "you have several keys: {}",
-                several.join(", "),
-                hint = "choose one with `--key`"
-            ))),
-        }
-    }
-
-    /// The entries to send, held against collection until the command ends.
-    fn closure(&self, context: &Context) -> Result<Vec<Entry>> {
-        let store = context.store()?;
-        let mut roots = Vec::new();
-        if self.all {
-            let mut own = store.entries()?;
-            own.retain(|entry| entry.store().root() == store.root());
-            roots = context.lease()?.hold_survivors(&own)?;
-        }
-        for spec in parse_queries(&self.specs)? {
-            let found = context.hold_installed(&spec)?;
-            ensure!(
-                !found.is_empty(),
-                "nothing installed meets `{spec}`",
-                hint = "`hstore realise` builds it, and `hstore list` shows what is there"
-            );
-            roots.extend(found);
-        }
-        let mut closure = store.closure(&roots)?;
-        // An entry may lie both here and in a store that is used in place.
-        let mut seen = std::collections::HashSet::new();
-        closure.retain(|entry| seen.insert(entry.hash()));
-        Ok(closure)
+        )
     }
 }
 

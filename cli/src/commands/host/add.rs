@@ -1,19 +1,14 @@
 //! `hstore host add`: finds packages on the host, and declares them as externals.
 
-use std::io;
 use std::path::PathBuf;
-use std::process::Command;
-use std::sync::Arc;
 
-use hstore_builder::host::{Host, Installation, Search};
-use hstore_diagnostic::{Context as _, Result, bail, diagnostic, ensure};
-use hstore_loader::{Confine, Detected};
-use hstore_spec::{External, LANGUAGES, Name, Spec, VersionSet};
+use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::host::{self, AddOptions};
+use hstore_spec::{LANGUAGES, Name};
 
-use super::{label, name, place};
 use crate::arguments::parse_specs;
-use crate::context::Context;
-use crate::failure::Usage;
+use crate::ui::Ui;
 
 #[derive(clap::Args)]
 pub(crate) struct Add {
@@ -34,193 +29,16 @@ pub(crate) struct Add {
     compilers: Vec<(Name, PathBuf)>,
 }
 
-/// An installation, and the files by which it was recognised.
-type Found = (Installation, Vec<PathBuf>);
-
 impl Add {
-    pub(super) fn run(mut self, context: &Context) -> Result<()> {
-        for path in self.prefix.iter_mut().chain(&mut self.files) {
-            *path = std::path::absolute(&*path)?.components().collect();
-            ensure!(path.exists(), "{} does not exist", path.display());
-        }
-        let host = context.host()?;
-        let mut externals = Vec::new();
-        for wanted in parse_specs(&self.specs)? {
-            for (installation, files) in self.find(context, &host, &wanted)? {
-                if host
-                    .externals()
-                    .iter()
-                    .any(|own| is_covered_by(&installation, own))
-                {
-                    context.ui.status(
-                        "Found",
-                        format_args!("{}, which needs no declaration", label(&installation)),
-                    );
-                    continue;
-                }
-                host.attribute(name(&installation), &[files, self.files.clone()].concat())?;
-                host.forget(&installation)?;
-                host.complete(installation.clone())?;
-                externals.push(installation);
-            }
-        }
-        context
-            .settings
-            .edit(|document| context.declare(document, &externals))?;
-        for installation in &externals {
-            context.ui.status(
-                "Added",
-                format_args!("{} {}", installation.spec, place(&installation.external)),
-            );
-        }
-        Ok(())
-    }
-
-    fn find(&self, context: &Context, host: &Host, wanted: &Spec) -> Result<Vec<Found>> {
-        let Some(name) = wanted.name.as_deref() else {
-            bail!(Usage(diagnostic!("`{wanted}` names no package")));
+    pub(super) fn run(self, session: &Session, _ui: &Ui) -> Result<()> {
+        let options = AddOptions {
+            prefix: self.prefix,
+            modules: self.modules,
+            files: self.files,
+            compilers: self.compilers,
         };
-        let search = host.search(name, self.prefix.as_deref(), &self.modules)?;
-        let mut found = Vec::new();
-        for detected in detect(context, name, &search)? {
-            found.extend(self.accept(wanted, detected));
-        }
-        if !self.modules.is_empty() {
-            // A module stands for one installation, though it may put more on PATH.
-            found.truncate(1);
-        }
-        if found.is_empty() {
-            found.push((self.assume(host, wanted, &search)?, Vec::new()));
-        }
-        Ok(found)
+        host::add(session, &parse_specs(&self.specs)?, options)
     }
-
-    /// What was detected, with what the user adds to it, unless it is another version.
-    fn accept(&self, wanted: &Spec, detected: Detected) -> Option<Found> {
-        let mut spec = detected.spec;
-        spec.versions = VersionSet::exact(
-            spec.versions
-                .as_single()
-                .filter(|version| wanted.versions.contains(version))?
-                .clone(),
-        );
-        spec.variants
-            .retain(|variant| wanted.variant(&variant.name).is_none());
-        spec.variants.extend(wanted.variants.iter().cloned());
-        spec.variants.sort_by(|a, b| a.name.cmp(&b.name));
-        let programs = detected
-            .attributes
-            .get("compilers")
-            .and_then(|map| map.as_object())
-            .into_iter()
-            .flatten();
-        let programs = programs
-            .filter_map(|(language, program)| Some((language.into(), program.as_str()?.into())));
-        let external = External {
-            prefix: self.prefix.clone().unwrap_or(detected.prefix),
-            modules: self.modules.clone(),
-            compilers: programs.chain(self.compilers.clone()).collect(),
-            ..External::default()
-        };
-        Some((Installation { spec, external }, detected.files))
-    }
-
-    /// A package that its recipe does not find: the user's word for it, or the system's.
-    fn assume(&self, host: &Host, wanted: &Spec, search: &Search) -> Result<Installation> {
-        let (name, prefix) = (wanted.name.as_deref().unwrap_or_default(), &search.prefix);
-        let is_placed = self.prefix.is_some() || !self.modules.is_empty();
-        let version = match wanted.versions.as_single().filter(|_| is_placed) {
-            Some(version) => Some(version.clone()),
-            None => host
-                .version_of(name, prefix)?
-                .filter(|version| wanted.versions.contains(version)),
-        };
-        let version = version.with_context(|| match is_placed {
-            true => diagnostic!(
-                "cannot tell which version of `{name}` is in {}",
-                prefix.display(),
-                hint = "name it, as in `{name}@1.2.3`"
-            ),
-            false => diagnostic!(
-                "cannot find `{wanted}` on this machine",
-                hint = "say where it is with `--prefix DIR` or `--module MODULE`"
-            ),
-        })?;
-        let external = External {
-            prefix: prefix.clone(),
-            modules: self.modules.clone(),
-            compilers: self.compilers.iter().cloned().collect(),
-            ..External::default()
-        };
-        Ok(Installation {
-            spec: Spec {
-                versions: VersionSet::exact(version),
-                ..wanted.clone()
-            },
-            external,
-        })
-    }
-}
-
-/// Runs the recipe's own detection, confined as any recipe is.
-fn detect(context: &Context, name: &str, search: &Search) -> Result<Vec<Detected>> {
-    let recipes = context.recipes()?;
-    if recipes.rules(name)?.is_none() {
-        let names = recipes.names()?;
-        match hstore_spec::suggest::nearest(name, names.iter().map(Name::as_str)) {
-            Some(near) => {
-                bail!(
-                    "no repository has a recipe for `{name}`",
-                    hint = "did you mean `{near}`?"
-                )
-            }
-            None => bail!(
-                "no repository has a recipe for `{name}`",
-                hint = "`hstore repo add spack` adds Spack's"
-            ),
-        }
-    }
-    let confine = Widened {
-        inner: context.confine()?,
-        search,
-    };
-    let asked = hstore_loader::Search {
-        directories: search.directories.clone(),
-        environment: search.environment.clone(),
-    };
-    Ok(recipes.detect(name, &asked, &confine)?)
-}
-
-/// A confinement that shows what a search needs.
-struct Widened<'a> {
-    inner: Arc<dyn Confine>,
-    search: &'a Search,
-}
-
-impl Confine for Widened<'_> {
-    fn python(&self, readable: &[PathBuf]) -> io::Result<Command> {
-        // The loader asks for the prefix around each directory, which for ~/bin is the home.
-        let is_prefix = |path: &PathBuf| {
-            self.search
-                .directories
-                .iter()
-                .any(|inner| inner.starts_with(path))
-        };
-        let recipes = readable.iter().filter(|path| !is_prefix(path));
-        self.inner.python(
-            &recipes
-                .chain(&self.search.readable)
-                .cloned()
-                .collect::<Vec<_>>(),
-        )
-    }
-}
-
-/// Whether the host offers `found` by itself, as `own`.
-fn is_covered_by(found: &Installation, own: &Installation) -> bool {
-    label(found) == label(own)
-        && found.external.prefix == own.external.prefix
-        && found.external.modules.is_empty()
 }
 
 fn parse_compiler(text: &str) -> Result<(Name, PathBuf), String> {

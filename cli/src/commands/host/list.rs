@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use hstore_builder::host::Installation;
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::host::{label, name, place};
 use hstore_spec::Name;
 use serde::Serialize;
 
-use super::{label, name, place};
-use crate::context::Context;
+use crate::ui::Ui;
 
 #[derive(clap::Args)]
 pub(crate) struct List {
@@ -44,11 +45,11 @@ struct ExternalJson<'a> {
 }
 
 impl List {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let host = context.host()?;
-        let (own, declared) = (host.externals(), context.declared_externals()?);
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let host = session.host()?;
+        let (own, declared) = (host.externals(), session.declared_externals()?);
         if !self.json {
-            return context.ui.table(own.iter().chain(&declared).map(row));
+            return ui.table(own.iter().chain(&declared).map(row));
         }
         let base = host.base();
         let base = BaseJson {
@@ -63,7 +64,7 @@ impl List {
         let declared = declared
             .iter()
             .map(|installation| ExternalJson::new(installation, true));
-        context.ui.json(&Listing {
+        ui.json(&Listing {
             base,
             externals: own.chain(declared).collect(),
         })

@@ -1,19 +1,18 @@
 //! `hstore host`: what this machine lends to builds.
 
 mod add;
-mod declarations;
-mod import;
 mod list;
-mod prune;
-mod refresh;
-mod remove;
+
+use std::path::PathBuf;
 
 use clap::Subcommand;
-use hstore_builder::host::Installation;
 use hstore_diagnostic::Result;
-use hstore_spec::External;
+use hstore_ops::Session;
+use hstore_ops::host::{self, Refreshed};
 
-use crate::context::Context;
+use crate::arguments::parse_specs;
+use crate::ui::Ui;
+use crate::ui::size;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -22,9 +21,9 @@ pub(crate) enum Command {
     /// Find packages on this machine, and declare them as externals
     Add(add::Add),
     /// Withdraw the declaration of externals
-    Remove(remove::Remove),
+    Remove(Remove),
     /// Take over Spack's packages.yaml or compilers.yaml
-    Import(import::Import),
+    Import(Import),
     /// Take the base, compilers and externals as they are today, and list what has changed
     Refresh,
     /// Delete the copies of the host's files that are out of date or can be made again
@@ -32,33 +31,49 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         match self {
-            Self::List(command) => command.run(context),
-            Self::Add(command) => command.run(context),
-            Self::Remove(command) => command.run(context),
-            Self::Import(command) => command.run(context),
-            Self::Refresh => refresh::run(context),
-            Self::Prune => prune::run(context),
+            Self::List(command) => command.run(session, ui),
+            Self::Add(command) => command.run(session, ui),
+            Self::Remove(Remove { specs }) => host::remove(session, &parse_specs(&specs)?),
+            Self::Import(Import { file }) => host::import(session, &file),
+            Self::Refresh => refresh(session, ui),
+            Self::Prune => prune(session, ui),
         }
     }
 }
 
-fn name(installation: &Installation) -> &str {
-    installation.spec.name.as_deref().unwrap_or_default()
+#[derive(clap::Args)]
+pub(crate) struct Import {
+    /// Spack's packages.yaml or compilers.yaml, or the folder that holds them
+    file: PathBuf,
 }
 
-/// `gcc@12.2.0`
-pub(super) fn label(installation: &Installation) -> String {
-    let (name, version) = (name(installation), installation.spec.versions.as_single());
-    version.map_or_else(|| name.to_owned(), |version| format!("{name}@{version}"))
+#[derive(clap::Args)]
+pub(crate) struct Remove {
+    /// The packages: `python` with all of its versions, or `python@3.11` with those alone
+    #[arg(required = true, value_name = "PACKAGE")]
+    specs: Vec<String>,
 }
 
-/// `in /usr`, or `from the module cuda/12`
-pub(super) fn place(external: &External) -> String {
-    match external.modules.as_slice() {
-        [] => format!("in {}", external.prefix.display()),
-        [module] => format!("from the module {module}"),
-        modules => format!("from the modules {}", modules.join(", ")),
+fn refresh(session: &Session, ui: &Ui) -> Result<()> {
+    let Refreshed {
+        changes,
+        has_old_copies,
+    } = host::refresh(session)?;
+    changes.iter().try_for_each(|change| ui.line(change))?;
+    if changes.is_empty() {
+        ui.status("Refreshed", "nothing has changed");
+    } else if has_old_copies {
+        ui.hint("once no build is running, `hstore host prune` deletes the old copies");
     }
+    Ok(())
+}
+
+fn prune(session: &Session, ui: &Ui) -> Result<()> {
+    if let Some((before, after)) = host::prune(session)? {
+        let (freed, kept) = (size(before.saturating_sub(after)), size(after));
+        ui.status("Freed", format_args!("{freed}, and kept {kept}"));
+    }
+    Ok(())
 }

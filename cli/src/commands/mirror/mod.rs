@@ -4,12 +4,14 @@ mod create;
 
 use std::path::PathBuf;
 
+use hstore_config::RemoteKind;
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::{mirror, remotes};
 use serde::Serialize;
 
-use crate::context::Context;
-use crate::context::places::{self, AccessFlags, Kind};
-use crate::context::sources::{APT_SCHEME, check_suite};
+use crate::arguments::AccessFlags;
+use crate::ui::Ui;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -45,41 +47,23 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         match self {
-            Self::Add { url, name, access } => add(context, &url, name.as_deref(), &access),
-            Self::Create(command) => command.run(context),
-            Self::Import { files } => import(context, &files),
-            Self::List { json } => list(context, json),
-            Self::Remove { mirror } => Kind::Mirror.remove(context, &mirror),
+            Self::Add { url, name, access } => {
+                mirror::add(session, &url, name.as_deref(), &access.options())
+            }
+            Self::Create(command) => command.run(session, ui),
+            Self::Import { files } => import(session, ui, &files),
+            Self::List { json } => list(session, ui, json),
+            Self::Remove { mirror } => remotes::remove(session, RemoteKind::Mirror, &mirror),
         }
     }
 }
 
-fn add(context: &Context, url: &str, name: Option<&str>, access: &AccessFlags) -> Result<()> {
-    let setting = if let Some(suite) = url.strip_prefix(APT_SCHEME) {
-        check_suite(suite)?;
-        url.to_owned()
-    } else {
-        let location = places::typed_location(url)?;
-        if location.as_path().is_some_and(|path| !path.is_dir()) {
-            context
-                .ui
-                .warn(format!("there is no directory {location} yet"));
-        }
-        places::setting_for(url, &location)
-    };
-    let name = Kind::Mirror.add(context, &setting, name, access, |_, _| Ok(()))?;
-    context.ui.status("Added", format!("the mirror `{name}`"));
-    Ok(())
-}
-
-fn import(context: &Context, files: &[PathBuf]) -> Result<()> {
-    let sources = context.sources()?;
+fn import(session: &Session, ui: &Ui, files: &[PathBuf]) -> Result<()> {
+    let sources = session.sources()?;
     for file in files {
-        context
-            .ui
-            .line(format!("{}  {}", sources.import(file)?, file.display()))?;
+        ui.line(format!("{}  {}", sources.import(file)?, file.display()))?;
     }
     Ok(())
 }
@@ -90,20 +74,11 @@ struct Row {
     url: String,
 }
 
-fn list(context: &Context, json: bool) -> Result<()> {
-    let mut rows = Vec::new();
-    for (name, place) in Kind::Mirror.places(context)? {
-        let url = if place.url.starts_with(APT_SCHEME) {
-            place.url
-        } else {
-            Kind::Mirror.location(context, &name, &place)?.to_string()
-        };
-        rows.push(Row { name, url });
-    }
+fn list(session: &Session, ui: &Ui, json: bool) -> Result<()> {
+    let mirrors = mirror::list(session)?.into_iter();
+    let rows: Vec<_> = mirrors.map(|(name, url)| Row { name, url }).collect();
     if json {
-        return context.ui.json(&rows);
+        return ui.json(&rows);
     }
-    context
-        .ui
-        .table(rows.into_iter().map(|row| [row.name, row.url]))
+    ui.table(rows.into_iter().map(|row| [row.name, row.url]))
 }

@@ -4,15 +4,12 @@ use std::collections::BTreeMap;
 
 use clap::Args;
 use hstore_diagnostic::Result;
-use hstore_spec::EnvOp;
-use hstore_store::{
-    format::Digest,
-    profile::{Profile, Shell, changed_variables, undoing},
-};
+use hstore_ops::Session;
+use hstore_ops::profile::shell::{Activation, activation, calling_shell, current_value};
+use hstore_store::profile::{Profile, Shell, changed_variables};
 use serde::Serialize;
 
-use super::warn_if_collected;
-use crate::context::Context;
+use crate::ui::Ui;
 
 const SHELLS: [&str; 6] = ["bash", "zsh", "sh", "fish", "tcsh", "csh"];
 
@@ -36,75 +33,35 @@ struct EnvJson<'a> {
 }
 
 impl Env {
-    pub(super) fn run(self, context: &Context, profile: &Profile) -> Result<()> {
-        let variable =
-            |name: &str| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned());
-        let generation = profile.current()?;
-        generation
-            .iter()
-            .for_each(|generation| warn_if_collected(context, generation));
-        // Loading a profile a second time first takes back what the first time did.
-        let mut operations = match loaded(profile) {
-            Some(number) => undoing(&environment_of(profile, number), variable),
-            None => Vec::new(),
-        };
-        let number = generation
-            .as_ref()
-            .map_or(0, |generation| generation.number());
-        operations.extend(match &generation {
-            Some(generation) => generation.environment().to_vec(),
-            None => profile.empty_environment(),
-        });
+    pub(super) fn run(self, session: &Session, ui: &Ui, profile: &Profile) -> Result<()> {
+        let Activation {
+            generation,
+            mut changes,
+            marker,
+        } = activation(session, profile)?;
         if self.json {
-            let names = changed_variables(&[], &operations);
+            let names = changed_variables(&[], &changes);
             let mut values: BTreeMap<_, _> = names
                 .iter()
-                .filter_map(|&name| Some((name.to_owned(), variable(name)?)))
+                .filter_map(|&name| Some((name.to_owned(), current_value(name)?)))
                 .collect();
-            operations
+            changes
                 .iter()
                 .for_each(|operation| operation.apply(&mut values));
-            return context.ui.json(&EnvJson {
-                generation: generation.as_ref().map(|generation| generation.number()),
+            return ui.json(&EnvJson {
+                generation,
                 variables: names.iter().map(|&name| (name, values.get(name))).collect(),
             });
         }
-        operations.push(EnvOp::Set {
-            name: marker(profile),
-            value: number.to_string(),
-        });
+        changes.push(marker);
         let shell = self
             .shell
             .or(self.named)
             .as_deref()
             .and_then(Shell::of)
             .unwrap_or_else(calling_shell);
-        context
-            .ui
-            .write(shell.code(&operations, variable).as_bytes())
+        ui.write(shell.code(&changes, current_value).as_bytes())
     }
-}
-
-/// What loading a generation did. Of one that is gone, only what every generation does is known.
-fn environment_of(profile: &Profile, number: u64) -> Vec<EnvOp> {
-    profile.generation(number).map_or_else(
-        |_| profile.empty_environment(),
-        |old| old.environment().to_vec(),
-    )
-}
-
-/// The variable in which a shell remembers which generation of a profile it has loaded.
-fn marker(profile: &Profile) -> String {
-    format!(
-        "HSTORE_LOADED_{:.8}",
-        Digest::of(profile.path().as_os_str().as_encoded_bytes())
-    )
-    .to_uppercase()
-}
-
-/// The generation whose variables the calling shell has.
-pub(super) fn loaded(profile: &Profile) -> Option<u64> {
-    std::env::var(marker(profile)).ok()?.parse().ok()
 }
 
 /// What the user types to load a profile, given the flag that names it.
@@ -114,16 +71,4 @@ pub(super) fn how_to_load(flag: &str) -> String {
         Shell::Fish => format!("`hstore profile env{flag} | source`"),
         Shell::Csh => format!("eval \"`hstore profile env{flag}`\""),
     }
-}
-
-/// The parent process if it is a shell, since a script need not be in its user's login shell.
-fn calling_shell() -> Shell {
-    let parent =
-        fs_err::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id())).ok();
-    let login = std::env::var_os("SHELL").map(Into::into);
-    parent
-        .into_iter()
-        .chain(login)
-        .find_map(|program| Shell::of(program.to_str()?))
-        .unwrap_or(Shell::Posix)
 }

@@ -1,15 +1,15 @@
 //! Moving between generations, and deleting them.
 
 use clap::Args;
-use hstore_diagnostic::{Result, ensure};
+use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::profile::{PruneOptions, flag_for, prune, require, shell, warn_if_collected};
+use hstore_ops::words::count;
 use hstore_store::profile::{Profile, Switch, changed_variables};
 use serde::Serialize;
 
-use super::{changes, env, flag_for, require, warn_if_collected};
-use crate::context::Context;
-use crate::ui::count;
-
-const DAY: i64 = 24 * 60 * 60;
+use super::{changes, env};
+use crate::ui::Ui;
 
 #[derive(Args)]
 pub(crate) struct Prune {
@@ -37,24 +37,23 @@ struct Pruned<'a> {
 }
 
 impl Prune {
-    pub(super) fn run(self, context: &Context, profile: &Profile) -> Result<()> {
-        let chosen = self.choose(profile)?;
-        let pruned = if self.dry_run || chosen.is_empty() {
-            chosen
-        } else {
-            profile.prune(&chosen)?
+    pub(super) fn run(self, _session: &Session, ui: &Ui, profile: &Profile) -> Result<()> {
+        let options = PruneOptions {
+            numbers: self.numbers,
+            keep: self.keep,
+            older_than: self.older_than,
+            dry_run: self.dry_run,
         };
+        let pruned = prune(profile, &options)?;
         if self.json {
-            context.ui.json(&Pruned {
+            ui.json(&Pruned {
                 dry_run: self.dry_run,
                 generations: &pruned,
             })?;
         } else if self.dry_run {
-            pruned
-                .iter()
-                .try_for_each(|number| context.ui.line(number))?;
+            pruned.iter().try_for_each(|number| ui.line(number))?;
         }
-        context.ui.status(
+        ui.status(
             if self.dry_run {
                 "Would prune"
             } else {
@@ -67,56 +66,29 @@ impl Prune {
             ),
         );
         if !pruned.is_empty() && !self.dry_run {
-            context
-                .ui
-                .note("`hstore gc` deletes the packages that nothing needs any more");
+            ui.note("`hstore gc` deletes the packages that nothing needs any more");
         }
         Ok(())
     }
-
-    fn choose(&self, profile: &Profile) -> Result<Vec<u64>> {
-        let (mut numbers, current) = (profile.numbers()?, profile.current_number()?);
-        for &number in &self.numbers {
-            ensure!(
-                Some(number) != current,
-                "generation {number} is the current one",
-                hint = "switch to another first"
-            );
-            if !numbers.contains(&number) {
-                profile.generation(number)?;
-            }
-        }
-        numbers.truncate(numbers.len().saturating_sub(self.keep.unwrap_or(0)));
-        let limit = self
-            .older_than
-            .map(|days| jiff::Timestamp::now().as_second() - i64::from(days) * DAY);
-        let is_old = |number| {
-            limit.is_none_or(|limit| {
-                profile
-                    .generation(number)
-                    .is_ok_and(|old| old.created < limit)
-            })
-        };
-        let is_named = |number| self.numbers.is_empty() || self.numbers.contains(&number);
-        numbers.retain(|&number| Some(number) != current && is_named(number) && is_old(number));
-        Ok(numbers)
-    }
 }
 
-pub(super) fn delete(context: &Context, profile: &Profile) -> Result<()> {
+pub(super) fn delete(ui: &Ui, profile: &Profile) -> Result<()> {
     require(profile)?;
     profile.delete()?;
-    context
-        .ui
-        .status("Deleted", format!("the profile `{}`", profile.name()));
+    ui.status("Deleted", format!("the profile `{}`", profile.name()));
     Ok(())
 }
 
 /// Says what a switch changed, and whether a shell that uses the profile has to catch up.
-pub(crate) fn announce(context: &Context, profile: &Profile, switch: &Switch) -> Result<()> {
+pub(crate) fn announce(
+    session: &Session,
+    ui: &Ui,
+    profile: &Profile,
+    switch: &Switch,
+) -> Result<()> {
     let (name, number) = (profile.name(), switch.to.number());
     if switch.is_idle() {
-        context.ui.status(
+        ui.status(
             "Unchanged",
             format!("`{name}` stays at generation {number}"),
         );
@@ -125,29 +97,25 @@ pub(crate) fn announce(context: &Context, profile: &Profile, switch: &Switch) ->
             .iter()
             .filter(|change| change.is_notable())
         {
-            context.ui.status(change.verb(), change.subject());
+            ui.status(change.verb(), change.subject());
         }
-        context
-            .ui
-            .status("Switched", format!("`{name}` to generation {number}"));
+        ui.status("Switched", format!("`{name}` to generation {number}"));
     }
-    warn_if_collected(context, &switch.to);
+    warn_if_collected(session, &switch.to);
 
     let command = env::how_to_load(&flag_for(profile));
-    let loaded = env::loaded(profile).and_then(|number| profile.generation(number).ok());
+    let loaded = shell::loaded(profile).and_then(|number| profile.generation(number).ok());
     match loaded.as_ref().or(switch.from.as_ref()) {
         Some(old) => {
             let stale = changed_variables(old.environment(), switch.to.environment());
             if !stale.is_empty() {
                 let stale = stale.join(", ");
-                context.ui.note(format!(
+                ui.note(format!(
                     "a shell that uses this profile is out of date in {stale}; run {command} again"
                 ));
             }
         }
-        None if number == 1 => context
-            .ui
-            .note(format!("to use this profile, run {command}")),
+        None if number == 1 => ui.note(format!("to use this profile, run {command}")),
         None => {}
     }
     Ok(())

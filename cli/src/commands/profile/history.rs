@@ -4,13 +4,14 @@ use std::path::Path;
 
 use clap::Args;
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::profile::current;
 use hstore_store::profile::{Generation, Profile};
 use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 
 use super::changes::{self, Change, Comparison};
-use super::current;
-use crate::context::Context;
+use crate::ui::Ui;
 
 #[derive(Args)]
 pub(crate) struct History {
@@ -43,20 +44,20 @@ struct Listed<'a> {
 }
 
 impl History {
-    pub(super) fn run(self, context: &Context, profile: &Profile) -> Result<()> {
+    pub(super) fn run(self, _session: &Session, ui: &Ui, profile: &Profile) -> Result<()> {
         let current = profile.current_number()?;
         let mut generations = Vec::new();
         for number in profile.numbers()? {
             match profile.generation(number) {
                 Ok(generation) => generations.push(generation),
                 Err(hstore_store::Error::NoGeneration { .. }) => {}
-                Err(error) => crate::failure::print(&context.ui, &error.into()),
+                Err(error) => ui.error(&error.into()),
             }
         }
         let describe = |generation| describe(generation, &generations, current);
         let listed: Vec<_> = generations.iter().map(describe).collect();
         if self.json {
-            return context.ui.json(&listed);
+            return ui.json(&listed);
         }
         for (listed, generation) in listed.iter().zip(&generations) {
             let time = time_of(generation)
@@ -64,12 +65,12 @@ impl History {
                 .strftime("%Y-%m-%d %H:%M")
                 .to_string();
             let mark = if listed.current { '*' } else { ' ' };
-            context.ui.line(format!(
+            ui.line(format!(
                 "{mark} {}  {time}  {}",
                 listed.number, listed.command
             ))?;
             for change in listed.changes.iter().filter(|change| change.is_root()) {
-                context.ui.line(format!("      {change}"))?;
+                ui.line(format!("      {change}"))?;
             }
         }
         Ok(())
@@ -100,7 +101,7 @@ fn time_of(generation: &Generation) -> Timestamp {
 }
 
 impl Diff {
-    pub(super) fn run(self, context: &Context, profile: &Profile) -> Result<()> {
+    pub(super) fn run(self, _session: &Session, ui: &Ui, profile: &Profile) -> Result<()> {
         let to = match self.to {
             Some(number) => profile.generation(number)?,
             None => current(profile)?,
@@ -110,6 +111,6 @@ impl Diff {
             None => profile.predecessor(to.number())?,
         };
         let from = from.map(|number| profile.generation(number)).transpose()?;
-        Comparison::new(from.as_ref(), &to).print(&context.ui, self.json)
+        Comparison::new(from.as_ref(), &to).print(ui, self.json)
     }
 }

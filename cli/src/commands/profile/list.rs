@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::profile::warn_if_collected;
+use hstore_ops::words::label;
 use hstore_spec::{EntryHash, Spec};
 use hstore_store::profile::{Generation, Profile};
 use serde::Serialize;
 
-use super::warn_if_collected;
-use crate::context::Context;
-use crate::ui::label;
+use crate::ui::Ui;
 
 #[derive(Args)]
 pub(crate) struct List {
@@ -51,17 +52,17 @@ struct PathJson<'a> {
 }
 
 impl List {
-    pub(super) fn run(self, context: &Context, only: Option<Profile>) -> Result<()> {
+    pub(super) fn run(self, session: &Session, ui: &Ui, only: Option<Profile>) -> Result<()> {
         let profiles = match only {
             Some(profile) => vec![profile],
-            None => context.store()?.profiles()?,
+            None => session.store()?.profiles()?,
         };
         let mut current = Vec::new();
         for profile in &profiles {
             current.extend(profile.current()?.map(|generation| (profile, generation)));
         }
         if self.json {
-            return context.ui.json(
+            return ui.json(
                 &current
                     .iter()
                     .map(|(profile, generation)| describe(profile, generation))
@@ -73,20 +74,20 @@ impl List {
                 .project
                 .as_ref()
                 .map(|file| format!(", from {}", file.display()));
-            context.ui.line(format!(
+            ui.line(format!(
                 "{}, generation {}{}",
                 profile.name(),
                 generation.number(),
                 origin.unwrap_or_default()
             ))?;
-            context.ui.table(generation.roots.iter().map(|root| {
+            ui.table(generation.roots.iter().map(|root| {
                 [
                     format!("  /{}", root.id.hash().short()),
                     label(&root.id),
                     format!("asked for as `{}`", root.request),
                 ]
             }))?;
-            warn_if_collected(context, generation);
+            warn_if_collected(session, generation);
         }
         Ok(())
     }
@@ -110,14 +111,14 @@ fn describe<'a>(profile: &'a Profile, generation: &'a Generation) -> Listed<'a> 
 }
 
 impl Path {
-    pub(super) fn run(self, context: &Context, profile: &Profile) -> Result<()> {
+    pub(super) fn run(self, _session: &Session, ui: &Ui, profile: &Profile) -> Result<()> {
         if self.json {
-            context.ui.json(&PathJson {
+            ui.json(&PathJson {
                 name: profile.name(),
                 path: profile.path(),
             })
         } else {
-            context.ui.line(profile.path().display())
+            ui.line(profile.path().display())
         }
     }
 }

@@ -7,13 +7,13 @@ mod history;
 mod list;
 
 use clap::{Args, Subcommand};
-use hstore_diagnostic::{Context as _, Result, diagnostic, ensure};
-use hstore_store::profile::{Generation, Profile};
+use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::profile::{DEFAULT_PROFILE, open, require};
 
 pub(super) use self::generations::announce;
 use crate::arguments::ProfileFlag;
-use crate::context::{Context, DEFAULT_PROFILE};
-use crate::ui::label;
+use crate::ui::Ui;
 
 #[derive(Args)]
 pub(crate) struct Command {
@@ -53,9 +53,9 @@ enum Action {
 }
 
 impl Command {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let word = self.flag.profile.as_deref();
-        let profile = context.profile(word)?;
+        let profile = open(session, word)?;
         // A profile's path and variables are known before it has a package, for a shell's start-up file.
         if profile.name() != DEFAULT_PROFILE
             && !matches!(self.action, Action::Path(_) | Action::Env(_))
@@ -63,65 +63,15 @@ impl Command {
             require(&profile)?;
         }
         match self.action {
-            Action::List(command) => command.run(context, word.map(|_| profile)),
-            Action::History(command) => command.run(context, &profile),
-            Action::Diff(command) => command.run(context, &profile),
-            Action::Rollback => announce(context, &profile, &profile.rollback()?),
-            Action::Switch { number } => announce(context, &profile, &profile.switch(number)?),
-            Action::Path(command) => command.run(context, &profile),
-            Action::Env(command) => command.run(context, &profile),
-            Action::Prune(command) => command.run(context, &profile),
-            Action::Delete { name } => generations::delete(context, &context.profile(Some(&name))?),
+            Action::List(command) => command.run(session, ui, word.map(|_| profile)),
+            Action::History(command) => command.run(session, ui, &profile),
+            Action::Diff(command) => command.run(session, ui, &profile),
+            Action::Rollback => announce(session, ui, &profile, &profile.rollback()?),
+            Action::Switch { number } => announce(session, ui, &profile, &profile.switch(number)?),
+            Action::Path(command) => command.run(session, ui, &profile),
+            Action::Env(command) => command.run(session, ui, &profile),
+            Action::Prune(command) => command.run(session, ui, &profile),
+            Action::Delete { name } => generations::delete(ui, &open(session, Some(&name))?),
         }
-    }
-}
-
-/// Fails unless a profile exists.
-fn require(profile: &Profile) -> Result<()> {
-    ensure!(
-        !profile.numbers()?.is_empty() || profile.current_number()?.is_some(),
-        "there is no profile `{}`",
-        profile.name(),
-        hint = "`hstore profile list` shows them"
-    );
-    Ok(())
-}
-
-/// The current generation of a profile that has to have one.
-pub(super) fn current(profile: &Profile) -> Result<Generation> {
-    profile.current()?.with_context(|| {
-        diagnostic!(
-            "the profile `{}` is empty",
-            profile.name(),
-            hint = "`hstore install{} NAME` adds a package",
-            flag_for(profile)
-        )
-    })
-}
-
-/// What a command in a hint needs in order to mean this profile.
-pub(super) fn flag_for(profile: &Profile) -> String {
-    if profile.name() == DEFAULT_PROFILE {
-        String::new()
-    } else {
-        format!(" -p {}", profile.name())
-    }
-}
-
-/// Warns if a store that a generation uses in place has collected what it needs.
-fn warn_if_collected(context: &Context, generation: &Generation) {
-    let gone: Vec<_> = generation
-        .collected_upstream()
-        .into_iter()
-        .map(label)
-        .collect();
-    if !gone.is_empty() {
-        context.ui.warn(format!(
-            "the store that you use in place no longer has {}",
-            gone.join(", ")
-        ));
-        context
-            .ui
-            .hint("`hstore verify --repair` downloads or builds what is missing");
     }
 }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use clap::Args;
 use hstore_diagnostic::Result;
 use hstore_loader::{CORE, Repository};
+use hstore_ops::Session;
+use hstore_ops::repo;
 use serde::Serialize;
 
-use crate::context::Context;
-use crate::context::repositories::{self, SPACK_NAMESPACE, Source};
+use crate::ui::Ui;
 
 #[derive(Args)]
 pub(crate) struct List {
@@ -31,25 +32,8 @@ struct Listed {
 }
 
 impl List {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let mut listed = Vec::new();
-        for source in repositories::configured(context)? {
-            match source.find(context) {
-                Ok(found) => listed.extend(
-                    found
-                        .iter()
-                        .map(|repository| Listed::new(context, &source, Some(repository))),
-                ),
-                Err(error) => {
-                    let error = error.to_string().lines().next().map(str::to_owned);
-                    listed.push(Listed {
-                        error,
-                        ..Listed::new(context, &source, None)
-                    });
-                }
-            }
-        }
-        listed.sort_by_key(|listed| listed.namespace.as_deref() == Some(SPACK_NAMESPACE));
+    pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let mut listed: Vec<_> = repo::list(session)?.into_iter().map(Listed::new).collect();
         listed.push(Listed {
             name: CORE.into(),
             namespace: Some(CORE.into()),
@@ -57,26 +41,35 @@ impl List {
             ..Listed::default()
         });
         if self.json {
-            context.ui.json(&listed)
+            ui.json(&listed)
         } else {
-            context.ui.table(listed.into_iter().map(Listed::row))
+            ui.table(listed.into_iter().map(Listed::row))
         }
     }
 }
 
 impl Listed {
-    fn new(context: &Context, source: &Source, repository: Option<&Repository>) -> Self {
+    fn new(
+        repo::Listed {
+            config,
+            commit,
+            found,
+        }: repo::Listed,
+    ) -> Self {
+        let repository = found.as_ref().ok();
         Self {
-            name: source.name.clone(),
             namespace: repository.map(|repository| repository.namespace().into()),
             api: repository.map(Repository::api),
+            git: config.url().map(str::to_owned),
+            rev: config.revision().map(str::to_owned),
             path: repository
                 .map(|repository| repository.root().into())
-                .or(source.path.clone()),
-            git: source.url().map(str::to_owned),
-            rev: source.revision().map(str::to_owned),
-            commit: source.pinned_commit(context),
-            error: None,
+                .or(config.path),
+            commit,
+            error: found
+                .err()
+                .and_then(|error| error.to_string().lines().next().map(str::to_owned)),
+            name: config.name,
         }
     }
 
@@ -84,7 +77,7 @@ impl Listed {
         let place = match (self.error, self.git, self.path) {
             (Some(error), ..) => error,
             (_, Some(url), _) => {
-                let commit = super::short(self.commit.as_deref().unwrap_or_default());
+                let commit = repo::short(self.commit.as_deref().unwrap_or_default());
                 let followed = self
                     .rev
                     .filter(|rev| !rev.starts_with(commit))

@@ -1,0 +1,52 @@
+//! What one command finds out between its plans.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use hstore_spec::{EntryHash, Name, Version};
+
+/// Facts about caches and sources that hold for every later plan.
+#[derive(Default)]
+pub(super) struct Learnt {
+    excluded_builds: Mutex<BTreeSet<EntryHash>>,
+    excluded_versions: Mutex<BTreeSet<(Name, Version)>>,
+    prefers_bundled: AtomicBool,
+}
+
+impl Learnt {
+    /// Returns `false` if it was excluded already.
+    pub(super) fn exclude_build(&self, hash: EntryHash) -> bool {
+        locked(&self.excluded_builds).insert(hash)
+    }
+
+    pub(super) fn excludes_build(&self, hash: EntryHash) -> bool {
+        locked(&self.excluded_builds).contains(&hash)
+    }
+
+    /// Returns `false` if it was excluded already.
+    pub(super) fn exclude_version(&self, name: &str, version: &Version) -> bool {
+        locked(&self.excluded_versions).insert((name.into(), version.clone()))
+    }
+
+    pub(super) fn excludes_version(&self, name: &str, version: &Version) -> bool {
+        let excluded = locked(&self.excluded_versions);
+        excluded
+            .iter()
+            .any(|(other, its)| other == name && its == version)
+    }
+
+    /// Whether bundled recipes come before those that shadow them.
+    pub(super) fn prefers_bundled(&self) -> bool {
+        self.prefers_bundled.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn prefer_bundled(&self, prefers: bool) {
+        self.prefers_bundled.store(prefers, Ordering::Relaxed);
+    }
+}
+
+/// The sets stay valid even if a thread panics while it holds one.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

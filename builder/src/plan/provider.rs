@@ -1,0 +1,380 @@
+//! What the solver is told.
+
+use std::{cell::RefCell, fmt, sync::Arc};
+
+use hstore_loader::{CORE, Fetch, PatchSource, Recipe};
+use hstore_solver::{BuildOffer, DependencyRule, ExternalOffer, Lookup, Origin, Provider, Rules};
+use hstore_spec::{Build, EntryHash, Name, Spec, Version, VersionSet};
+use rustc_hash::{FxHashMap, FxHashSet};
+use tracing::{Level, debug};
+
+use super::{
+    Error, Planning, Result, Reuse,
+    fingerprint::PERSONAL,
+    index::{ExistingBuild, Location},
+};
+use crate::source::Source;
+
+/// Why an existing build is not offered to the solver.
+pub(super) enum Objection {
+    Excluded,
+    NewerLibc(Version),
+    LocalInput,
+    Fresh,
+    OtherRepository(Name),
+    Unconfined,
+    Edited,
+    DependencyEdited(Name),
+}
+
+impl fmt::Display for Objection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Excluded => f.write_str("an earlier plan could not use it"),
+            Self::NewerLibc(version) => {
+                write!(f, "it needs glibc {version}, and this machine's is older")
+            }
+            Self::LocalInput => f.write_str("the request gives it a local source or file"),
+            Self::Fresh => f.write_str("reuse is off, as with `--fresh`"),
+            Self::OtherRepository(namespace) => {
+                write!(f, "its recipe now comes from the repository `{namespace}`")
+            }
+            Self::Unconfined => {
+                f.write_str("it was built without isolation, which is available now")
+            }
+            Self::Edited => {
+                f.write_str("its recipe has changed since it was built, or it had a local source")
+            }
+            Self::DependencyEdited(name) => write!(
+                f,
+                "it was built with {name}, whose recipe has changed since"
+            ),
+        }
+    }
+}
+
+/// Answers the questions of one solve.
+///
+/// The solver does no I/O and so takes no errors. A question that fails gets an empty answer, and
+/// [`finish`](Self::finish) returns the first such failure in place of the solve's result.
+pub(super) struct SolverProvider<'a> {
+    planning: &'a Planning<'a>,
+    kept: FxHashSet<EntryHash>,
+    libc: Version,
+    /// The namespace of the recipe that the solver was given for each name.
+    namespaces: RefCell<FxHashMap<Name, Name>>,
+    /// The answers of `edited_recipe`.
+    outdated: RefCell<FxHashMap<EntryHash, Option<Name>>>,
+    /// The answers of `is_edited`, by fingerprint.
+    edited: RefCell<FxHashMap<String, bool>>,
+    failure: RefCell<Option<Error>>,
+}
+
+impl<'a> SolverProvider<'a> {
+    pub(super) fn new(planning: &'a Planning<'a>) -> Self {
+        Self {
+            planning,
+            kept: planning.policy.keep.iter().copied().collect(),
+            libc: planning.context.host.libc_version(),
+            namespaces: RefCell::default(),
+            outdated: RefCell::default(),
+            edited: RefCell::default(),
+            failure: RefCell::default(),
+        }
+    }
+
+    pub(super) fn finish(self) -> Result<()> {
+        self.failure.into_inner().map_or(Ok(()), Err)
+    }
+
+    fn answer<T: Default>(&self, outcome: std::result::Result<T, impl Into<Error>>) -> T {
+        outcome.unwrap_or_else(|error| {
+            self.failure.borrow_mut().get_or_insert(error.into());
+            T::default()
+        })
+    }
+
+    /// Whether `name` means its bundled recipe though another shadows it, for want of any source.
+    pub(super) fn falls_back(&self, name: &str) -> bool {
+        let context = &self.planning.context;
+        if !context.sources.is_mirrors_only()
+            || self.answer(context.recipes.shadowed(name)).is_none()
+        {
+            return false;
+        }
+        let Ok(Some(first)) = context.recipes.rules(name) else {
+            return false;
+        };
+        let supplied = self.planning.request.local_sources.contains_key(name)
+            || !self.externals(name).is_empty();
+        let builds = self.answer(self.planning.builds_of(name));
+        !supplied
+            && (self.planning.learnt.prefers_bundled()
+                || !first
+                    .versions
+                    .iter()
+                    .any(|rule| self.can_fetch(&first, &rule.version))
+                    && builds
+                        .builds
+                        .iter()
+                        .all(|found| found.build.node.namespace != first.namespace))
+    }
+
+    fn with_added_dependencies(&self, mut rules: Arc<Rules>) -> Arc<Rules> {
+        if let Some(added) = self.planning.context.packages.dependencies.get(&rules.name) {
+            let rules = Arc::make_mut(&mut rules);
+            let origin = Origin {
+                file: rules.files.len() as u16,
+                line: 0,
+            };
+            rules
+                .files
+                .push(format!("the setting packages.{}.dependencies", rules.name));
+            rules
+                .dependencies
+                .extend(added.iter().map(|added| DependencyRule {
+                    spec: added.spec.clone(),
+                    when: added.when.clone(),
+                    types: added.types,
+                    extends: false,
+                    assumed: false,
+                    origin,
+                }));
+        }
+        rules
+    }
+
+    /// Why the solver may not reuse a build, if it may not.
+    pub(super) fn objection(&self, found: &ExistingBuild) -> Option<Objection> {
+        let (planning, hash, node) = (self.planning, found.build.hash, &found.build.node);
+        if planning.learnt.excludes_build(hash) {
+            return Some(Objection::Excluded);
+        }
+        if let Some(libc) = found.libc.as_ref().filter(|libc| **libc > self.libc) {
+            return Some(Objection::NewerLibc(libc.clone()));
+        }
+        if matches!(found.location, Location::Plan) {
+            return None;
+        }
+        if planning.request.local_sources.contains_key(&node.name)
+            || planning.files.contains_key(&node.name)
+        {
+            return Some(Objection::LocalInput);
+        }
+        if self.kept.contains(&hash) {
+            return None;
+        }
+        match planning.request.reuse {
+            Reuse::Never => Some(Objection::Fresh),
+            Reuse::Any => None,
+            Reuse::Current => self.why_outdated(found),
+        }
+    }
+
+    fn why_outdated(&self, found: &ExistingBuild) -> Option<Objection> {
+        let node = &found.build.node;
+        if let Some(chosen) = self.namespaces.borrow().get(&node.name)
+            && *chosen != node.namespace
+        {
+            return Some(Objection::OtherRepository(chosen.clone()));
+        }
+        if self.is_needlessly_unconfined(found) {
+            return Some(Objection::Unconfined);
+        }
+        let edited = self.edited_recipe(found)?;
+        Some(if edited == node.name {
+            Objection::Edited
+        } else {
+            Objection::DependencyEdited(edited)
+        })
+    }
+
+    fn is_offered(&self, found: &ExistingBuild) -> bool {
+        let Some(objection) = self.objection(found) else {
+            return true;
+        };
+        debug!("not reusing {found}: {objection}");
+        false
+    }
+
+    /// Whether it was built here with no isolation, though that can be had now.
+    fn is_needlessly_unconfined(&self, found: &ExistingBuild) -> bool {
+        let context = &self.planning.context;
+        matches!(found.location, Location::Store { isolated: false })
+            && self
+                .answer(self.planning.index.entry(&found.build))
+                .is_some_and(|entry| entry.store().root() == context.store.root())
+            && (context.isolated)()
+    }
+
+    /// The package whose recipe was edited after the build: its own, or one that it was built with.
+    fn edited_recipe(&self, found: &ExistingBuild) -> Option<Name> {
+        let Build { hash, node, deps } = &*found.build;
+        if let Some(known) = self.outdated.borrow().get(hash) {
+            return known.clone();
+        }
+        // A forged record may have a cycle, which ends at this provisional answer.
+        let mut edited = Some(node.name.clone());
+        self.outdated.borrow_mut().insert(*hash, edited.clone());
+        if !self.is_edited(found) {
+            edited = deps.iter().filter(|link| !link.external).find_map(|link| {
+                let builds = self.answer(self.planning.builds_of(&link.name));
+                self.edited_recipe(builds.get(link.hash)?)
+            });
+        }
+        self.outdated.borrow_mut().insert(*hash, edited.clone());
+        edited
+    }
+
+    fn is_edited(&self, found: &ExistingBuild) -> bool {
+        if matches!(found.location, Location::Plan) {
+            return false;
+        }
+        let node = &found.build.node;
+        // Thousands of builds may share a few fingerprints, and a fingerprint covers the name and version.
+        if let Some(&known) = self.edited.borrow().get(&found.fingerprint) {
+            return known;
+        }
+        let (planning, is_personal) = (self.planning, found.fingerprint.ends_with(PERSONAL));
+        let edited = match self.answer(planning.find_recipe(node)) {
+            None => is_personal,
+            Some(recipe) => {
+                let is_strict = recipe.editable
+                    || is_personal
+                    || planning.request.local_sources.contains_key(&node.name)
+                    || planning
+                        .context
+                        .packages
+                        .dependencies
+                        .contains_key(&node.name);
+                is_strict && planning.fingerprint(&recipe, node) != found.fingerprint
+            }
+        };
+        self.edited
+            .borrow_mut()
+            .insert(found.fingerprint.clone(), edited);
+        edited
+    }
+
+    /// Whether all that this version needs, whatever its variants, can be had with no recipe's URL.
+    fn is_at_hand(&self, recipe: &Recipe, version: &Version) -> bool {
+        let context = &self.planning.context;
+        let always = |when: &Spec| {
+            when.versions.contains(version)
+                && Spec {
+                    versions: VersionSet::any(),
+                    ..when.clone()
+                }
+                .is_empty()
+        };
+        let main = recipe
+            .source(version)
+            .filter(|fetch| **fetch != Fetch::Nothing);
+        let main = main.map(|fetch| Source::new(recipe, version, fetch.clone()));
+        let resources = recipe
+            .resources
+            .iter()
+            .filter(|resource| always(&resource.when));
+        let patches =
+            recipe
+                .patches
+                .iter()
+                .filter_map(|patch| match &patch.source {
+                    PatchSource::Download(archive) if always(&patch.when) => Some(
+                        Source::of_patch(&recipe.rules.name, version.as_str(), archive),
+                    ),
+                    _ => None,
+                });
+        let mut sources = main
+            .into_iter()
+            .chain(resources.map(|resource| Source::of_resource(recipe, version, resource)))
+            .chain(patches);
+        sources.all(|source| context.sources.at_hand(&source, &*context.report_source))
+    }
+}
+
+impl Provider for SolverProvider<'_> {
+    fn rules(&self, name: &str, namespace: Option<&str>) -> Lookup {
+        let recipes = &self.planning.context.recipes;
+        let found = match namespace.or_else(|| self.falls_back(name).then_some(CORE)) {
+            Some(namespace) => recipes.rules(&format!("{namespace}.{name}")),
+            None => recipes.rules(name),
+        };
+        match found {
+            Err(hstore_loader::Error::Broken { cause, .. }) => Lookup::Broken(cause),
+            found => self.answer(found).map_or(Lookup::Unknown, |rules| {
+                self.namespaces
+                    .borrow_mut()
+                    .insert(name.into(), rules.namespace.clone());
+                Lookup::Found(self.with_added_dependencies(rules))
+            }),
+        }
+    }
+
+    fn providers(&self, name: &str) -> Vec<Name> {
+        self.answer(self.planning.context.recipes.providers(name))
+    }
+
+    fn names(&self) -> Vec<Name> {
+        self.answer(self.planning.context.recipes.names())
+    }
+
+    fn externals(&self, name: &str) -> Vec<ExternalOffer> {
+        self.answer(self.planning.externals(name))
+    }
+
+    fn builds(&self, name: &str) -> Vec<BuildOffer> {
+        let planning = self.planning;
+        if planning.request.reuse == Reuse::Never
+            && self.kept.is_empty()
+            && planning.request.planned.is_empty()
+            && !tracing::enabled!(Level::DEBUG)
+        {
+            return Vec::new();
+        }
+        let existing = self.answer(planning.builds_of(name));
+        if !existing.builds.is_empty() && !self.namespaces.borrow().contains_key(name) {
+            self.rules(name, None);
+        }
+        let offer = |found: &ExistingBuild| BuildOffer {
+            build: Arc::clone(&found.build),
+            installed: !matches!(found.location, Location::Cache(_)),
+        };
+        existing
+            .builds
+            .iter()
+            .filter(|found| self.is_offered(found))
+            .map(offer)
+            .collect()
+    }
+
+    fn can_fetch(&self, rules: &Rules, version: &Version) -> bool {
+        let planning = self.planning;
+        let mirrors_only = planning.context.sources.is_mirrors_only();
+        if planning.request.local_sources.contains_key(&rules.name) {
+            return true;
+        }
+        if planning.learnt.excludes_version(&rules.name, version) {
+            return false;
+        }
+        // Only bundled recipes list a distribution's repack, which has no URL of its own.
+        if !mirrors_only && rules.namespace != CORE {
+            return true;
+        }
+        let recipe = self.answer(
+            planning
+                .context
+                .recipes
+                .get(&format!("{}.{}", rules.namespace, rules.name)),
+        );
+        recipe.is_some_and(|recipe| {
+            let is_repack = matches!(recipe.source(version), Some(Fetch::Archive(archive)) if archive.urls.is_empty());
+            !(mirrors_only || is_repack) || self.is_at_hand(&recipe, version)
+        })
+    }
+
+    fn accepts(&self, rules: &Rules, variant: &str, value: &str) -> bool {
+        let name = format!("{}.{}", rules.namespace, rules.name);
+        self.answer(self.planning.context.recipes.accepts(&name, variant, value))
+    }
+}

@@ -1,0 +1,77 @@
+//! Changing the home's settings file, with its comments and layout kept.
+
+use hstore_diagnostic::{Error, Result, bail};
+use hstore_store::disk;
+use toml_edit::{DocumentMut, Item, Table, TableLike};
+
+use super::{Layer, Settings, layer::read_text};
+
+impl Settings {
+    /// Sets the value at `path`, such as `["repos", "site", "path"]`, in the home's file.
+    pub fn set(&self, path: &[&str], value: impl Into<toml_edit::Value>) -> Result<()> {
+        self.edit(|document| set(document, path, value.into()))
+    }
+
+    /// Removes a value or a table from the home's file, and returns whether it was there.
+    pub fn unset(&self, path: &[&str]) -> Result<bool> {
+        self.edit(|document| {
+            let Some((last, parents)) = path.split_last() else {
+                return Ok(false);
+            };
+            let root: &mut dyn TableLike = document.as_table_mut();
+            let parent = parents
+                .iter()
+                .try_fold(root, |table, key| table.get_mut(key)?.as_table_like_mut());
+            Ok(parent.and_then(|table| table.remove(last)).is_some())
+        })
+    }
+
+    /// Makes any change to the home's file in one atomic step. `self` keeps the old values.
+    pub fn edit<T>(&self, change: impl FnOnce(&mut DocumentMut) -> Result<T>) -> Result<T> {
+        // People keep this file among their dotfiles, behind a link that must stay a link.
+        let file = fs_err::canonicalize(&self.home_file).unwrap_or_else(|_| self.home_file.clone());
+        if let Some(home) = self.home_file.parent() {
+            disk::create_dir_all(home)?;
+        }
+        let _lock = disk::Lock::acquire(self.home_file.with_extension("lock"))?;
+        let before = read_text(&file)?;
+        let mut document: DocumentMut = before.parse().map_err(Error::foreign)?;
+        let outcome = change(&mut document)?;
+        let after = document.to_string();
+        if after != before {
+            Layer::parse(&self.home_file, after.clone())?;
+            disk::write(&file, after.as_bytes())?;
+        }
+        Ok(outcome)
+    }
+}
+
+/// Sets the value at `path`, making the tables above it. A comment beside the old value stays.
+pub fn set(document: &mut DocumentMut, path: &[&str], mut value: toml_edit::Value) -> Result<()> {
+    let Some((last, parents)) = path.split_last() else {
+        bail!("a setting needs a name")
+    };
+    let mut table: &mut dyn TableLike = document.as_table_mut();
+    for key in parents {
+        let mut implicit = Table::new();
+        implicit.set_implicit(true);
+        if !table.contains_key(key) {
+            table.insert(key, Item::Table(implicit));
+        }
+        match table.get_mut(key).and_then(Item::as_table_like_mut) {
+            Some(child) => table = child,
+            None => bail!(
+                "`{key}` is not a table, so `{}` cannot be set",
+                path.join(".")
+            ),
+        }
+    }
+    match table.get_mut(last).and_then(Item::as_value_mut) {
+        Some(old) => {
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        None => drop(table.insert(last, Item::Value(value))),
+    }
+    Ok(())
+}

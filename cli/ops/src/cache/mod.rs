@@ -1,0 +1,77 @@
+//! Binary caches, and the keys that sign for them.
+
+mod add;
+mod push;
+
+use hstore_config::{Remote, RemoteKind};
+use hstore_diagnostic::{Result, ensure};
+use hstore_store::cache::{Destination, Keys};
+use hstore_store::format::PublicKey;
+use hstore_store::transport::{Location, MARKER};
+
+use crate::remotes::{self, AccessOptions};
+use crate::session::remotes::{location, trusted_keys};
+use crate::{Event, Session, words::count};
+
+pub use self::add::{NewCache, add};
+pub use self::push::{Push, push};
+
+/// The caches in the order in which they are tried, each with its address and trusted keys.
+pub fn list(session: &Session) -> Result<Vec<(Location, Vec<PublicKey>, Remote)>> {
+    let caches = session.config.remotes(RemoteKind::Cache)?.into_iter();
+    caches
+        .map(|cache| {
+            Ok((
+                location(RemoteKind::Cache, &cache)?,
+                trusted_keys(&cache)?,
+                cache,
+            ))
+        })
+        .collect()
+}
+
+/// Makes a cache's indexes again from the entries in it.
+pub fn reindex(session: &Session, cache: &str, options: &AccessOptions) -> Result<()> {
+    let (location, access) = remotes::destination(session, RemoteKind::Cache, cache, options)?;
+    let is_absent = location
+        .as_path()
+        .is_some_and(|path| !path.join(MARKER).exists() && !path.join("entries").exists());
+    ensure!(
+        !is_absent,
+        "there is no cache in {location}",
+        hint = "`hstore cache push` makes one"
+    );
+    let destination = Destination::open(&location, &access, &*session.network()?)?;
+    let found = destination.reindex(&|event| session.report(Event::Cache(event)))?;
+    let broken = if found.broken == 0 {
+        String::new()
+    } else {
+        format!(", and left out {}", found.broken)
+    };
+    session.status(
+        "Indexed",
+        format!("{}{broken}", count(found.listed, "entry", "entries")),
+    );
+    Ok(())
+}
+
+/// Signs the store's entries with the key `name`, now and from now on; or `stop`s signing new ones.
+pub fn sign(session: &Session, name: &str, stop: bool) -> Result<()> {
+    let keys = Keys::in_home(session.home());
+    let key = keys.secret(name)?;
+    // Set first, so that a build which ends meanwhile is signed one way or the other.
+    keys.set_standing(name, !stop)?;
+    if stop {
+        session.status("Stopped", format!("signing new entries with `{name}`"));
+        return Ok(());
+    }
+    let signed = session.lease()?.store().sign_all(&key)?;
+    session.status(
+        "Signed",
+        format!(
+            "{} with `{name}`, which will sign each new one",
+            count(signed, "entry", "entries")
+        ),
+    );
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! From the settings and a command's options to a planner and its request.
+
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
+
+use hstore_builder::build::{self, Arguments, Supplies};
+use hstore_builder::plan::{Note, Plan, PlanContext, PlanRequest, Planner, Reuse};
+use hstore_builder::{sandbox::Sandbox, source::LocalSource};
+use hstore_diagnostic::{Context as _, Result, ensure};
+use hstore_spec::{Name, Spec};
+
+use crate::{Event, Session};
+
+/// The choices of every command that solves.
+#[derive(Clone, Default)]
+pub struct SolveOptions {
+    /// Which existing builds may be reused.
+    pub reuse: Reuse,
+    /// Whether deprecated versions may be built, whatever the settings say.
+    pub allow_deprecated: bool,
+    /// The packages to build from a local tree or archive.
+    pub sources: Vec<(Name, PathBuf)>,
+}
+
+impl SolveOptions {
+    /// The same options, choosing as if nothing were installed or cached.
+    pub fn fresh(&self) -> Self {
+        Self {
+            reuse: Reuse::Never,
+            ..self.clone()
+        }
+    }
+}
+
+/// Plans `specs` without touching the network for branches, and reports the plan's notes.
+pub fn plan(session: &Session, specs: &[Spec], options: &SolveOptions) -> Result<Plan> {
+    let request = request(session, specs, options)?;
+    let plan = planner(session, options)?.plan(&request)?;
+    plan.notes
+        .iter()
+        .for_each(|note| report_note(session, note));
+    Ok(plan)
+}
+
+/// What the recipe of a plan's first root would tell its build system.
+pub fn build_arguments(session: &Session, plan: &Plan) -> Result<Arguments> {
+    let supplies = Supplies {
+        recipes: &*session.recipes()?,
+        host: &*session.host()?,
+    };
+    Ok(build::arguments(
+        plan,
+        plan.graph.roots[0],
+        &session.store()?,
+        &*session.sandbox()?,
+        supplies,
+    )?)
+}
+
+/// The request for `specs`, under the settings' policy.
+pub fn request(session: &Session, specs: &[Spec], options: &SolveOptions) -> Result<PlanRequest> {
+    let mut request = PlanRequest {
+        specs: specs.to_vec(),
+        policy: session.policy()?,
+        reuse: options.reuse,
+        ..PlanRequest::default()
+    };
+    request.policy.allow_deprecated |= options.allow_deprecated;
+    for (name, path) in &options.sources {
+        ensure!(
+            path.exists(),
+            "{} does not exist",
+            path.display(),
+            hint = "`--source {name}=PATH` takes a folder or an archive"
+        );
+        let source =
+            LocalSource::open(path).with_context(|| format!("cannot use `--source` for {name}"))?;
+        request.local_sources.insert(name.clone(), source);
+    }
+    Ok(request)
+}
+
+/// A planner over the session's home.
+pub fn planner(session: &Session, options: &SolveOptions) -> Result<Planner> {
+    // Where no sandbox works there is still a graph to show. Building it will say what is wrong.
+    let sandbox = session.sandbox_options()?;
+    let isolated = Arc::new(LazyLock::new(move || {
+        Sandbox::detect(&sandbox).is_ok_and(|sandbox| sandbox.tier().is_isolated())
+    }));
+    // With nothing to reuse the answer is sure to be needed, and it takes as long as a solve.
+    if options.reuse == Reuse::Never || !session.store()?.exists() {
+        let isolated = Arc::clone(&isolated);
+        // Where threads are rationed, it is found when it is first needed.
+        let _ = std::thread::Builder::new().spawn(move || **isolated);
+    }
+    let (for_sources, for_caches) = (Arc::clone(&session.reporter), Arc::clone(&session.reporter));
+    Ok(Planner::new(PlanContext {
+        recipes: session.recipes()?,
+        store: session.store()?,
+        caches: session.caches()?,
+        host: session.host()?,
+        sources: session.sources()?,
+        packages: session.packages()?,
+        isolated: Arc::new(move || **isolated),
+        report_source: Arc::new(move |event| for_sources.report(Event::Source(event))),
+        report_cache: Arc::new(move |event| for_caches.report(Event::Cache(event))),
+    }))
+}
+
+pub(crate) fn report_note(session: &Session, note: &Note) {
+    session.note(match note {
+            Note::WithoutFortran(names) => format!(
+                "Fortran is left out of {}, since there is no compiler for it; install gfortran, then ask for `{}+fortran`",
+                names.join(", "),
+                names[0]
+            ),
+            Note::InputFile(name, file) => format!("{} is hashed and shown to the build of {name}", file.display()),
+            Note::BundledRecipe(name) => {
+                format!("using core.{name}, since no source is at hand for the recipe that shadows it")
+            }
+        });
+}

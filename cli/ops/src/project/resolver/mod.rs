@@ -1,0 +1,240 @@
+//! Solving a project's roots, and following its lock.
+//!
+//! A [`Resolver`] turns a project into a [`Plan`]. With a lock it first tries the lock's own
+//! graphs, which takes no solve. Where it must solve, it holds on to all that it can of them.
+
+mod difference;
+mod follow;
+
+mod legacy;
+mod preferences;
+
+mod provider;
+mod solve;
+mod stages;
+
+use std::collections::BTreeMap;
+
+use hstore_diagnostic::{Hint, hints};
+use hstore_project::lock::{Inputs, Lock};
+use hstore_project::{Group, Place, Project};
+use hstore_solver::{Policy, Provider};
+use hstore_spec::{EntryHash, Graph};
+
+use self::difference::differences;
+pub(crate) use self::difference::updates;
+
+pub(crate) use self::legacy::Note;
+use self::preferences::Purpose;
+use hstore_builder::plan::{self, Action, Pinning, Plan, PlanRequest, Planner};
+use hstore_builder::source::FetchError;
+
+/// Why a project cannot be solved.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    /// A root has no answer, even alone.
+    #[error("cannot lock the root at {place}")]
+    Root {
+        /// Where it is written.
+        place: Place,
+        /// Why.
+        source: plan::Error,
+    },
+    /// Roots that have answers alone have none together.
+    #[error("the roots cannot share one build of each package")]
+    Unify(#[source] plan::Error),
+
+    /// The store could not be read.
+    #[error(transparent)]
+    Store(#[from] hstore_store::Error),
+    /// Something else kept a plan from being made.
+    #[error(transparent)]
+    Plan(#[from] plan::Error),
+}
+
+impl Hint for Error {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Root { source, .. } => source.hints(),
+            Self::Unify(error) => [
+                error.hints(),
+                hints!["if they need not, set `unify` to `when_possible`"],
+            ]
+            .concat(),
+
+            Self::Store(error) => error.hints(),
+            Self::Plan(error) => error.hints(),
+        }
+    }
+}
+
+type Result<T> = std::result::Result<T, Error>;
+
+/// How this machine can realise a lock.
+pub(crate) enum LockOutcome {
+    /// With the very hashes of one of its graphs.
+    Locked(Plan),
+    /// With another graph, which differs from the lock's first in these ways.
+    Adapted(Plan, Vec<String>),
+}
+
+/// Makes plans for one project.
+pub(crate) struct Resolver<'a> {
+    planner: &'a Planner,
+    project: &'a Project,
+    /// What every request starts from: no specs, and a policy without the project's settings.
+    base: PlanRequest,
+    /// Whether a branch whose repository cannot be reached may stay unpinned. Such a plan has
+    /// provisional hashes, so it can be locked but not built.
+    may_leave_unpinned: bool,
+    notes: Vec<Note>,
+}
+
+impl<'a> Resolver<'a> {
+    /// `planner` must know the project's repositories and externals, and the policy of `base` must
+    /// hold no `packages` setting yet.
+    pub(crate) fn new(planner: &'a Planner, project: &'a Project, base: &PlanRequest) -> Self {
+        Self {
+            planner,
+            project,
+            base: base.with_pinning(Pinning::Everything),
+            may_leave_unpinned: false,
+            notes: Vec::new(),
+        }
+    }
+
+    /// Lets a branch stay unpinned if its repository cannot be reached.
+    pub(crate) fn allow_unpinned(&mut self) {
+        self.may_leave_unpinned = true;
+    }
+
+    /// Solves the project. What an `earlier` lock holds stays, unless the project now says otherwise.
+    pub(crate) fn lock(&mut self, earlier: Option<&Lock>) -> Result<(Lock, Plan)> {
+        let preferences = earlier
+            .map(|lock| self.preferences_from(lock, Purpose::Update))
+            .transpose()?;
+        let plan = self.solve(preferences.as_ref())?;
+        let lock = Lock::new(
+            self.project,
+            plan.graph.clone(),
+            self.inputs(&plan, earlier)?,
+        );
+        match earlier {
+            Some(earlier)
+                if earlier.changes(self.project).is_empty() && earlier.holds(&plan.graph) =>
+            {
+                Ok((earlier.clone(), plan))
+            }
+            _ => Ok((lock, plan)),
+        }
+    }
+
+    /// Plans a lock that is up to date. A graph that had to be adapted is added to it.
+    pub(crate) fn follow(&mut self, lock: &mut Lock) -> Result<LockOutcome> {
+        // A tree under development changes without its lock.
+        if self.project.develop.is_empty() {
+            for graph in &lock.graphs {
+                if let Some(plan) = self.plan_exactly(lock, graph)?
+                    && self.conflicts_with_settings(graph, &plan)?.is_empty()
+                {
+                    return Ok(LockOutcome::Locked(plan));
+                }
+            }
+        }
+        let preferences = self.preferences_from(lock, Purpose::Adapt)?;
+        let plan = match self.solve(Some(&preferences)) {
+            Ok(plan) => plan,
+            // Settings that cannot be met are no reason to refuse builds that exist.
+            Err(error) => {
+                return self
+                    .plan_exactly(lock, &lock.graphs[0])?
+                    .filter(builds_nothing)
+                    .map(LockOutcome::Locked)
+                    .ok_or(error);
+            }
+        };
+        let mut inputs = self.inputs(&plan, Some(lock))?;
+        inputs.append(&mut lock.inputs.clone());
+        let differs_from =
+            |graph: &Graph| differences(graph, &plan.graph, &inputs, &self.project.develop);
+        if lock
+            .graphs
+            .iter()
+            .any(|graph| differs_from(graph).is_empty())
+        {
+            return Ok(LockOutcome::Locked(plan));
+        }
+        let differences = differs_from(&lock.graphs[0]);
+        lock.add(plan.graph.clone(), inputs);
+        Ok(LockOutcome::Adapted(plan, differences))
+    }
+
+    /// How specs in the style of Spack 0.x were interpreted.
+    pub(crate) fn into_notes(self) -> Vec<Note> {
+        self.notes
+    }
+
+    /// Calls `work` with the recipes and externals as the solver sees them.
+    fn with_provider<T>(&self, work: impl FnOnce(&dyn Provider) -> T) -> Result<T> {
+        Ok(self
+            .planner
+            .with_solver(&self.base, |provider, _, _| work(provider))?)
+    }
+
+    /// Stops pinning branches if `error` calls for that and it is allowed, and says whether it did.
+    fn stop_pinning_after(&mut self, error: &plan::Error) -> bool {
+        let is_unreachable = matches!(error, plan::Error::Pin { error, .. } if matches!(**error, FetchError::Unreachable { .. }));
+        is_unreachable
+            && self.may_leave_unpinned
+            && std::mem::replace(&mut self.base.pinning, Pinning::Nothing) != Pinning::Nothing
+    }
+
+    fn policy(&self, group: &Group) -> Policy {
+        let mut policy = self.base.policy.clone();
+        group.packages.apply(&mut policy);
+        group.solving.apply(&mut policy);
+        policy
+    }
+
+    /// What went into each build of a plan, as far as a record, a cache or an earlier lock tells.
+    fn inputs(&self, plan: &Plan, earlier: Option<&Lock>) -> Result<BTreeMap<EntryHash, Inputs>> {
+        let context = self.planner.context();
+        let of = |fingerprint: &str, hashed: &hstore_store::format::HashInputs| Inputs {
+            recipe: Some(fingerprint.to_owned()),
+            source: hashed.sources.get("source").cloned(),
+        };
+        let mut inputs = BTreeMap::new();
+        for (vertex, step) in plan.graph.nodes.iter().zip(&plan.steps) {
+            let hash = vertex.entry_hash();
+            let found = match (
+                &step.action,
+                earlier.and_then(|lock| lock.inputs.get(&hash)),
+            ) {
+                (Action::Build(build), _) => of(&build.recipe_fingerprint, &build.hashed),
+                (_, Some(known)) => known.clone(),
+                (Action::Substitute(offer), _) => {
+                    // A cache that fails now is reported when its build is fetched.
+                    let record = context.caches.record(offer, &*context.report_cache).ok();
+                    record
+                        .map(|record| of(&record.provenance.edition, &record.inputs))
+                        .unwrap_or_default()
+                }
+                _ => {
+                    let entry = context.store.get(&vertex.node.name, hash)?;
+                    entry
+                        .map(|entry| of(&entry.record().provenance.edition, &entry.record().inputs))
+                        .unwrap_or_default()
+                }
+            };
+            inputs.insert(hash, found);
+        }
+        Ok(inputs)
+    }
+}
+
+fn builds_nothing(plan: &Plan) -> bool {
+    !plan
+        .steps
+        .iter()
+        .any(|step| matches!(step.action, Action::Build(_)))
+}

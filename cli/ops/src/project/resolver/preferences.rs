@@ -1,0 +1,318 @@
+//! What a solve holds on to from a lock.
+//!
+//! A root whose builds can still be had keeps them. Any other keeps its versions, variants and
+//! providers as preferences, which outrank reuse and give way only where they cannot be met.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use hstore_project::lock::Lock;
+use hstore_solver::{Policy, Requirement, Sourced};
+use hstore_spec::{
+    DepTypes, Dependency, EntryHash, Graph, LANGUAGES, Name, Node, Spec, Version, VersionSet,
+};
+
+use super::follow::commits;
+use super::{Resolver, Result};
+use hstore_builder::plan::{self, Action, Plan};
+
+/// Why a locked project is solved again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// The project, or one of its own recipes, may have changed.
+    Update,
+    /// This machine cannot have the locked builds.
+    Adapt,
+}
+
+pub(super) struct LockPreferences<'a> {
+    pub(super) purpose: Purpose,
+    lock: &'a Lock,
+    graph: &'a Graph,
+    /// The packages and virtuals to choose afresh, since their settings differ from the lock's.
+    pub(super) released: BTreeSet<Name>,
+    /// Whether a setting that bears on every package has changed, so that only versions are kept.
+    versions_only: bool,
+    /// The plan of each root that can stay as it is, by its position in `graph`.
+    intact: HashMap<usize, Plan>,
+}
+
+impl Resolver<'_> {
+    pub(super) fn preferences_from<'l>(
+        &mut self,
+        lock: &'l Lock,
+        purpose: Purpose,
+    ) -> Result<LockPreferences<'l>> {
+        let changed = lock.changed_settings(self.project);
+        let package = |key: &&str| {
+            key.strip_prefix("packages.")
+                .filter(|name| *name != "all")
+                .map(Name::from)
+        };
+        let mut preferences = LockPreferences {
+            purpose,
+            lock,
+            graph: &lock.graphs[0],
+            released: changed.iter().filter_map(package).collect(),
+            versions_only: changed.iter().any(|key| package(key).is_none()),
+            intact: HashMap::new(),
+        };
+        if purpose == Purpose::Adapt {
+            let store = &self.planner.context().store;
+            let is_absent = |vertex: &hstore_spec::Vertex| {
+                !matches!(
+                    store.get(&vertex.node.name, vertex.entry_hash()),
+                    Ok(Some(_))
+                )
+            };
+            preferences.released = self.unwanted(preferences.graph, |vertex| {
+                vertex.node.external.is_none().then(|| is_absent(vertex))
+            })?;
+        } else if lock.graphs.len() > 1 {
+            // An update goes on from the graph that this machine uses.
+            for graph in &lock.graphs {
+                if self.plan_exactly(lock, graph)?.is_some() {
+                    preferences.graph = graph;
+                    break;
+                }
+            }
+        }
+        if preferences.versions_only {
+            return Ok(preferences);
+        }
+        for &root in &preferences.graph.roots {
+            if let Some(plan) = self.plan_exactly(lock, &preferences.graph.subgraph(&[root]))?
+                && self.is_intact(&plan, &preferences)?
+            {
+                preferences.intact.insert(root, plan);
+            }
+        }
+
+        Ok(preferences)
+    }
+
+    fn is_intact(&self, plan: &Plan, preferences: &LockPreferences<'_>) -> Result<bool> {
+        for (vertex, step) in plan.graph.nodes.iter().zip(&plan.steps) {
+            let node = &vertex.node;
+            if !matches!(step.action, Action::Unneeded) && preferences.releases(node)
+                || self
+                    .project
+                    .develop
+                    .iter()
+                    .any(|tree| tree.name == node.name)
+            {
+                return Ok(false);
+            }
+            if let Action::Build(build) = &step.action
+                && preferences.purpose == Purpose::Update
+                && !self.with_provider(|provider| {
+                    provider.can_fetch(&build.recipe.rules, &node.version)
+                })?
+            {
+                return Ok(false);
+            }
+            if step.older_recipe && preferences.purpose == Purpose::Update {
+                let recipe = self
+                    .planner
+                    .context()
+                    .recipes
+                    .get(&format!("{}.{}", node.namespace, node.name));
+                if recipe
+                    .map_err(plan::Error::from)?
+                    .is_some_and(|recipe| recipe.editable)
+                {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl LockPreferences<'_> {
+    /// The commits that the lock holds for branches and tags.
+    pub(super) fn commits(&self) -> BTreeMap<(Name, Version), String> {
+        commits(self.lock, self.graph)
+    }
+
+    /// The position of the locked answer to a root.
+    pub(super) fn answer(&self, group: &str, spec: &Spec) -> Option<usize> {
+        self.lock.answer(self.graph, group, spec)
+    }
+
+    pub(super) fn intact(&self, answer: usize) -> Option<&Plan> {
+        self.intact.get(&answer)
+    }
+
+    /// The build of each package that an answer needs to run.
+    pub(super) fn builds_by_name(&self, answer: usize) -> impl Iterator<Item = (&Name, EntryHash)> {
+        let closure = self
+            .graph
+            .closure(&[answer], DepTypes::RUNTIME)
+            .into_iter()
+            .map(|position| &self.graph[position]);
+        // Packages in different languages link different builds of the compiler's libraries.
+        closure
+            .filter(|vertex| vertex.node.name != "gcc-runtime")
+            .map(|vertex| (&vertex.node.name, vertex.entry_hash()))
+    }
+
+    /// Whether the lock holds this version, which then stays though no mirror may have its source.
+    pub(super) fn holds(&self, name: &str, version: &Version) -> bool {
+        self.purpose == Purpose::Adapt
+            && self
+                .graph
+                .nodes
+                .iter()
+                .any(|vertex| vertex.node.name == name && vertex.node.version == *version)
+    }
+
+    fn releases(&self, node: &Node) -> bool {
+        self.released.contains(&node.name)
+            || node
+                .provides
+                .keys()
+                .any(|name| self.released.contains(name))
+    }
+
+    /// Makes `policy` prefer what lies beneath `answers`, and returns the hashes there.
+    pub(super) fn steer(&self, policy: &mut Policy, answers: &[usize]) -> Vec<EntryHash> {
+        let graph = self.graph;
+        let mut beneath = graph.closure(answers, DepTypes::ALL);
+        beneath.retain(|&position| !self.releases(&graph[position].node));
+        let mut namesakes: BTreeMap<&Name, Vec<&Node>> = BTreeMap::new();
+        for node in beneath.iter().map(|&position| &graph[position].node) {
+            namesakes.entry(&node.name).or_default().push(node);
+        }
+        for (name, nodes) in namesakes {
+            self.prefer_nodes(policy, name, &nodes);
+        }
+        policy.allow_deprecated |= self.purpose == Purpose::Adapt;
+        if self.versions_only {
+            return Vec::new();
+        }
+
+        self.prefer_providers(policy, &beneath);
+        beneath
+            .into_iter()
+            .map(|position| graph[position].entry_hash())
+            .collect()
+    }
+
+    /// A virtual with one provider is steered as a whole, and any other edge by edge.
+    fn prefer_providers(&self, policy: &mut Policy, beneath: &[usize]) {
+        let mut uses: BTreeMap<&Name, Vec<(&Name, &Node)>> = BTreeMap::new();
+        for vertex in beneath.iter().map(|&position| &self.graph[position]) {
+            for edge in &vertex.deps {
+                let provider = &self.graph[edge.node].node;
+                for name in edge
+                    .virtuals
+                    .iter()
+                    .filter(|name| *name != "libc" && !self.releases(provider))
+                {
+                    uses.entry(name)
+                        .or_default()
+                        .push((&vertex.node.name, provider));
+                }
+            }
+        }
+        for (name, uses) in uses {
+            let exactly = |node: &Node| Spec {
+                versions: VersionSet::exact(node.version.clone()),
+                ..Spec::named(&node.name)
+            };
+            let first = uses[0].1;
+            if uses
+                .iter()
+                .all(|(_, provider)| exactly(provider) == exactly(first))
+            {
+                // A compiler is never built, so its version is no preference of its own.
+                let version = LANGUAGES.contains(&name.as_str()).then(|| exactly(first));
+                prefer(
+                    policy,
+                    name,
+                    version
+                        .into_iter()
+                        .chain([Spec::named(&first.name)])
+                        .collect(),
+                );
+                continue;
+            }
+            for (dependent, provider) in uses {
+                let edge = Dependency {
+                    spec: exactly(provider),
+                    direct: true,
+                    virtuals: vec![name.clone()],
+                    ..Dependency::default()
+                };
+                prefer(
+                    policy,
+                    dependent,
+                    vec![Spec {
+                        deps: vec![edge],
+                        ..Spec::default()
+                    }],
+                );
+            }
+        }
+    }
+
+    fn prefer_nodes(&self, policy: &mut Policy, name: &Name, nodes: &[&Node]) {
+        let version = |node: &&Node| VersionSet::exact(node.version.clone());
+        policy
+            .packages
+            .entry(name.clone())
+            .or_default()
+            .versions
+            .splice(..0, nodes.iter().map(version));
+        // Another machine's externals should not keep this one's from being used.
+        if nodes.iter().any(|node| node.external.is_some()) {
+            return;
+        }
+        if policy.packages[name].prefer.is_empty() {
+            let general = policy.all.prefer.clone();
+            policy.packages.entry(name.clone()).or_default().prefer = general;
+        }
+        prefer(
+            policy,
+            name,
+            nodes
+                .iter()
+                .map(|node| Spec {
+                    versions: version(node),
+                    ..Spec::default()
+                })
+                .collect(),
+        );
+        if !self.versions_only {
+            let variants = |node: &&Node| Spec {
+                variants: node.to_spec().variants,
+                ..Spec::default()
+            };
+            prefer(policy, name, nodes.iter().map(variants).collect());
+            // If one variant has to give, the others should still stay.
+            policy.packages.entry(name.clone()).or_default().variants = variants(&nodes[0]);
+        }
+    }
+}
+
+fn prefer(policy: &mut Policy, name: &Name, specs: Vec<Spec>) {
+    let mut alternatives = Vec::new();
+    for spec in specs {
+        if !alternatives.contains(&spec) {
+            alternatives.push(spec);
+        }
+    }
+    let value = Requirement {
+        alternatives,
+        ..Requirement::default()
+    };
+    policy
+        .packages
+        .entry(name.clone())
+        .or_default()
+        .prefer
+        .push(Sourced {
+            value,
+            source: "the lock".into(),
+        });
+}

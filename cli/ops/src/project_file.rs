@@ -1,0 +1,124 @@
+//! Finding and reading a project.
+
+use std::path::{Path, PathBuf};
+
+use hstore_config::{KEYS, Key};
+use hstore_diagnostic::{Context as _, Result, bail, diagnostic, ensure};
+use hstore_project::Project;
+use hstore_spec::suggest;
+use hstore_store::{format::Digest, profile::Profile};
+
+use crate::Session;
+
+/// How much of a folder's name, and of a digest, goes into the name of a profile.
+const MAX_LABEL_LENGTH: usize = 40;
+const DIGEST_DIGITS: usize = 8;
+
+/// The file of the project at `given`, or else of the nearest one from the working directory up.
+fn find(given: Option<&Path>) -> Result<PathBuf> {
+    const HINT: &str =
+        "name the project's file, or write an hstore.toml such as `roots = [\"zlib\"]`";
+    match given {
+        Some(folder) if folder.is_dir() => Project::file_in(folder).with_context(|| {
+            diagnostic!(
+                "{} holds no hstore.toml or spack.yaml",
+                folder.display(),
+                hint = "{HINT}"
+            )
+        }),
+        Some(file) => {
+            ensure!(file.exists(), "{} does not exist", file.display());
+            Ok(file.to_owned())
+        }
+        None => nearest().with_context(|| {
+            diagnostic!(
+                "there is no hstore.toml or spack.yaml here, or in a folder above",
+                hint = "{HINT}"
+            )
+        }),
+    }
+}
+
+pub(crate) fn nearest() -> Option<PathBuf> {
+    Project::file_in(Path::new("")).or_else(|| {
+        std::env::current_dir()
+            .ok()?
+            .ancestors()
+            .find_map(Project::file_in)
+    })
+}
+
+/// The profile of the project in this file or folder. It is named for the folder, and for a
+/// digest of the file's path, since many folders have one name.
+pub(crate) fn profile(session: &Session, given: &Path) -> Result<Profile> {
+    let file = fs_err::canonicalize(find(Some(given))?)?;
+    let folder = file
+        .parent()
+        .and_then(Path::file_name)
+        .unwrap_or_default()
+        .to_string_lossy();
+    let words = folder
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty());
+    let label: String = words
+        .flat_map(|word| word.chars().chain(['-']))
+        .take(MAX_LABEL_LENGTH)
+        .collect();
+    let digest = Digest::of(file.as_os_str().as_encoded_bytes()).to_string();
+    Ok(session
+        .store()?
+        .profile(&format!("{label}{}", &digest[..DIGEST_DIGITS]))?)
+}
+
+/// The profile of the nearest project, if there is one. It must have been synced.
+pub(crate) fn synced_profile(session: &Session) -> Result<Option<Profile>> {
+    let Some(file) = nearest() else {
+        return Ok(None);
+    };
+    let profile = profile(session, &file)?;
+    ensure!(
+        profile.current_number()?.is_some(),
+        "{} has not been synced",
+        file.display(),
+        hint = "run `hstore sync`"
+    );
+    Ok(Some(profile))
+}
+
+/// Reads a project, and warns of the keys that it ignores.
+pub fn read(session: &Session, given: Option<&Path>) -> Result<Project> {
+    let inherited = ["packages", "modules"]
+        .into_iter()
+        .filter_map(|key| Some((key.to_owned(), session.config.settings.value(key)?)));
+    let project = Project::read(&find(given)?, &inherited.collect(), &session.surroundings())?;
+    check_keys(&project)?;
+    if let Some(warning) = project.remarks.warning() {
+        session.warn(warning);
+    }
+    Ok(project)
+}
+
+/// Refuses a key that is neither a project's nor a setting.
+fn check_keys(project: &Project) -> Result<()> {
+    let Some(unknown) = project
+        .settings
+        .keys()
+        .find(|name| Key::find(name).is_err())
+    else {
+        return Ok(());
+    };
+    let settings = KEYS.iter().filter(|key| key.in_projects);
+    let known: Vec<_> = Project::KEYS
+        .into_iter()
+        .chain(settings.map(|key| key.name))
+        .collect();
+    let hint = match suggest::nearest(unknown, known.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("the keys are {}", known.join(", ")),
+    };
+    bail!(
+        "{} has the unknown key `{unknown}`",
+        project.file.display(),
+        hint = "{hint}"
+    )
+}

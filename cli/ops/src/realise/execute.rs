@@ -1,0 +1,175 @@
+//! Carries one plan out with the user's settings.
+
+use hstore_builder::build::{self, Jobserver, Stop, Supplies, Workshop};
+use hstore_builder::plan::{Action, PinnedPlan, Step};
+use hstore_builder::sandbox::Sandbox;
+use hstore_builder::schedule::slurm::{self, Slurm};
+use hstore_builder::schedule::{self, Scheduler};
+use hstore_config::Executor;
+use hstore_diagnostic::{Error, Result, bail};
+use hstore_store::{Entry, Lease};
+
+use super::{BuildOptions, interrupt::stoppable, output};
+use crate::{Session, WorkEvent};
+
+/// Substitutes and builds what `plan` lacks, and returns the entries of its roots.
+pub(super) fn execute(
+    session: &Session,
+    plan: &PinnedPlan,
+    options: &BuildOptions,
+) -> Result<Vec<Entry>> {
+    let is_build = |step: &Step| matches!(step.action, Action::Build(_));
+    if plan.steps.iter().any(is_build) {
+        build::require_plain_root(&session.store()?)?;
+    }
+    let lease = session.lease()?;
+    let missing = schedule::hold(plan, &lease)?;
+    if !missing.is_empty() {
+        make(session, plan, &missing, options)?;
+    }
+    Ok(schedule::roots(plan, &lease)?)
+}
+
+fn make(
+    session: &Session,
+    plan: &PinnedPlan,
+    missing: &[usize],
+    options: &BuildOptions,
+) -> Result<()> {
+    let builds = missing
+        .iter()
+        .filter(|&&position| matches!(plan.steps[position].action, Action::Build(_)));
+    let builds: Vec<String> = builds
+        .map(|&position| plan.graph[position].node.to_string())
+        .collect();
+    if options.no_build && !builds.is_empty() {
+        bail!(
+            "neither the store nor a cache has {}",
+            builds.join(", "),
+            hint = "leave out `--no-build`"
+        );
+    }
+    let executor = options
+        .executor
+        .map_or_else(|| session.config.executor(), Ok)?;
+    let report = session.reporter.start_work(plan, missing.len());
+    let lease = session.lease()?;
+    stoppable(session, |stop| {
+        let run = |executor: &dyn schedule::Executor| {
+            output::follow(&session.logs(), plan, &*report, |report| {
+                with_scheduler(session, executor, stop, options, report, |scheduler| {
+                    scheduler
+                        .realise(plan, missing)
+                        .map_err(|error| with_added_dependencies(session, error))
+                })
+            })
+        };
+        if builds.is_empty() {
+            return run(&schedule::NoBuilds);
+        }
+        match executor {
+            Executor::Local => run(&local_executor(
+                session,
+                &lease,
+                &*session.sandbox()?,
+                stop,
+                options,
+            )?),
+            Executor::Slurm => run(&Slurm::new(slurm_options(session, options)?, &lease, stop)),
+        }
+    })
+}
+
+pub(super) fn with_scheduler<T>(
+    session: &Session,
+    executor: &dyn schedule::Executor,
+    stop: &Stop,
+    options: &BuildOptions,
+    report: &(dyn Fn(WorkEvent) + Sync),
+    work: impl FnOnce(&Scheduler<'_>) -> Result<T>,
+) -> Result<T> {
+    work(&Scheduler {
+        lease: &session.lease()?,
+        sources: &*session.sources()?,
+        caches: &*session.caches()?,
+        supplies: Supplies {
+            recipes: &*session.recipes()?,
+            host: &*session.host()?,
+        },
+        executor,
+        stop,
+        keep_going: options.keep_going,
+        report: &|position, event| report(WorkEvent::Node(position, event)),
+        report_source: &|event| report(WorkEvent::Source(event)),
+        report_cache: &|event| report(WorkEvent::Cache(event)),
+    })
+}
+
+pub(super) fn local_executor<'a>(
+    session: &Session,
+    lease: &'a Lease,
+    sandbox: &'a Sandbox,
+    stop: &'a Stop,
+    options: &BuildOptions,
+) -> Result<Workshop<'a>> {
+    session.announce_sandbox()?;
+    let jobs = options
+        .jobs
+        .map_or_else(|| session.config.jobs(), |jobs| jobs.get().into());
+    tracing::info!(
+        "building in the `{}` sandbox, with {jobs} jobs",
+        sandbox.tier()
+    );
+    Ok(Workshop {
+        lease,
+        sandbox,
+        jobserver: Jobserver::new(jobs)?,
+        stop,
+        options: build_options(session, options),
+    })
+}
+
+fn build_options(session: &Session, options: &BuildOptions) -> build::Options {
+    build::Options {
+        directory: session.config.build_dir.clone(),
+        logs: session.logs(),
+        keep_failed: options.keep_failed,
+    }
+}
+
+fn slurm_options(session: &Session, options: &BuildOptions) -> Result<slurm::Options> {
+    let mut settings: slurm::Settings = session.config.settings.section("slurm")?;
+    settings.cpus = options.jobs.map(Into::into).or(settings.cpus);
+    let mut sandbox = session.sandbox_options()?;
+    let tier = session.sandbox()?.tier();
+    if !tier.is_isolated() {
+        sandbox.tier = Some(tier);
+    }
+    Ok(slurm::Options {
+        settings,
+        home: session.home().to_owned(),
+        hstore: std::env::current_exe()?,
+        build: build_options(session, options),
+        sandbox,
+    })
+}
+
+/// Gives each failed build the items of `packages.NAME.dependencies`, which its hint must repeat.
+fn with_added_dependencies(session: &Session, mut error: schedule::Error) -> Error {
+    if let schedule::Error::Failed { failures, .. } = &mut error {
+        let packages = session.config.settings.value("packages");
+        for report in failures {
+            let added = packages
+                .as_ref()
+                .and_then(|all| all.get(report.package())?.get("dependencies")?.as_array());
+            report.keep_added(
+                added
+                    .into_iter()
+                    .flatten()
+                    .map(ToString::to_string)
+                    .collect(),
+            );
+        }
+    }
+    error.into()
+}

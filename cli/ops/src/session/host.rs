@@ -1,0 +1,146 @@
+//! Opens the host and the sandbox as the settings ask.
+
+use std::io;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::{Arc, OnceLock};
+
+use hstore_builder::host::{self, ConfinedPython, Host, Installation, PackageDatabase, Python};
+use hstore_builder::sandbox::{self, Sandbox, Tier};
+use hstore_config::expand_tilde;
+use hstore_diagnostic::{Context as _, Diagnostic, Result, diagnostic, io_error};
+use hstore_loader::Confine;
+use serde::Deserialize;
+
+use super::{Session, once};
+
+/// The `[host]` table.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct HostSettings {
+    package_database: PackageDatabase,
+    shared_prefixes: Vec<PathBuf>,
+}
+
+impl Session {
+    /// The base, the compilers and the externals.
+    pub fn host(&self) -> Result<Arc<Host>> {
+        once(&self.opened.host, || {
+            Host::open(self.host_options()?).context("cannot survey this machine")
+        })
+    }
+
+    /// The externals that the settings declare, as they are written there.
+    pub fn declared_externals(&self) -> Result<Vec<Installation>> {
+        let packages = self.packages()?;
+        let declared = packages.externals.iter().cloned();
+        Ok(declared
+            .map(|each| Installation {
+                spec: each.spec,
+                external: each.external,
+            })
+            .collect())
+    }
+
+    /// The strongest sandbox that works here, or the one that the settings name.
+    pub fn sandbox(&self) -> Result<Arc<Sandbox>> {
+        once(&self.opened.sandbox, || {
+            Ok(Sandbox::detect(&self.sandbox_options()?)?)
+        })
+    }
+
+    /// Tells the user, before anything is built, if the sandbox is weaker than they would assume.
+    pub(crate) fn announce_sandbox(&self) -> Result<()> {
+        let sandbox = self.sandbox()?;
+        if let Some(refusal) = sandbox.refusals().first() {
+            self.note(format_args!(
+                "building in the `{}` sandbox, since {}; `hstore doctor` says more",
+                sandbox.tier(),
+                refusal.cause
+            ));
+        }
+        Ok(())
+    }
+
+    /// The confined Python that reads recipes. Nothing is probed unless one has to be read.
+    pub(crate) fn confine(&self) -> Result<Arc<dyn Confine>> {
+        let (sandbox, python) = (self.sandbox_options()?, self.config.python.clone());
+        Ok(Arc::new(OnDemand {
+            sandbox,
+            python,
+            found: OnceLock::new(),
+        }))
+    }
+
+    fn host_options(&self) -> Result<host::Options> {
+        let settings: HostSettings = self.config.settings.section("host")?;
+        Ok(host::Options {
+            directory: self.config.base_dir.clone(),
+            upstreams: self
+                .store()?
+                .upstreams()
+                .iter()
+                .map(|store| store.home().join("host"))
+                .collect(),
+            flush: self.config.flush,
+            python: self.config.python.clone(),
+            database: settings.package_database,
+            shared_prefixes: settings
+                .shared_prefixes
+                .iter()
+                .map(|path| expand_tilde(path))
+                .collect(),
+            sandbox: self.sandbox_options()?,
+        })
+    }
+
+    pub(crate) fn sandbox_options(&self) -> Result<sandbox::Options> {
+        let named = |name: String| {
+            Tier::named(&name).with_context(|| {
+                let names = Tier::ALL.map(Tier::name).join(", ");
+                diagnostic!(
+                    "there is no sandbox `{name}`",
+                    hint = "the choices are auto, {names}"
+                )
+            })
+        };
+        let wanted = self.config.sandbox.clone();
+        Ok(sandbox::Options {
+            tier: wanted.map(named).transpose()?,
+            private: self.private_directories(),
+        })
+    }
+
+    fn private_directories(&self) -> Vec<PathBuf> {
+        std::env::home_dir()
+            .into_iter()
+            .chain([self.home().to_owned()])
+            .collect()
+    }
+}
+
+/// A [`ConfinedPython`] that is found on first use.
+struct OnDemand {
+    sandbox: sandbox::Options,
+    python: Option<PathBuf>,
+    found: OnceLock<Result<ConfinedPython, Diagnostic>>,
+}
+
+impl Confine for OnDemand {
+    fn python(&self, readable: &[PathBuf]) -> io::Result<Command> {
+        let find = || -> Result<_> {
+            let python = Python::find(self.python.as_deref())?;
+            Ok(ConfinedPython {
+                sandbox: Sandbox::detect(&self.sandbox)?,
+                python,
+            })
+        };
+        match self
+            .found
+            .get_or_init(|| find().map_err(|error| error.flatten()))
+        {
+            Ok(confined) => confined.python(readable),
+            Err(message) => Err(io_error(io::ErrorKind::Other, message.clone())),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The settings of one command, and the components that they describe.
+
+mod caches;
+mod host;
+mod policy;
+mod recipes;
+pub(crate) mod remotes;
+pub(crate) mod repositories;
+mod sources;
+mod store;
+
+use std::{
+    fmt::Display,
+    path::Path,
+    sync::{Arc, OnceLock},
+    time::Instant,
+};
+
+use hstore_builder::{build::Logs, host::Host, sandbox::Sandbox, source::Sources};
+use hstore_config::Config;
+use hstore_diagnostic::{Diagnostic, Error, Result};
+use hstore_loader::Recipes;
+use hstore_project::{Packages, Project};
+use hstore_store::{Lease, Store, cache::Caches, transport::Network};
+
+pub(crate) use self::host::HostSettings;
+pub(crate) use self::sources::{APT_SCHEME, check_suite};
+use crate::reporter::{Event, Reporter};
+
+/// What every operation is given. It only opens components, each on first use: the files beside
+/// this one say how.
+pub struct Session {
+    /// The settings.
+    pub config: Config,
+    pub(crate) reporter: Arc<dyn Reporter>,
+    opened: Opened,
+}
+
+#[derive(Default)]
+struct Opened {
+    caches: OnceLock<Arc<Caches>>,
+    host: OnceLock<Arc<Host>>,
+    lease: OnceLock<Arc<Lease>>,
+    network: OnceLock<Arc<Network>>,
+    packages: OnceLock<Arc<Packages>>,
+    recipes: OnceLock<Arc<Recipes>>,
+    sandbox: OnceLock<Arc<Sandbox>>,
+    sources: OnceLock<Arc<Sources>>,
+    store: OnceLock<Arc<Store>>,
+}
+
+impl Session {
+    /// Opens nothing yet.
+    pub fn new(config: Config, reporter: Arc<dyn Reporter>) -> Self {
+        Self {
+            config,
+            reporter,
+            opened: Opened::default(),
+        }
+    }
+
+    /// A session with the settings, repositories, mirrors and externals of a project too.
+    pub(crate) fn with_project(&self, project: &Project) -> Result<Self> {
+        let mut session = Self::new(
+            self.config.with_project(project)?,
+            Arc::clone(&self.reporter),
+        );
+        let packages = Packages::joined(project.groups.iter().map(|group| &group.packages));
+        session.opened.packages = Arc::new(packages).into();
+        Ok(session)
+    }
+
+    /// A session that has read the home's settings again, with nothing opened yet.
+    pub(crate) fn reloaded(&self) -> Result<Self> {
+        Ok(Self::new(
+            self.config.reloaded()?,
+            Arc::clone(&self.reporter),
+        ))
+    }
+
+    /// The directory that holds all state.
+    pub fn home(&self) -> &Path {
+        &self.config.home
+    }
+
+    /// Where build logs are kept.
+    pub fn logs(&self) -> Logs {
+        Logs(self.home().join("logs"))
+    }
+
+    pub(crate) fn report(&self, event: Event<'_>) {
+        self.reporter.report(event);
+    }
+
+    pub(crate) fn status(&self, verb: &str, subject: impl Display) {
+        self.report(Event::Status(verb, subject.to_string()));
+    }
+
+    pub(crate) fn note(&self, note: impl Into<Diagnostic>) {
+        self.report(Event::Note(note.into()));
+    }
+
+    pub(crate) fn warn(&self, warning: impl Into<Diagnostic>) {
+        self.report(Event::Warning(warning.into()));
+    }
+
+    pub(crate) fn hint(&self, hint: &str) {
+        self.report(Event::Hint(hint.to_owned()));
+    }
+
+    pub(crate) fn error(&self, error: &Error) {
+        self.report(Event::Error(error));
+    }
+
+    pub(crate) fn is_verbose(&self) -> bool {
+        self.reporter.is_verbose()
+    }
+}
+
+/// The value of `cell`, which `open` makes on first use. A failure is not remembered.
+fn once<T>(cell: &OnceLock<Arc<T>>, open: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+    if let Some(opened) = cell.get() {
+        return Ok(Arc::clone(opened));
+    }
+    let started = Instant::now();
+    let opened = Arc::new(open()?);
+    let name = std::any::type_name::<T>()
+        .rsplit("::")
+        .next()
+        .unwrap_or_default();
+    tracing::debug!(
+        "opening the {} took {:.1?}",
+        name.to_lowercase(),
+        started.elapsed()
+    );
+    Ok(Arc::clone(cell.get_or_init(|| opened)))
+}

@@ -1,0 +1,55 @@
+//! Opens the sources.
+
+use std::sync::Arc;
+
+use hstore_builder::source::{Mirror, Options, Sources};
+use hstore_config::RemoteKind;
+use hstore_diagnostic::{Result, ensure};
+
+use super::remotes::{access, location};
+use super::{Session, once};
+
+/// What starts the address of a further suite of the machine's apt source.
+pub(crate) const APT_SCHEME: &str = "apt:";
+
+impl Session {
+    /// The source cache and the mirrors.
+    pub fn sources(&self) -> Result<Arc<Sources>> {
+        once(&self.opened.sources, || {
+            let network = self.network()?;
+            let (mut mirrors, mut suites) = (Vec::new(), Vec::new());
+            for mirror in self.config.remotes(RemoteKind::Mirror)? {
+                if let Some(suite) = mirror.url.strip_prefix(APT_SCHEME) {
+                    suites.push(check_suite(suite)?.to_owned());
+                } else {
+                    let location = location(RemoteKind::Mirror, &mirror)?;
+                    mirrors.push(Mirror::open(
+                        &mirror.name,
+                        &location,
+                        &access(&mirror),
+                        &network,
+                    )?);
+                }
+            }
+            Ok(Sources::open(Options {
+                directory: self.home().join("sources"),
+                mirrors,
+                apt_suites: self.config.apt.then_some(suites),
+                mirrors_only: self.config.mirrors_only,
+                working_directory: std::env::current_dir().unwrap_or_default(),
+                network: (*network).clone(),
+            }))
+        })
+    }
+}
+
+/// A suite's name goes into a file of apt's, where other text would be read as settings.
+pub(crate) fn check_suite(suite: &str) -> Result<&str> {
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || "-._".contains(character);
+    ensure!(
+        !suite.is_empty() && suite.chars().all(is_plain),
+        "`{APT_SCHEME}{suite}` names no suite",
+        hint = "write a release's name, as in `apt:trixie`"
+    );
+    Ok(suite)
+}

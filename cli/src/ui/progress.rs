@@ -1,0 +1,213 @@
+//! What the user sees while a plan is carried out.
+//!
+//! A terminal has a live line for each running build, with its phase and time. A pipe has one
+//! plain line for each event.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use hstore_builder::build::Phase;
+use hstore_builder::plan::Plan;
+use hstore_builder::schedule::{Event, Progress};
+use hstore_builder::source;
+use hstore_ops::{Reporter, WorkEvent};
+use hstore_store::cache;
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+
+use super::Ui;
+
+const REDRAW: Duration = Duration::from_millis(500);
+
+/// More live lines than a terminal has rows would scroll for ever.
+const MAX_LINES: usize = 20;
+
+pub(super) struct WorkProgress<'a> {
+    ui: &'a Ui,
+    plan: &'a Plan,
+    /// The last line, which counts what is done.
+    total: ProgressBar,
+    running: Mutex<HashMap<usize, ProgressBar>>,
+    downloads: Mutex<HashMap<String, ProgressBar>>,
+}
+
+impl<'a> WorkProgress<'a> {
+    pub(super) fn new(ui: &'a Ui, plan: &'a Plan, nodes: usize) -> Self {
+        let total = ProgressBar::hidden()
+            .with_style(style("{pos} of {len} done, {clock}"))
+            .with_prefix("Total");
+        total.set_length(nodes as u64);
+        Self {
+            ui,
+            plan,
+            total,
+            running: Mutex::default(),
+            downloads: Mutex::default(),
+        }
+    }
+
+    pub(super) fn report(&self, event: WorkEvent) {
+        match event {
+            WorkEvent::Node(position, event) => self.node(position, event),
+            WorkEvent::Rebuilt {
+                position,
+                is_identical,
+            } => self.done(
+                position,
+                if is_identical {
+                    "Reproduced"
+                } else {
+                    "Rebuilt"
+                },
+            ),
+            WorkEvent::Source(event) => self.source(event),
+            WorkEvent::Cache(cache::Event::Warning(warning)) => self.ui.warn(warning),
+            // A substitute has a line as a node already.
+            WorkEvent::Cache(_) => {}
+        }
+    }
+
+    fn node(&self, position: usize, event: Event) {
+        let node = &self.plan.graph[position].node;
+        match event {
+            Event::Waiting(host) => {
+                let place = host.map(|host| format!(" on {host}")).unwrap_or_default();
+                self.ui.status(
+                    "Waiting",
+                    format_args!("for {node}, which another process{place} is making"),
+                );
+            }
+            Event::Substituting(cache) => {
+                self.begin(position, "Copying", format_args!("{node} from {cache}"))
+            }
+            Event::Progress(Progress::Queued(id)) => {
+                self.ui.status("Queued", format_args!("{node} as job {id}"))
+            }
+            Event::Progress(Progress::Started(None)) => self.begin(position, "Building", node),
+            Event::Progress(Progress::Started(Some(host))) => {
+                self.begin(position, "Building", format_args!("{node} on {host}"))
+            }
+            Event::Progress(Progress::Phase(phase)) => self.enter(position, &phase),
+            Event::Progress(Progress::Retrying(reason)) => {
+                self.end(position);
+                self.ui.status("Retrying", format_args!("{node}: {reason}"));
+            }
+            Event::Substituted => self.done(position, "Copied"),
+            Event::Built => self.done(position, "Built"),
+            Event::Appeared => self.total.inc(1),
+            Event::Failed => {
+                self.end(position);
+                self.ui.status("Failed", node);
+            }
+            Event::Withdrawn => drop(self.end(position)),
+        }
+    }
+
+    fn source(&self, event: source::Event) {
+        let mut downloads = self
+            .downloads
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        match &event {
+            source::Event::Started {
+                source,
+                size: Some(size),
+                ..
+            } if self.ui.is_live() => {
+                let bar =
+                    ProgressBar::hidden().with_style(style("{msg}: {bytes} of {total_bytes}"));
+                bar.set_length(*size);
+                let bar = self
+                    .ui
+                    .bars()
+                    .add(bar.with_prefix("Fetching").with_message(source.clone()));
+                downloads.insert(source.clone(), bar);
+            }
+            source::Event::Progress { source, received } => {
+                downloads
+                    .get(source)
+                    .inspect(|bar| bar.set_position(*received));
+                downloads.retain(|_, bar| Some(bar.position()) < bar.length());
+            }
+            _ => {}
+        }
+        self.ui.report(hstore_ops::Event::Source(event));
+    }
+
+    /// Ends a node's line with the time that it took.
+    fn done(&self, position: usize, verb: &str) {
+        let time = self.end(position).unwrap_or_default();
+        self.total.inc(1);
+        self.ui.status(
+            verb,
+            format_args!("{} in {}", self.plan.graph[position].node, clock(time)),
+        );
+    }
+
+    fn begin(&self, position: usize, verb: &'static str, what: impl Display) {
+        self.downloads
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clear();
+        let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        let what = what.to_string();
+        let mut bar = ProgressBar::hidden()
+            .with_prefix(verb)
+            .with_message(what.clone());
+        if !self.ui.is_live() {
+            self.ui.status(verb, what);
+        } else if running.len() < MAX_LINES {
+            if self.total.is_hidden() {
+                self.ui
+                    .bars()
+                    .add(self.total.clone())
+                    .enable_steady_tick(REDRAW);
+            }
+            bar = self
+                .ui
+                .bars()
+                .insert_from_back(1, bar.with_style(style("{msg}, {clock}")));
+            bar.enable_steady_tick(REDRAW);
+        }
+        running.insert(position, bar);
+    }
+
+    fn enter(&self, position: usize, phase: &Phase) {
+        let message = format!("{}: {phase}", self.plan.graph[position].node);
+        if self.ui.is_live() {
+            let running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+            running
+                .get(&position)
+                .inspect(|bar| bar.set_message(message));
+        } else if matches!(phase, Phase::Recipe(_)) || self.ui.is_verbose() {
+            self.ui.status("Running", message);
+        }
+    }
+
+    fn end(&self, position: usize) -> Option<Duration> {
+        let bar = self
+            .running
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .remove(&position)?;
+        Some(bar.elapsed())
+    }
+}
+
+fn style(rest: &str) -> ProgressStyle {
+    let write_clock = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+        let _ = out.write_str(&clock(state.elapsed()));
+    };
+    ProgressStyle::with_template(&format!("{{prefix:>12.cyan.bold}} {rest}"))
+        .expect("the templates are valid")
+        .with_key("clock", write_clock)
+}
+
+fn clock(time: Duration) -> String {
+    match time.as_secs() {
+        0..10 => format!("{:.1}s", time.as_secs_f32()),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
+    }
+}
