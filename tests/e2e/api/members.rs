@@ -126,3 +126,18 @@ with open(prefix.report, "w") as report:
     let site = Site::new().with(recipe("toy").body(body).install(install));
     assert_snapshot!(site.build_report("toy"), @"4.2 True");
 }
+
+#[test]
+fn arguments_that_need_a_dependencys_files_say_that_it_is_not_installed() {
+    let library = "@property\ndef headers(self):\n    return find_all_headers(self.prefix)";
+    let app = "def configure_args(self):\n    return [self.spec['library'].headers.names[0]]";
+    let site = Site::new()
+        .with(recipe("library").body(library).shell("touch $out/toy.h"))
+        .with(recipe("app").depends_on("library").body(app));
+    let outcome = site.run("spec --args app");
+    let cause = "the arguments name files of library, which is not installed";
+    assert!(outcome.stderr.contains(cause), "{outcome}");
+    site.realise("library");
+    let arguments = &site.json("spec --json --args app")["build_args"]["configure_args"];
+    assert_eq!(arguments.to_string(), r#"["toy"]"#);
+}

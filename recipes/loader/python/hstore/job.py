@@ -3,14 +3,15 @@
 import os
 from typing import Any, Dict, List, Optional, Sequence
 
-from hstore.build import environment, phases
+from hstore.build import environment, phases, query
 from hstore.build.builders import create_builder
 from hstore.build.package import ConcretePackage
 from hstore.build.stage import Stage
 from hstore.build.wrapper import Wrappers, wrapper_spec
+from hstore.channel import with_hint
 from hstore.loading.importer import package_class
 from hstore.spec import ConcreteSpec, load_graph
-from hstore.tools import Executable, mkdirp
+from hstore.tools import Executable, InstallError, NoHeadersError, NoLibrariesError, mkdirp
 from hstore.tools.jobs import set_budget
 
 #: The methods in which recipes state their arguments.
@@ -38,7 +39,16 @@ def arguments(patches: object = (), **request: Any) -> Dict[str, List[str]]:
     """What the recipe would tell its build system. Dependencies and source may be missing."""
     root = _load(**request)
     environment.enter_build_environment(root, environment.forgiving)
-    return _recipe_arguments(root.package)
+    query.not_installed.clear()
+    try:
+        return _recipe_arguments(root.package)
+    except (IndexError, NoHeadersError, NoLibrariesError) as error:
+        if not query.not_installed:
+            raise
+        name = query.not_installed[-1]
+        failure = InstallError(f"the arguments name files of {name}, which is not installed")
+        hint = f"install {name} first, or declare it with `hstore host add {name}`"
+        raise with_hint(failure, hint).with_traceback(error.__traceback__) from error
 
 
 def develop(patches: object = (), **request: Any) -> Dict[str, Any]:

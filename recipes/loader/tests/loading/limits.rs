@@ -19,7 +19,7 @@ fn each_kind_of_failure_names_its_place_and_spares_the_rest() {
         ("greedy", "data = bytes(1 << 32)"),
         ("huge", &format!("# {}", "x".repeat(3 << 20))),
         ("kind", "depends_on('zlib', type='linked')"),
-        ("private", "import spack.store"),
+        ("private", "import spack.store; spack.store.reindex()"),
         ("spec", "depends_on('zlib@@1')"),
     ];
     faults
@@ -37,8 +37,7 @@ fn each_kind_of_failure_names_its_place_and_spares_the_rest() {
     the recipe for greedy does not load: greedy/package.py:3: MemoryError: it needs more memory than it may have
     the recipe for huge does not load: ValueError: huge/package.py is over the limit of 2 MiB
     the recipe for kind does not load: kind/package.py:3: `linked` is not a dependency type: use build, link, run or test
-    the recipe for private does not load: private/package.py:3: ModuleNotFoundError: cannot import spack.store: it is private to Spack
-    hint: use `spack.package`
+    the recipe for private does not load: private/package.py:3: UnsupportedError: the recipe uses spack.store.reindex, which hstore does not have
     the recipe for spec does not load: spec/package.py:3: in `zlib@@1`: expected a version after `@`
     the recipe for nameless does not load: ImportError: nameless/package.py must define the package class Nameless
     ");

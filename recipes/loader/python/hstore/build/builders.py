@@ -87,7 +87,7 @@ def register_builder(build_system_name: str) -> Callable[[Type[Builder]], Type[B
     def register(cls: Type[Builder]) -> Type[Builder]:
         cls.build_system = build_system_name
         _registered.setdefault(build_system_name, []).append(cls)
-        _offer_defaults(_shared_names(cls))
+        _add_default_descriptors(_shared_names(cls))
         return cls
 
     return register
@@ -99,7 +99,7 @@ def create_builder(pkg: ConcretePackage) -> Any:
         default = _default_builder(pkg)
         own = _recipe_builder(pkg, default)
         cls = own or _adapter(getattr(pkg, default.__name__, default), pkg)
-        _offer_defaults(_shared_names(cls))
+        _add_default_descriptors(_shared_names(cls))
         vars(pkg)["_builder"] = cls(pkg)
     return vars(pkg)["_builder"]
 
@@ -180,7 +180,7 @@ class _Default:
         return self.__get__(pkg, type(pkg))(*arguments, **options)
 
 
-def _offer_defaults(names: Set[str]) -> None:
+def _add_default_descriptors(names: Set[str]) -> None:
     for name in names - set(vars(ConcretePackage)):
         setattr(ConcretePackage, name, _Default(name))
 

@@ -53,11 +53,11 @@ def _announce(phase: str) -> None:
 
 
 def _check_prefix(package: ConcretePackage) -> None:
-    promises = [
+    required = [
         (package.sanity_check_is_file, os.path.isfile, "file"),
         (package.sanity_check_is_dir, os.path.isdir, "directory"),
     ]
-    for paths, exists, kind in promises:
+    for paths, exists, kind in required:
         for path in [paths] if isinstance(paths, str) else paths:
             if not exists(os.path.join(package.prefix, path)):
                 raise InstallError(f"the recipe promises the {kind} {path}, but none was installed")

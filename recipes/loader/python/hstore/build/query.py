@@ -1,6 +1,7 @@
 """`spec["zlib"].libs` and the like: the recipe's answer, or else a search of the prefix."""
 
-from typing import Any, Optional
+import os
+from typing import Any, List, Optional
 
 from hstore.spec import ConcreteSpec
 from hstore.tools import (
@@ -12,11 +13,16 @@ from hstore.tools import (
     find_libraries,
 )
 
+#: The packages whose files have been asked for, although they are not installed.
+not_installed: List[str] = []
+
 
 def attribute(spec: ConcreteSpec, name: str, virtual: Optional[str] = None) -> Any:
     """`libs`, `headers`, `command` or `home`. A provider may answer by virtual, as `blas_libs`."""
     if name == "command" and spec.name == "python":
         spec = _virtual_environment(spec) or spec
+    if name != "home" and not os.path.exists(spec.prefix):
+        not_installed.append(spec.name)
     answer = declared(spec, name, virtual)
     if answer is not None:
         return answer

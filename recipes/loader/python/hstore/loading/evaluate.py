@@ -32,14 +32,14 @@ def start(repositories: List[Dict[str, Any]], seconds: float, memory: int) -> No
     resource.setrlimit(resource.RLIMIT_DATA, (limits[0], limits[1]))
     # An interruption must not be recorded as the recipe's own failure.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.signal(signal.SIGPROF, _give_up)
+    signal.signal(signal.SIGPROF, _raise_time_limit)
     warnings.simplefilter("ignore")
     gc.set_threshold(50000, 2, 1000)
     probes.install()
 
 
 def recipe(repository: Dict[str, Any], path: str, name: str) -> Dict[str, Any]:
-    """What a recipe declares or why it fails, and what that outcome rests on."""
+    """What a recipe declares or why it fails, and the files and facts that this depends on."""
     module = _library.recipe_module(Repository(**repository), path, name)
     is_imported = module.stamp is not None
     outcome: Dict[str, Any]
@@ -85,7 +85,7 @@ def _evaluating(module: Module) -> Iterator[None]:
         library.loading.clear()
 
 
-def _give_up(*_: object) -> None:
+def _raise_time_limit(*_: object) -> None:
     raise LimitError(f"it has used its {_seconds:g} s of processor time")
 
 

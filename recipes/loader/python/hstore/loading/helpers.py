@@ -12,6 +12,9 @@ from typing import Iterator, List, Optional
 from hstore.recipe.modules import Module
 from hstore.tools.language import StrPath
 
+#: Python's own folders and ours, which may lie beneath the folder of a loose recipe.
+_STANDARD_PATH = frozenset(sys.path)
+
 
 @contextlib.contextmanager
 def own_search_path(module: Module) -> Iterator[None]:
@@ -20,9 +23,8 @@ def own_search_path(module: Module) -> Iterator[None]:
     try:
         yield
     finally:
-        added = [entry for entry in sys.path if entry not in before and _inside(module, entry)]
-        module.search_path = added
-        sys.path[:] = [entry for entry in sys.path if entry not in added]
+        own = module.search_path = [entry for entry in sys.path if _inside(module, entry)]
+        sys.path[:] = [entry for entry in sys.path if entry in before or entry not in own]
 
 
 def find(module: Module, top: str) -> Optional[List[str]]:
@@ -42,6 +44,8 @@ def find(module: Module, top: str) -> Optional[List[str]]:
 
 def _inside(module: Module, entry: StrPath) -> Optional[str]:
     """`entry` as a path beneath the module's repository, if it is one."""
+    if entry in _STANDARD_PATH:
+        return None
     path, own = os.path.normpath(entry), os.path.dirname(module.path)
     if _is_beneath(path, module.repository.root):
         return path

@@ -1,4 +1,4 @@
-"""Imports recipes and build systems, and notes what each one drew on.
+"""Imports recipes and build systems, and records what each one imports.
 
 These modules do not go through Python's own import system: one build may hold the same recipe in
 two revisions, each from its own store entry. Instead each has an `__import__` of its own, which
@@ -6,34 +6,21 @@ looks in the `Library` that it came from.
 """
 
 import builtins
-import contextlib
 import importlib
 import os
-import re
 import sys
-from types import CodeType, FunctionType, ModuleType
-from typing import Any, ContextManager, Dict, Iterator, List, Optional, Sequence, Set, Tuple
+from types import FunctionType, ModuleType
+from typing import Any, Dict, List, Optional, Sequence, Set, Tuple
 
 from hstore import api
 from hstore.channel import RECIPE_MARK, with_hint
-from hstore.loading import helpers, spack_names
+from hstore.loading import helpers, implicit, inner_imports, spack_names
 from hstore.loading.spack_names import SpackName
 from hstore.recipe import conditions, directives, names
 from hstore.recipe.modules import Module, Repository
 
 #: The most that one Python file may hold. The largest real recipe has a tenth of it.
 SIZE_LIMIT = 2 << 20
-
-#: An indented statement that imports from a repository.
-_INNER_IMPORT = re.compile(
-    rb"\n[ \t]+((?:from|import) +(?:spack_repo|spack\.pkg|spack\.build_systems|\.)"
-    rb"[^#\n(]*(?:\([^)]*\))?)"
-)
-
-#: The first name of any indented import.
-_ANY_INNER_IMPORT = rb"\n[ \t]+(?:from|import) +(\w+)"
-#: A module of a repository, outside comments and strings.
-_DOTTED_NAME = rb"""(?m)^[^#"'\n]*?\b(spack\.(?:build_systems|pkg\.\w+)\.\w+)"""
 
 #: The modules whose top level is running, innermost last.
 loading: List["Module"] = []
@@ -106,58 +93,10 @@ class Library:
         # For `inspect.getmodule(self)`. A build imports its own recipe first.
         sys.modules.setdefault(name, module.module)
         if module.package or module.api == 1:
-            self._supply_globals(module, code)
-        with helpers.own_search_path(module), _spack_root(module):
+            implicit.supply_globals(module, code, self.import_module)
+        with helpers.own_search_path(module), implicit.spack_root(module):
             exec(code, scope)
-        self._import_ahead(module, code)
-
-    def _supply_globals(self, module: Module, code: CodeType) -> None:
-        """In version 1 of the API, a recipe has `spack.package` and the build systems unasked."""
-        imports_them = any("build_systems" in name for name in code.co_names)
-        if module.repository.namespace == names.LOOSE:
-            module.api = 2 if any(name.startswith("spack_repo.") for name in code.co_names) else 1
-        if module.api == 1 or not imports_them:
-            mentioned = set(_names_in(code))
-            vars(module.module)["spack"] = self.import_module("spack")
-            if module.api == 1:
-                vars(module.module).update(self._v1_globals(mentioned))
-            for name in sorted(mentioned.intersection(names.BUILD_SYSTEMS)):
-                try:
-                    system = self.resolve(f"spack.build_systems.{names.BUILD_SYSTEMS[name]}")
-                    vars(module.module)[name] = getattr(system, name)
-                except (ModuleNotFoundError, AttributeError):
-                    continue  # The recipe may define the name itself.
-
-    def _v1_globals(self, mentioned: Set[str]) -> Dict[str, object]:
-        from hstore.api.internals import V1_GLOBALS
-
-        scope = {name: getattr(api, name) for name in api.__all__}
-        for name in mentioned.intersection(names.RETIRED_BUILD_SYSTEMS):
-            scope[name] = self.import_module(f"spack.package.{name}")
-        return {**scope, **V1_GLOBALS, "llnl": self.import_module("llnl")}
-
-    def _import_ahead(self, module: Module, code: CodeType) -> None:
-        """Imports what only its functions use, so that this is hashed and kept with it."""
-        statements = _INNER_IMPORT.findall(module.source)
-        if any(each.search_path for each in module.closure()):
-            inner = re.findall(_ANY_INNER_IMPORT, module.source)
-            statements += [b"import " + top for top in inner if helpers.find(module, top.decode())]
-        for text in statements:
-            try:
-                exec(text.strip(), dict(vars(module.module)))
-            except Exception:
-                continue  # It fails again if that function is ever called.
-        if module.api == 1 and "spack" in _names_in(code):
-            self._import_dotted_names(module)
-
-    def _import_dotted_names(self, module: Module) -> None:
-        """Imports `spack.pkg.site.tool` for a function that names it with no import statement."""
-        for name in re.findall(_DOTTED_NAME, module.source):
-            known, count = module.closure(), len(module.imports)
-            with contextlib.suppress(Exception):
-                self.resolve(name.decode())
-            # The order of a recipe's files is part of its digest.
-            module.imports[count:] = [new for new in module.imports[count:] if new not in known]
+        inner_imports.run(module, code, self.import_module)
 
     def _import(
         self,
@@ -343,13 +282,6 @@ def _build_class(body: FunctionType, *arguments: Any, **keywords: Any) -> Any:
     return cls
 
 
-def _spack_root(module: Module) -> ContextManager[object]:
-    """Spack's shell setup sets SPACK_ROOT, and some recipes make paths of it while they load."""
-    if b"SPACK_ROOT" in module.source and re.search(rb"environ\[.SPACK_ROOT", module.source):
-        return api.set_env(SPACK_ROOT="/nonexistent/spack")
-    return contextlib.ExitStack()
-
-
 def _has(repository: Optional[Repository], inner: List[str]) -> bool:
     """Whether `builtin` is there, and has build systems if those are asked for."""
     if repository is None or inner != ["build_systems"]:
@@ -378,10 +310,3 @@ def _read(path: str) -> Tuple[bytes, Tuple[int, int]]:
         if status.st_size > SIZE_LIMIT:
             raise ValueError(f"{path} is over the limit of {SIZE_LIMIT >> 20} MiB")
         return file.read(), (status.st_size, status.st_mtime_ns)
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)

@@ -22,7 +22,7 @@ def install() -> None:
     )
 
 
-def _look(kind: str, subject: str) -> Optional[str]:
+def _probe(kind: str, subject: str) -> Optional[str]:
     answer = channel.ask("probe", probe={kind: subject})
     if library.loading:
         library.loading[-1].probes[kind, subject] = answer
@@ -40,7 +40,7 @@ def _working_directory() -> str:
 
 def _path_test(real: Callable[[Any], bool], kinds: Sequence[str]) -> Callable[[Any], bool]:
     def test(path: StrPath) -> bool:
-        return _look("path", os.fsdecode(path)) in kinds if _is_recipe_asking() else real(path)
+        return _probe("path", os.fsdecode(path)) in kinds if _is_recipe_asking() else real(path)
 
     return test
 
@@ -51,7 +51,7 @@ class _Environment(Dict[str, str]):
     def get(self, name: str, default: Any = None) -> Any:
         value = super().get(name)
         if value is None and isinstance(name, str):
-            value = _look("variable", name)
+            value = _probe("variable", name)
         return default if value is None else value
 
     def __contains__(self, name: object) -> bool:
@@ -76,7 +76,7 @@ def _which_string(
 ) -> Optional[str]:
     folders = path.split(":") if isinstance(path, str) else path or [""]
     for candidate in (os.path.join(folder, str(name)) for name in names for folder in folders):
-        found = _look("program", candidate)
+        found = _probe("program", candidate)
         if found:
             return found
     if required:

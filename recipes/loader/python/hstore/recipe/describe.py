@@ -176,7 +176,7 @@ def _condition(value: object) -> Optional[Tuple[str, ...]]:
 
 
 def _text(read: Callable[[], Any]) -> Optional[str]:
-    """An attribute that only people read, and that is not worth failing for."""
+    """An attribute that is only displayed, or None if reading it fails."""
     try:
         value = read()
     except Exception:

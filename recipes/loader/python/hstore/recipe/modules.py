@@ -1,7 +1,7 @@
 """The record of an imported recipe or build system."""
 
-from types import ModuleType
-from typing import Any, Dict, List, Optional, Set, Tuple
+from types import CodeType, ModuleType
+from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
 
 from hstore.channel import RECIPE_MARK
 
@@ -30,7 +30,7 @@ class Module:
         #: The size and the time of change of what was read.
         self.stamp: Optional[Tuple[int, int]] = None
         self.imports: List["Module"] = []
-        #: The folders of its repository that it put on `sys.path`.
+        #: The folders of its repository that were on `sys.path` when it was loaded.
         self.search_path: List[str] = []
         #: The namespaces that it looked for, found or not.
         self.namespaces: Set[str] = set()
@@ -69,3 +69,11 @@ class ModuleChangePropagator:
 
     def propagate_changes_to_mro(self) -> None:
         """Each change has already reached every module."""
+
+
+def names_in(code: CodeType) -> Iterator[str]:
+    """The global names and attributes that some code or its functions mention."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from names_in(constant)

@@ -53,7 +53,9 @@ RETIRED_BUILD_SYSTEMS = ("IntelPackage",)
 
 def is_repository_module(module: str) -> bool:
     """Whether a dotted name leads into the recipe repositories."""
-    return f"{module}.".startswith(("spack_repo.", "spack.pkg.", "spack.build_systems."))
+    name = module + "."
+    is_retired = name.startswith("spack.build_systems.intel.")
+    return name.startswith(("spack_repo.", "spack.pkg.", "spack.build_systems.")) and not is_retired
 
 
 def modernise(module: str) -> str:

@@ -147,7 +147,7 @@ def _checkout(arguments: Dict[str, Any], package: Optional[DeclaredPackage] = No
 
 
 def _paths(choice: PathChoice, package: Optional[DeclaredPackage]) -> Optional[List[str]]:
-    """Some paths, or None for all: that is the safe side of a choice that depends on variants."""
+    """Some paths, or None for all: which is safe where the choice depends on variants."""
     if callable(choice):
         try:
             choice = choice() if hasattr(choice, "__self__") else choice(package)

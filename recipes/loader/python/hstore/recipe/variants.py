@@ -116,9 +116,9 @@ class Variant:
         self.description = str(description).strip()
         self.multi = bool(multi)
         self.sticky = bool(sticky)
-        #: Judges the chosen values together.
+        #: Checks the chosen values together.
         self.validator = validator
-        #: Judges one value, where the values are not listed.
+        #: Checks one value, where the values are not listed.
         self.predicate: Optional[Callable[[str], Any]] = None
         #: The listed values, or None.
         self.values: Any = None
@@ -136,7 +136,7 @@ class Variant:
         return all(isinstance(getattr(value, "value", value), bool) for value in self.values)
 
     def accepts(self, value: str) -> bool:
-        """The verdict of the recipe's own function on one value. A type need only convert it."""
+        """Whether the recipe's function accepts a value. A type, such as `int`, must convert it."""
         try:
             return self.predicate is None or bool(
                 self.predicate(value) or isinstance(self.predicate, type)
@@ -145,7 +145,7 @@ class Variant:
             return False
 
     def accepts_together(self, package: str, values: Iterable[str]) -> bool:
-        """The verdict of the recipe's validator, which objects by raising."""
+        """Whether the recipe's validator accepts these values. It refuses by raising."""
         try:
             if self.validator:
                 self.validator(package, self.name, tuple(values))

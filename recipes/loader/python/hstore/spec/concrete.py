@@ -1,7 +1,7 @@
 """The nodes of a solved graph."""
 
 import collections
-from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Set, Union
+from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Set, Union, cast
 
 from hstore import channel
 from hstore.spec.abstract import Spec, SpecLike
@@ -86,7 +86,7 @@ class ConcreteSpec(Spec):
     version = Version("")
     variants = VariantMap({})
     compiler_flags = FlagMap({})
-    architecture: Any = None
+    architecture = Architecture("", "", "")
 
     def __init__(
         self, index: int, vertex: Dict[str, Any], prefix: str, load_class: ClassLoader
@@ -117,7 +117,7 @@ class ConcreteSpec(Spec):
         self._answers: Dict[str, bool] = {}
 
     @property
-    def prefix(self) -> Any:
+    def prefix(self) -> Prefix:
         return self._prefix
 
     @prefix.setter
@@ -267,12 +267,12 @@ class ConcreteSpec(Spec):
                     queue.append(dependency)
         return list(found.values())
 
-    def __getitem__(self, key: str) -> Any:
+    def __getitem__(self, key: str) -> "ConcreteSpec":
         """Itself, a direct dependency, or one that it links or runs, by name or by virtual."""
         name, _, parameters = key.partition(":")
         found = self._find(name) or (self._node if name in self.provided else None)
         if found is None and name in self.stand_ins:
-            return self.stand_ins[name]
+            return cast(ConcreteSpec, self.stand_ins[name])
         if found is None:
             raise KeyError(f"{self.name} does not depend on {name}")
         view = object.__new__(ConcreteSpec)

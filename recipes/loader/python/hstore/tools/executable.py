@@ -48,17 +48,17 @@ class Executable:
         self.default_envmod.extend(envmod)
 
     def copy(self) -> "Executable":
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        twin.exe = list(self.exe)
-        twin.default_env = dict(self.default_env)
-        twin.default_envmod = EnvironmentModifications(self.default_envmod)
-        return twin
+        duplicate = object.__new__(type(self))
+        vars(duplicate).update(vars(self))
+        duplicate.exe = list(self.exe)
+        duplicate.default_env = dict(self.default_env)
+        duplicate.default_envmod = EnvironmentModifications(self.default_envmod)
+        return duplicate
 
     def with_default_args(self, *args: object) -> "Executable":
-        twin = self.copy()
-        twin.add_default_arg(*args)
-        return twin
+        duplicate = self.copy()
+        duplicate.add_default_arg(*args)
+        return duplicate
 
     def __call__(
         self,
@@ -117,7 +117,7 @@ class Executable:
 
 
 class MakeExecutable(Executable):
-    """make, ninja or one of their kin: a program that is told how many jobs to run."""
+    """make, ninja or the like: a program that is told how many jobs to run."""
 
     def __init__(self, name: object, *, jobs: int, supports_jobserver: bool = True) -> None:
         super().__init__(name)
