@@ -16,8 +16,8 @@ pub mod transport;
 pub mod verify;
 
 pub use entry::{
-    Entry, Item, ItemKind, Lease, Receiver, SealOptions, Sealed, Staging, Store, Summary,
-    Unresolved,
+    Entry, Item, ItemKind, Lease, Receiver, SealOptions, Sealed, Staging, Store, Strictness,
+    Summary, UNREPLACED, Unresolved,
 };
 pub use error::{Error, Result};
 pub use format::{EntryId, Record};

@@ -1,5 +1,6 @@
 //! One node of a plan, as data that can be sent to another machine.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,7 @@ use hstore_store::format::{HashInputs, Provenance};
 use serde::{Deserialize, Serialize};
 
 use super::Error;
-use crate::host::Host;
+use crate::host::{Host, ImpliedCompiler};
 use crate::plan::{Action, Inputs, Plan};
 use crate::sandbox::View;
 use crate::source::Layout;
@@ -37,6 +38,9 @@ pub(super) struct Scene {
     pub(super) view: View,
     /// Files of the host that the request named.
     pub(super) files: Vec<PathBuf>,
+    /// The compilers for languages that the recipe did not declare, by language.
+    #[serde(default)]
+    pub(super) implied_compilers: BTreeMap<Name, PathBuf>,
     pub(super) python: PathBuf,
     pub(super) runtime: Runtime,
     pub(super) isolated: bool,
@@ -51,6 +55,9 @@ pub struct Job {
     /// Its tier is filled in by the machine that builds.
     pub(super) provenance: Provenance,
     pub(super) extends: Vec<Name>,
+    /// Whether a library that the result would not find is only a warning.
+    #[serde(default)]
+    pub(super) tolerates_missing_libraries: bool,
 }
 
 impl Scene {
@@ -75,9 +82,9 @@ impl Scene {
             };
             recipes.push(recipe.map(|recipe| recipe.snapshot.clone()));
         }
-        let files = match &plan.steps[position].action {
-            Action::Build(inputs) => inputs.files.clone(),
-            _ => Vec::new(),
+        let (files, implied) = match &plan.steps[position].action {
+            Action::Build(inputs) => (inputs.files.clone(), inputs.implied_compiler.as_ref()),
+            _ => (Vec::new(), None),
         };
         Ok(Self {
             graph: plan.graph.subgraph(&[position]),
@@ -87,8 +94,11 @@ impl Scene {
                 .collect(),
             recipes,
             copies: None,
-            view: supplies.host.view(&plan.graph, position, isolated)?,
+            view: supplies
+                .host
+                .view(&plan.graph, position, implied, isolated)?,
             files,
+            implied_compilers: implied.map(ImpliedCompiler::programs).unwrap_or_default(),
             python: supplies.host.python().to_owned(),
             runtime: supplies.recipes.runtime()?.clone(),
             isolated,
@@ -161,6 +171,7 @@ impl Job {
             inputs: inputs.hashed.clone(),
             provenance,
             extends,
+            tolerates_missing_libraries: inputs.tolerates_missing_libraries,
         })
     }
 

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use hstore_loader::Snapshot;
-use hstore_spec::EnvOp;
+use hstore_spec::{EnvOp, Name};
 use serde::{Deserialize, Serialize};
 
 use crate::source::{PatchCommand, Staged, StagedResource};
@@ -39,9 +39,11 @@ pub(super) struct Request {
     resources: Vec<StagedResource>,
     /// The `patch()` directives, to be run from the stage.
     patches: Vec<PatchCommand>,
-    /// Holds the wrappers `cc`, `cxx`, `f77`, `fc`, `cpp` and `ld`, and a folder `bin`. Python
+    /// Holds the wrappers `cc`, `cxx`, `f77`, `fc`, `cpp` and `ld`, `sbang`, and a folder `bin`. Python
     /// links each name that the build may call (`cc`, `gcc`, `c++`) from `bin` to one of them.
     pub(super) wrappers: PathBuf,
+    /// The compilers for languages that the recipe did not declare, by language.
+    implied_compilers: BTreeMap<Name, PathBuf>,
     /// How many processes a tool that knows no jobserver may run.
     pub(super) jobs: usize,
 }
@@ -51,6 +53,7 @@ impl Request {
     pub(super) fn new(
         prefixes: Vec<PathBuf>,
         recipes: Vec<Option<Snapshot>>,
+        implied_compilers: BTreeMap<Name, PathBuf>,
         build: &Path,
     ) -> Self {
         Self {
@@ -63,6 +66,7 @@ impl Request {
             resources: Vec::new(),
             patches: Vec::new(),
             wrappers: build.join("wrappers"),
+            implied_compilers,
             jobs: 1,
         }
     }

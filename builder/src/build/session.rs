@@ -8,8 +8,9 @@ use std::process::{Command, Stdio};
 
 use hstore_loader::python::{self, Channel};
 use hstore_loader::{Runtime, Snapshot};
-use hstore_store::{Entry, EntryId, disk};
+use hstore_store::{Entry, EntryId, UNREPLACED, disk};
 use serde::de::DeserializeOwned;
+use walkdir::WalkDir;
 
 use super::job::Scene;
 use super::request::{Notice, Request};
@@ -56,6 +57,7 @@ impl<'a> Session<'a> {
         } else {
             std::env::current_exe()?
         };
+        wrapper::install_copy(&workspace.copy_wrapper(), &binary)?;
         wrapper::install(&build.join("wrappers"), &binary)
     }
 
@@ -87,6 +89,8 @@ impl<'a> Session<'a> {
         let recipes = show(&workspace.recipes(), RECIPES);
         if scene.isolated {
             policy.show_own_program(BINARY)?;
+            wrap_cp(&mut policy, scene, workspace);
+            show_unreplaced(&mut policy, installed)?;
         } else {
             policy.read(std::env::current_exe()?);
         }
@@ -100,6 +104,7 @@ impl<'a> Session<'a> {
         let request = Request::new(
             scene.prefixes.clone(),
             snapshots(scene, &recipes, installed)?,
+            scene.implied_compilers.clone(),
             &build,
         );
         Ok(Self {
@@ -177,6 +182,41 @@ impl<'a> Session<'a> {
         });
         found.unwrap_or(seen)
     }
+}
+
+/// Puts [`wrapper::copy`] in the very place of `cp`, so that no installed file records another path.
+fn wrap_cp(policy: &mut Policy, scene: &Scene, workspace: &Workspace) {
+    let Some(base) = scene.view.layers.first() else {
+        return;
+    };
+    let is_program =
+        |path: &&str| fs_err::symlink_metadata(base.join(path)).is_ok_and(|found| found.is_file());
+    let script = workspace.copy_wrapper();
+    if let Some(path) = ["usr/bin/cp", "bin/cp"].into_iter().find(is_program)
+        && script.exists()
+    {
+        policy.read_at(base.join(path), wrapper::copy::REAL);
+        policy.read_at(script, Path::new("/").join(path));
+    }
+}
+
+/// Shows each file in which a dependency named a compiler wrapper as its own build left it. R keeps
+/// its settings for extensions so, and they would otherwise be built past the wrapper.
+fn show_unreplaced(policy: &mut Policy, installed: &[Entry]) -> io::Result<()> {
+    for entry in installed {
+        let copies = entry.metadata().join(UNREPLACED);
+        if !disk::exists(&copies)? {
+            continue;
+        }
+        for item in WalkDir::new(&copies) {
+            let item = item?;
+            let below = item.path().strip_prefix(&copies).unwrap_or(item.path());
+            if item.file_type().is_file() {
+                policy.read_at(item.path(), entry.path().join(below));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Each node's recipe, as the build sees it.

@@ -1,22 +1,27 @@
 //! Runs jobs on this machine, from source to published entry.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::io::Write;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use hstore_loader::{Snapshot, python};
 use hstore_store::format::{Draft, Provenance};
-use hstore_store::{Entry, Lease, SealOptions, Sealed, Staging};
+use hstore_store::{Entry, Lease, SealOptions, Sealed, Staging, Strictness};
 use serde::{Deserialize, Serialize};
 
 use super::request::Built;
 use super::session::Session;
 use super::workspace::Workspace;
-use super::{Error, Failure, Job, Jobserver, Kept, Logs, Stop};
+use super::{Error, Failure, Job, Jobserver, Kept, Logs, Stop, wrapper};
 use crate::host;
 use crate::sandbox::Sandbox;
+
+/// The log of links, beside the wrappers.
+const LINKED: &str = "linked";
 
 /// Where builds work, and what they leave.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -59,8 +64,18 @@ pub struct Workshop<'a> {
 
 impl Workshop<'_> {
     /// Builds and publishes a job's entry. Its dependencies must be in the store.
-    pub fn build(&self, job: &Job, on_phase: &dyn Fn(Phase)) -> Result<Entry, Failure> {
-        self.attempt(job, on_phase, |sealed| Ok(sealed.publish()?))
+    pub fn build(
+        &self,
+        job: &Job,
+        on_phase: &dyn Fn(Phase),
+        on_warning: &dyn Fn(String),
+    ) -> Result<Entry, Failure> {
+        self.attempt(job, on_phase, |sealed| {
+            if !sealed.unresolved.libraries.is_empty() {
+                on_warning(sealed.unresolved.to_string());
+            }
+            Ok(sealed.publish()?)
+        })
     }
 
     /// Builds up to the sealed entry, and lets `finish` decide what becomes of that.
@@ -138,6 +153,8 @@ impl Workshop<'_> {
         let staging = self.open_prefix(job, &mut session)?;
         session.request.place(staged);
         session.share_jobs(&self.jobserver);
+        let link_log = session.request.wrappers.join(LINKED);
+        (session.environment).insert(wrapper::LINK_LOG.into(), link_log.display().to_string());
         let output = log.file().try_clone()?;
         let built: Built =
             session.call("run", output, self.stop, &|name| enter(Phase::Recipe(name)))?;
@@ -154,8 +171,17 @@ impl Workshop<'_> {
             run_environment: built.run_environment,
             extends: job.extends.clone(),
         };
+        let wrappers = &session.request.wrappers;
         let options = SealOptions {
-            replacements: unwrapped(&session.request.wrappers, built.compilers),
+            replacements: unwrapped(wrappers, built.compilers),
+            // Only there do all builds find their wrappers at one path.
+            keep_unreplaced: scene.isolated,
+            sbang: Some(wrappers.join(wrapper::SBANG).display().to_string()),
+            strict: if job.tolerates_missing_libraries {
+                Strictness::None
+            } else {
+                Strictness::Linked(linked_names(workspace)?)
+            },
             unresolved_libraries: built.unresolved_libraries,
             host_libraries: if scene.isolated {
                 Vec::new()
@@ -182,6 +208,18 @@ impl Workshop<'_> {
             Ok(staging)
         }
     }
+}
+
+/// The names of the files that the wrappers have linked.
+fn linked_names(workspace: &Workspace) -> io::Result<HashSet<OsString>> {
+    let log = workspace.build().join("wrappers").join(LINKED);
+    // The build could have put anything there, such as a FIFO.
+    if !fs_err::symlink_metadata(&log).is_ok_and(|found| found.is_file()) {
+        return Ok(HashSet::new());
+    }
+    let text = fs_err::read(log)?;
+    let names = text.split(|&byte| byte == b'\n').map(OsStr::from_bytes);
+    Ok(names.map(OsString::from).collect())
 }
 
 /// What installed scripts should name in place of each wrapper, the longest path first. The

@@ -79,6 +79,11 @@ impl Workspace {
         self.path.join("recipes")
     }
 
+    /// The script that stands in for `cp`, which the build may only run.
+    pub(super) fn copy_wrapper(&self) -> PathBuf {
+        self.path.join("cp")
+    }
+
     /// Leaves it for a person to look at. Every process of the build must have ended.
     pub(super) fn keep(mut self) -> io::Result<PathBuf> {
         for item in WalkDir::new(&self.path).into_iter().flatten() {

@@ -36,6 +36,7 @@ pub use self::files::system_libraries;
 pub use self::python::Python;
 pub use self::system::Base;
 use self::system::{Gcc, System};
+pub use self::view::ImpliedCompiler;
 
 /// Where the host is remembered, and how it is searched.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]

@@ -1,9 +1,9 @@
 //! What one build is shown of the host.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
-use hstore_spec::{DepTypes, Edge, External, Graph, LANGUAGES, Node};
+use hstore_spec::{DepTypes, Edge, External, Graph, LANGUAGES, Name, Node};
 
 use super::error::{Error, Result};
 use super::externals::{Exposure, Use};
@@ -12,6 +12,30 @@ use hstore_sandbox::{View, is_in_system};
 
 /// Shown to every isolated build: hwloc and the MPIs that embed it warn without it.
 const PROCESSORS: &str = "/sys/devices/system";
+
+/// A compiler that a build is given though its recipe declares none, as it would find the host's
+/// under Spack. It is in the build's hash, but not in its graph.
+#[derive(Clone, Debug)]
+pub struct ImpliedCompiler {
+    /// The external.
+    pub node: Node,
+    /// The languages that it is given for.
+    pub languages: Vec<Name>,
+}
+
+impl ImpliedCompiler {
+    /// Its program for each of those languages.
+    pub fn programs(&self) -> BTreeMap<Name, PathBuf> {
+        let all = self
+            .node
+            .external
+            .iter()
+            .flat_map(|external| &external.compilers);
+        all.filter(|(language, _)| self.languages.contains(language))
+            .map(|(language, program)| (language.clone(), program.clone()))
+            .collect()
+    }
+}
 
 impl Host {
     /// What stands in a hash for `language` of an external `compiler`.
@@ -24,11 +48,22 @@ impl Host {
 
     /// The base, compilers and externals that a build of `graph[position]` may use. Store entries
     /// are not the host's to show. A build that is not `isolated` sees the live system instead.
-    pub fn view(&self, graph: &Graph, position: usize, isolated: bool) -> Result<View> {
+    pub fn view(
+        &self,
+        graph: &Graph,
+        position: usize,
+        implied: Option<&ImpliedCompiler>,
+        isolated: bool,
+    ) -> Result<View> {
         if isolated {
             self.surveyor.copy(&self.system)?;
         }
-        let exposures = self.exposures(graph, position)?;
+        let mut exposures = self.exposures(graph, position)?;
+        if let Some(ImpliedCompiler { node, languages }) = implied {
+            for language in languages {
+                exposures.push(self.expose_compiler(node, language)?);
+            }
+        }
         let mut prefixes: BTreeSet<_> = exposures
             .iter()
             .flat_map(|each| each.prefixes.clone())

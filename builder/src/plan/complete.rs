@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use hstore_loader::Checksum;
 use hstore_spec::{Build, DepTypes, EntryHash, Graph, Vertex};
 use hstore_store::{Entry, EntryId, cache::Offer};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -10,6 +11,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     Action, Error, Inputs, Plan, Planning, Result, Step, index::Location, inputs::Patches,
 };
+
+/// Checksums that take the place of the recipes' own, by position in the graph.
+pub(super) type LockedSources = std::collections::BTreeMap<usize, Checksum>;
 
 /// What was learnt about the vertices that had no hash.
 #[derive(Default)]
@@ -27,12 +31,17 @@ impl Planning<'_> {
     /// Hashes the vertices that are new, and decides what each vertex needs.
     pub(super) fn complete(&self, mut graph: Graph) -> Result<Plan> {
         self.add_toolchain(&mut graph)?;
+        self.complete_with(graph, &LockedSources::new())
+    }
+
+    /// The same for a graph that has its toolchain.
+    pub(super) fn complete_with(&self, mut graph: Graph, locked: &LockedSources) -> Result<Plan> {
         let reused: Vec<bool> = graph
             .nodes
             .iter()
             .map(|vertex| vertex.hash.is_some())
             .collect();
-        let fresh = self.hash(&mut graph)?;
+        let fresh = self.hash(&mut graph, locked)?;
         let graph = self.with_recorded_graphs(&graph, &reused)?;
         self.decide(graph, fresh, false)
     }
@@ -51,7 +60,7 @@ impl Planning<'_> {
         self.decide(plan.graph, fresh, true)
     }
 
-    fn hash(&self, graph: &mut Graph) -> Result<NewVertices> {
+    fn hash(&self, graph: &mut Graph, locked: &LockedSources) -> Result<NewVertices> {
         let new: Vec<usize> = (0..graph.nodes.len())
             .filter(|&position| graph[position].hash.is_none())
             .collect();
@@ -74,7 +83,7 @@ impl Planning<'_> {
                 }
                 continue;
             }
-            let inputs = self.inputs(graph, position, patches)?;
+            let inputs = self.inputs(graph, position, patches, locked.get(&position))?;
             graph[position].node.patches = inputs
                 .patches
                 .iter()
@@ -244,6 +253,11 @@ impl Planning<'_> {
         })
     }
 
+    /// Whether the store or a cache has the vertex.
+    pub(super) fn exists(&self, vertex: &Vertex) -> Result<bool> {
+        Ok(self.existing(vertex)?.is_some())
+    }
+
     /// The vertex as the store or a cache has it, with the fingerprint that it was built from.
     fn existing(&self, vertex: &Vertex) -> Result<Option<(Existing, String)>> {
         if vertex.node.external.is_some() {
@@ -263,18 +277,21 @@ impl Planning<'_> {
         Ok(existing.map(|existing| (existing, found.fingerprint.clone())))
     }
 
-    /// The inputs of a vertex that came with its hash, if today's arrive at the same one.
-    fn inputs_for_hash(&self, graph: &Graph, position: usize) -> Result<Inputs> {
+    /// The inputs that a vertex of a finished graph would have if it were built now.
+    pub(super) fn todays_inputs(&self, graph: &Graph, position: usize) -> Result<Inputs> {
         let depends = |other: &usize| graph[*other].deps.iter().any(|edge| edge.node == position);
         let dependents: Vec<usize> = (0..graph.nodes.len()).filter(depends).collect();
         let foreign = self
             .foreign_patches(graph, &dependents)?
             .remove(&position)
             .unwrap_or_default();
-        let (inputs, hash) = (
-            self.inputs(graph, position, foreign)?,
-            graph[position].entry_hash(),
-        );
+        self.inputs(graph, position, foreign, None)
+    }
+
+    /// The inputs of a vertex that came with its hash, if today's arrive at the same one.
+    fn inputs_for_hash(&self, graph: &Graph, position: usize) -> Result<Inputs> {
+        let inputs = self.todays_inputs(graph, position)?;
+        let hash = graph[position].entry_hash();
         let patches = inputs.patches.iter().map(|(_, patch)| &patch.sha256);
         if hash_of(graph, position, &inputs) != hash || !patches.eq(&graph[position].node.patches) {
             return Err(Error::Unavailable {

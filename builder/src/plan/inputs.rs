@@ -2,16 +2,20 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use hstore_loader::{Fetch, Git, Patch, Placement, Recipe, Resource, Submodules};
+use hstore_loader::{
+    Archive, Checksum, Fetch, Git, Patch, Placement, Recipe, Resource, Submodules,
+};
 use hstore_spec::{Graph, Node, Spec};
 use hstore_store::format::HashInputs;
 
 use super::{Code, Error, Inputs, Pinning, Planning, Result, toolchain::languages};
+use crate::host::ImpliedCompiler;
 use crate::source::Source;
 
-/// Stands for our `spack.package` and compiler wrapper. Raise it only when correct builds would
-/// change. It never bars reuse.
-const BUILD_INTERFACE: u32 = 1;
+/// Stands for our `spack.package` and compiler wrapper. Raise it when correct builds would change,
+/// or when the choice of the host's files or a bundled recipe does: that tells the locks of earlier
+/// releases from those of other machines. It never bars reuse.
+pub(super) const BUILD_INTERFACE: u32 = 2;
 
 /// Patches in order, each with the recipe that declares it.
 pub(super) type Patches = Vec<(Arc<Recipe>, Patch)>;
@@ -23,6 +27,7 @@ impl Planning<'_> {
         graph: &Graph,
         position: usize,
         foreign: Patches,
+        locked_source: Option<&Checksum>,
     ) -> Result<Inputs> {
         let node = &graph[position].node;
         let recipe = self.recipe(node)?;
@@ -50,7 +55,7 @@ impl Planning<'_> {
         };
         let mut inputs = Inputs {
             recipe_fingerprint: self.fingerprint(&recipe, node),
-            source: self.code(&recipe, node)?,
+            source: self.code(&recipe, node, locked_source)?,
             resources,
             patches,
             files: self
@@ -62,16 +67,19 @@ impl Planning<'_> {
                 .cloned()
                 .collect(),
             isolated: (self.context.isolated)(),
+            implied_compiler: self.implied_compiler(graph, position, &recipe)?,
+            tolerates_missing_libraries: (self.context.packages)
+                .tolerates_missing_libraries(&node.name),
             hashed: HashInputs::default(),
             recipe,
         };
         inputs.hashed = HashInputs {
             interface: BUILD_INTERFACE,
             isolated: inputs.isolated,
-            code: BTreeMap::from([("recipe".into(), inputs.recipe.digest.to_string())]),
+            code: code_digests(&inputs.recipe, node),
             sources: inputs.checksums()?,
             host: if inputs.isolated {
-                self.layers(graph, position)?
+                self.layers(graph, position, inputs.implied_compiler.as_ref())?
             } else {
                 BTreeMap::new()
             },
@@ -79,7 +87,12 @@ impl Planning<'_> {
         Ok(inputs)
     }
 
-    fn code(&self, recipe: &Recipe, node: &Node) -> Result<Option<Code>> {
+    fn code(
+        &self,
+        recipe: &Recipe,
+        node: &Node,
+        locked: Option<&Checksum>,
+    ) -> Result<Option<Code>> {
         if let Some(local) = self.request.local_sources.get(&node.name) {
             return Ok(Some(Code::Local(local.clone())));
         }
@@ -93,6 +106,10 @@ impl Planning<'_> {
                     .cloned();
                 Fetch::Git(Git { commit, ..git })
             }
+            Fetch::Archive(archive) => Fetch::Archive(Archive {
+                checksum: locked.cloned().or(archive.checksum),
+                ..archive
+            }),
             fetch => fetch,
         };
         Ok(Some(Code::Remote(self.pinned(
@@ -124,7 +141,12 @@ impl Planning<'_> {
     }
 
     /// The base, and a layer for each language that the node takes from a compiler of the host.
-    fn layers(&self, graph: &Graph, position: usize) -> Result<BTreeMap<String, String>> {
+    fn layers(
+        &self,
+        graph: &Graph,
+        position: usize,
+        implied: Option<&ImpliedCompiler>,
+    ) -> Result<BTreeMap<String, String>> {
         let host = &self.context.host;
         let mut layers = BTreeMap::from([("base".to_owned(), host.base_digest().to_owned())]);
         for edge in graph[position]
@@ -137,6 +159,12 @@ impl Planning<'_> {
                     format!("{language} compiler"),
                     host.layer_digest(&graph[edge.node].node, &language)?,
                 );
+            }
+        }
+        if let Some(ImpliedCompiler { node, languages }) = implied {
+            for language in languages {
+                let digest = host.layer_digest(node, language)?;
+                layers.insert(format!("implied {language} compiler"), digest);
             }
         }
         Ok(layers)
@@ -173,6 +201,23 @@ impl Inputs {
         }
         Ok(checksums)
     }
+}
+
+/// The recipe's code, and what that reads of its directives: `with_or_without` writes an argument
+/// for each value that a variant lists, whether the node has it or not.
+fn code_digests(recipe: &Recipe, node: &Node) -> BTreeMap<String, String> {
+    let mut code = BTreeMap::from([("recipe".to_owned(), recipe.digest.to_string())]);
+    if recipe.lists_variant_values {
+        for rule in &recipe.rules.variants {
+            if node.variants.contains_key(&rule.name) {
+                for value in &rule.values {
+                    let listed = code.entry(format!("values of {}", rule.name)).or_default();
+                    listed.push_str(&format!("{} {};", value.value, value.when));
+                }
+            }
+        }
+    }
+    code
 }
 
 /// What a source holds and how it is laid out, but not where it is, unless nothing else names it.

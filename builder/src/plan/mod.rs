@@ -17,6 +17,7 @@ mod pinned;
 mod planner;
 mod prepare;
 mod provider;
+mod rehash;
 mod request;
 mod toolchain;
 
@@ -45,6 +46,7 @@ use self::{
     index::{BuildIndex, PackageBuilds},
     learnt::Learnt,
 };
+use crate::host::ImpliedCompiler;
 use crate::source::{LocalSource, Source};
 
 type Result<T> = std::result::Result<T, Error>;
@@ -121,6 +123,10 @@ pub struct Inputs {
     pub files: Vec<PathBuf>,
     /// Whether the build must see only what it declares.
     pub isolated: bool,
+    /// The compiler for languages that the recipe may use without saying so.
+    pub implied_compiler: Option<ImpliedCompiler>,
+    /// Whether a library that the result would not find is only a warning. It is in no hash.
+    pub tolerates_missing_libraries: bool,
     /// The checksums of all these, as they went into the hash.
     pub hashed: HashInputs,
 }

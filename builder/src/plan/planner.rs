@@ -4,6 +4,7 @@ use std::{borrow::Cow, sync::Arc, time::Instant};
 
 use hstore_diagnostic::Diagnostic;
 use hstore_loader::{CORE, Recipe};
+use hstore_project::lock::Lock;
 use hstore_solver::{Policy, Provider, Refusal};
 use hstore_spec::{EntryHash, Graph, Name, Node, Spec, Version};
 use hstore_store::{cache, format::EntryId};
@@ -70,6 +71,17 @@ impl Planner {
     /// external, installed, cached or [planned](PlanRequest::planned), or must be built to that hash.
     pub fn complete(&self, request: &PlanRequest, graph: Graph) -> Result<Plan> {
         self.start(request)?.complete(graph)
+    }
+
+    /// Makes a plan of a graph that an earlier release of hstore locked, with new hashes for all that
+    /// has to be built. It is `None` if more than hstore's own part of them would differ.
+    pub fn rehash(
+        &self,
+        request: &PlanRequest,
+        lock: &Lock,
+        graph: &Graph,
+    ) -> Result<Option<Plan>> {
+        self.start(request)?.rehash(graph, &lock.inputs)
     }
 
     /// A plan for `request`, changed so that its roots are built even if they exist.

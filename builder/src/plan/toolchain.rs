@@ -2,10 +2,11 @@
 //!
 //! They follow from the choice of compiler, so they are added after the solve.
 
-use hstore_loader::CORE;
+use hstore_loader::{CORE, Recipe};
 use hstore_spec::{DepTypes, Edge, Graph, LANGUAGES, Name, Node, Spec, Value, Vertex, target};
 
 use super::{Error, Planning, Result, externals};
+use crate::host::ImpliedCompiler;
 
 const LIBC: &str = "glibc";
 const RUNTIME: &str = "gcc-runtime";
@@ -51,6 +52,55 @@ impl Planning<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The gcc for a node whose recipe declares no language, for each that was not assumed either.
+    ///
+    /// It is the one that built the node's dependencies if the host has that, so that they share
+    /// its libraries, and otherwise the host's default.
+    pub(super) fn implied_compiler(
+        &self,
+        graph: &Graph,
+        position: usize,
+        recipe: &Recipe,
+    ) -> Result<Option<ImpliedCompiler>> {
+        let vertex = &graph[position];
+        let given: Vec<Name> = vertex.deps.iter().flat_map(languages).collect();
+        let is_assumed = recipe.rules.dependencies.iter().any(|rule| rule.assumed);
+        let build_system = vertex.node.variants.get("build_system");
+        if (!given.is_empty() && !is_assumed)
+            || build_system.is_some_and(|value| value.names() == ["bundle"])
+        {
+            return Ok(None);
+        }
+        let runtimes = graph.closure(&[position], DepTypes::RUNTIME).into_iter();
+        let wanted = runtimes
+            .map(|below| &graph[below].node)
+            .filter(|node| node.name == RUNTIME)
+            .map(|node| &node.version)
+            .max();
+        let is_wanted = |spec: &Spec| wanted.is_none() || spec.versions.as_exact() == wanted;
+        let system = self.index.system.iter();
+        let mut gccs: Vec<_> = system
+            .filter(|found| found.spec.name.as_deref() == Some("gcc"))
+            .map(|found| (found.spec.clone(), found.external.clone()))
+            .collect();
+        // Declared ones are read from disk, so they are asked for only when needed.
+        if !gccs.iter().any(|(spec, _)| is_wanted(spec)) {
+            let declared = self.externals("gcc")?.into_iter();
+            gccs.extend(declared.map(|offer| (offer.spec, offer.external)));
+        }
+        let chosen = gccs.iter().find(|(spec, _)| is_wanted(spec));
+        Ok(chosen.or(gccs.first()).map(|(spec, external)| {
+            let others = external
+                .compilers
+                .keys()
+                .filter(|name| !given.contains(name));
+            ImpliedCompiler {
+                node: externals::node(spec, external),
+                languages: others.cloned().collect(),
+            }
+        }))
     }
 
     /// The position of this host's libc, which is added if the graph lacks it.

@@ -19,6 +19,8 @@ pub enum Progress {
     Phase(Phase),
     /// It was cut short through no fault of its own, for this reason, and runs again.
     Retrying(String),
+    /// Its result is kept, but has this flaw.
+    Warning(String),
 }
 
 /// Runs jobs, and says how many may be under way at once.
@@ -54,7 +56,9 @@ impl Executor for Workshop<'_> {
 
     fn run(&self, job: &Job, report: &dyn Fn(Progress)) -> Result<Entry, Failure> {
         report(Progress::Started(None));
-        self.build(job, &|phase| report(Progress::Phase(phase)))
+        self.build(job, &|phase| report(Progress::Phase(phase)), &|warning| {
+            report(Progress::Warning(warning))
+        })
     }
 }
 

@@ -47,6 +47,10 @@ fn build(
         options: spec.build,
     };
     Ok(workshop
-        .build(&spec.job, &|phase| job_dir.report(Progress::Phase(phase)))
+        .build(
+            &spec.job,
+            &|phase| job_dir.report(Progress::Phase(phase)),
+            &|warning| job_dir.report(Progress::Warning(warning)),
+        )
         .map(drop))
 }

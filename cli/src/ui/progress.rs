@@ -93,6 +93,9 @@ impl<'a> WorkProgress<'a> {
                 self.end(position);
                 self.ui.status("Retrying", format_args!("{node}: {reason}"));
             }
+            Event::Progress(Progress::Warning(warning)) => {
+                self.ui.warn(format_args!("{node}: {warning}"));
+            }
             Event::Substituted => self.done(position, "Copied"),
             Event::Built => self.done(position, "Built"),
             Event::Appeared => self.total.inc(1),

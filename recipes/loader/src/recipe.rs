@@ -20,6 +20,8 @@ pub struct Recipe {
     /// Covers the directives that shape a node, but for `version`, and not where they stand. If
     /// this and `digest` are as they were, today's recipe would make the same build.
     pub declarations: Digest,
+    /// Whether its code may read all the values that a variant lists, beside the node's own.
+    pub lists_variant_values: bool,
     /// Whether its files can change under the same repository settings.
     pub editable: bool,
     /// The files that a build, or a dependent's build, imports.

@@ -34,7 +34,7 @@ pub use publish::Sealed;
 pub(crate) use publish::TRASH_PREFIX;
 pub use receive::Receiver;
 use relocate::Relocation;
-pub use seal::{SealOptions, Unresolved};
+pub use seal::{SealOptions, Strictness, UNREPLACED, Unresolved};
 pub use stage::Staging;
 pub use store::Store;
 pub(crate) use store::{read_many, read_record};

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::layout::Area;
-use super::seal::{READ_ONLY, RUNNABLE, seal_directory};
+use super::seal::{READ_ONLY, RUNNABLE, Unresolved, seal_directory};
 use super::{Entry, Staging, Store, claim};
 use crate::disk::{self, FIXED_TIME, NewFile};
 use crate::format::{METADATA_DIRECTORY, RECORD_PATH, Record};
@@ -18,6 +18,8 @@ pub(crate) const TRASH_PREFIX: &str = ".trash-";
 pub struct Sealed {
     staging: Staging,
     record: Record,
+    /// The missing libraries that sealing let pass.
+    pub unresolved: Unresolved,
 }
 
 impl Sealed {
@@ -29,7 +31,11 @@ impl Sealed {
         file.set_time(FIXED_TIME)?;
         file.close()?;
         seal_directory(&staging.prefix.join(METADATA_DIRECTORY))?;
-        Ok(Self { staging, record })
+        Ok(Self {
+            staging,
+            record,
+            unresolved: Unresolved::default(),
+        })
     }
 
     /// Its record.

@@ -48,10 +48,10 @@ with open(prefix.report, "w") as report:
         );
     assert_snapshot!(site.build_report("app"), @r"
     run hooks: helper tool
-    build hooks: tool deep library
+    build hooks: deep tool library
     globals from: ['tool', 'library']
     PATH: ['tool', 'helper']
-    CMAKE_PREFIX_PATH: ['library', 'deep', 'tool']
+    CMAKE_PREFIX_PATH: ['library', 'tool', 'deep']
     CC: None
     ");
 }

@@ -1,5 +1,6 @@
 //! Building one node, and scheduling many.
 
+mod allowances;
 mod check;
 mod develop;
 mod failures;

@@ -1,7 +1,7 @@
 //! The compiler wrapper, with real compilers.
 
 use super::{ASK, in_c, libanswer};
-use crate::site::{Recipe, Site};
+use crate::site::{Recipe, Site, recipe};
 
 fn asker(site: &Site) -> Recipe {
     let source = site.archive("ask-1.0", &[("ask.c", ASK)]);
@@ -55,4 +55,70 @@ fn hundreds_of_dependencies_fit_on_a_command_line() {
             .success(),
         "42"
     );
+}
+
+#[test]
+fn a_library_that_the_recipe_injects_follows_the_objects() {
+    let toy = in_c("toy")
+        .body("def flag_handler(self, name, flags):\n    more = {'ldflags': ['-lm'], 'cflags': ['-std=gnu99']}\n    return flags + more.get(name, []), None, None")
+        .shell(
+            "echo '#include <math.h>
+                   int main(int n, char **v) { return __STDC_VERSION__ / 10000 + (int) cos(n - 1); }' > a.c
+             cc -std=c11 -Wl,--as-needed '' a.c -o $out/toy
+             cc -static-pie a.c -o $out/static",
+        );
+    let site = Site::new().with(toy);
+    let prefix = site.realise("toy");
+    for program in ["toy", "static"] {
+        let outcome = site.finish(&mut site.program(prefix.join(program)));
+        assert_eq!(outcome.code, Some(20), "{program}");
+    }
+}
+
+#[test]
+fn a_system_folder_in_the_rpath_hides_no_dependency() {
+    let library = in_c("m").shell(
+        "mkdir $out/lib; echo 'int answer(void) { return 42; }' > a.c
+         cc -shared -fPIC -Wl,-soname,libm.so.6 a.c -o $out/lib/libm.so.6",
+    );
+    let toy = in_c("toy").depends_on("m").shell(
+        "echo 'int answer(void); int main(void) { return answer(); }' > a.c
+         system=$(dirname $(realpath $(cc -print-file-name=libm.so.6)))
+         cc a.c -Wl,-rpath,$system -l:libm.so.6 -o $out/toy",
+    );
+    let site = Site::new().with(library).with(toy);
+    let program = site.realise("toy").join("toy");
+    assert_eq!(site.finish(&mut site.program(program)).code, Some(42));
+}
+
+#[test]
+fn a_recipe_chooses_which_werror_flags_stay() {
+    let site = Site::new();
+    for (kept, expected) in [
+        ("None", "passed passed"),
+        ("'specific'", "failed passed"),
+        ("'all'", "failed failed"),
+    ] {
+        site.add(in_c("toy").body(&format!("keep_werror = {kept}")).shell(
+            "echo 'int f(void) { int unused; return 0; }' > a.c
+             probe() { cc -Wall $1 -c a.c && echo passed || echo failed; }
+             echo $(probe -Werror=unused-variable) $(probe -Werror) > $out/report",
+        ));
+        let report = fs_err::read_to_string(site.realise("toy").join("report")).unwrap();
+        assert_eq!(report.trim(), expected, "{kept}");
+    }
+}
+
+#[test]
+fn search_paths_are_in_the_order_that_spack_gives() {
+    let library = |name| recipe(name).shell("mkdir $out/include $out/bin");
+    let site = Site::new()
+        .with(library("a").depends_on("deep"))
+        .with(library("b"))
+        .with(library("deep"))
+        .with(recipe("toy").depends_on("b").depends_on("a").shell(
+            "echo $SPACK_INCLUDE_DIRS $CMAKE_PREFIX_PATH | sed 's,[^ :]*-\\([a-z]*\\)-1.0[^ :]*,\\1,g' > $out/report",
+        ));
+    let report = fs_err::read_to_string(site.realise("toy").join("report")).unwrap();
+    assert_eq!(report, "deep:b:a a:b:deep\n");
 }

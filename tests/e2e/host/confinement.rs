@@ -54,7 +54,7 @@ fn a_package_is_visible_only_once_it_is_declared() {
 }
 
 #[test]
-fn a_build_has_the_base_and_the_languages_that_it_declares() {
+fn a_build_has_the_base_and_the_languages_that_it_declares_or_else_all() {
     let uses = [
         (
             "use the shell's tools",
@@ -83,8 +83,8 @@ fn a_build_has_the_base_and_the_languages_that_it_declares() {
     assert_snapshot!(site.report("plain"), @r"
     can use the shell's tools
     can use make, perl and Python
-    cannot compile C
-    cannot compile C++
+    can compile C
+    can compile C++
     cannot run the host's git
     ");
     assert_snapshot!(site.report("in-c"), @r"

@@ -91,6 +91,46 @@ fn an_entry_of_format_1_runs_its_hooks_for_a_new_dependent() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn a_lock_of_format_1_is_built_under_new_hashes_unless_a_recipe_has_changed() {
+    let site = unpacked();
+    let home = site.path("new");
+    let site = site.env("HSTORE_HOME", home).env("HSTORE_TARGET", "x86_64");
+    site.write("recipes/repo.yaml", "repo: {namespace: fixture, api: v2.2}");
+    let maker = include_str!("../../fixtures/site/make");
+    let write_recipes = |change: fn(&str) -> String| {
+        for name in ["lib", "app"] {
+            let file = format!("recipes/packages/{name}/package.py");
+            let (_, text) = maker.split_once(&format!("{file} <<'END'\n")).unwrap();
+            site.write(&file, change(text.split_once("END\n").unwrap().0));
+        }
+    };
+    let lock = || fs_err::read_to_string(site.path("project/hstore.lock")).unwrap();
+    let before = lock();
+
+    write_recipes(|text| text.replace("hello", "goodbye"));
+    site.ok("repo add recipes");
+    let refusal = site.run("sync --locked project");
+    assert!(
+        refusal.stderr.contains("the recipe of lib@1.0 has changed"),
+        "{refusal}"
+    );
+
+    write_recipes(str::to_owned);
+    let outcome = site.run("sync --locked project");
+    outcome.success();
+    assert!(
+        outcome
+            .stderr
+            .contains("an earlier release of hstore wrote"),
+        "{outcome}"
+    );
+    assert_eq!(site.ok("run -p ./project -- app"), "hello from 1.0");
+    site.ok("sync project");
+    assert_eq!(lock(), before);
+}
+
+#[test]
 fn each_newer_format_is_refused_as_such() {
     let cases = [
         ("home", "config.toml", "list"),
@@ -112,8 +152,8 @@ fn each_newer_format_is_refused_as_such() {
             let text = fs_err::read_to_string(file.path()).unwrap();
             fs_err::set_permissions(file.path(), PermissionsExt::from_mode(0o600)).unwrap();
             let newer = match version.is_match(&text) {
-                true => version.replace(&text, "${1}2").into(),
-                false => format!("format = 2\n{text}"),
+                true => version.replace(&text, "${1}9").into(),
+                false => format!("format = 9\n{text}"),
             };
             fs_err::write(file.path(), newer).unwrap();
         }

@@ -13,6 +13,8 @@ pub(crate) enum Lack {
     Library(String),
     /// A program.
     Tool(String),
+    /// A compiler for `c`, `cxx` or `fortran`.
+    Language(String),
     /// A package, as pkg-config, CMake or Meson name it.
     Package(String),
     /// Packages that a build system asks for by name, as it does to generate a configure script.
@@ -97,6 +99,10 @@ const CAUSES: &[Sign] = &[
     (
         r"No CMAKE_CXX_COMPILER|C\+\+ preprocessor .* fails sanity|C\+\+ compiler cannot create",
         |_| Lack::Tool("c++".into()),
+    ),
+    (
+        r"error: the recipe does not depend on the language `(\w+)`",
+        Lack::Language,
     ),
     (r"No CMAKE_Fortran_COMPILER", |_| {
         Lack::Tool("gfortran".into())
@@ -183,6 +189,7 @@ impl fmt::Display for Lack {
             Self::Header(name) => write!(f, "the header `{name}`"),
             Self::Library(name) => write!(f, "the library `-l{name}`"),
             Self::Tool(name) => write!(f, "the program `{name}`"),
+            Self::Language(name) => write!(f, "a compiler for `{name}`"),
             Self::Package(name) => write!(f, "`{name}`"),
             Self::BuildTools(names) => write!(f, "`{}`", names.join("`, `")),
             Self::PerlModule(name) => write!(f, "the Perl module `{name}`"),

@@ -15,7 +15,10 @@ const UNGUESSABLE: &[(&str, &[&str])] = &[
     ("bison", &["yacc"]),
     ("bzip2", &["bz2", "bzlib"]),
     ("c", &["cc", "gcc", "clang"]),
-    ("cxx", &["c++", "g++", "clang++"]),
+    (
+        "cxx",
+        &["c++", "g++", "clang++", "stdc++", "stdc++fs", "supc++"],
+    ),
     ("elfutils", &["dw", "elf", "gelf", "libelf"]),
     ("file", &["magic"]),
     ("flex", &["fl", "lex"]),
@@ -115,7 +118,7 @@ fn guesses(lack: &Lack) -> Vec<String> {
             vec![path.split('/').next().unwrap_or(path), last_part(path)]
         }
         Lack::Tool(name) => vec![without_triplet(last_part(name))],
-        Lack::Library(name) | Lack::Package(name) => vec![&**name],
+        Lack::Library(name) | Lack::Package(name) | Lack::Language(name) => vec![&**name],
         Lack::PerlModule(name) => {
             return vec![recipe_name(&format!("perl-{}", name.replace("::", "-")))];
         }

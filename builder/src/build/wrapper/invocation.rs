@@ -1,24 +1,26 @@
 //! What a command line asks of a compiler or a linker.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use super::role::Role;
 
-/// How far a command goes, which decides the flags that it can bear.
+/// How far a command goes, which decides the flags that it gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Mode {
-    /// No input, as in `cc -v`. A linker flag would count as one.
-    Query,
+    /// Asks for the tool's version, and is left as it is.
+    Version,
+    /// `-E` or `-S`, which get only the preprocessor's flags.
     Preprocess,
+    /// Anything else that links nothing. A linker flag would count as an input.
     Compile,
     /// `-r`: objects are joined into an object, which has no RPATH.
     Combine,
     Link,
 }
 
-/// Options whose value is the next word, which is therefore neither an input nor an option.
-const TAKES_VALUE: &[&str] = &[
+/// A compiler's options whose value is the next word.
+const COMPILER_OPTIONS_WITH_VALUE: &[&str] = &[
     "-o",
     "-x",
     "-D",
@@ -46,49 +48,73 @@ const TAKES_VALUE: &[&str] = &[
     "-mllvm",
 ];
 
+const LINKER_OPTIONS_WITH_VALUE: &[&str] = &["-m", "-o", "-L", "-rpath", "--rpath"];
+
 const HEADER_SUFFIXES: &[&str] = &["h", "H", "hh", "hpp", "hxx", "h++"];
+
+/// Whether the word after `option` is its value, and so neither an input nor an option.
+pub(super) fn takes_value(role: Role, option: &OsStr) -> bool {
+    let options = match role {
+        Role::Linker => LINKER_OPTIONS_WITH_VALUE,
+        _ => COMPILER_OPTIONS_WITH_VALUE,
+    };
+    options.iter().any(|known| option == *known)
+}
 
 impl Mode {
     pub(super) fn of(role: Role, arguments: &[OsString]) -> Self {
-        let mut words = arguments.iter().map(|word| word.to_string_lossy());
-        let mut mode = Self::Link;
-        let (mut inputs, mut headers, mut language_is_header) = (0, 0, false);
+        if role == Role::Preprocessor {
+            return Self::Preprocess;
+        }
+        let is_compiler = role != Role::Linker;
+        // The first option that stops short of linking decides.
+        let mut stop = None;
+        let (mut is_verbose, mut combines, mut language_is_header) = (false, false, false);
+        let (mut inputs, mut headers) = (0, 0);
+        let mut words = arguments.iter();
         while let Some(word) = words.next() {
-            match (role, &*word) {
-                (_, "-r") | (Role::Linker, "-i" | "--relocatable") => {
-                    mode = mode.min(Self::Combine)
+            if takes_value(role, word) {
+                let value = words.next().map(|value| value.to_string_lossy());
+                language_is_header |= word == "-x" && value.is_some_and(|v| v.ends_with("-header"));
+                inputs += usize::from(word == "-Xlinker");
+                continue;
+            }
+            let word = word.to_string_lossy();
+            match (is_compiler, &*word) {
+                (_, "--version" | "-dumpversion") => return Self::Version,
+                (_, "-v" | "-V") => is_verbose = true,
+                (_, "-r") | (false, "-i" | "--relocatable") => combines = true,
+                (true, "-E" | "-S") => stop = stop.or(Some(Self::Preprocess)),
+                (true, "-c" | "-M" | "-MM" | "-fsyntax-only") => {
+                    stop = stop.or(Some(Self::Compile));
                 }
-                (Role::Linker, "-m" | "-o" | "-L") => drop(words.next()),
-                (Role::Linker, _) => inputs += usize::from(is_input(&word)),
-                (_, "-E" | "-M" | "-MM") => mode = Self::Preprocess,
-                (_, "-c" | "-S" | "-fsyntax-only") => mode = mode.min(Self::Compile),
-                (_, option) if TAKES_VALUE.contains(&option) => {
-                    let value = words.next().unwrap_or_default();
-                    language_is_header |= option == "-x" && value.ends_with("-header");
-                    inputs += usize::from(option == "-Xlinker");
+                (_, word) => {
+                    language_is_header |= word.starts_with("-x") && word.ends_with("-header");
+                    if is_input(word) {
+                        inputs += 1;
+                        headers += usize::from(language_is_header || is_header(word));
+                    }
                 }
-                (_, option) if option.starts_with("-x") => {
-                    language_is_header |= option.ends_with("-header");
-                }
-                (_, input) if is_input(input) => {
-                    inputs += 1;
-                    headers += usize::from(language_is_header || is_header(input));
-                }
-                _ => {}
             }
         }
-        match role {
-            Role::Preprocessor => Self::Preprocess,
-            _ if inputs == 0 => Self::Query,
-            // Precompiling a header takes no `-c`, and links nothing.
-            _ if inputs == headers => mode.min(Self::Compile),
-            _ => mode,
+        if inputs == 0 && (is_verbose || !is_compiler) {
+            Self::Version
+        } else if let Some(mode) = stop {
+            mode
+        } else if inputs == headers {
+            // Precompiling a header takes no `-c`, and a question such as `-dumpmachine` no input.
+            Self::Compile
+        } else if combines {
+            Self::Combine
+        } else {
+            Self::Link
         }
     }
 }
 
 fn is_input(word: &str) -> bool {
-    word == "-" || !word.starts_with('-') || word.starts_with("-l") || word.starts_with("-Wl,")
+    let is_file = !word.is_empty() && !word.starts_with('-');
+    is_file || word == "-" || word.starts_with("-l") || word.starts_with("-Wl,")
 }
 
 fn is_header(word: &str) -> bool {
@@ -103,11 +129,14 @@ mod tests {
     #[test]
     fn modes() {
         for (role, line, expected) in [
-            (Role::C, "-v", Mode::Query),
-            (Role::C, "--sysroot /x -print-search-dirs", Mode::Query),
+            (Role::C, "-v", Mode::Version),
+            (Role::C, "--version a.c", Mode::Version),
+            (Role::C, "--sysroot /x -print-search-dirs", Mode::Compile),
             (Role::C, "-v a.c", Mode::Link),
             (Role::C, "-Wl,--version", Mode::Link),
-            (Role::C, "-c -E -", Mode::Preprocess),
+            (Role::C, "-E -c -", Mode::Preprocess),
+            (Role::C, "-S a.c", Mode::Preprocess),
+            (Role::C, "-MM a.c", Mode::Compile),
             (Role::C, "-MD -MF a.d -c a.c", Mode::Compile),
             (Role::C, "a.o -Xlinker -E", Mode::Link),
             (Role::C, "-r a.o b.o", Mode::Combine),
@@ -115,7 +144,7 @@ mod tests {
             (Role::Cxx, "-x c++-header all -o all.gch", Mode::Compile),
             (Role::Cxx, "@objects", Mode::Link),
             (Role::Preprocessor, "", Mode::Preprocess),
-            (Role::Linker, "-m elf_x86_64 --help", Mode::Query),
+            (Role::Linker, "-m elf_x86_64 --help", Mode::Version),
             (Role::Linker, "-E -S a.o", Mode::Link),
             (Role::Linker, "-r a.o", Mode::Combine),
         ] {

@@ -7,18 +7,22 @@
 //! |---|---|
 //! | `CC`, `CXX`, `F77`, `FC` | the real compilers |
 //! | `COMPILER_WRAPPER_PATH` | the wrappers' place on `PATH`, which the real tool does not see |
-//! | `{INCLUDE,LINK,RPATH}_DIRS`, `COMPILER_{EXTRA,IMPLICIT}_RPATHS` | folders, between colons |
+//! | `[STORE_]{INCLUDE,LINK,RPATH}_DIRS`, `COMPILER_{EXTRA,IMPLICIT}_RPATHS` | folders, between colons |
 //! | `{CPP,C,CXX,F,LD}FLAGS`, `LDLIBS`, `TARGET_ARGS_{CC,CXX,FORTRAN}` | words, quoted as for a shell |
-//! | `ALWAYS_{C,CXX,F}FLAGS` | the same, but given even to `--version` |
+//! | `ALWAYS_{CPP,C,CXX,F}FLAGS` | the same, but given even to `--version` |
 //! | `{CC,CXX,F77,FC}_LINKER_ARG` | what hands a word to the linker, if not `-Wl,` |
+//! | `MANAGED_DIRS` | the build's tree and the stores, whose folders come first in a search path |
+//! | `COMPILER_FLAGS_{KEEP,REPLACE}` | how `-Werror` is disarmed, since recipes outlive compilers |
 //!
-//! `-Werror` is disarmed, since recipes outlive compilers, unless `HSTORE_KEEP_WERROR` is set.
+//! The name of each file that it links is added to the file that [`LINK_LOG`] names.
 
+mod arguments;
+pub(super) mod copy;
 mod invocation;
 mod rewrite;
 mod role;
+mod variables;
 
-use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -30,8 +34,8 @@ use std::{env, process};
 
 use fs_err::os::unix::fs::OpenOptionsExt;
 
-use self::rewrite::Additions;
 use self::role::Role;
+use self::variables::Variables;
 
 /// Starts the first argument of a wrapper's call, before its role.
 const MARKER: &str = "--wrap=";
@@ -39,40 +43,66 @@ const MARKER: &str = "--wrap=";
 /// Kernels before 5.1 read no more of a script's first line.
 const SHEBANG_LIMIT: usize = 127;
 
+/// The variable that names the log of links, by which sealing tells built files from prebuilt ones.
+pub(super) const LINK_LOG: &str = "HSTORE_LINK_LOG";
+
+/// The name, beside the wrappers, of the script that `sbang_shebang_line()` names.
+pub(super) const SBANG: &str = "sbang";
+
+/// Runs a script with the interpreter on its second line. Perl and Ruby would act on the first line
+/// themselves, unless `-x` makes them look for their own name.
+const SBANG_SCRIPT: &str = r#"#!/bin/sh
+interpreter=$(sed -n '2s/^[^!]*! *//p' "$1")
+case ${interpreter##*/} in *perl* | *ruby*) interpreter="$interpreter -x" ;; esac
+exec $interpreter "$@"
+"#;
+
 /// If this process was started as a wrapper, becomes the wrapped tool; otherwise returns.
 pub fn intercept() {
     let mut arguments = env::args_os().skip(1);
-    let role = arguments
-        .next()
-        .and_then(|first| Role::named(first.to_str()?.strip_prefix(MARKER)?));
-    let Some(role) = role else { return };
+    let first = arguments.next().unwrap_or_default();
+    let Some(name) = first.to_str().and_then(|word| word.strip_prefix(MARKER)) else {
+        return;
+    };
     let called_as = PathBuf::from(arguments.next().unwrap_or_default());
-    let Err(error) = become_tool(role, &called_as, arguments.collect());
-    let _ = writeln!(io::stderr(), "{}: error: {error}", called_as.display());
-    process::exit(1);
+    let arguments: Vec<_> = arguments.collect();
+    let outcome = match (name, Role::named(name)) {
+        (_, Some(role)) => become_tool(role, &called_as, arguments),
+        (copy::NAME, None) => copy::run(&arguments),
+        (_, None) => return,
+    };
+    process::exit(outcome.unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "{}: error: {error}", called_as.display());
+        1
+    }));
 }
 
-/// Writes a wrapper for each role, and an empty `bin`, into `directory`.
+/// Writes a wrapper for each role, [`SBANG`], and an empty `bin` into `directory`.
 ///
 /// `hstore` is the path of our binary where the wrappers will be used. A wrapper is a
 /// script rather than a link so that it keeps its role under any name that a recipe gives it.
 pub(super) fn install(directory: &Path, hstore: &Path) -> io::Result<()> {
     fs_err::create_dir_all(directory.join("bin"))?;
-    for role in Role::ALL {
-        let mut options = fs_err::OpenOptions::new();
-        options.write(true).create_new(true).mode(0o755);
-        let mut file = options.open(directory.join(role.name()))?;
-        file.write_all(&script(role, hstore)?)?;
+    for name in Role::ALL.map(Role::name) {
+        write_program(&directory.join(name), &script(name, hstore)?)?;
     }
-    Ok(())
+    write_program(&directory.join(SBANG), SBANG_SCRIPT.as_bytes())
+}
+
+/// Writes the wrapper for `cp` to `path`.
+pub(super) fn install_copy(path: &Path, hstore: &Path) -> io::Result<()> {
+    write_program(path, &script(copy::NAME, hstore)?)
+}
+
+fn write_program(path: &Path, text: &[u8]) -> io::Result<()> {
+    let mut options = fs_err::OpenOptions::new();
+    options.write(true).create_new(true).mode(0o755);
+    options.open(path)?.write_all(text)
 }
 
 /// Names our binary as the interpreter where the kernel allows it, which saves starting a shell.
-fn script(role: Role, hstore: &Path) -> io::Result<Vec<u8>> {
-    let (program, marker) = (
-        hstore.as_os_str().as_bytes(),
-        format!(" {MARKER}{}", role.name()),
-    );
+fn script(role: &str, hstore: &Path) -> io::Result<Vec<u8>> {
+    let (program, marker) = (hstore.as_os_str().as_bytes(), format!(" {MARKER}{role}"));
     let line = [b"#!", program, marker.as_bytes(), b"\n"].concat();
     if line.len() <= SHEBANG_LIMIT && !program.iter().any(u8::is_ascii_whitespace) {
         return Ok(line);
@@ -87,12 +117,22 @@ fn script(role: Role, hstore: &Path) -> io::Result<Vec<u8>> {
     .concat())
 }
 
-fn become_tool(role: Role, called_as: &Path, arguments: Vec<OsString>) -> io::Result<Infallible> {
+/// Returns only if the tool cannot be run.
+fn become_tool(role: Role, called_as: &Path, arguments: Vec<OsString>) -> io::Result<i32> {
     let path = path_without_wrappers(called_as);
-    let tool = real_tool(role, called_as, &path)?;
-    let additions = Additions::read(role, &tool, &|name| env::var_os(name));
+    let variables = Variables::new(&|name| env::var_os(name));
+    let tool = real_tool(role, called_as, &path, &variables)?;
+    let command = rewrite::rewrite(role, &tool, &variables, arguments)?;
+    if let Some((log, linked)) = env::var_os(LINK_LOG).zip(command.linked) {
+        let name = linked.file_name().unwrap_or_default().as_bytes();
+        let mut log = fs_err::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(log)?;
+        log.write_all(&[name, b"\n"].concat())?;
+    }
     let error = Command::new(&tool)
-        .args(additions.apply(arguments)?)
+        .args(command.arguments)
         .env("PATH", env::join_paths(path).map_err(io::Error::other)?)
         .exec();
     Err(io::Error::new(
@@ -113,7 +153,12 @@ fn path_without_wrappers(called_as: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-fn real_tool(role: Role, called_as: &Path, path: &[PathBuf]) -> io::Result<PathBuf> {
+fn real_tool(
+    role: Role,
+    called_as: &Path,
+    path: &[PathBuf],
+    variables: &Variables<'_>,
+) -> io::Result<PathBuf> {
     let Some(variable) = role.compiler_variable() else {
         let name = called_as.file_name().unwrap_or(OsStr::new(role.name()));
         let ourselves = fs_err::canonicalize(called_as).ok();
@@ -121,11 +166,18 @@ fn real_tool(role: Role, called_as: &Path, path: &[PathBuf]) -> io::Result<PathB
             .find(|tool| is_executable(tool) && fs_err::canonicalize(tool).ok() != ourselves)
             .ok_or_else(|| io::Error::other(format!("{}: command not found", name.display())));
     };
-    match env::var_os(variable) {
-        Some(compiler) if !compiler.is_empty() => Ok(compiler.into()),
-        _ => Err(io::Error::other(format!(
-            "{variable} is not set; this wrapper works only in a build or under `hstore develop`"
-        ))),
+    let compiler = variables.value(variable);
+    if !compiler.is_empty() {
+        Ok(compiler.into())
+    } else if variables.value("COMPILER_WRAPPER_PATH").is_empty() {
+        Err(io::Error::other(format!(
+            "SPACK_{variable} is not set; this wrapper works only in a build or under `hstore develop`"
+        )))
+    } else {
+        Err(io::Error::other(format!(
+            "the recipe does not depend on the language `{}`",
+            role.dependency()
+        )))
     }
 }
 
@@ -139,7 +191,7 @@ mod tests {
     use super::*;
 
     fn script_for(hstore: &str) -> String {
-        String::from_utf8(script(Role::Cxx, Path::new(hstore)).unwrap()).unwrap()
+        String::from_utf8(script("cxx", Path::new(hstore)).unwrap()).unwrap()
     }
 
     #[test]

@@ -1,234 +1,243 @@
 //! Turns the build system's command line into the real tool's.
 //!
-//! The build system's words keep their order. Flags go before them, so that it can override those;
-//! search paths go after them, so that its own tree wins over a dependency.
+//! The order is Spack's, which recipes count on: the target, the search paths, the build system's
+//! other words, the spec's flags, and its libraries. So a `-lm` of the spec follows the objects
+//! that need it, and its `-std` beats a Makefile's.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::arguments::Arguments;
 use super::invocation::Mode;
 use super::role::Role;
+use super::variables::{Owner, Variables};
 
 /// gcc copies its options into one variable, which the kernel limits to 128 KiB. A list of folders
 /// longer than this goes to the preprocessor or the linker in a file.
 const LONGEST_INLINE_LIST: usize = 32 << 10;
 
-/// A build system that names one of these must not thereby hide a dependency.
-const SYSTEM_LIBRARY_FOLDERS: &[&str] = &[
-    "/lib",
-    "/lib64",
-    "/usr/lib",
-    "/usr/lib64",
-    "/usr/local/lib",
-    "/usr/local/lib64",
-];
+/// A search path whose folders are sorted by their owners.
+type SearchPath = Vec<(Owner, OsString)>;
 
-type Variables<'a> = &'a dyn Fn(&str) -> Option<OsString>;
-
-/// Everything that the environment asks us to add for one tool.
-pub(super) struct Additions<'a> {
-    role: Role,
-    is_gfortran: bool,
-    variables: Variables<'a>,
+/// The real tool's command line.
+pub(super) struct Rewritten {
+    pub(super) arguments: Vec<OsString>,
+    /// The program or library that it links, if it does.
+    pub(super) linked: Option<PathBuf>,
 }
 
-impl<'a> Additions<'a> {
-    pub(super) fn read(role: Role, tool: &Path, variables: Variables<'a>) -> Self {
-        let name = tool.file_name().unwrap_or_default().to_string_lossy();
-        Self {
-            role,
-            is_gfortran: name.contains("gfortran"),
-            variables,
-        }
-    }
+/// One call of a tool, and what the environment adds to it.
+struct Call<'a> {
+    role: Role,
+    mode: Mode,
+    is_gfortran: bool,
+    variables: &'a Variables<'a>,
+    given: Arguments,
+    /// The spec's flags.
+    injected: Arguments,
+}
 
-    pub(super) fn apply(&self, given: Vec<OsString>) -> io::Result<Vec<OsString>> {
-        let mode = Mode::of(self.role, &given);
-        let mut command = self.flags(mode);
-        if mode == Mode::Query {
-            command.extend(given);
-            return Ok(command);
+pub(super) fn rewrite(
+    role: Role,
+    tool: &Path,
+    variables: &Variables<'_>,
+    given: Vec<OsString>,
+) -> io::Result<Rewritten> {
+    let mode = Mode::of(role, &given);
+    if mode == Mode::Version {
+        let always = role.language().map(|(flags, _)| format!("ALWAYS_{flags}"));
+        let mut arguments = always.map_or_else(Vec::new, |name| variables.words(&name));
+        arguments.extend(given);
+        return Ok(Rewritten {
+            arguments,
+            linked: None,
+        });
+    }
+    let name = tool.file_name().unwrap_or_default().to_string_lossy();
+    let parse = |words| Arguments::parse(role, words, variables.replacer());
+    let call = Call {
+        role,
+        mode,
+        is_gfortran: name.contains("gfortran"),
+        variables,
+        given: parse(given),
+        injected: parse(injected_flags(role, mode, variables)),
+    };
+    let output = call.given.output().unwrap_or(OsStr::new("a.out"));
+    Ok(Rewritten {
+        linked: (mode == Mode::Link).then(|| output.into()),
+        arguments: call.command()?,
+    })
+}
+
+/// The spec's flags, in the order of make's own rules.
+fn injected_flags(role: Role, mode: Mode, variables: &Variables<'_>) -> Vec<OsString> {
+    if role == Role::Linker {
+        return Vec::new();
+    }
+    let mut kinds = vec!["CPPFLAGS"];
+    if let Some((flags, _)) = role.language()
+        && mode >= Mode::Compile
+    {
+        kinds.insert(usize::from(!role.is_fortran()), flags);
+    }
+    let mut words = Vec::new();
+    for kind in kinds {
+        words.extend(variables.words(&format!("ALWAYS_{kind}")));
+        words.extend(variables.words(kind));
+    }
+    if mode == Mode::Link {
+        words.extend(variables.words("LDFLAGS"));
+    }
+    words
+}
+
+impl Call<'_> {
+    fn command(self) -> io::Result<Vec<OsString>> {
+        let mut command = Vec::new();
+        if let Some((_, target)) = self.role.language()
+            && self.mode >= Mode::Compile
+        {
+            command.extend(self.variables.words(&format!("TARGET_ARGS_{target}")));
         }
-        let includes = self.includes(&given)?;
-        let rpaths = if mode == Mode::Link {
-            self.rpaths()?
-        } else {
-            Vec::new()
-        };
-        // libtool learns gfortran's libraries from each line of `-v` that has a `-L`. It misreads
-        // the line that echoes the command, so ours must not put one there.
-        let is_probed = self.is_gfortran && given.iter().any(|word| word == "-v");
-        let search = |folder| match is_probed {
-            true => joined("-Wl,--library-path=", folder),
-            false => joined("-L", folder),
-        };
-        let (own, system) = set_system_folders_aside(given);
-        command.extend(own.into_iter().map(|word| self.disarm(word)));
-        command.extend(includes);
-        if mode >= Mode::Combine {
-            let folders = self.folders(&["LINK_DIRS", "COMPILER_EXTRA_RPATHS"]);
-            command.extend(folders.into_iter().map(search));
+        if self.is_gfortran {
+            // A store path alone nearly fills the standard's 132 columns.
+            command.push("-ffree-line-length-none".into());
         }
-        command.extend(system);
-        command.extend(rpaths);
-        if mode == Mode::Link {
-            command.extend(self.words("LDLIBS"));
+        command.extend(self.includes()?);
+        command.extend(self.library_folders());
+        command.extend(self.rpaths()?);
+        command.extend(self.given.others);
+        command.extend(self.injected.others);
+        if self.mode == Mode::Link {
+            // Old configure scripts mistake Intel's `-loopopt=0` for a library.
+            command.retain(|word| !word.as_bytes().starts_with(b"-loopopt"));
+            command.extend(self.variables.words("LDLIBS").into_iter().map(library));
         }
         Ok(command)
     }
 
-    fn flags(&self, mode: Mode) -> Vec<OsString> {
-        let mut flags = Vec::new();
-        let language = self.role.language();
-        if let Some((name, _)) = language {
-            flags.extend(self.words(&format!("ALWAYS_{name}")));
-        }
-        if mode == Mode::Query || self.role == Role::Linker {
-            return flags;
-        }
-        flags.extend(self.words("CPPFLAGS"));
-        if let Some((name, target)) = language {
-            flags.extend(self.words(&format!("TARGET_ARGS_{target}")));
-            flags.extend(self.words(name));
-        }
-        if self.is_gfortran {
-            // A store path alone nearly fills the standard's 132 columns.
-            flags.push("-ffree-line-length-none".into());
-        }
-        if mode == Mode::Link {
-            flags.extend(self.words("LDFLAGS"));
-        }
-        flags
+    /// Within each owner: the spec's folders, the build system's, and then those of the `added`
+    /// variables.
+    fn search_path(&self, of: fn(&Arguments) -> &[OsString], added: Vec<OsString>) -> SearchPath {
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut path: SearchPath = [of(&self.injected), of(&self.given), &added]
+            .into_iter()
+            .flatten()
+            .filter(|folder| !folder.is_empty() && seen.insert(*folder))
+            .map(|folder| (self.variables.owner(folder), folder.clone()))
+            .collect();
+        path.sort_by_key(|(owner, _)| *owner);
+        path
     }
 
-    fn includes(&self, given: &[OsString]) -> io::Result<Vec<OsString>> {
-        if self.role == Role::Linker {
-            return Ok(Vec::new());
+    fn added(&self, names: &[&str]) -> Vec<OsString> {
+        let folders = names.iter().map(|name| self.variables.folders(name));
+        folders.flatten().collect()
+    }
+
+    fn includes(&self) -> io::Result<Vec<OsString>> {
+        let (mut plain, mut system) = (Vec::new(), Vec::new());
+        if self.role != Role::Linker {
+            plain = self.added(&["STORE_INCLUDE_DIRS", "INCLUDE_DIRS"]);
         }
-        // Every `-I` is searched before any `-isystem`, wherever it stands. Fortran finds its
-        // modules only through `-I`.
-        let yields = !self.role.is_fortran()
-            && given
-                .iter()
-                .any(|word| word.as_bytes().starts_with(b"-isystem"));
-        let option = if yields { "-isystem" } else { "-I" };
-        let folders = self.folders(&["INCLUDE_DIRS"]);
-        let words: Vec<_> = folders
-            .iter()
-            .map(|folder| joined(option, folder))
-            .collect();
+        // Every `-I` is searched before any `-isystem`, wherever it stands, so ours would hide the
+        // build system's. Fortran finds its modules only through `-I`.
+        let uses_isystem = |arguments: &Arguments| !arguments.system_includes.is_empty();
+        if (uses_isystem(&self.given) || uses_isystem(&self.injected)) && !self.role.is_fortran() {
+            std::mem::swap(&mut plain, &mut system);
+        }
+        let plain = self.search_path(|arguments| &arguments.includes, plain);
+        let system = self.search_path(|arguments| &arguments.system_includes, system);
+        let mut words = Vec::new();
+        for of_system in [false, true] {
+            let is_due = |(owner, _): &&(Owner, OsString)| (*owner == Owner::System) == of_system;
+            let plain = plain.iter().filter(is_due);
+            words.extend(plain.map(|(_, folder)| joined("-I", folder)));
+            for (_, folder) in system.iter().filter(is_due) {
+                words.extend(["-isystem".into(), folder.clone()]);
+            }
+        }
         if is_long(&words) && !self.role.is_fortran() {
             return Ok(vec![joined("-Wp,@", response_file(&words)?)]);
         }
         Ok(words)
     }
 
+    fn library_folders(&self) -> Vec<OsString> {
+        let mut added = Vec::new();
+        if self.mode >= Mode::Combine {
+            added = self.added(&["STORE_LINK_DIRS", "LINK_DIRS", "COMPILER_EXTRA_RPATHS"]);
+        }
+        // libtool learns gfortran's libraries from each line of `-v` that has a `-L`. It misreads
+        // the line that echoes the command, so ours must not put one there.
+        let is_probed = self.is_gfortran && self.given.has("-v");
+        let option = |(_, folder): (Owner, OsString)| {
+            if is_probed && !self.given.library_folders.contains(&folder) {
+                joined("-Wl,--library-path=", folder)
+            } else {
+                joined("-L", folder)
+            }
+        };
+        let path = self.search_path(|arguments| &arguments.library_folders, added);
+        path.into_iter().map(option).collect()
+    }
+
     /// RPATH rather than RUNPATH, which `LD_LIBRARY_PATH` would override.
     fn rpaths(&self) -> io::Result<Vec<OsString>> {
-        let mut folders = self.folders(&[
+        // glibc's start-up code crashes in a static PIE that has an RPATH.
+        let is_static_pie = |arguments: &Arguments| {
+            arguments.has("-static-pie") || arguments.has("--no-dynamic-linker")
+        };
+        if self.mode != Mode::Link || is_static_pie(&self.given) || is_static_pie(&self.injected) {
+            return Ok(Vec::new());
+        }
+        let mut added = self.added(&[
+            "STORE_RPATH_DIRS",
             "RPATH_DIRS",
             "COMPILER_EXTRA_RPATHS",
             "COMPILER_IMPLICIT_RPATHS",
         ]);
         // When it installs, Meson removes each RPATH that is spelled like one of its own.
         if Path::new("meson-private").is_dir() {
-            folders.iter_mut().for_each(|folder| folder.push(""));
+            added.iter_mut().for_each(|folder| folder.push("/"));
         }
+        let path = self.search_path(|arguments| &arguments.rpaths, added);
         let mut words = vec![OsString::from("--disable-new-dtags")];
-        words.extend(folders.iter().map(|folder| joined("-rpath=", folder)));
+        words.extend(path.iter().map(|(_, folder)| joined("-rpath=", folder)));
         let has_comma = |word: &OsString| word.as_bytes().contains(&b',');
         if is_long(&words) || words.iter().any(has_comma) {
             words = vec![joined("@", response_file(&words)?)];
         }
-        Ok(words
-            .into_iter()
-            .flat_map(|word| self.for_linker(word))
-            .collect())
+        let words = words.into_iter().flat_map(|word| self.for_linker(word));
+        Ok(words.collect())
     }
 
     fn for_linker(&self, word: OsString) -> Vec<OsString> {
         let Some(compiler) = self.role.compiler_variable() else {
             return vec![word];
         };
-        let lead = (self.variables)(&format!("{compiler}_LINKER_ARG")).filter(|l| !l.is_empty());
-        let lead = lead.unwrap_or_else(|| "-Wl,".into());
+        let lead = self.variables.value(&format!("{compiler}_LINKER_ARG"));
+        if lead.is_empty() {
+            return vec![joined("-Wl,", word)];
+        }
         match lead.as_bytes().strip_suffix(b" ") {
             Some(option) => vec![OsStr::from_bytes(option).to_owned(), word],
             None => vec![joined(lead, word)],
         }
     }
-
-    fn disarm(&self, word: OsString) -> OsString {
-        match word.as_bytes().strip_prefix(b"-Werror") {
-            Some(_) if (self.variables)("HSTORE_KEEP_WERROR").is_some() => word,
-            Some([]) => "-Wno-error".into(),
-            Some([b'=' | b'-', warning @ ..]) => joined("-Wno-error=", OsStr::from_bytes(warning)),
-            _ => word,
-        }
-    }
-
-    fn value(&self, name: &str) -> OsString {
-        (self.variables)(&format!("SPACK_{name}")).unwrap_or_default()
-    }
-
-    fn words(&self, name: &str) -> Vec<OsString> {
-        let value = self.value(name).into_vec();
-        let unquoted = || {
-            value
-                .split(u8::is_ascii_whitespace)
-                .map(<[u8]>::to_vec)
-                .collect()
-        };
-        let words: Vec<Vec<u8>> = shlex::bytes::split(&value).unwrap_or_else(unquoted);
-        words
-            .into_iter()
-            .filter(|word| !word.is_empty())
-            .map(OsString::from_vec)
-            .collect()
-    }
-
-    fn folders(&self, names: &[&str]) -> Vec<PathBuf> {
-        let mut seen = rustc_hash::FxHashSet::default();
-        let mut folders = Vec::new();
-        for name in names {
-            folders.extend(std::env::split_paths(&self.value(name)));
-        }
-        folders.retain(|folder| !folder.as_os_str().is_empty() && seen.insert(folder.clone()));
-        folders
-    }
 }
 
-/// Splits off each `-L` that names a system folder.
-fn set_system_folders_aside(given: Vec<OsString>) -> (Vec<OsString>, Vec<OsString>) {
-    let (mut own, mut system) = (Vec::new(), Vec::new());
-    let mut words = given.into_iter().peekable();
-    while let Some(word) = words.next() {
-        match word.as_bytes().strip_prefix(b"-L").map(OsStr::from_bytes) {
-            Some(folder) if is_system_folder(folder) => system.push(word),
-            Some(folder) if folder.is_empty() => match words.next_if(|next| is_system_folder(next))
-            {
-                Some(folder) => system.push(joined("-L", folder)),
-                None => own.push(word),
-            },
-            _ => own.push(word),
-        }
+/// `ldlibs=m` means `-lm`.
+fn library(word: OsString) -> OsString {
+    let bytes = word.as_bytes();
+    if bytes.starts_with(b"-") || bytes.contains(&b'/') {
+        word
+    } else {
+        joined("-l", word)
     }
-    (own, system)
-}
-
-fn is_system_folder(folder: &OsStr) -> bool {
-    let mut folder = Path::new(folder);
-    if folder
-        .file_name()
-        .is_some_and(|name| name.as_bytes().ends_with(b"-linux-gnu"))
-    {
-        folder = folder.parent().unwrap_or(folder);
-    }
-    SYSTEM_LIBRARY_FOLDERS
-        .iter()
-        .any(|system| folder == Path::new(system))
 }
 
 fn joined(lead: impl Into<OsString>, rest: impl AsRef<OsStr>) -> OsString {
@@ -272,74 +281,85 @@ mod tests {
     use super::*;
 
     const VARIABLES: &[(&str, &str)] = &[
+        ("SPACK_MANAGED_DIRS", r#""/own/"*|"/z/"*"#),
         ("SPACK_INCLUDE_DIRS", "/z/include"),
         ("SPACK_LINK_DIRS", "/z/lib"),
         ("SPACK_RPATH_DIRS", "/own/lib:/z/lib::/z/lib"),
         ("SPACK_CFLAGS", "-O2 '-DNAME=a b'"),
         ("SPACK_TARGET_ARGS_CC", "-march=x86-64-v3"),
         ("SPACK_LDFLAGS", "-s"),
-        ("SPACK_LDLIBS", "-lm"),
+        ("SPACK_LDLIBS", "m"),
+        (
+            "SPACK_COMPILER_FLAGS_REPLACE",
+            "-Werror-|-Wno-error= -Werror|-Wno-error",
+        ),
     ];
 
     fn rewritten(role: Role, tool: &str, line: &str, more: &[(&str, &str)]) -> String {
-        let variables = |name: &str| {
+        let lookup = |name: &str| {
             let found = more.iter().chain(VARIABLES).find(|(key, _)| *key == name);
             found.map(|(_, value)| OsString::from(value))
         };
-        let given = line.split_whitespace().map(OsString::from).collect();
-        let command = Additions::read(role, Path::new(tool), &variables)
-            .apply(given)
-            .unwrap();
-        let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
-        words.join(" | ")
+        let given = line.split(' ').map(OsString::from).collect();
+        let command = rewrite(role, Path::new(tool), &Variables::new(&lookup), given).unwrap();
+        let words = command.arguments.join(OsStr::new(" | "));
+        words.into_string().unwrap()
     }
 
     fn cc(line: &str) -> String {
         rewritten(Role::C, "gcc", line, &[])
     }
 
+    fn cxx(line: &str) -> String {
+        rewritten(Role::Cxx, "g++", line, &[])
+    }
+
     #[test]
-    fn a_query_is_left_alone() {
+    fn a_question_for_the_version_is_left_alone() {
         assert_eq!(cc("-v"), "-v");
     }
 
     #[test]
-    fn a_compilation_gets_no_linker_flags() {
-        assert_snapshot!(cc("-I. -Werror -Werror=format -c a.c"), @"-march=x86-64-v3 | -O2 | -DNAME=a b | -I. | -Wno-error | -Wno-error=format | -c | a.c | -I/z/include");
+    fn the_flags_of_the_spec_come_last_and_a_compilation_gets_none_for_the_linker() {
+        assert_snapshot!(cc("-I. -O0  -c a.c"), @"-march=x86-64-v3 | -I. | -I/z/include | -O0 | -c | a.c | -O2 | -DNAME=a b");
+        assert_snapshot!(cc("-E a.c"), @"-I/z/include | -E | a.c");
     }
 
     #[test]
     fn dependencies_come_between_the_tree_and_the_system() {
-        assert_snapshot!(cc("-L /usr/lib/ -L/usr/lib/x86_64-linux-gnu -L . a.o -lz"), @"-march=x86-64-v3 | -O2 | -DNAME=a b | -s | -L | . | a.o | -lz | -I/z/include | -L/z/lib | -L/usr/lib/ | -L/usr/lib/x86_64-linux-gnu | -Wl,--disable-new-dtags | -Wl,-rpath=/own/lib | -Wl,-rpath=/z/lib | -lm");
-        assert!(cc("-isystem bundled -c a.c").ends_with("a.c | -isystem/z/include"));
+        assert_snapshot!(cxx("-L /usr/lib/ -L/opt/lib -L/usr/lib/x86_64-linux-gnu -L . a.o -lz"), @"-I/z/include | -L. | -L/z/lib | -L/opt/lib | -L/usr/lib/ | -L/usr/lib/x86_64-linux-gnu | -Wl,--disable-new-dtags | -Wl,-rpath=/own/lib | -Wl,-rpath=/z/lib | a.o | -lz | -s | -lm");
+        assert_snapshot!(cxx("-I/usr/include -isystem bundled -c a.c"), @"-isystem | bundled | -isystem | /z/include | -I/usr/include | -c | a.c");
+    }
+
+    #[test]
+    fn every_spelling_of_an_rpath_is_put_in_its_place() {
+        assert_snapshot!(cxx("-Wl,-z,now,-rpath,/usr/lib64,--enable-new-dtags -Xlinker -rpath -Xlinker /opt a.o -Wl,--rpath -Wl,$ORIGIN"), @"-I/z/include | -L/z/lib | -Wl,--disable-new-dtags | -Wl,-rpath=$ORIGIN | -Wl,-rpath=/own/lib | -Wl,-rpath=/z/lib | -Wl,-rpath=/opt | -Wl,-rpath=/usr/lib64 | -Wl,-z,now | a.o | -s | -lm");
+        assert_snapshot!(cxx("-static-pie -Wl,-rpath,/opt a.o"), @"-I/z/include | -L/z/lib | -static-pie | a.o | -s | -lm");
     }
 
     #[test]
     fn the_linker_gets_its_own_spelling() {
-        assert_snapshot!(rewritten(Role::Linker, "ld", "a.o", &[]), @"a.o | -L/z/lib | --disable-new-dtags | -rpath=/own/lib | -rpath=/z/lib | -lm");
-        assert_snapshot!(rewritten(Role::Linker, "ld", "-r a.o", &[]), @"-r | a.o | -L/z/lib");
+        assert_snapshot!(rewritten(Role::Linker, "ld", "-rpath /lib a.o", &[]), @"-L/z/lib | --disable-new-dtags | -rpath=/own/lib | -rpath=/z/lib | -rpath=/lib | a.o | -lm");
+        assert_snapshot!(rewritten(Role::Linker, "ld", "-r a.o", &[]), @"-L/z/lib | -r | a.o");
     }
 
     #[test]
     fn only_gfortran_is_given_long_lines() {
-        assert_snapshot!(rewritten(Role::Fortran, "/bin/gfortran-12", "-c a.f90", &[]), @"-ffree-line-length-none | -c | a.f90 | -I/z/include");
-        assert_snapshot!(rewritten(Role::Fortran, "ifx", "-c a.f90", &[]), @"-c | a.f90 | -I/z/include");
+        assert_snapshot!(rewritten(Role::Fortran, "/bin/gfortran-12", "-c a.f90", &[]), @"-ffree-line-length-none | -I/z/include | -c | a.f90");
+        assert_snapshot!(rewritten(Role::Fortran, "ifx", "-c a.f90", &[]), @"-I/z/include | -c | a.f90");
     }
 
     #[test]
     fn libtool_finds_no_search_path_in_the_echo_of_its_probe() {
-        assert_snapshot!(rewritten(Role::Fortran, "gfortran", "-shared -v a.o", &[]), @"-ffree-line-length-none | -s | -shared | -v | a.o | -I/z/include | -Wl,--library-path=/z/lib | -Wl,--disable-new-dtags | -Wl,-rpath=/own/lib | -Wl,-rpath=/z/lib | -lm");
+        assert_snapshot!(rewritten(Role::Fortran, "gfortran", "-shared -v a.o", &[]), @"-ffree-line-length-none | -I/z/include | -Wl,--library-path=/z/lib | -Wl,--disable-new-dtags | -Wl,-rpath=/own/lib | -Wl,-rpath=/z/lib | -shared | -v | a.o | -s | -lm");
     }
 
     #[test]
-    fn werror_can_be_kept() {
-        let command = rewritten(
-            Role::Cxx,
-            "g++",
-            "-Werror -c a.cc",
-            &[("HSTORE_KEEP_WERROR", "1")],
-        );
-        assert!(command.starts_with("-Werror |"), "{command}");
+    fn werror_is_disarmed_unless_it_is_kept() {
+        let line = "-Werror -Werror=format -Werror-implicit -c a.cc";
+        assert_snapshot!(cxx(line), @"-I/z/include | -Wno-error | -Wno-error=format | -Wno-error=implicit | -c | a.cc");
+        let specific = [("SPACK_COMPILER_FLAGS_KEEP", "-Werror=*|-Werror-*")];
+        assert_snapshot!(rewritten(Role::Cxx, "g++", line, &specific), @"-I/z/include | -Wno-error | -Werror=format | -Werror-implicit | -c | a.cc");
     }
 
     #[test]

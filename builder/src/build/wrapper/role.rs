@@ -35,14 +35,23 @@ impl Role {
         }
     }
 
-    /// The variable that names the real compiler. The other tools are found on `PATH`.
+    /// The variable, after `SPACK_`, that names the real compiler. The other tools are found on `PATH`.
     pub(super) fn compiler_variable(self) -> Option<&'static str> {
         match self {
-            Self::C => Some("SPACK_CC"),
-            Self::Cxx => Some("SPACK_CXX"),
-            Self::Fortran77 => Some("SPACK_F77"),
-            Self::Fortran => Some("SPACK_FC"),
+            Self::C => Some("CC"),
+            Self::Cxx => Some("CXX"),
+            Self::Fortran77 => Some("F77"),
+            Self::Fortran => Some("FC"),
             Self::Preprocessor | Self::Linker => None,
+        }
+    }
+
+    /// The language that a recipe must depend on for this tool to work.
+    pub(super) fn dependency(self) -> &'static str {
+        match self {
+            Self::Cxx => "cxx",
+            Self::Fortran77 | Self::Fortran => "fortran",
+            Self::C | Self::Preprocessor | Self::Linker => "c",
         }
     }
 

@@ -116,6 +116,8 @@ fn add_libc(selection: &mut Selection, database: &Database) -> Result<()> {
     }
     // libc loads this to end a thread, and our compiler wrapper needs it.
     selection.add_library("libgcc_s.so.1", &[]);
+    // Prebuilt programs count on every host to have this.
+    selection.add_library("libstdc++.so.6", &[]);
     Ok(())
 }
 

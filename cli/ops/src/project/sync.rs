@@ -116,6 +116,13 @@ fn plan_lock(
 ) -> Result<Plan> {
     let (plan, differences) = match opened.resolve(planner, |resolver| resolver.follow(lock))? {
         LockOutcome::Locked(plan) => return Ok(plan),
+        LockOutcome::Rehashed(plan) => {
+            opened.session.note(format_args!(
+                "an earlier release of hstore wrote {}; the same graph and sources get other hashes now",
+                opened.path.display()
+            ));
+            return Ok(plan);
+        }
         LockOutcome::Adapted(plan, differences) => (plan, opened.listed(&differences)),
     };
     let (session, file) = (&opened.session, opened.path.display());

@@ -3,7 +3,7 @@
 import os
 from typing import Any, Dict, List, Optional, Sequence
 
-from hstore.build import environment, phases, query
+from hstore.build import environment, phases, query, runtime
 from hstore.build.builders import create_builder
 from hstore.build.package import ConcretePackage
 from hstore.build.stage import Stage
@@ -12,6 +12,8 @@ from hstore.channel import with_hint
 from hstore.loading.importer import package_class
 from hstore.spec import ConcreteSpec, load_graph
 from hstore.tools import Executable, InstallError, NoHeadersError, NoLibrariesError, mkdirp
+from hstore.tools.filesystem import make_copies_writable
+from hstore.tools.filtering import Sbang
 from hstore.tools.jobs import set_budget
 
 #: The methods in which recipes state their arguments.
@@ -26,8 +28,10 @@ def run(patches: Sequence[Dict[str, Any]] = (), **request: Any) -> Dict[str, Any
     mkdirp(root.prefix, root.package.stage.source_path)
     environment.enter_build_environment(root)
     Executable.echo = True
+    make_copies_writable()
     phases.prepare_source(root.package, patches)
     phases.install(root.package)
+    runtime.copy_libraries(root.package, Wrappers.implied)
     return {
         "run_environment": environment.to_operations(environment.own_run_environment(root)),
         "unresolved_libraries": list(root.package.unresolved_libraries),
@@ -69,12 +73,14 @@ def _load(
     source: str,
     archive: Optional[str],
     wrappers: str,
+    implied_compilers: Optional[Dict[str, str]] = None,
     resources: Sequence[Dict[str, Any]] = (),
     jobs: int = 1,
 ) -> ConcreteSpec:
     staged = [Stage(stage, one["source"], one["archive"], name=one["name"]) for one in resources]
     ConcretePackage.stage = Stage(stage, source, archive, staged)
-    Wrappers.root = wrappers
+    Wrappers.root, Wrappers.implied = wrappers, implied_compilers or {}
+    Sbang.path = os.path.join(wrappers, "sbang")
     set_budget(jobs)
     ConcreteSpec.stand_ins = {"compiler-wrapper": wrapper_spec()}
 

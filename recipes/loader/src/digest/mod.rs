@@ -102,6 +102,21 @@ pub(crate) fn strings_if_mentioned<'a>(source: &'a [u8], words: &[&str]) -> Vec<
     tokens.into_iter().filter_map(text).collect()
 }
 
+/// Whether `source` calls a method that goes through all the values that a variant lists. A build
+/// system that defines one does not count.
+pub(crate) fn lists_variant_values(source: &[u8]) -> bool {
+    let source = String::from_utf8_lossy(source);
+    let has = |text: String| source.contains(&text);
+    [
+        "with_or_without",
+        "enable_or_disable",
+        "get_variant",
+        "variant_definitions",
+    ]
+    .into_iter()
+    .any(|method| has(format!(".{method}(")) && !has(format!("def {method}(")))
+}
+
 /// A statement, and the block beneath it if it has one.
 struct Statement<'a> {
     tokens: &'a [Token<'a>],

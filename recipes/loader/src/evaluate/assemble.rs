@@ -36,6 +36,7 @@ pub(super) struct Code {
     stamp: Option<Stamp>,
     watched: Watched,
     digest: Digest,
+    lists_variant_values: bool,
 }
 
 /// The build systems and recipes that others have imported, which need hashing only once.
@@ -51,6 +52,7 @@ impl Code {
                     stamp,
                     watched,
                     digest: Digest::of_code(&bytes),
+                    lists_variant_values: crate::digest::lists_variant_values(&bytes),
                 }
             }
             // Python has failed on it too, and has said why.
@@ -58,6 +60,7 @@ impl Code {
                 stamp,
                 watched: Watched::now(path),
                 digest: Digest::of_bytes(&[]),
+                lists_variant_values: false,
             },
         }
     }
@@ -142,12 +145,14 @@ struct Assembly<'a> {
     taken: Vec<PathBuf>,
     code: Vec<Watched>,
     beside: Vec<Watched>,
+    lists_variant_values: bool,
 }
 
 impl<'a> Assembly<'a> {
     fn add_code(&mut self, repository: &'a Repository, module: &Module, code: Code) {
         self.code
             .extend((!repository.pinned).then_some(code.watched));
+        self.lists_variant_values |= code.lists_variant_values;
         self.add_file(repository, &module.path, code.digest, true, false);
         let folder = module
             .path
@@ -216,6 +221,7 @@ impl<'a> Assembly<'a> {
             declarations: declarations(&rules, &patches, &dependency_patches, &resources),
             rules,
             digest: self.digest(),
+            lists_variant_values: self.lists_variant_values,
             editable: self
                 .repositories
                 .iter()

@@ -13,8 +13,9 @@ use super::{Inputs, Lock, root_hashes};
 use crate::error::{Error, Place, Result};
 use crate::text::Lines;
 
-/// The version of the format that is written, and the newest that is read.
-const FORMAT: u32 = 1;
+/// The newest version of the format. It added `interface`, and a lock without that key is still
+/// written as version 1.
+const FORMAT: u32 = 2;
 const HEADING: &str =
     "# Written by `hstore lock`. Keep it under version control, and do not edit it.\n";
 const START_AGAIN: &str = "restore it from version control, or remove it and run `hstore lock`";
@@ -58,6 +59,7 @@ struct Package {
     git_ref: Option<Name>,
     source: Option<String>,
     recipe: Option<String>,
+    interface: Option<u32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     patches: Vec<String>,
     /// Each is `NAME HASH TYPES`, then the virtuals that it stands for.
@@ -97,8 +99,9 @@ pub(super) fn print(lock: &Lock) -> String {
     packages.sort_by(|a, b| (&a.name, &a.version, a.hash).cmp(&(&b.name, &b.version, b.hash)));
     packages.dedup_by_key(|package| package.hash);
 
+    let has_interface = packages.iter().any(|package| package.interface.is_some());
     let file = File {
-        format: FORMAT,
+        format: if has_interface { FORMAT } else { 1 },
         settings: lock.settings.clone(),
         roots: roots.collect(),
         packages,
@@ -149,6 +152,7 @@ impl File {
                 Inputs {
                     recipe: package.recipe.take(),
                     source: package.source.take(),
+                    interface: package.interface,
                 },
             );
             builds.push(package.into_build(&links)?);
@@ -185,7 +189,11 @@ impl File {
 
 impl Package {
     fn new(build: Build, inputs: &BTreeMap<EntryHash, Inputs>) -> Self {
-        let Inputs { recipe, source } = inputs.get(&build.hash).cloned().unwrap_or_default();
+        let Inputs {
+            recipe,
+            source,
+            interface,
+        } = inputs.get(&build.hash).cloned().unwrap_or_default();
         let Node {
             name,
             namespace,
@@ -225,6 +233,7 @@ impl Package {
             git_ref,
             source,
             recipe,
+            interface,
             patches,
             dependencies,
             variants,

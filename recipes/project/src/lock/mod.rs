@@ -34,6 +34,8 @@ pub struct Inputs {
     pub recipe: Option<String>,
     /// The checksum or the commit of its source, then after a comma anything about its layout.
     pub source: Option<String>,
+    /// The build interface number in its hash. A lock of version 1 names none, which means 1.
+    pub interface: Option<u32>,
 }
 
 impl Inputs {

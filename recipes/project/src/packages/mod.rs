@@ -19,7 +19,7 @@ use crate::remarks::Remarks;
 use crate::specs::{self, Toolchains};
 use crate::surroundings::{Scope, Surroundings};
 
-const KEYS: &str = "version, variants, target, providers, require, prefer, conflict, buildable, externals and dependencies";
+const KEYS: &str = "version, variants, target, providers, require, prefer, conflict, buildable, externals, dependencies and missing_libraries";
 
 /// What settings say about packages, from `[packages.NAME]` or from Spack's `packages:`.
 #[derive(Debug, Clone, Default)]
@@ -28,6 +28,8 @@ pub struct Packages {
     pub externals: Vec<DeclaredExternal>,
     /// For each package, the dependencies that its recipe should have declared.
     pub dependencies: BTreeMap<Name, Vec<AddedDependency>>,
+    /// For each package that says, and for `all`, whether a missing library is only a warning.
+    tolerant: BTreeMap<Name, bool>,
     all: PackagePolicy,
     policies: BTreeMap<Name, PackagePolicy>,
     providers: BTreeMap<Name, Vec<Spec>>,
@@ -71,8 +73,15 @@ impl Packages {
             let new: Vec<_> = group.externals.iter().filter(is_new).cloned().collect();
             all.externals.extend(new);
             all.dependencies.extend(group.dependencies.clone());
+            all.tolerant.extend(group.tolerant.clone());
         }
         all
+    }
+
+    /// Whether a library that an installed file of `package` would not find is only a warning.
+    pub fn tolerates_missing_libraries(&self, package: &str) -> bool {
+        let own = self.tolerant.get(package);
+        own.or_else(|| self.tolerant.get("all")) == Some(&true)
     }
 
     /// Lays these settings over the defaults that `policy` holds.
@@ -155,6 +164,9 @@ impl Reader<'_> {
         if !added.is_empty() {
             self.packages.dependencies.insert(name.clone(), added);
         }
+        if let Some(tolerant) = fields.read("missing_libraries", is_warning)? {
+            self.packages.tolerant.insert(name.clone(), tolerant);
+        }
         if name == "all" {
             for virtual_package in fields.map("providers")? {
                 let order = virtual_package.value.each(Value::spec)?;
@@ -209,6 +221,14 @@ impl Reader<'_> {
             }
             _ => self.remarks.refuse_unknown(&parent, entry, KEYS),
         }
+    }
+}
+
+fn is_warning(value: &Value) -> Result<bool> {
+    match value.text()? {
+        "warn" => Ok(true),
+        "error" => Ok(false),
+        _ => Err(value.expected("`error` or `warn`")),
     }
 }
 

@@ -21,6 +21,7 @@ const PROJECT: &str =
 fn sample() -> Lock {
     let first = graph();
     let inputs = Inputs {
+        interface: None,
         recipe: Some("5e".repeat(32)),
         source: Some("c0".repeat(20)),
     };
@@ -62,17 +63,27 @@ fn format_1_is_read_and_written() {
 }
 
 #[test]
+fn the_second_format_adds_the_interface_number() {
+    let text = include_str!("../../../../tests/fixtures/lock/2.lock");
+    let mut lock = sample();
+    let root = lock.graphs[0][0].entry_hash();
+    lock.inputs.get_mut(&root).unwrap().interface = Some(2);
+    assert_eq!(parse(text).unwrap(), lock);
+    assert_eq!(lock.to_text(), text);
+}
+
+#[test]
 fn newer_and_damaged_locks_are_refused() {
     let text = sample().to_text();
     let damaged = [
-        "format = 2\n[unheard]\nof = true".to_owned(),
+        "format = 3\n[unheard]\nof = true".to_owned(),
         text.replace("[[root]]", "<<<<<<< ours"),
         text.replace("name = \"gcc\"", "name = \"clang\""),
         text.replace("name = \"py-app\"", "name = \"../py-app\""),
         text[..text.rfind("[[package]]").unwrap()].to_owned(),
     ];
     assert_snapshot!(damaged.map(|text| parse(&text).unwrap_err()).join("\n"), @r"
-    hstore.lock: this lock has format 2, and this hstore reads format 1
+    hstore.lock: this lock has format 3, and this hstore reads format 2
     hint: upgrade hstore
     hstore.lock:7: key with no value, expected `=`
     hint: restore it from version control, or remove it and run `hstore lock`

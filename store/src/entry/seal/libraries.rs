@@ -7,11 +7,12 @@ use std::path::{Component, Path, PathBuf};
 
 use globset::{Glob, GlobSet};
 use hstore_diagnostic::{Hint, hints};
-use hstore_spec::Graph;
+use hstore_spec::{EnvOp, Graph};
 
-use super::SealOptions;
 use super::elf::Needs;
+use super::{SealOptions, Strictness};
 use crate::entry::{Entry, Item, Staging};
+use crate::format::METADATA_DIRECTORY;
 
 /// What every host with glibc has, and the drivers that only the host can supply.
 const ALWAYS_ALLOWED: &[&str] = &[
@@ -25,8 +26,11 @@ const ALWAYS_ALLOWED: &[&str] = &[
     "lib{amdocl64,ze_intel_gpu}.so*",
 ];
 
+/// What the makers of prebuilt programs expect of every host. The base has them too.
+const PREBUILT_ALLOWED: &[&str] = &["libgcc_s.so.1", "libstdc++.so.6"];
+
 /// Libraries that installed files need, and would not find.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Default, thiserror::Error)]
 pub struct Unresolved {
     /// For each library, the files that need it.
     pub libraries: BTreeMap<String, Vec<PathBuf>>,
@@ -40,9 +44,8 @@ impl Hint for Unresolved {
 
 impl fmt::Display for Unresolved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "the installed files need libraries that none of their dependencies gives them"
+        f.write_str(
+            "the installed files need libraries that none of their dependencies gives them",
         )?;
         for (library, files) in &self.libraries {
             write!(f, "\n  {library}, needed by {}", files[0].display())?;
@@ -54,6 +57,16 @@ impl fmt::Display for Unresolved {
     }
 }
 
+/// The folders that a run environment puts on `LD_LIBRARY_PATH`.
+pub(super) fn library_path(environment: &[EnvOp]) -> Vec<PathBuf> {
+    let mut variables = BTreeMap::new();
+    for operation in environment {
+        operation.apply(&mut variables);
+    }
+    let value = variables.remove("LD_LIBRARY_PATH").unwrap_or_default();
+    std::env::split_paths(&value).collect()
+}
+
 /// The places where an entry's libraries may come from.
 pub(super) struct Search<'a> {
     /// The entry's final path.
@@ -61,10 +74,11 @@ pub(super) struct Search<'a> {
     own_names: HashSet<&'a OsStr>,
     /// The prefixes of its closure, and of the externals that have one to themselves.
     prefixes: Vec<&'a Path>,
-    /// Where externals keep libraries that their environment makes visible.
-    external_directories: Vec<PathBuf>,
+    /// Where libraries are that a run environment makes visible: the entry's, or an external's.
+    library_path: Vec<PathBuf>,
     host_names: HashSet<&'a str>,
     allowed: GlobSet,
+    strict: &'a Strictness,
 }
 
 impl<'a> Search<'a> {
@@ -73,6 +87,7 @@ impl<'a> Search<'a> {
         items: &'a [Item],
         closure: &'a [Entry],
         graph: &'a Graph,
+        mut library_path: Vec<PathBuf>,
         options: &'a SealOptions,
     ) -> Self {
         let inputs = graph.build_inputs(0).into_iter();
@@ -91,16 +106,15 @@ impl<'a> Search<'a> {
         let globs = patterns
             .chain(ALWAYS_ALLOWED.iter().copied())
             .filter_map(|text| Glob::new(text).ok());
+        library_path
+            .extend((private.iter()).flat_map(|prefix| [prefix.join("lib"), prefix.join("lib64")]));
         Self {
             prefix: staging.lease.store().path_of(&staging.id),
             own_names: items
                 .iter()
                 .filter_map(|item| item.path.file_name())
                 .collect(),
-            external_directories: private
-                .iter()
-                .flat_map(|prefix| [prefix.join("lib"), prefix.join("lib64")])
-                .collect(),
+            library_path,
             prefixes: closure
                 .iter()
                 .map(Entry::path)
@@ -112,30 +126,54 @@ impl<'a> Search<'a> {
                 .map(String::as_str)
                 .collect(),
             allowed: GlobSet::new(globs).unwrap_or_default(),
+            strict: &options.strict,
         }
     }
 
+    /// Fails with the missing libraries that are errors, or else returns those that are not.
     pub(super) fn check<'f>(
         &self,
         files: impl Iterator<Item = (&'f Path, &'f Needs)>,
-    ) -> Result<(), Unresolved> {
-        let mut libraries: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
-        for (file, needs) in files {
-            for library in needs
-                .libraries
-                .iter()
-                .filter(|library| !self.finds(file, needs, library))
-            {
-                libraries
-                    .entry(library.clone())
-                    .or_default()
-                    .push(file.to_owned());
+    ) -> Result<Unresolved, Unresolved> {
+        let (mut fatal, mut tolerated) = (Unresolved::default(), Unresolved::default());
+        for (file, needs) in files.filter(|(file, _)| !file.starts_with(METADATA_DIRECTORY)) {
+            let is_strict = self.is_strict(file, needs);
+            let missing = if is_strict {
+                &mut fatal
+            } else {
+                &mut tolerated
+            };
+            for library in &needs.libraries {
+                let is_usual = !is_strict && PREBUILT_ALLOWED.contains(&library.as_str());
+                if !is_usual && !self.finds(file, needs, library) {
+                    let files = missing.libraries.entry(library.clone()).or_default();
+                    files.push(file.to_owned());
+                }
             }
         }
-        if libraries.is_empty() {
-            Ok(())
+        if fatal.libraries.is_empty() {
+            Ok(tolerated)
         } else {
-            Err(Unresolved { libraries })
+            Err(fatal)
+        }
+    }
+
+    fn is_strict(&self, file: &Path, needs: &Needs) -> bool {
+        // The wrapper names both folders, whether they exist or not. `patchelf` is told of one.
+        let is_searched = |name| {
+            let own = self.prefix.join(name);
+            needs
+                .search_path
+                .iter()
+                .any(|folder| own == Path::new(folder))
+        };
+        match self.strict {
+            Strictness::All => true,
+            Strictness::Linked(names) => {
+                file.file_name().is_some_and(|name| names.contains(name))
+                    || (is_searched("lib") && is_searched("lib64"))
+            }
+            Strictness::None => false,
         }
     }
 
@@ -159,7 +197,7 @@ impl<'a> Search<'a> {
         let directories = needs.search_path.iter().map(|directory| expand(directory));
         // Joining an absolute name gives that name, so one empty directory covers that case.
         let mut candidates = directories
-            .chain(self.external_directories.iter().cloned())
+            .chain(self.library_path.iter().cloned())
             .chain([PathBuf::new()])
             .map(|directory| without_dots(&directory.join(expand(library))));
         candidates.any(|path| {

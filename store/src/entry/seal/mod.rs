@@ -7,12 +7,15 @@ mod rewrite;
 mod scan;
 mod survey;
 
+use std::collections::HashSet;
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use hstore_spec::{DepTypes, Graph};
 
 pub use libraries::Unresolved;
+use rewrite::Kept;
 use scan::{Findings, Scanner};
 
 use super::store::read_many;
@@ -26,15 +29,38 @@ use crate::{Error, Result};
 pub(super) const READ_ONLY: u32 = 0o444;
 pub(super) const RUNNABLE: u32 = 0o555;
 
+/// The folder, in an entry's metadata, of the files that named a compiler wrapper. The builds of
+/// dependents see these in place of the installed ones, which name the real compiler.
+pub const UNREPLACED: &str = "unreplaced";
+
 /// What the builder asks of sealing.
 #[derive(Debug, Clone, Default)]
 pub struct SealOptions {
     /// Text to replace in every text file, such as a compiler wrapper's path by the compiler's.
     pub replacements: Vec<(String, String)>,
+    /// Whether a file that those change is also kept as it was, in [`UNREPLACED`].
+    pub keep_unreplaced: bool,
+    /// The path of the script that ran long `#!` lines during the build.
+    pub sbang: Option<String>,
     /// The recipe's patterns for libraries that need not be found, such as `libfoo.so.*`.
     pub unresolved_libraries: Vec<String>,
     /// Libraries that the host supplies, besides libc's and those of the graph's externals.
     pub host_libraries: Vec<String>,
+    /// The files that must find their libraries. The others get a warning.
+    pub strict: Strictness,
+}
+
+/// For which files a missing library is an error.
+#[derive(Debug, Clone, Default)]
+pub enum Strictness {
+    /// Every file.
+    #[default]
+    All,
+    /// Those that the build linked, and not those that came prebuilt. These are the names under
+    /// which they were linked; one that was renamed since is known by its RPATH.
+    Linked(HashSet<OsString>),
+    /// No file.
+    None,
 }
 
 impl Staging {
@@ -50,12 +76,17 @@ impl Staging {
 
         let normalizer = store.normalizer()?;
         let scanner = Scanner::new(visible.iter().map(Entry::hash), normalizer);
-        let rewriter = rewrite::Rewriter::new(&options.replacements);
-        let items = items(&self.prefix, normalizer)?;
-        read_many(&items, |item| rewriter.rewrite(&self.prefix, item))?;
+        let rewriter = rewrite::Rewriter::new(options);
+        let mut items = items(&self.prefix, normalizer)?;
+        let kept = read_many(&items, |item| rewriter.rewrite(&self.prefix, item))?;
+        if kept.contains(&Kept::Copy) {
+            survey::prepare(&self.prefix.join(METADATA_DIRECTORY))?;
+            items = super::items(&self.prefix, normalizer)?;
+        }
         let findings = read_many(&items, |item| scanner.inspect(&self.prefix, item))?;
 
         let mut run_environment = draft.run_environment;
+        let library_path = libraries::library_path(&run_environment);
         normalizer.apply_to_environment(&mut run_environment);
         let mut mentioned = scanner.mentions_in(&run_environment);
         mentioned.extend(findings.iter().flat_map(|found| &found.mentions));
@@ -69,8 +100,9 @@ impl Staging {
 
         let files = || items.iter().map(|item| item.path.as_path()).zip(&findings);
         let closure = store.closure(&references)?;
-        libraries::Search::new(&self, &items, &closure, &graph, options)
-            .check(files().filter_map(|(path, found)| Some((path, found.needs.as_ref()?))))?;
+        let tolerated =
+            libraries::Search::new(&self, &items, &closure, &graph, library_path, options)
+                .check(files().filter_map(|(path, found)| Some((path, found.needs.as_ref()?))))?;
         read_many(&items, |item| Ok(seal_item(&self.prefix, item)?))?;
 
         let tree: Tree = files()
@@ -93,7 +125,9 @@ impl Staging {
                 .collect(),
         };
         let record = Record::new(facts).map_err(io::Error::other)?;
-        Sealed::new(self, record)
+        let mut sealed = Sealed::new(self, record)?;
+        sealed.unresolved = tolerated;
+        Ok(sealed)
     }
 
     fn locate(&self, graph: &Graph, positions: Vec<usize>) -> Result<Vec<Entry>> {

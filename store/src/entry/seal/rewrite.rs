@@ -1,11 +1,12 @@
 //! The few changes that sealing makes to the contents of files.
 
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use memchr::{memchr, memmem};
 
+use super::{SealOptions, UNREPLACED};
 use crate::Result;
 use crate::disk::{self, FIXED_TIME, NewFile};
 use crate::entry::{Item, ItemKind, open_file};
@@ -19,28 +20,32 @@ const LARGEST_REWRITTEN: u64 = 64 << 20;
 
 /// Rewrites text files and Python's byte code.
 pub(super) struct Rewriter<'a> {
-    replacements: &'a [(String, String)],
+    options: &'a SealOptions,
     searcher: AhoCorasick,
 }
 
+/// What a rewrite left in [`UNREPLACED`].
+#[derive(PartialEq)]
+pub(super) enum Kept {
+    Nothing,
+    Copy,
+}
+
 impl<'a> Rewriter<'a> {
-    pub(super) fn new(replacements: &'a [(String, String)]) -> Self {
+    pub(super) fn new(options: &'a SealOptions) -> Self {
         let searcher = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
-            .build(replacements.iter().map(|(old, _)| old))
+            .build(options.replacements.iter().map(|(old, _)| old))
             .expect("a few paths are within the automaton's limits");
-        Self {
-            replacements,
-            searcher,
-        }
+        Self { options, searcher }
     }
 
-    pub(super) fn rewrite(&self, prefix: &Path, item: &Item) -> Result<()> {
+    pub(super) fn rewrite(&self, prefix: &Path, item: &Item) -> Result<Kept> {
         let ItemKind::File { executable, size } = item.kind else {
-            return Ok(());
+            return Ok(Kept::Nothing);
         };
         if size > LARGEST_REWRITTEN || item.path.starts_with(METADATA_DIRECTORY) {
-            return Ok(());
+            return Ok(Kept::Nothing);
         }
         let path = prefix.join(&item.path);
         let is_byte_code = path.extension().is_some_and(|extension| extension == "pyc");
@@ -48,41 +53,72 @@ impl<'a> Rewriter<'a> {
         let mut old = Vec::with_capacity(8192);
         (&mut file).take(4096).read_to_end(&mut old)?;
         if !is_byte_code && memchr(0, &old).is_some() {
-            return Ok(());
+            return Ok(Kept::Nothing);
         }
         file.read_to_end(&mut old)?;
         drop(file);
+        let mut kept = Kept::Nothing;
         let new = if is_byte_code {
             redate_byte_code(&old)
+        } else if memchr(0, &old).is_some() {
+            // Text with a binary tail, such as a self-extracting archive, counts its own bytes.
+            None
+        } else if self.searcher.is_match(&old) {
+            if self.options.keep_unreplaced {
+                let copy = prefix
+                    .join(METADATA_DIRECTORY)
+                    .join(UNREPLACED)
+                    .join(&item.path);
+                disk::create_dir_all(copy.parent().unwrap_or(prefix))?;
+                let text = self.with_runnable_shebang(&old, executable);
+                write(&copy, text.as_deref().unwrap_or(&old), executable)?;
+                kept = Kept::Copy;
+            }
+            let new: Vec<_> = self
+                .options
+                .replacements
+                .iter()
+                .map(|(_, new)| new)
+                .collect();
+            let text = self.searcher.replace_all_bytes(&old, &new);
+            self.with_runnable_shebang(&text, executable).or(Some(text))
         } else {
-            self.rewrite_text(&old, executable)
+            self.with_runnable_shebang(&old, executable)
         };
         if let Some(new) = new.filter(|new| *new != old) {
             disk::remove_file(&path)?;
-            let mut file = NewFile::create(&path, 0o600)?;
-            file.write_all(&new)?;
-            file.close()?;
+            write(&path, &new, executable)?;
         }
-        Ok(())
+        Ok(kept)
     }
 
-    fn rewrite_text(&self, old: &[u8], executable: bool) -> Option<Vec<u8>> {
-        // Text with a binary tail, such as a self-extracting archive, counts its own bytes.
-        if memchr(0, old).is_some() {
-            return None;
+    /// The text with a first line that works after the build, unless it has one already.
+    fn with_runnable_shebang(&self, text: &[u8], executable: bool) -> Option<Vec<u8>> {
+        let plain = (self.options.sbang.as_deref()).and_then(|sbang| without_sbang(text, sbang));
+        if executable {
+            shorten_shebang(plain.as_deref().unwrap_or(text)).or(plain)
+        } else {
+            plain
         }
-        let new: Vec<&str> = self
-            .replacements
-            .iter()
-            .map(|(_, new)| new.as_str())
-            .collect();
-        let replaced = self
-            .searcher
-            .is_match(old)
-            .then(|| self.searcher.replace_all_bytes(old, &new));
-        let shortened = executable.then(|| shorten_shebang(replaced.as_deref().unwrap_or(old)));
-        shortened.flatten().or(replaced)
     }
+}
+
+fn write(path: &Path, contents: &[u8], executable: bool) -> io::Result<()> {
+    let mut file = NewFile::create(path, if executable { 0o700 } else { 0o600 })?;
+    file.write_all(contents)?;
+    file.close()
+}
+
+/// Drops a first line that runs `sbang`, which leaves the real one first. In Lua and JavaScript
+/// that one is written as a comment, `--!` or `//!`.
+fn without_sbang(script: &[u8], sbang: &str) -> Option<Vec<u8>> {
+    let (first, rest) = split_line(script.strip_prefix(b"#!")?);
+    if !first.trim_ascii_end().ends_with(sbang.as_bytes()) {
+        return None;
+    }
+    let marks: [&[u8]; 3] = [b"#!", b"--!", b"//!"];
+    let rest = marks.into_iter().find_map(|mark| rest.strip_prefix(mark))?;
+    Some([b"#!", rest].concat())
 }
 
 /// Makes byte code agree with the fixed time of its source, or Python would ignore it.

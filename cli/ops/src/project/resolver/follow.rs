@@ -13,10 +13,7 @@ impl Resolver<'_> {
     /// The plan for a graph of `lock`, if each build that it needs is installed, is cached, or would
     /// come out with the same hash.
     pub(super) fn plan_exactly(&mut self, lock: &Lock, graph: &Graph) -> Result<Option<Plan>> {
-        let request = PlanRequest {
-            commits: commits(lock, graph),
-            ..self.base.clone()
-        };
+        let request = self.locked_request(lock, graph);
         let plan = match self.planner.complete(&request, graph.clone()) {
             Err(
                 plan::Error::Unavailable { .. }
@@ -26,6 +23,30 @@ impl Resolver<'_> {
             Err(error) if self.stop_pinning_after(&error) => return self.plan_exactly(lock, graph),
             plan => plan?,
         };
+        Ok(self.suits_machine(lock, &plan)?.then_some(plan))
+    }
+
+    /// The plan for a graph that an earlier release of hstore locked, if only hstore's own part of
+    /// its hashes differs.
+    pub(super) fn plan_rehashed(&self, lock: &Lock, graph: &Graph) -> Result<Option<Plan>> {
+        match self
+            .planner
+            .rehash(&self.locked_request(lock, graph), lock, graph)?
+        {
+            Some(plan) if self.suits_machine(lock, &plan)? => Ok(Some(plan)),
+            _ => Ok(None),
+        }
+    }
+
+    fn locked_request(&self, lock: &Lock, graph: &Graph) -> PlanRequest {
+        PlanRequest {
+            commits: commits(lock, graph),
+            ..self.base.clone()
+        }
+    }
+
+    /// Whether this machine has the externals of a locked graph's plan, and can run its builds.
+    fn suits_machine(&self, lock: &Lock, plan: &Plan) -> Result<bool> {
         let libc = self.planner.context().host.libc_version();
         let fits = |provider: &dyn Provider, vertex: &Vertex, action: &Action| match action {
             Action::Unneeded => true,
@@ -55,7 +76,7 @@ impl Resolver<'_> {
         let all_fit = self.with_provider(|provider| {
             steps().all(|(vertex, step)| fits(provider, vertex, &step.action))
         })?;
-        Ok((all_fit && steps().all(runs)).then_some(plan))
+        Ok(all_fit && steps().all(runs))
     }
 
     /// Whether the project itself names a CPU, as a centre does for its compute nodes.

@@ -74,6 +74,8 @@ type Result<T> = std::result::Result<T, Error>;
 pub(crate) enum LockOutcome {
     /// With the very hashes of one of its graphs.
     Locked(Plan),
+    /// With one of its graphs, under the hashes that this release of hstore gives it.
+    Rehashed(Plan),
     /// With another graph, which differs from the lock's first in these ways.
     Adapted(Plan, Vec<String>),
 }
@@ -140,6 +142,13 @@ impl<'a> Resolver<'a> {
                     return Ok(LockOutcome::Locked(plan));
                 }
             }
+            for graph in &lock.graphs {
+                if let Some(plan) = self.plan_rehashed(lock, graph)?
+                    && self.conflicts_with_settings(&plan.graph, &plan)?.is_empty()
+                {
+                    return Ok(LockOutcome::Rehashed(plan));
+                }
+            }
         }
         let preferences = self.preferences_from(lock, Purpose::Adapt)?;
         let plan = match self.solve(Some(&preferences)) {
@@ -202,6 +211,7 @@ impl<'a> Resolver<'a> {
         let of = |fingerprint: &str, hashed: &hstore_store::format::HashInputs| Inputs {
             recipe: Some(fingerprint.to_owned()),
             source: hashed.sources.get("source").cloned(),
+            interface: Some(hashed.interface),
         };
         let mut inputs = BTreeMap::new();
         for (vertex, step) in plan.graph.nodes.iter().zip(&plan.steps) {

@@ -1,6 +1,7 @@
 """Which packages of a graph take part in a build, and in what role."""
 
-from typing import Iterable, Iterator, List
+import collections
+from typing import Callable, Dict, Iterable, Iterator, List
 
 from hstore.spec import ConcreteSpec
 
@@ -24,24 +25,60 @@ def closure(roots: Iterable[ConcreteSpec], *types: str) -> List[ConcreteSpec]:
     return [spec for root in roots for spec in visit(root)]
 
 
-def by_precedence(specs: Iterable[ConcreteSpec]) -> List[ConcreteSpec]:
-    """Turns a list that starts with the leaves into the order of a search path.
+def topological(
+    roots: List[ConcreteSpec], below: Callable[[ConcreteSpec], List[ConcreteSpec]]
+) -> List[ConcreteSpec]:
+    """The roots and all that `below` reaches, each after its dependents.
 
-    Externals come last, because their prefixes may hold other packages too.
+    Ties go to the nearer package, and then by name. That is Spack's order, and it decides which of
+    two dependencies with the same file a build finds.
     """
-    return sorted(reversed(list(specs)), key=lambda spec: bool(spec.external))
+    children: Dict[ConcreteSpec, List[ConcreteSpec]] = {}
+    waiting = list(roots)
+    while waiting:
+        spec = waiting.pop()
+        if spec not in children:
+            children[spec] = sorted(below(spec), key=lambda child: child.name)
+            waiting.extend(children[spec])
+    parents_left = collections.Counter(child for each in children.values() for child in each)
+    ordered = [root for root in roots if not parents_left[root]]
+    for spec in ordered:
+        for child in children[spec]:
+            parents_left[child] -= 1
+            if not parents_left[child]:
+                ordered.append(child)
+    return ordered
+
+
+def externals_last(specs: Iterable[ConcreteSpec]) -> List[ConcreteSpec]:
+    """For a search path: the prefix of an external may hold other packages too."""
+    return sorted(specs, key=lambda spec: bool(spec.external))
 
 
 def linked(spec: ConcreteSpec) -> List[ConcreteSpec]:
-    """Everything that a package links, in the order of a search path."""
-    return by_precedence(closure([spec], "link")[:-1])
+    """Everything that a package links, the nearest first."""
+    return externals_last(topological([spec], lambda each: direct(each, "link"))[1:])
+
+
+def findable(root: ConcreteSpec) -> List[ConcreteSpec]:
+    """A package's build tools and all that it links, the nearest first."""
+    links = set(linked(root))
+
+    def below(spec: ConcreteSpec) -> List[ConcreteSpec]:
+        if spec == root:
+            return direct(spec, "build", "link")
+        return direct(spec, "link") if spec in links else []
+
+    return externals_last(topological([root], below)[1:])
 
 
 class Roles:
     """The dependencies that set up an environment, and what each contributes to it."""
 
-    def __init__(self, programs: List[ConcreteSpec], found: List[ConcreteSpec]) -> None:
-        """`programs` get run, and `found` are looked up by a build system."""
+    def __init__(
+        self, programs: List[ConcreteSpec], found: List[ConcreteSpec], order: List[ConcreteSpec]
+    ) -> None:
+        """`programs` get run, and `found` are looked up by a build system. `order` has them all."""
         running = closure(programs, "link", "run")
         run_by_others = (tool for spec in running for tool in direct(spec, "run"))
         self._running = set(running)
@@ -49,18 +86,21 @@ class Roles:
         self._found = set(found)
 
         members = self._running | self._found
-        ordered = closure([*running, *found], "build", "link", "run")
         #: Weakest first, so that later changes to a variable win.
-        self.members = by_precedence(spec for spec in ordered if spec in members)[::-1]
+        self.members = externals_last(spec for spec in order if spec in members)[::-1]
 
     @staticmethod
     def for_building(root: ConcreteSpec) -> "Roles":
+        def below(spec: ConcreteSpec) -> List[ConcreteSpec]:
+            return direct(spec, "link", "build" if spec == root else "run")
+
         tools = direct(root, "build")
-        return Roles(programs=tools, found=[*tools, *linked(root)])
+        return Roles(tools, found=[*tools, *linked(root)], order=topological([root], below))
 
     @staticmethod
     def for_running(roots: List[ConcreteSpec]) -> "Roles":
-        return Roles(programs=roots, found=[])
+        order = topological(roots, lambda spec: direct(spec, "link", "run"))
+        return Roles(roots, found=[], order=order)
 
     def is_running(self, spec: ConcreteSpec) -> bool:
         """Whether its code may be executed, so that it needs its run environment."""

@@ -23,6 +23,9 @@ Guard = Callable[[ConcreteSpec], ContextManager[None]]
 #: Interpreters that randomise the order of their hash tables pass that on to generated files.
 _DETERMINISM = {"PYTHONHASHSEED": "0", "PERL_HASH_SEED": "0"}
 
+#: Where the host can be seen, neither its defaults for configure nor its ccache take part.
+_WITHOUT_HOST = {"CONFIG_SITE": os.devnull, "CCACHE_DISABLE": "1"}
+
 #: The `EnvOp` for each kind of change.
 _OPERATIONS = {
     "set": "set",
@@ -60,7 +63,7 @@ def _warning(spec: ConcreteSpec) -> Iterator[None]:
 def enter_build_environment(root: ConcreteSpec, guard: Guard = strict) -> None:
     """Makes this process's variables and the recipes' global names ready for the first phase."""
     roles, wrappers = Roles.for_building(root), Wrappers(root)
-    os.environ.update(_DETERMINISM)
+    os.environ.update({**_DETERMINISM, **_WITHOUT_HOST})
     for spec in roles.members:
         # What an external was declared with, or what its modules set.
         _apply_operations(spec.extra_attributes.get("environment", []))

@@ -6,7 +6,7 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 from hstore.build import query
 from hstore.build.compilers import CompilerFacade
-from hstore.build.dependencies import Roles, linked
+from hstore.build.dependencies import findable, linked
 from hstore.build.stage import Stage
 from hstore.channel import with_hint
 from hstore.recipe.modules import ModuleChangePropagator, modules_of
@@ -39,7 +39,6 @@ class ConcretePackage(DeclaredPackage):
     run_tests = False
     test_suite = None
     transitive_rpaths = True
-    keep_werror: Optional[str] = None
     #: Paths below the prefix without which an installation has failed.
     sanity_check_is_file: Sequence[str] = []
     sanity_check_is_dir: Sequence[str] = []
@@ -75,6 +74,20 @@ class ConcretePackage(DeclaredPackage):
     def extends(self, spec: ConcreteSpec) -> bool:
         extensions = filter(self._meets, directives_of(type(self), "extends"))
         return any(spec.satisfies(item.content[0]) for item in extensions)
+
+    @property
+    def keep_werror(self) -> Optional[str]:
+        """Which `-Werror` flags reach the compiler: `all`, the `specific` ones, or `none`."""
+        if "keep_werror" in vars(self):
+            return vars(self)["keep_werror"]
+        # nvhpc learnt `-Wno-error` in 23.4, and still has no `-Wno-error=NAME`.
+        if self.spec.satisfies("%nvhpc"):
+            return "all" if self.spec.satisfies("%nvhpc@:23.3") else "specific"
+        return None
+
+    @keep_werror.setter
+    def keep_werror(self, kept: Optional[str]) -> None:
+        vars(self)["keep_werror"] = kept
 
     @property
     def prefix(self) -> Prefix:
@@ -206,7 +219,5 @@ class ConcretePackage(DeclaredPackage):
 
 def get_cmake_prefix_path(pkg: ConcretePackage) -> List[str]:
     """The prefixes of a package's build tools and of all that it links."""
-    roles = Roles.for_building(pkg.spec)
-    found = filter(roles.is_found, reversed(roles.members))
-    paths = (path for spec in found for path in spec.package.cmake_prefix_paths)
+    paths = (path for spec in findable(pkg.spec) for path in spec.package.cmake_prefix_paths)
     return filter_system_paths(dedupe(paths))

@@ -4,11 +4,11 @@ The wrapper is hstore's own binary. Its variables have Spack's names, because re
 """
 
 import os
-from typing import Any, Dict, Iterable, List, Optional
+from typing import Any, Dict, Iterable, List, Optional, Tuple
 
-from hstore.build import compilers, query
+from hstore.build import compilers, query, runtime
 from hstore.build.callbacks import run_after
-from hstore.build.dependencies import direct, linked
+from hstore.build.dependencies import closure, direct, externals_last, linked
 from hstore.spec import ConcreteSpec
 from hstore.tools import (
     EnvironmentModifications,
@@ -36,19 +36,25 @@ _ROLES = {
 }
 _LINKERS = ("ld", "ld.gold", "ld.lld")
 
+#: The patterns of the flags that each value of `keep_werror` spares.
+_KEPT_WERROR = {"all": "-Werror*", "specific": "-Werror=*|-Werror-*"}
+
 
 class Wrappers:
     """The links through which one node's build reaches its compilers."""
 
     #: The folder that the job has prepared, with one program for each role and an empty `bin`.
     root = "/build/wrappers"
+    #: The host's gcc for each language that the recipe may use without declaring it.
+    implied: Dict[str, str] = {}
 
     def __init__(self, spec: ConcreteSpec) -> None:
         self.spec = spec
         self.bin = os.path.join(self.root, "bin")
         self._compilers = compilers.compilers_of(spec)
+        languages = {*self._compilers, *self.implied}
         self._roles = {
-            role: language for role, (language, _) in _ROLES.items() if language in self._compilers
+            role: language for role, (language, _) in _ROLES.items() if language in languages
         }
 
     def paths(self) -> Dict[str, str]:
@@ -57,28 +63,37 @@ class Wrappers:
 
     def real_compilers(self) -> Dict[str, str]:
         """The compiler behind each link, by the link's name."""
-        return {name: self._real(role) for name, role in self._links().items()}
+        return {name: self._real(role) for name, role in self._links(self._roles).items()}
 
     def create_links(self) -> None:
-        links = self._links()
-        if links:
-            links.update(dict.fromkeys(_LINKERS, "ld"), cpp="cpp")
-        for name, role in links.items():
-            force_symlink(os.path.join(os.pardir, role), os.path.join(self.bin, name))
+        """A language that the build lacks has links too, which say so when they are run.
 
-    def _links(self) -> Dict[str, str]:
-        links = {name: role for role in self._roles for name in _ROLES[role][1]}
+        Some configure scripts only look for a compiler that they never use.
+        """
+        if self._roles:
+            links = {**self._links(_ROLES), **dict.fromkeys(_LINKERS, "ld"), "cpp": "cpp"}
+            for name, role in links.items():
+                force_symlink(os.path.join(os.pardir, role), os.path.join(self.bin, name))
+
+    def _links(self, roles: Iterable[str]) -> Dict[str, str]:
+        links = {name: role for role in roles for name in _ROLES[role][1]}
         links.update((self._own_name(role), role) for role in self._roles)
         return links
 
+    def _package(self, role: str) -> object:
+        """The package of a role's compiler, which an implied one lacks."""
+        compiler = self._compilers.get(self._roles[role])
+        return compiler.package if compiler else None
+
     def _own_name(self, role: str) -> str:
         """Build systems guess the vendor from the name, so it is the compiler's usual one."""
-        language = self._roles[role]
-        usual = getattr(self._compilers[language].package, "compiler_wrapper_link_paths", {})
-        return os.path.basename(usual.get(language) or self._real(role))
+        usual = getattr(self._package(role), "compiler_wrapper_link_paths", {})
+        return os.path.basename(usual.get(self._roles[role]) or self._real(role))
 
     def _real(self, role: str) -> str:
         language = self._roles[role]
+        if language in self.implied:
+            return self.implied[language]
         compiler = self._compilers[language]
         path = compilers.program(compiler, language)
         if path is None:
@@ -86,35 +101,66 @@ class Wrappers:
         return path
 
     def choose_compilers(self, env: EnvironmentModifications) -> None:
+        sets_cc = bool(self._compilers) or self._overrides_dependencies()
         for role, path in self.paths().items():
-            language, variable = self._roles[role], role.upper()
-            package = self._compilers[language].package
-            env.set(variable, path)
+            variable, package = role.upper(), self._package(role)
+            if sets_cc:
+                env.set(variable, path)
             env.set(f"SPACK_{variable}", self._real(role))
             env.set(f"SPACK_{variable}_LINKER_ARG", getattr(package, "linker_arg", "-Wl,"))
+            env.set(f"SPACK_{variable}_RPATH_ARG", getattr(package, "rpath_arg", "-Wl,-rpath,"))
         for language in self._compilers:
             tuning = compilers.microarchitecture_flags(self.spec, language)
             env.set(f"SPACK_TARGET_ARGS_{compilers.LANGUAGES[language].upper()}", tuning)
         env.set("SPACK_COMPILER_WRAPPER_PATH", self.bin)
-        if self.spec.package.keep_werror == "all":
-            env.set("HSTORE_KEEP_WERROR", "1")
+        env.set("SPACK_COMPILER_FLAGS_KEEP", _KEPT_WERROR.get(self.spec.package.keep_werror, ""))
+        env.set("SPACK_COMPILER_FLAGS_REPLACE", "-Werror-|-Wno-error= -Werror|-Wno-error")
+
+    def _overrides_dependencies(self) -> bool:
+        """Whether a dependency was built by another compiler than the implied one.
+
+        Python and its kin build their extensions with the compiler that built them, unless `CC`
+        names another, and this build is not shown theirs.
+        """
+        below = closure(direct(self.spec, "build", "link"), "link", "run")
+        theirs = (compilers.compilers_of(spec).get("c") for spec in below)
+        programs = (c.extra_attributes.get("compilers", {}).get("c") for c in theirs if c)
+        return any(program != self.implied.get("c") for program in programs)
 
     def add_search_paths(self, env: EnvironmentModifications) -> None:
         """Needs the dependencies installed, and the compilers' own variables set."""
-        if not self._compilers:
+        if not self._roles:
             return
-        package, dependencies = self.spec.package, linked(self.spec)
+        # As under Spack, the deepest dependency comes first.
+        package, dependencies = self.spec.package, externals_last(reversed(linked(self.spec)))
         libraries = {spec: _library_directories(spec) for spec in dependencies}
         loaded = dependencies if package.transitive_rpaths else direct(self.spec, "link")
         own = [package.prefix.lib, package.prefix.lib64]
-        _set_list(env, "SPACK_INCLUDE_DIRS", map(_include_directories, dependencies))
-        _set_list(env, "SPACK_LINK_DIRS", libraries.values())
-        _set_list(env, "SPACK_RPATH_DIRS", [own, *(libraries[spec] for spec in loaded)])
-        _set_list(env, "SPACK_COMPILER_EXTRA_RPATHS", [package.compiler.extra_rpaths])
+        search_paths = {
+            "INCLUDE": _joined(map(_include_directories, dependencies)),
+            "LINK": _joined(libraries.values()),
+            "RPATH": _joined([own, *(libraries[spec] for spec in dependencies if spec in loaded)]),
+        }
+        managed = self._managed_directories(dependencies)
+        env.set("SPACK_MANAGED_DIRS", "|".join(f'"{directory}"*' for directory in managed))
+        for kind, paths in search_paths.items():
+            env.set_path(f"SPACK_{kind}_DIRS", paths)
+            env.set_path(f"SPACK_STORE_{kind}_DIRS", [p for p in paths if p.startswith(managed)])
+        extra = [package.compiler.extra_rpaths] if self._compilers else []
+        env.set_path("SPACK_COMPILER_EXTRA_RPATHS", _joined(extra))
         # gcc's libraries come from the gcc-runtime node, which spares each build a trial link.
         others = dedupe((c for c in self._compilers.values() if c.name != "gcc"))
-        implicit = (compilers.CompilerPropertyDetector(c).implicit_rpaths() for c in others)
-        _set_list(env, "SPACK_COMPILER_IMPLICIT_RPATHS", implicit)
+        implicit = [compilers.CompilerPropertyDetector(c).implicit_rpaths() for c in others]
+        if self.implied:
+            implicit.append([runtime.directory(package)])
+        env.set_path("SPACK_COMPILER_IMPLICIT_RPATHS", _joined(implicit))
+
+    def _managed_directories(self, dependencies: List[ConcreteSpec]) -> Tuple[str, ...]:
+        """The build's own folders and the stores, each with a slash at its end."""
+        stage = self.spec.package.stage
+        own = [os.path.dirname(stage.path), stage.source_path, self.spec.prefix]
+        stores = (os.path.dirname(spec.prefix) for spec in dependencies if not spec.external)
+        return tuple(dedupe(os.path.join(directory, "") for directory in [*own, *stores]))
 
     def route_flags(self, env: EnvironmentModifications) -> None:
         """Sends the spec's and the compilers' flags where the recipe's `flag_handler` wants."""
@@ -143,9 +189,9 @@ def _shell_words(flags: Iterable[Any]) -> str:
     return " ".join(shlex.quote(word) for flag in flags for word in str(flag).split())
 
 
-def _set_list(env: EnvironmentModifications, name: str, groups: Iterable[List[str]]) -> None:
+def _joined(groups: Iterable[List[str]]) -> List[str]:
     paths = dedupe(path for group in groups for path in group)
-    env.set_path(name, [path for path in paths if not compilers.is_default_directory(path)])
+    return [path for path in paths if not compilers.is_default_directory(path)]
 
 
 def _library_directories(spec: ConcreteSpec) -> List[str]:

@@ -132,6 +132,25 @@ def install_tree(src: StrPath, dest: StrPath, symlinks: bool = True, ignore: Ign
     copy_tree(src, dest, symlinks, ignore, _permissions=True)
 
 
+def make_copies_writable() -> None:
+    """From now on, `shutil` lets the owner write a copy, as `copy` does.
+
+    Recipes copy their dependencies' files and change them, which are read-only here.
+    """
+    import shutil
+
+    def then_writable(copy_mode: Callable[..., None]) -> Callable[..., None]:
+        def copy_writable_mode(src: StrPath, dst: StrPath, **options: bool) -> None:
+            copy_mode(src, dst, **options)
+            if not os.path.islink(dst):
+                os.chmod(dst, stat.S_IMODE(os.stat(dst).st_mode) | stat.S_IWUSR)
+
+        return copy_writable_mode
+
+    for name in ("copymode", "copystat"):
+        setattr(shutil, name, then_writable(getattr(shutil, name)))
+
+
 def _matches(pattern: StrPath) -> List[str]:
     pattern = str(pattern)
     if os.path.exists(pattern):

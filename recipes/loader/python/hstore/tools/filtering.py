@@ -99,27 +99,21 @@ def has_shebang(path: StrPath) -> bool:
 _SHEBANG_LIMIT = 127
 
 
+class Sbang:
+    """The script that runs another with the interpreter on its second line."""
+
+    #: Where the running job has put it.
+    path = "/build/wrappers/sbang"
+
+
 def sbang_shebang_line() -> str:
-    """A short first line that runs the interpreter named on the second."""
-    return f"#!/bin/sh {sbang_install_path()}"
+    """A short first line that runs the interpreter named on the second. Sealing removes it."""
+    return f"#!/bin/sh {Sbang.path}"
 
 
 def sbang_install_path() -> str:
-    """The script behind `sbang_shebang_line`. It lasts as long as the build."""
-    path = os.path.join(os.environ.get("TMPDIR", "/tmp"), "hstore-sbang")
-    if not os.path.exists(path):
-        with open(path, "w") as script:
-            script.write(_SBANG)
-        os.chmod(path, 0o755)
-    return path
-
-
-# Perl and Ruby act on the first line themselves, unless -x makes them look for their own name.
-_SBANG = """#!/bin/sh
-interpreter=$(sed -n '2s/^#! *//p' "$1")
-case ${interpreter##*/} in *perl* | *ruby*) interpreter="$interpreter -x" ;; esac
-exec $interpreter "$@"
-"""
+    """The script behind `sbang_shebang_line`. Only builds have it."""
+    return Sbang.path
 
 
 def filter_shebang(path: StrPath) -> bool:
