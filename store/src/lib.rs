@@ -5,14 +5,12 @@
 //! [`Lease::stage`], [`Staging::seal`] and [`Sealed::publish`].
 
 pub mod cache;
-pub mod disk;
 pub mod elf;
 mod entry;
 mod error;
 pub mod format;
 pub mod gc;
 pub mod profile;
-pub mod transport;
 pub mod verify;
 
 pub use entry::{
@@ -21,3 +19,5 @@ pub use entry::{
 };
 pub use error::{Error, Result};
 pub use format::{EntryId, Record};
+pub use hstore_fs as disk;
+pub use hstore_transport as transport;

@@ -8,8 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use hstore_diagnostic::{diagnostic, io_error};
-use hstore_store::disk;
-use rayon::prelude::*;
+use hstore_store::disk::{self, parallel};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
@@ -132,10 +131,10 @@ fn digest(root: &Path, members: &BTreeSet<PathBuf>) -> io::Result<String> {
             .update(b"archive")
             .update_reader(fs_err::File::open(root)?)?;
     }
-    let described: io::Result<Vec<_>> = members
-        .par_iter()
-        .map(|name| describe(&root.join(name)))
-        .collect();
+    let members = Vec::from_iter(members);
+    let described = parallel::try_map(&members, parallel::cpu_threads(), |name| {
+        describe(&root.join(name))
+    });
     for (name, (kind, contents)) in members.iter().zip(described?) {
         hasher
             .update(&[kind])

@@ -1,10 +1,9 @@
 //! Brings the sources of many builds to this machine.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 use hstore_spec::Node;
+use hstore_store::disk::parallel;
 
 use super::{FetchFailure, Scheduler};
 use crate::plan::{Action, Code, Inputs, Plan};
@@ -21,35 +20,14 @@ impl Scheduler<'_> {
         plan: &Plan,
         positions: &[usize],
     ) -> (BTreeMap<usize, Layout>, Vec<FetchFailure>) {
-        let next = AtomicUsize::new(0);
-        let take = || {
-            positions
-                .get(next.fetch_add(1, Ordering::Relaxed))
-                .filter(|_| !self.stop.is_requested())
-        };
         let fetch = |&position: &usize| match &plan.steps[position].action {
-            Action::Build(inputs) => {
+            Action::Build(inputs) if !self.stop.is_requested() => {
                 Some((position, self.fetch(&plan.graph[position].node, inputs)))
             }
             _ => None,
         };
-        let work = || {
-            std::iter::from_fn(take)
-                .filter_map(fetch)
-                .collect::<Vec<_>>()
-        };
-        let results: BTreeMap<_, _> = thread::scope(|scope| {
-            // Where threads are rationed, fewer will do.
-            let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
-            let helpers: Vec<_> = (1..TRANSFERS.min(positions.len()))
-                .filter_map(spawn)
-                .collect();
-            let own = work();
-            let theirs = helpers
-                .into_iter()
-                .flat_map(|helper| helper.join().expect("fetching does not panic"));
-            theirs.chain(own).collect()
-        });
+        let results = parallel::map(positions, TRANSFERS, fetch);
+        let results: BTreeMap<_, _> = results.into_iter().flatten().collect();
         let (mut layouts, mut failures) = (BTreeMap::new(), Vec::new());
         for (position, result) in results {
             match result {

@@ -253,7 +253,7 @@ impl Recipes {
             return Ok(verdict);
         }
         let verdict = self.evaluator.accepts(&recipe, variant, value)?;
-        let _ = files::replace(&path, verdict.to_string().as_bytes());
+        let _ = hstore_fs::write_unflushed(&path, verdict.to_string().as_bytes());
         Ok(verdict)
     }
 

@@ -5,7 +5,6 @@
 
 use std::{
     io,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -135,7 +134,7 @@ impl Snapshot {
             }
             files::create(&target, &bytes)?;
             let mode = if file.executable { 0o755 } else { 0o644 };
-            fs_err::set_permissions(&target, PermissionsExt::from_mode(mode))?;
+            hstore_fs::set_mode(&target, mode)?;
         }
         files::create(
             &dir.join(MANIFEST),

@@ -17,7 +17,6 @@ mod substitute;
 #[cfg(test)]
 mod tests;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use backend::{CacheOptions, is_home};
@@ -63,33 +62,4 @@ type Progress<'a> = &'a dyn Fn(u64);
 /// Our locks guard tables that stay whole if a holder panics.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Maps over items with several at a time, keeping their order. The work mostly waits for a
-/// server or a disk, so the number of threads is not the number of cores.
-fn concurrently<T: Sync, R: Send>(
-    items: &[T],
-    threads: usize,
-    work: impl Fn(&T) -> R + Sync,
-) -> Vec<R> {
-    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-    let work_through = || {
-        loop {
-            let position = next.fetch_add(1, Ordering::Relaxed);
-            let Some(item) = items.get(position) else {
-                return;
-            };
-            let result = work(item);
-            locked(&results).push((position, result));
-        }
-    };
-    std::thread::scope(|scope| {
-        for _ in 1..threads.min(items.len()) {
-            scope.spawn(work_through);
-        }
-        work_through();
-    });
-    let mut results = std::mem::take(&mut *locked(&results));
-    results.sort_by_key(|(position, _)| *position);
-    results.into_iter().map(|(_, result)| result).collect()
 }

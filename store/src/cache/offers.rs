@@ -9,8 +9,9 @@ use hstore_diagnostic::{Diagnostic, diagnostic};
 use hstore_spec::EntryHash;
 
 use super::backend::{Backend, Cache, Vouched};
-use super::{CacheOptions, Error, Event, Fault, Report, Summary, concurrently, locked};
+use super::{CacheOptions, Error, Event, Fault, Report, Summary, locked};
 use crate::Store;
+use crate::disk::parallel;
 use crate::format::{Digest, EntryId, FormatError, Record};
 use crate::transport::Network;
 
@@ -209,7 +210,7 @@ impl Source {
         let names: BTreeSet<_> = names
             .filter(|name| !locked(&self.offers).contains_key(*name))
             .collect();
-        concurrently(&Vec::from_iter(names), CONCURRENT_LOOKUPS, |name| {
+        parallel::map(&Vec::from_iter(names), CONCURRENT_LOOKUPS, |name| {
             self.load(caches, name, report)
         });
     }

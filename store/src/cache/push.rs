@@ -6,8 +6,9 @@ use std::io::{self, Write};
 use super::files::Files;
 use super::index::{self, LARGEST_INDEX, Summary};
 use super::layout::{self, Folder, LARGEST_SMALL_FILE, json};
-use super::{Error, Event, Fault, Report, concurrently, is_home};
+use super::{Error, Event, Fault, Report, is_home};
 use crate::Entry;
+use crate::disk::parallel;
 use crate::format::{ArchiveFacts, Envelope, FormatError, Record, SecretKey, Signature, archive};
 use crate::transport::{self, Access, Location, Network, Transport, Writable};
 
@@ -79,7 +80,7 @@ impl Destination {
         report: Report<'_>,
         finished: &(dyn Fn(&Entry, Pushed) + Sync),
     ) -> Result<Vec<Pushed>, Error> {
-        let outcomes = concurrently(entries, CONCURRENT_PUSHES, |entry| {
+        let outcomes = parallel::map(entries, CONCURRENT_PUSHES, |entry| {
             let pushed = self
                 .push(entry, options, report)
                 .inspect(|pushed| finished(entry, *pushed));

@@ -6,7 +6,8 @@ use hstore_diagnostic::Diagnostic;
 
 use super::index::{self, LARGEST_INDEX, Summary};
 use super::layout::{self, ENTRIES, Folder, INDEX};
-use super::{Destination, Error, Event, Fault, Report, concurrently};
+use super::{Destination, Error, Event, Fault, Report};
+use crate::disk::parallel;
 
 const CONCURRENT_READS: usize = 16;
 
@@ -36,7 +37,7 @@ impl Destination {
                 packages.entry(folder.name).or_default().push(key);
             }
         }
-        let counts = concurrently(
+        let counts = parallel::map(
             &Vec::from_iter(packages),
             CONCURRENT_READS,
             |(name, keys)| self.rebuild(name, keys, report),

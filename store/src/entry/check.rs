@@ -5,20 +5,18 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use aho_corasick::AhoCorasick;
-use rayon::prelude::*;
 
 use super::{Entry, Item, ItemKind, open_file};
+use crate::disk::{self, parallel};
 use crate::format::{Content, Tree};
-use crate::{Error, Result, disk};
+use crate::{Error, Result};
 
 impl Entry {
     /// Whether its files are those that its record describes. This reads all of them.
     pub fn is_intact(&self) -> Result<bool> {
         let read = || {
-            self.items()?
-                .into_par_iter()
-                .map(|item| self.content(item))
-                .collect()
+            let items = self.items()?;
+            parallel::try_map(&items, parallel::cpu_threads(), |item| self.content(item))
         };
         let tree: Tree = match read() {
             Ok::<Vec<_>, _>(contents) => contents.into_iter().collect(),
@@ -70,7 +68,7 @@ impl Entry {
         Ok(false)
     }
 
-    fn content(&self, item: Item) -> Result<(PathBuf, Content)> {
+    fn content(&self, item: &Item) -> Result<(PathBuf, Content)> {
         let content = match &item.kind {
             ItemKind::Directory => Content::Directory,
             ItemKind::Symlink { target } => Content::Symlink {
@@ -78,7 +76,7 @@ impl Entry {
             },
             &ItemKind::File { executable, size } => {
                 let digest = blake3::Hasher::new()
-                    .update_reader(self.read(&item)?)?
+                    .update_reader(self.read(item)?)?
                     .finalize()
                     .into();
                 Content::File {
@@ -88,6 +86,6 @@ impl Entry {
                 }
             }
         };
-        Ok((item.path, content))
+        Ok((item.path.clone(), content))
     }
 }

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use hstore_spec::{EntryHash, Version};
-use rayon::prelude::*;
 
 use super::layout::{self, Area, STORE_LINK};
 use super::{Entry, Relocation, open_file};
-use crate::disk;
+use crate::disk::{self, parallel};
 use crate::format::{
     EntryId, FormatError, LARGEST_RECORD, PublicKey, RECORD_PATH, Record, Root, file_name_part,
 };
@@ -392,7 +391,7 @@ pub(crate) fn read_many<T: Sync, R: Send>(
     if items.len() < FEWEST_PARALLEL_READS {
         items.iter().map(read).collect()
     } else {
-        items.par_iter().map(&read).collect()
+        parallel::try_map(items, parallel::cpu_threads(), read)
     }
 }
 

@@ -14,6 +14,7 @@ use tar::{EntryType, Header};
 use zstd::stream::raw::CParameter;
 
 use super::{Content, Tree};
+use crate::disk::parallel;
 use crate::{Entry, Error, Item, ItemKind, Receiver, Result};
 
 /// The most names in one entry. A whole TeX Live has 250,000.
@@ -37,9 +38,7 @@ const LARGEST_QUEUED_FILE: u64 = 1 << 20;
 const QUEUE_LENGTH: usize = 32;
 
 fn threads() -> usize {
-    thread::available_parallelism()
-        .map_or(1, usize::from)
-        .min(MOST_THREADS)
+    parallel::cpu_threads().min(MOST_THREADS)
 }
 
 /// Writes an entry's archive, and fails if its files are no longer those that its record describes.

@@ -7,15 +7,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::generation::MANIFESTS;
-use crate::disk::{self, NewFile};
+use crate::disk::{self, NewFile, parallel};
 use crate::format::{Digest, METADATA_DIRECTORY};
 use crate::{Error, Result};
 
-/// A directory with fewer names than this is written by one thread.
-const FEWEST_FOR_THREADS: usize = 64;
+/// A level of the tree with fewer names than this is written by one thread.
+const MIN_PARALLEL_NAMES: usize = 64;
 
 /// A directory of the generation's own.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -171,51 +169,61 @@ impl Layout {
     /// A link that `earlier` has too gets a second name and not a second inode. That is several
     /// times as fast, and costs nothing of a quota.
     pub(super) fn write(&self, directory: &Path, earlier: Option<&Path>) -> io::Result<()> {
-        let write = |(name, node): (&OsString, &Node)| {
-            node.write(
-                &directory.join(name),
-                earlier.map(|earlier| earlier.join(name)).as_deref(),
-            )
-        };
-        // The kernel serialises additions to one directory, so threads take whole directories.
-        let (directories, leaves): (Vec<_>, Vec<_>) = self
-            .0
-            .iter()
-            .partition(|(_, node)| matches!(node, Node::Directory(_)));
-        leaves.into_iter().try_for_each(write)?;
-        if self.size() < FEWEST_FOR_THREADS {
-            directories.into_iter().try_for_each(write)?;
-        } else {
-            directories.into_par_iter().try_for_each(write)?;
+        let mut level = vec![Unfilled {
+            contents: self,
+            path: directory.to_owned(),
+            earlier: earlier.map(Path::to_owned),
+        }];
+        while !level.is_empty() {
+            let names: usize = level.iter().map(|unfilled| unfilled.contents.0.len()).sum();
+            let threads = if names < MIN_PARALLEL_NAMES {
+                1
+            } else {
+                parallel::cpu_threads()
+            };
+            // The kernel serialises additions to one directory, so threads take whole directories.
+            let below = parallel::try_map(&level, threads, Unfilled::fill)?;
+            level = below.into_iter().flatten().collect();
         }
-        disk::set_mode(directory, 0o555)
+        Ok(())
     }
+}
 
-    fn size(&self) -> usize {
-        self.0
-            .values()
-            .map(|node| {
-                if let Node::Directory(directory) = node {
-                    directory.0.len()
-                } else {
-                    0
-                }
-            })
-            .sum()
+/// A directory that has been made and is still empty.
+struct Unfilled<'a> {
+    contents: &'a Layout,
+    path: PathBuf,
+    /// The same directory in an earlier generation.
+    earlier: Option<PathBuf>,
+}
+
+impl Unfilled<'_> {
+    /// Makes the directory's own names, and returns its subdirectories.
+    fn fill(&self) -> io::Result<Vec<Self>> {
+        let mut below = Vec::new();
+        for (name, node) in &self.contents.0 {
+            let path = self.path.join(name);
+            let earlier = self.earlier.as_ref().map(|earlier| earlier.join(name));
+            node.create(&path, earlier.as_deref())?;
+            if let Node::Directory(contents) = node {
+                // Behind a link lies an entry, which has nothing to share.
+                let earlier = earlier.filter(|earlier| !earlier.is_symlink() && earlier.is_dir());
+                below.push(Self {
+                    contents,
+                    path,
+                    earlier,
+                });
+            }
+        }
+        disk::set_mode(&self.path, 0o555)?;
+        Ok(below)
     }
 }
 
 impl Node {
-    fn write(&self, path: &Path, earlier: Option<&Path>) -> io::Result<()> {
+    fn create(&self, path: &Path, earlier: Option<&Path>) -> io::Result<()> {
         match self {
-            Self::Directory(layout) => {
-                disk::create_dir(path)?;
-                // Behind a link lies an entry, which has nothing to share.
-                layout.write(
-                    path,
-                    earlier.filter(|earlier| !earlier.is_symlink() && earlier.is_dir()),
-                )
-            }
+            Self::Directory(_) => disk::create_dir(path).map(drop),
             Self::Link(target) => {
                 let is_same = |earlier: &&Path| {
                     nix::fcntl::readlink(*earlier).is_ok_and(|old| old == target.as_os_str())

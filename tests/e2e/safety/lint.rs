@@ -17,7 +17,7 @@ const WRITES: &str = r"(?x)
 
 /// Where such calls may stand, and why what they write is not stored state.
 const EXCEPTIONS: [(&str, &str); 9] = [
-    ("store/src/disk/", "this is the module"),
+    ("store/fs/src/", "this is the module"),
     (
         "recipes/loader/",
         "the index, the Python package and checkouts are made again if lost",
@@ -78,7 +78,7 @@ fn only_the_disk_module_writes_stored_state() {
         }
     }
     assert!(
-        excused.contains("store/src/disk/"),
+        excused.contains("store/fs/src/"),
         "the search finds nothing, even where there are writes"
     );
     assert!(

@@ -7,8 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use hstore_store::disk::{self, Lock, PendingDir};
-use rayon::prelude::*;
+use hstore_store::disk::{self, Lock, PendingDir, parallel};
 use serde::{Deserialize, Serialize};
 
 use super::Item;
@@ -72,7 +71,7 @@ fn digest_in(root: &Path, items: &BTreeMap<PathBuf, Item>) -> io::Result<String>
             .as_bytes()
             .to_vec())
     };
-    let describe = |(path, item): (&PathBuf, &Item)| {
+    let describe = |&(path, item): &(&PathBuf, &Item)| -> io::Result<_> {
         let (kind, detail) = match item {
             Item::Directory => ("directory", Vec::new()),
             Item::File => ("file", contents(path)?),
@@ -82,10 +81,8 @@ fn digest_in(root: &Path, items: &BTreeMap<PathBuf, Item>) -> io::Result<String>
         };
         Ok([path.as_os_str().as_bytes().to_vec(), kind.into(), detail])
     };
-    let descriptions = items
-        .par_iter()
-        .map(describe)
-        .collect::<io::Result<Vec<_>>>()?;
+    let items = Vec::from_iter(items);
+    let descriptions = parallel::try_map(&items, parallel::cpu_threads(), describe)?;
     Ok(records::digest(descriptions.into_iter().flatten()))
 }
 

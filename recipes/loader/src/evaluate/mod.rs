@@ -9,15 +9,12 @@ use std::{
     io::Read,
     path::{Path, PathBuf},
     process::Command,
-    sync::{
-        Arc, Mutex, PoisonError,
-        atomic::{AtomicUsize, Ordering},
-    },
-    thread,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use hstore_diagnostic::{Diagnostic, diagnostic};
+use hstore_fs::parallel;
 use hstore_spec::Name;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
@@ -33,8 +30,6 @@ use crate::{
 
 /// The most that a Python file may hold. `library.py` enforces it.
 const CODE_LIMIT: u64 = 2 << 20;
-/// Login nodes have many cores, and many users.
-const MOST_WORKERS: usize = 8;
 /// Starting a worker costs about as much as this many recipes.
 const RECIPES_PER_WORKER: usize = 100;
 
@@ -80,6 +75,10 @@ pub(crate) struct Worker {
     imports: assemble::Imports,
 }
 
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Evaluator {
     pub(crate) fn is_current(&self, inputs: &Inputs) -> bool {
         self.checker.hold(inputs, &self.repositories)
@@ -95,17 +94,20 @@ impl Evaluator {
         file: &Path,
         name: &str,
     ) -> Result<Record, Error> {
-        let mut worker = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut worker = locked(&self.idle);
         self.evaluate_with(&mut worker, repository, file, name)
     }
 
-    /// Evaluates many recipes at once. The records come in any order.
+    /// Evaluates many recipes, with one Python for each thread.
     pub(crate) fn evaluate_all(
         &self,
         repository: &Repository,
         recipes: &[(Name, PathBuf)],
     ) -> Result<Vec<Record>, Error> {
-        let (next, total) = (AtomicUsize::new(0), recipes.len());
+        let total = recipes.len();
+        if total == 0 {
+            return Ok(Vec::new());
+        }
         let progress = |done| {
             self.report(Event::Indexing {
                 namespace: repository.namespace().into(),
@@ -113,36 +115,21 @@ impl Evaluator {
                 total,
             })
         };
-        let finished = Mutex::new(Vec::with_capacity(total));
-        let work = |worker: &mut Option<Worker>| -> Result<(), Error> {
-            while let Some((name, file)) = recipes.get(next.fetch_add(1, Ordering::Relaxed)) {
-                let record = self.evaluate_with(worker, repository, file, name);
-                let record = record.inspect_err(|_| next.store(total, Ordering::Relaxed))?;
-                let mut finished = finished.lock().unwrap_or_else(PoisonError::into_inner);
-                finished.push(record);
-                progress(finished.len());
-            }
-            Ok(())
-        };
-        if total > 0 {
-            progress(0);
-            let cores = thread::available_parallelism()
-                .map_or(1, usize::from)
-                .min(MOST_WORKERS);
-            thread::scope(|scope| {
-                let count = (total / RECIPES_PER_WORKER).min(cores - 1);
-                let helpers: Vec<_> = (0..count)
-                    .map(|_| scope.spawn(|| work(&mut None)))
-                    .collect();
-                work(&mut self.idle.lock().unwrap_or_else(PoisonError::into_inner))?;
-                helpers
-                    .into_iter()
-                    .try_for_each(|helper| helper.join().expect("workers do not panic"))
-            })?;
-        }
-        Ok(finished
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner))
+        progress(0);
+        let idle = Mutex::new(Vec::from_iter(locked(&self.idle).take()));
+        let done = Mutex::new(0);
+        let threads = parallel::cpu_threads().min(1 + total / RECIPES_PER_WORKER);
+        let records = parallel::try_map(recipes, threads, |(name, file)| {
+            let mut worker = locked(&idle).pop();
+            let record = self.evaluate_with(&mut worker, repository, file, name)?;
+            locked(&idle).extend(worker);
+            let mut done = locked(&done);
+            *done += 1;
+            progress(*done);
+            Ok(record)
+        });
+        *locked(&self.idle) = locked(&idle).pop();
+        records
     }
 
     /// A worker that dies may have been harmed by an earlier recipe, so a new one gets a second try.

@@ -268,5 +268,5 @@ pub(crate) fn read_alone(path: &Path) -> Option<Record> {
 }
 
 pub(crate) fn write_alone(path: &Path, record: &Record) {
-    let _ = files::replace(path, &Pack::encode(vec![("", record.as_bytes())]));
+    let _ = hstore_fs::write_unflushed(path, &Pack::encode(vec![("", record.as_bytes())]));
 }

@@ -77,10 +77,10 @@ impl Index {
             return Ok(old);
         }
         let bytes = encode_pack(repository, &overview, &records);
-        if files::replace(&dir.join("pack"), &bytes).is_ok() {
+        if hstore_fs::write_unflushed(&dir.join("pack"), &bytes).is_ok() {
             changed
                 .iter()
-                .for_each(|name| drop(fs_err::remove_file(change_path(dir, name))));
+                .for_each(|name| drop(hstore_fs::remove_file(change_path(dir, name))));
         }
         let pack = Pack::from_bytes(bytes).expect("it has just been encoded");
         Ok(Self {
@@ -163,7 +163,7 @@ fn take_turn(
             .append(true)
             .open(dir.join("lock"))
     };
-    let Ok(file) = fs_err::create_dir_all(dir).and_then(|()| open()) else {
+    let Ok(file) = hstore_fs::create_dir_all(dir).and_then(|()| open()) else {
         return (None, false);
     };
     let is_held = || matches!(file.file().try_lock(), Err(TryLockError::WouldBlock));

@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use hstore_fs::PendingDir;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -28,16 +29,18 @@ pub struct Runtime {
 impl Runtime {
     /// Finds the folder under `parent`, and writes it if it is not there.
     pub fn unpack(parent: &Path) -> io::Result<Self> {
-        if !parent.is_dir() {
-            fs_err::create_dir_all(parent)?;
-        }
+        hstore_fs::create_dir_all(parent)?;
         let dir = crate::repository::absolute(parent)?.join(env!("HSTORE_RUNTIME_FINGERPRINT"));
         if !dir.is_dir() {
-            files::publish_folder(&dir, |folder| {
-                FILES
-                    .iter()
-                    .try_for_each(|(name, bytes)| files::create(&folder.join(name), bytes))
-            })?;
+            // What a killed process left is no obstacle, even if it is not ours to remove.
+            let _ = hstore_fs::remove_abandoned(parent);
+            let folder = PendingDir::create(&dir)?.with_flush(false);
+            for (name, bytes) in FILES {
+                files::create(&folder.path().join(name), bytes)?;
+            }
+            // A first run should not wait for a flush of the whole filesystem.
+            hstore_fs::flush_each(folder.path())?;
+            folder.commit()?;
         }
         Ok(Self { dir })
     }
@@ -89,7 +92,7 @@ impl Runtime {
         {
             let bytes = data_encoding::HEXLOWER.decode(hex.as_bytes());
             // Without the file Python only starts more slowly.
-            let _ = files::replace_durably(
+            let _ = hstore_fs::write(
                 path,
                 &bytes.map_err(|error| Error::Protocol(error.to_string()))?,
             );

@@ -1,4 +1,4 @@
-//! Every write to stored state.
+//! Every write to stored state, and the one [parallel map](parallel).
 //!
 //! Each function here is one step that either happens or does not, and passes a
 //! [fault point](fault) first, so that tests can stop hstore between any two of them. The steps
@@ -14,6 +14,7 @@
 pub mod fault;
 mod lock;
 mod owner;
+pub mod parallel;
 mod pending;
 mod staleness;
 mod tree;
@@ -32,11 +33,10 @@ use nix::sys::stat::{UtimensatFlags, utimensat};
 use nix::sys::time::TimeSpec;
 
 pub use lock::Lock;
-pub(crate) use owner::{Heartbeat, LEASE_EXPIRY, Owner};
-pub(crate) use pending::{NewFile, temporary_beside};
-pub use pending::{PendingDir, PendingFile, remove_abandoned};
-pub(crate) use staleness::{cache_lifetime, refresh};
-pub use tree::{flush_tree, remove_tree};
+pub use owner::{Heartbeat, LEASE_EXPIRY, Owner};
+pub use pending::{NewFile, PendingDir, PendingFile, remove_abandoned, temporary_beside};
+pub use staleness::{cache_lifetime, refresh};
+pub use tree::{flush_each, flush_tree, remove_tree};
 
 /// The time of every sealed file: 2 January 1980, since zip archives can hold none before 1980.
 pub const FIXED_TIME: i64 = 315_619_200;
@@ -181,6 +181,14 @@ pub fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<(
     file.commit()
 }
 
+/// Like [`write()`] without waiting for the disk, for a file whose readers detect what a power cut
+/// may leave of it.
+pub fn write_unflushed(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    let mut file = PendingFile::start(path.as_ref(), 0o666)?;
+    file.write_all(contents.as_ref())?;
+    file.commit_unflushed()
+}
+
 /// Like [`write()`], but keeps a file that is already there, and then returns `false`.
 pub fn write_new(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<bool> {
     let mut file = PendingFile::create(path)?;
@@ -249,7 +257,7 @@ pub fn rename_new(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<bo
 }
 
 /// Swaps two names in one step, and returns whether it could. NFS cannot.
-pub(crate) fn exchange(first: &Path, second: &Path) -> io::Result<bool> {
+fn exchange(first: &Path, second: &Path) -> io::Result<bool> {
     step("rename", first, || {
         match renameat2(
             AT_FDCWD,
@@ -311,7 +319,7 @@ pub fn set_time(path: impl AsRef<Path>, seconds: i64) -> io::Result<()> {
 }
 
 /// Sets the times of a file, or of a link itself, to the present by the filesystem's clock.
-pub(crate) fn touch(path: &Path) -> io::Result<()> {
+pub fn touch(path: &Path) -> io::Result<()> {
     step("set the time of", path, || {
         set_times(path, &TimeSpec::UTIME_NOW)
     })

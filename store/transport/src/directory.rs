@@ -4,12 +4,12 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use hstore_fs::{self as disk, Lock, PendingFile};
 use walkdir::WalkDir;
 
 use super::{
     Change, Download, Result, Transport, TransportError, UPDATE_ATTEMPTS, Upload, Writable,
 };
-use crate::disk::{self, Lock, PendingFile};
 
 /// Who may read is decided by the top directory alone, not by each writer's umask.
 const FILE_MODE: u32 = 0o644;

@@ -10,7 +10,7 @@ use super::{Heartbeat, Owner, optional, remove_file, symlink};
 /// How long a lock outlives a holder on another host. One on this host is seen to die at once.
 const EXPIRY: Duration = Duration::from_secs(30);
 
-const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+const MAX_PAUSE: Duration = Duration::from_millis(200);
 
 /// A symbolic link that names its holder, removed on drop.
 ///
@@ -32,7 +32,7 @@ impl Lock {
                 return Ok(lock);
             }
             thread::sleep(pause);
-            pause = LONGEST_PAUSE.min(pause * 2);
+            pause = MAX_PAUSE.min(pause * 2);
         }
     }
 
@@ -58,7 +58,7 @@ impl Lock {
     }
 
     /// Removes a lock that nobody alive holds, and returns whether it is now free.
-    pub(crate) fn break_if_dead(path: &Path) -> io::Result<bool> {
+    pub fn break_if_dead(path: &Path) -> io::Result<bool> {
         let Some(holder) = read_owner(path)? else {
             return Ok(true);
         };
@@ -92,7 +92,7 @@ impl Drop for Lock {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::disk;
+    use crate as disk;
 
     #[test]
     fn a_lock_has_one_holder_until_it_is_dropped() {

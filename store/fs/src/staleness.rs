@@ -13,7 +13,7 @@ const FUSE_CACHE_LIFETIME: Duration = Duration::from_secs(3);
 
 /// How long the filesystem of `path` may answer from a cache. Local filesystems, Lustre and GPFS
 /// show every host the same thing at once.
-pub(crate) fn cache_lifetime(path: &Path) -> Duration {
+pub fn cache_lifetime(path: &Path) -> Duration {
     match statfs(path).map(|found| found.filesystem_type()) {
         Ok(NFS_SUPER_MAGIC) => NFS_CACHE_LIFETIME,
         Ok(FUSE_SUPER_MAGIC) => FUSE_CACHE_LIFETIME,
@@ -24,7 +24,7 @@ pub(crate) fn cache_lifetime(path: &Path) -> Duration {
 /// Makes the next look into `directory` a fresh one, and returns whether it could have been stale.
 ///
 /// Opening a directory makes NFS ask its server. FUSE can only be waited for.
-pub(crate) fn refresh(directory: &Path) -> bool {
+pub fn refresh(directory: &Path) -> bool {
     let lifetime = cache_lifetime(directory);
     std::thread::sleep(lifetime.min(FUSE_CACHE_LIFETIME));
     !lifetime.is_zero() && fs_err::File::open(directory).is_ok()

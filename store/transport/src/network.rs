@@ -1,5 +1,7 @@
 //! The one HTTP client, and the rules for trying again.
 
+use std::error::Error;
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -11,7 +13,7 @@ use url::Url;
 
 use super::error::root_cause;
 use super::netrc::{self, Login};
-use super::{Download, Result, TransportError, http};
+use super::{Result, TransportError};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -64,11 +66,6 @@ impl Network {
     /// The PEM file of the authorities that are trusted beside the system's.
     pub fn ca_file(&self) -> Option<&PathBuf> {
         self.0.options.ca_file.as_ref()
-    }
-
-    /// Starts to download one URL. `None` means that the server does not have it.
-    pub fn get(&self, url: &Url) -> Result<Option<Download>> {
-        http::download(self, url.clone(), None)
     }
 
     pub(super) fn login(&self, host: &str) -> Option<Login> {
@@ -159,11 +156,24 @@ fn is_temporary(status: StatusCode) -> bool {
 
 fn unreachable(address: &str, error: reqwest::Error) -> TransportError {
     let address = address.to_owned();
+    let is_certificate = is_certificate_error(&error);
     let cause = root_cause(&error.without_url());
-    // rustls's error is wrapped where `source` cannot reach it, so only its text tells.
-    if cause.contains("certificate") {
+    if is_certificate {
         TransportError::Certificate { address, cause }
     } else {
         TransportError::Unreachable { address, cause }
+    }
+}
+
+fn is_certificate_error(error: &(dyn Error + 'static)) -> bool {
+    if let Some(error) = error.downcast_ref::<rustls::Error>() {
+        return matches!(error, rustls::Error::InvalidCertificate(_));
+    }
+    // The `source` of an `io::Error` skips the error that it wraps.
+    match error.downcast_ref::<io::Error>() {
+        Some(error) => error
+            .get_ref()
+            .is_some_and(|inner| is_certificate_error(inner)),
+        None => error.source().is_some_and(is_certificate_error),
     }
 }

@@ -13,7 +13,7 @@ use super::{
 const TEMPORARY_PREFIX: &str = ".partial-";
 
 /// A fresh name in the same directory, which tells [`remove_abandoned`] who is using it.
-pub(crate) fn temporary_beside(path: &Path) -> PathBuf {
+pub fn temporary_beside(path: &Path) -> PathBuf {
     parent_of(path).join(format!("{TEMPORARY_PREFIX}{}", Owner::fresh()))
 }
 
@@ -57,14 +57,14 @@ impl Drop for Temporary {
 
 /// A file made in place, in a tree that nobody sees yet.
 #[derive(Debug)]
-pub(crate) struct NewFile {
+pub struct NewFile {
     file: fs::File,
     path: PathBuf,
 }
 
 impl NewFile {
     /// Makes the file, with `mode` less the umask. It never opens one that is there, or a link.
-    pub(crate) fn create(path: &Path, mode: u32) -> io::Result<Self> {
+    pub fn create(path: &Path, mode: u32) -> io::Result<Self> {
         let open = || {
             fs::OpenOptions::new()
                 .write(true)
@@ -78,7 +78,8 @@ impl NewFile {
         })
     }
 
-    pub(crate) fn set_mode(&self, mode: u32) -> io::Result<()> {
+    /// Sets the permission bits exactly, whatever the umask.
+    pub fn set_mode(&self, mode: u32) -> io::Result<()> {
         let permissions = fs::Permissions::from_mode(mode);
         step("set the mode of", &self.path, || {
             self.file.set_permissions(permissions)
@@ -86,14 +87,14 @@ impl NewFile {
     }
 
     /// Sets the file's times, in seconds since 1970.
-    pub(crate) fn set_time(&self, seconds: i64) -> io::Result<()> {
+    pub fn set_time(&self, seconds: i64) -> io::Result<()> {
         let time = nix::sys::time::TimeSpec::new(seconds, 0);
         let set = || Ok(nix::sys::stat::futimens(&self.file, &time, &time)?);
         step("set the time of", &self.path, set)
     }
 
     /// Closes the file. This is when NFS reports a full quota.
-    pub(crate) fn close(self) -> io::Result<()> {
+    pub fn close(self) -> io::Result<()> {
         step("write", &self.path, || Ok(nix::unistd::close(self.file)?))
     }
 
@@ -136,7 +137,7 @@ impl PendingFile {
         Ok(pending)
     }
 
-    fn start(destination: &Path, mode: u32) -> io::Result<Self> {
+    pub(crate) fn start(destination: &Path, mode: u32) -> io::Result<Self> {
         let temporary = Temporary::beside(destination)?;
         let mut file = NewFile::create(&temporary.path, mode)?;
         // Errors should name the file that the user knows.
@@ -155,6 +156,11 @@ impl PendingFile {
         self.file.flush_and_close()?;
         rename(path, destination)?;
         flush(parent_of(destination))
+    }
+
+    pub(crate) fn commit_unflushed(self) -> io::Result<()> {
+        self.file.close()?;
+        rename(&self.temporary.path, &self.temporary.destination)
     }
 
     /// Flushes the file and puts it in place unless one is there, and returns whether it did.
@@ -259,7 +265,7 @@ impl PendingDir {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::disk;
+    use crate as disk;
 
     #[test]
     fn a_file_that_is_not_committed_leaves_nothing() {

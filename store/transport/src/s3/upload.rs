@@ -7,7 +7,7 @@ use reqwest::{Method, StatusCode};
 use rusty_s3::actions::CreateMultipartUpload;
 
 use super::{Call, S3, text};
-use crate::transport::{Result, Upload, Writable, resume};
+use crate::{Result, Upload, Writable, resume};
 
 /// S3 takes at most 10,000 parts, so their size doubles after each [`PARTS_PER_DOUBLING`].
 const FIRST_PART_SIZE: usize = 8 << 20;

@@ -57,11 +57,14 @@ impl Transport for WebServer {
     }
 }
 
-pub(super) fn download(
-    network: &Network,
-    url: Url,
-    token: Option<String>,
-) -> Result<Option<Download>> {
+impl Network {
+    /// Starts to download one URL. `None` means that the server does not have it.
+    pub fn get(&self, url: &Url) -> Result<Option<Download>> {
+        download(self, url.clone(), None)
+    }
+}
+
+fn download(network: &Network, url: Url, token: Option<String>) -> Result<Option<Download>> {
     let network = network.clone();
     resume::start(
         move |headers| request(&network, Method::GET, &url, token.as_deref(), headers),

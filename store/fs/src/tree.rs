@@ -5,7 +5,7 @@ use std::fs;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use nix::dir::Dir;
 use nix::errno::Errno;
@@ -17,26 +17,37 @@ use walkdir::WalkDir;
 use super::{Owner, exists, flush, optional, remove_file, step};
 
 /// Above this many files, one flush of the whole filesystem costs less than one for each.
-const MOST_SINGLE_FLUSHES: usize = 64;
+const MAX_SINGLE_FLUSHES: usize = 64;
 
 /// Removal keeps a descriptor open for each level, so it moves deeper directories up first.
-const MOST_OPEN_LEVELS: usize = 64;
+const MAX_OPEN_LEVELS: usize = 64;
 
 /// Waits until all of a tree would survive a power cut.
 pub fn flush_tree(root: impl AsRef<Path>) -> io::Result<()> {
     let root = root.as_ref();
-    let mut paths = Vec::new();
-    for item in WalkDir::new(root).contents_first(true) {
-        let item = item?;
-        if item.file_type().is_symlink() {
-            continue;
-        }
-        paths.push(item.into_path());
-        if paths.len() > MOST_SINGLE_FLUSHES {
-            return step("flush", root, || Ok(syncfs(fs::File::open(root)?)?));
-        }
+    let paths: Vec<_> = flushable(root)
+        .take(MAX_SINGLE_FLUSHES + 1)
+        .collect::<io::Result<_>>()?;
+    if paths.len() > MAX_SINGLE_FLUSHES {
+        return step("flush", root, || Ok(syncfs(fs::File::open(root)?)?));
     }
     paths.iter().try_for_each(flush)
+}
+
+/// Like [`flush_tree`], but file by file, so that it never waits for other programs' data.
+pub fn flush_each(root: impl AsRef<Path>) -> io::Result<()> {
+    flushable(root.as_ref()).try_for_each(|path| flush(path?))
+}
+
+/// The files and directories of a tree, each directory after its contents.
+fn flushable(root: &Path) -> impl Iterator<Item = io::Result<PathBuf>> {
+    let walk = WalkDir::new(root).contents_first(true).into_iter();
+    walk.filter(|item| {
+        !item
+            .as_ref()
+            .is_ok_and(|item| item.file_type().is_symlink())
+    })
+    .map(|item| Ok(item?.into_path()))
 }
 
 /// Removes a file, link or whole tree, read-only or not. It is no error if nothing is there.
@@ -109,7 +120,7 @@ fn remove_child(
         other => return other.map(|()| false),
     }
     let child = open_writable(parent, name)?;
-    if depth == MOST_OPEN_LEVELS {
+    if depth == MAX_OPEN_LEVELS {
         renameat(parent, name, top, Owner::fresh().to_string().as_str())?;
         return Ok(true);
     }
@@ -120,7 +131,7 @@ fn remove_child(
 
 #[cfg(test)]
 mod tests {
-    use crate::disk;
+    use crate as disk;
 
     #[test]
     fn removal_enters_closed_and_deep_directories_but_no_link() {

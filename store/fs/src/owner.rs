@@ -20,11 +20,11 @@ use super::{FIXED_TIME, optional, parent_of, set_times};
 const RENEWAL: Duration = Duration::from_secs(3);
 
 /// How long another host may stay silent before its work and its roots count as abandoned.
-pub(crate) const LEASE_EXPIRY: Duration = Duration::from_secs(600);
+pub const LEASE_EXPIRY: Duration = Duration::from_secs(600);
 
 /// A name, unique in the cluster, for one piece of work by one process.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Owner {
+pub struct Owner {
     host: String,
     /// Stands for the boot and the namespaces within which `pid` and `started` mean something.
     boot: String,
@@ -78,7 +78,7 @@ fn process_status(pid: u32) -> Option<(char, u64)> {
 
 impl Owner {
     /// A name that nobody has used before.
-    pub(crate) fn fresh() -> Self {
+    pub fn fresh() -> Self {
         static SERIAL: AtomicU32 = AtomicU32::new(0);
         Self {
             serial: SERIAL.fetch_add(1, Ordering::Relaxed),
@@ -86,7 +86,8 @@ impl Owner {
         }
     }
 
-    pub(crate) fn parse(text: &str) -> Option<Self> {
+    /// Reads the form that `Display` writes.
+    pub fn parse(text: &str) -> Option<Self> {
         let mut fields = text.split('_');
         let owner = Self {
             host: fields.next()?.to_owned(),
@@ -98,12 +99,13 @@ impl Owner {
         fields.next().is_none().then_some(owner)
     }
 
-    pub(crate) fn host(&self) -> &str {
+    /// The short name of the host on which the process runs.
+    pub fn host(&self) -> &str {
         &self.host
     }
 
     /// Whether this process can look the owner up by its pid.
-    pub(crate) fn is_local(&self) -> bool {
+    pub fn is_local(&self) -> bool {
         self.host == PROCESS.host && self.boot == PROCESS.boot
     }
 
@@ -111,7 +113,7 @@ impl Owner {
     ///
     /// One on another host does if it has touched `heartbeat` within `expiry`. Hosts' clocks
     /// disagree, so the present is read off the filesystem too.
-    pub(crate) fn is_alive(&self, heartbeat: &Path, expiry: Duration) -> io::Result<bool> {
+    pub fn is_alive(&self, heartbeat: &Path, expiry: Duration) -> io::Result<bool> {
         if self.is_local() {
             return Ok(match process_status(self.pid) {
                 Some((state, started)) => started == self.started && !matches!(state, 'Z' | 'X'),
@@ -152,12 +154,13 @@ impl fmt::Display for Owner {
 
 /// Keeps touching a path until it is dropped, to show other hosts that its owner lives.
 #[derive(Debug)]
-pub(crate) struct Heartbeat {
+pub struct Heartbeat {
     _stop: mpsc::Sender<()>,
 }
 
 impl Heartbeat {
-    pub(crate) fn start(path: PathBuf) -> io::Result<Self> {
+    /// Starts the thread that touches `path`.
+    pub fn start(path: PathBuf) -> io::Result<Self> {
         let (stop, stopped) = mpsc::channel();
         thread::Builder::new()
             .name("heartbeat".into())
@@ -174,7 +177,7 @@ impl Heartbeat {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::disk;
+    use crate as disk;
 
     #[test]
     fn a_reused_pid_is_not_the_owner() {

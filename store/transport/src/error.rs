@@ -100,7 +100,7 @@ impl Hint for TransportError {
 
 impl TransportError {
     /// Recovers an error that had to travel through [`io::Read`] or [`io::Write`].
-    pub(crate) fn from_io(error: io::Error) -> Self {
+    pub fn from_io(error: io::Error) -> Self {
         error.downcast().unwrap_or_else(Self::Io)
     }
 

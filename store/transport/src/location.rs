@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use hstore_diagnostic::{Hint, hints};
+use percent_encoding::percent_decode_str;
 use url::Url;
 
 /// Where a set of files is.
@@ -69,17 +70,13 @@ impl Location {
     }
 }
 
-/// People write `file://` before any path, so escapes are decoded only if that finds more.
+/// The path of a `file://` URL, with its escapes decoded. People write `file://` before any path,
+/// so it may be relative, and a `%` that starts no escape stands for itself.
 fn file_url_path(rest: &str) -> String {
-    let literal = rest
+    let path = rest
         .strip_prefix("localhost/")
         .map_or_else(|| rest.to_owned(), |path| format!("/{path}"));
-    if !literal.starts_with('/') || !literal.contains('%') || Path::new(&literal).exists() {
-        return literal;
-    }
-    let decoded = Url::parse(&format!("file://{literal}")).ok();
-    let decoded = decoded.and_then(|url| url.to_file_path().ok());
-    decoded.map_or(literal, |path| path.to_string_lossy().into_owned())
+    percent_decode_str(&path).decode_utf8_lossy().into_owned()
 }
 
 fn directory(text: &str, base: &Path) -> Result<Location, String> {
@@ -154,6 +151,12 @@ mod tests {
         ] {
             assert_eq!(parse(text).as_deref(), Ok("/base/a b"), "{text}");
         }
+    }
+
+    #[test]
+    fn escapes_are_decoded_in_a_url_and_never_in_a_path() {
+        assert_eq!(parse("file:///a%2520b/#1%").as_deref(), Ok("/a%20b/#1%"));
+        assert_eq!(parse("/a%20b").as_deref(), Ok("/a%20b"));
     }
 
     #[test]

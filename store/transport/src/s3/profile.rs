@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use hstore_diagnostic::diagnostic;
+use hstore_fs as disk;
 use rusty_s3::Credentials;
 
-use crate::disk;
-use crate::transport::{Access, Result, TransportError};
+use crate::{Access, Result, TransportError};
 
 const DEFAULT_REGION: &str = "us-east-1";
 
