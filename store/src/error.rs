@@ -1,13 +1,13 @@
 //! What can go wrong in a store.
 
+use std::collections::BTreeMap;
+use std::fmt;
 use std::io;
 use std::path::PathBuf;
 
 use hstore_diagnostic::{Hint, hints};
 
-use crate::Unresolved;
 use crate::format::{EntryId, FormatError, LONGEST_HOME};
-use crate::profile::Clashes;
 
 /// The result of an operation on a store.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -124,5 +124,66 @@ impl Hint for Error {
 impl From<walkdir::Error> for Error {
     fn from(error: walkdir::Error) -> Self {
         Self::Io(error.into())
+    }
+}
+
+/// Libraries that installed files need, and would not find.
+#[derive(Debug, Default, thiserror::Error)]
+pub struct Unresolved {
+    /// For each library, the files that need it.
+    pub libraries: BTreeMap<String, Vec<PathBuf>>,
+}
+
+impl Hint for Unresolved {
+    fn hints(&self) -> Vec<String> {
+        hints!["add a `depends_on` for each, or list it in the recipe's `unresolved_libraries`"]
+    }
+}
+
+impl fmt::Display for Unresolved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "the installed files need libraries that none of their dependencies gives them"
+        )?;
+        for (library, files) in &self.libraries {
+            write!(f, "\n  {library}, needed by {}", files[0].display())?;
+            if files.len() > 1 {
+                write!(f, " and {} more", files.len() - 1)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// How many clashes a message spells out.
+const MOST_SHOWN: usize = 5;
+
+/// Paths that two packages fill differently.
+#[derive(Debug, Default, thiserror::Error)]
+pub struct Clashes(pub Vec<(PathBuf, [EntryId; 2])>);
+
+impl Hint for Clashes {
+    fn hints(&self) -> Vec<String> {
+        hints!["remove one of them, or put it in another profile with `-p NAME`"]
+    }
+}
+
+impl fmt::Display for Clashes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "these packages cannot be in one profile")?;
+        for (path, [first, second]) in self.0.iter().take(MOST_SHOWN) {
+            let [first, second] =
+                [first, second].map(|id| format!("{}@{}", id.name(), id.version()));
+            write!(
+                f,
+                "\n  {first} and {second} each have their own `{}`",
+                path.display()
+            )?;
+        }
+        if self.0.len() > MOST_SHOWN {
+            write!(f, "\n  and {} more paths clash", self.0.len() - MOST_SHOWN)?;
+        }
+        Ok(())
     }
 }

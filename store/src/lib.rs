@@ -4,6 +4,7 @@
 //! first takes a [`Lease`]. An entry is made in three steps, each consuming the last:
 //! [`Lease::stage`], [`Staging::seal`] and [`Sealed::publish`].
 
+pub mod archive;
 pub mod cache;
 pub mod elf;
 mod entry;
@@ -15,9 +16,9 @@ pub mod verify;
 
 pub use entry::{
     Entry, Item, ItemKind, Lease, Receiver, SealOptions, Sealed, Staging, Store, Strictness,
-    Summary, UNREPLACED, Unresolved,
+    Summary, UNREPLACED,
 };
-pub use error::{Error, Result};
+pub use error::{Clashes, Error, Result, Unresolved};
 pub use format::{EntryId, Record};
 pub use hstore_fs as disk;
 pub use hstore_transport as transport;

@@ -17,6 +17,7 @@ mod probe;
 pub mod python;
 mod recipe;
 mod recipes;
+mod record;
 mod repository;
 mod snapshot;
 

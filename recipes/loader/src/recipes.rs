@@ -15,7 +15,8 @@ use crate::{
     CORE, Confine, Error, Event, LOOSE, Limits, Recipe, Repository, Runtime, Summary,
     evaluate::Evaluator,
     files,
-    index::{self, Depth, Index, record::Record},
+    index::{self, Depth, Index},
+    record::Record,
     repository::{self, RECIPE_FILE},
 };
 

@@ -8,6 +8,7 @@ mod catalog;
 mod check;
 mod defaults;
 mod encode;
+mod nearest;
 mod policy;
 mod provider;
 mod refusal;
@@ -77,7 +78,7 @@ fn run(
     match search::search(provider, policy, request, purpose) {
         Ok(Outcome::Solved(graph, left_out)) => Ok((graph, left_out)),
         Ok(Outcome::Refused(reasons)) => {
-            let nearest = refusal::nearest_request(provider, policy, request, &reasons);
+            let nearest = nearest::nearest_request(provider, policy, request, &reasons);
             Err(refusal(reasons, nearest))
         }
         Err(sat::Exhausted) => Err(refusal(Vec::new(), None)),

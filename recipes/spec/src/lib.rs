@@ -11,6 +11,7 @@ mod graph;
 mod hash;
 mod matching;
 mod node;
+mod quoting;
 mod spec;
 pub mod suggest;
 mod syntax;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Name, syntax::Quoted};
+use crate::{Name, quoting::Quoted};
 
 /// The value of a variant on a concrete node. In JSON it is a boolean, a string or a list.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -7,10 +7,10 @@ use super::files::Files;
 use super::index::{self, LARGEST_INDEX, Summary};
 use super::layout::{self, Folder, LARGEST_SMALL_FILE, json};
 use super::{Error, Event, Fault, Report, is_home};
-use crate::Entry;
 use crate::disk::parallel;
-use crate::format::{ArchiveFacts, Envelope, FormatError, Record, SecretKey, Signature, archive};
+use crate::format::{ArchiveFacts, Envelope, FormatError, Record, SecretKey, Signature};
 use crate::transport::{self, Access, Location, Network, Transport, Writable};
+use crate::{Entry, archive};
 
 /// Each large entry is compressed by several threads of its own, so a few at once fill any link.
 const CONCURRENT_PUSHES: usize = 4;

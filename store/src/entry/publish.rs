@@ -4,11 +4,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::layout::Area;
-use super::seal::{READ_ONLY, RUNNABLE, Unresolved, seal_directory};
+use super::modes::{READ_ONLY, RUNNABLE, seal_directory};
 use super::{Entry, Staging, Store, claim};
 use crate::disk::{self, FIXED_TIME, NewFile};
 use crate::format::{METADATA_DIRECTORY, RECORD_PATH, Record};
-use crate::{Error, Result};
+use crate::{Error, Result, Unresolved};
 
 /// What the name of a directory in the root starts with once nothing needs it.
 pub(crate) const TRASH_PREFIX: &str = ".trash-";

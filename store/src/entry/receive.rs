@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::seal::{file_mode, seal_directory};
+use super::modes::{file_mode, seal_directory};
 use super::{Entry, ItemKind, Lease, Relocation, Sealed, Staging};
 use crate::disk::{self, FIXED_TIME, NewFile};
 use crate::format::{Content, METADATA_DIRECTORY, RECORD_PATH, Record, Tree};

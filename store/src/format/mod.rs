@@ -1,6 +1,5 @@
 //! What is stored, hashed and signed, byte for byte.
 
-pub mod archive;
 mod encoding;
 mod id;
 mod inputs;

@@ -2,21 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::fmt;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
-
-use hstore_diagnostic::{Hint, hints};
 
 use super::Packages;
 use super::environment::{PKG_CONFIG_DIRECTORIES, PRIVATE_PKG_CONFIG};
 use super::layout::{Layout, Node};
 use crate::entry::read_many;
-use crate::format::{EntryId, METADATA_DIRECTORY};
-use crate::{Entry, Error, Result, disk};
-
-/// How many clashes a message spells out.
-const MOST_SHOWN: usize = 5;
+use crate::format::METADATA_DIRECTORY;
+use crate::{Clashes, Entry, Error, Result, disk};
 
 /// Only a loop of links nests shared directories this deep.
 const DEEPEST: usize = 32;
@@ -50,35 +44,6 @@ const NOTES: [&str; 10] = [
     "NEWS",
     "THANKS",
 ];
-
-/// Paths that two packages fill differently.
-#[derive(Debug, Default, thiserror::Error)]
-pub struct Clashes(pub Vec<(PathBuf, [EntryId; 2])>);
-
-impl Hint for Clashes {
-    fn hints(&self) -> Vec<String> {
-        hints!["remove one of them, or put it in another profile with `-p NAME`"]
-    }
-}
-
-impl fmt::Display for Clashes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "these packages cannot be in one profile")?;
-        for (path, [first, second]) in self.0.iter().take(MOST_SHOWN) {
-            let [first, second] =
-                [first, second].map(|id| format!("{}@{}", id.name(), id.version()));
-            write!(
-                f,
-                "\n  {first} and {second} each have their own `{}`",
-                path.display()
-            )?;
-        }
-        if self.0.len() > MOST_SHOWN {
-            write!(f, "\n  and {} more paths clash", self.0.len() - MOST_SHOWN)?;
-        }
-        Ok(())
-    }
-}
 
 /// What one entry has at some path.
 #[derive(Clone, Copy)]

@@ -24,7 +24,6 @@ use hstore_spec::EnvOp;
 pub use draft::Draft;
 pub use environment::{apply_to_process, changed_variables, undoing};
 pub use generation::{Difference, Generation, Manifest, Root, View};
-pub use merge::Clashes;
 pub use packages::Packages;
 pub use sharing::{Conflict, Member, conflicts};
 pub use shell::Shell;

@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use hstore_store::format::{Facts, archive};
 use hstore_store::{Record, Store, disk, verify};
+use hstore_store::{archive, format::Facts};
 
 const RECORD: &str = include_str!(
     "../../fixtures/cache/entries/toy/uoifbqwd2ncdbknnlnzvnxjveyx6twty/560156b5c8b5fa16.json"

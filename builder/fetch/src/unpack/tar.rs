@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::time::{Duration, SystemTime};
 
-use hstore_store::format::archive::for_each_member;
+use hstore_store::archive::for_each_member;
 use tar::{Entry, EntryType, Header};
 
 use super::{Tree, UnpackError};

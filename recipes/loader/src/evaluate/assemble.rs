@@ -20,9 +20,9 @@ use super::{
 use crate::{
     About, Archive, CORE, Checksum, DependencyPatch, Digest, LOOSE, Patch, PatchSource, Recipe,
     Repository, Resource, Snapshot, files,
-    index::{
+    record::{
+        Kind, Record,
         inputs::{self, Inputs, Stamp, Watched},
-        record::{Kind, Record},
     },
     snapshot,
 };

@@ -21,11 +21,11 @@ use serde_json::json;
 
 use crate::{
     Confine, Error, Event, Recipe, Repository, Runtime,
-    index::{
-        inputs::{Checker, Inputs, Watched},
-        record::{Kind, Record},
-    },
     python::{self, Channel},
+    record::{
+        Kind, Record,
+        inputs::{Checker, Inputs, Watched},
+    },
 };
 
 /// The most that a Python file may hold. `library.py` enforces it.

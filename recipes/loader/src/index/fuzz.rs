@@ -2,11 +2,8 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{
-    OVERVIEW, Overview, SUMMARIES, Summary,
-    pack::Pack,
-    record::{self, Record},
-};
+use super::{OVERVIEW, Overview, SUMMARIES, Summary, pack::Pack};
+use crate::record::{self, Record};
 
 /// Reads `bytes` as a pack, and as each kind of value, since no fuzzer gets past a checksum.
 ///

@@ -12,9 +12,7 @@
 //! Failing to write costs the same, and is not an error: the home may be full, or another user's.
 
 pub(crate) mod fuzz;
-pub(crate) mod inputs;
 pub(crate) mod pack;
-pub(crate) mod record;
 mod sweep;
 
 use std::{
@@ -24,13 +22,15 @@ use std::{
 
 use hstore_diagnostic::Diagnostic;
 use hstore_spec::{Name, Version};
-use inputs::Stamp;
 use pack::Pack;
-use record::{Kind, Record};
 use serde::{Deserialize, Serialize};
 pub(crate) use sweep::Depth;
 
-use crate::{Digest, Error, Repository, evaluate::Evaluator, files};
+use crate::{
+    Digest, Error, Repository,
+    evaluate::Evaluator,
+    record::{self, Kind, Record, inputs::Stamp},
+};
 
 /// Up to this many recipes, every command checks them all, and so sees a new provider at once.
 const SMALL: usize = 256;

@@ -8,13 +8,12 @@ use std::{
 
 use hstore_spec::Name;
 
-use super::{
-    Event, Index, OVERVIEW, Overview, SMALL, SUMMARIES, Summary, change_path,
-    inputs::Stamp,
-    pack::Pack,
-    record::{self, Kind, Record},
+use super::{Event, Index, OVERVIEW, Overview, SMALL, SUMMARIES, Summary, change_path, pack::Pack};
+use crate::{
+    Error, Repository,
+    evaluate::Evaluator,
+    record::{self, Kind, Record, inputs::Stamp},
 };
-use crate::{Error, Repository, evaluate::Evaluator, files};
 
 /// How long to wait for another process's sweep, which may have been suspended, before repeating it.
 const PATIENCE: Duration = Duration::from_secs(120);

@@ -3,7 +3,7 @@
 use hstore_spec::DepTypes;
 use smallvec::SmallVec;
 
-use super::{Problem, conditions::Reading};
+use super::{Problem, Reading};
 use crate::{
     DependencyRule, Fact,
     catalog::{Compiler, Id, Kind, Package},

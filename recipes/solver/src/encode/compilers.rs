@@ -5,9 +5,8 @@ use hstore_spec::{DepTypes, Dependency, LANGUAGES, Spec, Version};
 use smallvec::SmallVec;
 
 use super::{
-    Problem,
+    Problem, Reading,
     arcs::Arc,
-    conditions::Reading,
     criteria::Criterion,
     virtuals::{UNRANKED, provides_reason},
 };

@@ -3,23 +3,12 @@
 use hstore_spec::{Dependency, Spec};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Problem, propagation::Propagation};
+use super::{Problem, Reading, propagation::Propagation};
 use crate::{
     Fact,
     catalog::{Id, Kind, Package, is_shared, link_matches},
     sat::{Lit, Lits},
 };
-
-/// Who wrote a spec, which decides what its dependencies mean.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reading {
-    /// `^x` and `%x` both test direct dependencies.
-    Recipe,
-    /// `^x` also looks through the link and run closure.
-    Request,
-    /// As in a request, but `%gcc` is met by a node that needs no compiler.
-    Setting,
-}
 
 /// The slots that a dependency can be, each with the literal that says it is.
 type Ways = SmallVec<[(usize, Lit); 2]>;

@@ -91,6 +91,17 @@ impl<'a> Slot<'a> {
     }
 }
 
+/// Who wrote a spec, which decides what its dependencies mean.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reading {
+    /// `^x` and `%x` both test direct dependencies.
+    Recipe,
+    /// `^x` also looks through the link and run closure.
+    Request,
+    /// As in a request, but `%gcc` is met by a node that needs no compiler.
+    Setting,
+}
+
 /// What a problem is made for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {

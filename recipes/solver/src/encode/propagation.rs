@@ -2,7 +2,7 @@
 
 use hstore_spec::{DepTypes, Dependency, FlagSpec, Spec, VariantSpec};
 
-use super::{Problem, conditions::Reading, criteria::Criterion};
+use super::{Problem, Reading, criteria::Criterion};
 use crate::{
     catalog::Supply,
     sat::{Lit, Lits},

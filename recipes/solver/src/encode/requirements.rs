@@ -2,9 +2,7 @@
 
 use hstore_spec::{Dependency, LANGUAGES, Spec};
 
-use super::{
-    Problem, compilers::is_wanted, conditions::Reading, criteria::Criterion, variants::could_have,
-};
+use super::{Problem, Reading, compilers::is_wanted, criteria::Criterion, variants::could_have};
 use crate::{
     ConflictRule, Fact, PackagePolicy, Requirement, Sourced,
     catalog::{Package, Supply, link_matches},

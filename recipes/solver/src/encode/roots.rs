@@ -2,7 +2,7 @@
 
 use hstore_spec::{DepTypes, Spec};
 
-use super::{Problem, Purpose, REQUEST, conditions::Reading};
+use super::{Problem, Purpose, REQUEST, Reading};
 use crate::{Fact, sat::Lit};
 
 impl Problem<'_> {

@@ -3,11 +3,7 @@
 use hstore_spec::{Name, Spec, Version, VersionSet};
 use smallvec::smallvec;
 
-use super::{
-    Problem,
-    conditions::{Reading, says_more_than_versions},
-    criteria::Criterion,
-};
+use super::{Problem, Reading, conditions::says_more_than_versions, criteria::Criterion};
 use crate::{
     Fact, ProvidesRule, Reason,
     catalog::Package,

@@ -1,7 +1,6 @@
-//! Why a request has no graph, and the nearest request that has one.
+//! Why a request has no graph.
 
 mod fact;
-mod nearest;
 
 use std::fmt;
 
@@ -9,7 +8,6 @@ use hstore_diagnostic::Hint;
 use hstore_spec::{Spec, suggest::underline_word};
 
 pub use fact::{Fact, Reason};
-pub(crate) use nearest::nearest_request;
 
 /// The most reasons that are shown. The rest are counted.
 const SHOWN: usize = 24;

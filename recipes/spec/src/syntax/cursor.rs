@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::ParseError;
+use crate::quoting::is_bare;
 
 /// A position in the text of a spec. Copy it to look ahead.
 #[derive(Clone, Copy)]
@@ -17,11 +18,6 @@ pub(super) fn starts_word(c: char) -> bool {
 
 pub(super) fn continues_word(c: char) -> bool {
     starts_word(c) || c == '-' || c == '.'
-}
-
-/// Whether `c` may stand in a value without quotes.
-pub(super) fn is_bare(c: char) -> bool {
-    !c.is_whitespace() && !matches!(c, '"' | '\'' | '@' | '[' | ']')
 }
 
 impl<'a> Cursor<'a> {

@@ -7,7 +7,6 @@ mod request;
 
 use std::{fmt, ops::Range};
 
-pub(crate) use print::Quoted;
 pub use request::{join_arguments, parse_request};
 
 use hstore_diagnostic::Hint;

@@ -2,24 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::cursor::is_bare;
-use crate::{DepTypes, Dependency, Spec, Wanted};
-
-/// A value, between quotes if it needs them.
-pub(crate) struct Quoted<'a>(pub(crate) &'a str);
-
-impl fmt::Display for Quoted<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.0.is_empty() && !self.0.starts_with('=') && self.0.chars().all(is_bare) {
-            return f.write_str(self.0);
-        }
-        write!(
-            f,
-            "\"{}\"",
-            self.0.replace('\\', "\\\\").replace('"', "\\\"")
-        )
-    }
-}
+use crate::{DepTypes, Dependency, Spec, Wanted, quoting::Quoted};
 
 impl Spec {
     /// The name, version and switches, which are written with no space between them.

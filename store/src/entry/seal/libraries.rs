@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
-use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
 use globset::{Glob, GlobSet};
-use hstore_diagnostic::{Hint, hints};
 use hstore_spec::{EnvOp, Graph};
 
 use super::elf::Needs;
 use super::{SealOptions, Strictness};
+use crate::Unresolved;
 use crate::entry::{Entry, Item, Staging};
 use crate::format::METADATA_DIRECTORY;
 
@@ -28,34 +27,6 @@ const ALWAYS_ALLOWED: &[&str] = &[
 
 /// What the makers of prebuilt programs expect of every host. The base has them too.
 const PREBUILT_ALLOWED: &[&str] = &["libgcc_s.so.1", "libstdc++.so.6"];
-
-/// Libraries that installed files need, and would not find.
-#[derive(Debug, Default, thiserror::Error)]
-pub struct Unresolved {
-    /// For each library, the files that need it.
-    pub libraries: BTreeMap<String, Vec<PathBuf>>,
-}
-
-impl Hint for Unresolved {
-    fn hints(&self) -> Vec<String> {
-        hints!["add a `depends_on` for each, or list it in the recipe's `unresolved_libraries`"]
-    }
-}
-
-impl fmt::Display for Unresolved {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(
-            "the installed files need libraries that none of their dependencies gives them",
-        )?;
-        for (library, files) in &self.libraries {
-            write!(f, "\n  {library}, needed by {}", files[0].display())?;
-            if files.len() > 1 {
-                write!(f, " and {} more", files.len() - 1)?;
-            }
-        }
-        Ok(())
-    }
-}
 
 /// The folders that a run environment puts on `LD_LIBRARY_PATH`.
 pub(super) fn library_path(environment: &[EnvOp]) -> Vec<PathBuf> {

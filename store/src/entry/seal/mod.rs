@@ -14,10 +14,10 @@ use std::path::{Path, PathBuf};
 
 use hstore_spec::{DepTypes, Graph};
 
-pub use libraries::Unresolved;
 use rewrite::Kept;
 use scan::{Findings, Scanner};
 
+use super::modes::{file_mode, seal_directory};
 use super::store::read_many;
 use super::{Entry, Item, ItemKind, Sealed, Staging, items};
 use crate::disk::{self, FIXED_TIME};
@@ -25,9 +25,6 @@ use crate::format::{
     Binding, Draft, EntryId, Facts, METADATA_DIRECTORY, RECORD_PATH, Record, Tree,
 };
 use crate::{Error, Result};
-
-pub(super) const READ_ONLY: u32 = 0o444;
-pub(super) const RUNNABLE: u32 = 0o555;
 
 /// The folder, in an entry's metadata, of the files that named a compiler wrapper. The builds of
 /// dependents see these in place of the installed ones, which name the real compiler.
@@ -169,15 +166,6 @@ fn sorted_ids(entries: &[Entry]) -> Vec<EntryId> {
     ids.sort();
     ids.dedup();
     ids
-}
-
-pub(super) fn file_mode(executable: bool) -> u32 {
-    if executable { RUNNABLE } else { READ_ONLY }
-}
-
-pub(super) fn seal_directory(path: &Path) -> io::Result<()> {
-    disk::set_mode(path, RUNNABLE)?;
-    disk::set_time(path, FIXED_TIME)
 }
 
 /// Gives an item its final mode and time. `.hstore/` stays open for the record.

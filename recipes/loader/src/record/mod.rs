@@ -1,11 +1,13 @@
 //! What the index holds for one recipe, in three parts so that a solve decodes only the first two.
 
+pub(crate) mod inputs;
+
 use hstore_diagnostic::Diagnostic;
 use hstore_solver::{Rules, VersionRule};
 use hstore_spec::{Name, Version};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::inputs::Inputs;
+use self::inputs::Inputs;
 use crate::Recipe;
 
 /// The most that one record may decode to. The largest real one takes under 1 MiB.

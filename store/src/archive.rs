@@ -13,8 +13,8 @@ use std::thread;
 use tar::{EntryType, Header};
 use zstd::stream::raw::CParameter;
 
-use super::{Content, Tree};
 use crate::disk::parallel;
+use crate::format::{Content, Tree};
 use crate::{Entry, Error, Item, ItemKind, Receiver, Result};
 
 /// The most names in one entry. A whole TeX Live has 250,000.
