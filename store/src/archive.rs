@@ -18,27 +18,27 @@ use crate::format::{Content, Tree};
 use crate::{Entry, Error, Item, ItemKind, Receiver, Result};
 
 /// The most names in one entry. A whole TeX Live has 250,000.
-const MOST_ITEMS: usize = 2_000_000;
+const MAX_ITEMS: usize = 2_000_000;
 
 /// The most bytes that may describe one member. The tar library reads them all into memory.
-const LONGEST_HEADER: u64 = 1 << 20;
+const MAX_HEADER_SIZE: u64 = 1 << 20;
 
 /// On programs and libraries, zstd's usual level 3 takes half as long again to save 4 %.
 const LEVEL: i32 = 2;
 
 /// Each of zstd's workers takes about 15 MB, and a login node's cores are not all ours.
-const MOST_THREADS: usize = 6;
+const MAX_THREADS: usize = 6;
 
 /// How much each worker compresses at a time. A smaller entry needs no workers.
 const JOB_SIZE: u32 = 4 << 20;
 
 /// Files up to this size are handed to other threads to be written, [`QUEUE_LENGTH`] at most
 /// waiting at a time.
-const LARGEST_QUEUED_FILE: u64 = 1 << 20;
+const MAX_QUEUED_FILE_SIZE: u64 = 1 << 20;
 const QUEUE_LENGTH: usize = 32;
 
 fn threads() -> usize {
-    parallel::cpu_threads().min(MOST_THREADS)
+    parallel::cpu_threads().min(MAX_THREADS)
 }
 
 /// Writes an entry's archive, and fails if its files are no longer those that its record describes.
@@ -180,16 +180,16 @@ fn read_items(
     for_each_member(zstd::Decoder::new(archive)?, |member| {
         let path = member.path()?.into_owned();
         count += 1;
+        if count > MAX_ITEMS {
+            let reason = "is past the limit of 2,000,000 names in an entry";
+            return Err(Error::UnsafePath { path, reason });
+        }
         match member.header().entry_type() {
-            _ if count > MOST_ITEMS => Err(Error::UnsafePath {
-                path,
-                reason: "is past the limit of 2,000,000 names in an entry",
-            }),
             EntryType::Directory => receiver.directory(&path),
             EntryType::Symlink => receiver.symlink(&path, &member.link_name()?.unwrap_or_default()),
             EntryType::Regular => {
                 let executable = member.header().mode()? & 0o100 != 0;
-                if member.size() > LARGEST_QUEUED_FILE {
+                if member.size() > MAX_QUEUED_FILE_SIZE {
                     return receiver.file(&path, executable, member);
                 }
                 let mut contents = vec![0; member.size() as usize];
@@ -216,14 +216,14 @@ pub fn for_each_member<E: From<io::Error>>(
     reader: impl Read,
     mut visit: impl FnMut(&mut tar::Entry<'_, &mut dyn Read>) -> Result<(), E>,
 ) -> Result<(), E> {
-    let allowance = Cell::new(LONGEST_HEADER);
+    let allowance = Cell::new(MAX_HEADER_SIZE);
     let mut rationed = Watched {
         reader,
         watch: |bytes: &[u8]| {
             let left = allowance.get().checked_sub(bytes.len() as u64);
             left.map(|left| allowance.set(left)).ok_or_else(|| {
                 io::Error::other(format!(
-                    "an entry's header passes the limit of {LONGEST_HEADER} bytes"
+                    "an entry's header passes the limit of {MAX_HEADER_SIZE} bytes"
                 ))
             })
         },
@@ -233,7 +233,7 @@ pub fn for_each_member<E: From<io::Error>>(
         let mut member = member?;
         allowance.set(member.size());
         visit(&mut member)?;
-        allowance.set(LONGEST_HEADER);
+        allowance.set(MAX_HEADER_SIZE);
     }
     Ok(())
 }

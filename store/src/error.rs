@@ -157,7 +157,7 @@ impl fmt::Display for Unresolved {
 }
 
 /// How many clashes a message spells out.
-const MOST_SHOWN: usize = 5;
+const MAX_CLASHES_SHOWN: usize = 5;
 
 /// Paths that two packages fill differently.
 #[derive(Debug, Default, thiserror::Error)]
@@ -172,7 +172,7 @@ impl Hint for Clashes {
 impl fmt::Display for Clashes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "these packages cannot be in one profile")?;
-        for (path, [first, second]) in self.0.iter().take(MOST_SHOWN) {
+        for (path, [first, second]) in self.0.iter().take(MAX_CLASHES_SHOWN) {
             let [first, second] =
                 [first, second].map(|id| format!("{}@{}", id.name(), id.version()));
             write!(
@@ -181,8 +181,12 @@ impl fmt::Display for Clashes {
                 path.display()
             )?;
         }
-        if self.0.len() > MOST_SHOWN {
-            write!(f, "\n  and {} more paths clash", self.0.len() - MOST_SHOWN)?;
+        if self.0.len() > MAX_CLASHES_SHOWN {
+            write!(
+                f,
+                "\n  and {} more paths clash",
+                self.0.len() - MAX_CLASHES_SHOWN
+            )?;
         }
         Ok(())
     }

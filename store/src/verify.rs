@@ -97,7 +97,7 @@ pub fn remove_debris(store: &Store, path: &Path) -> Result<()> {
         store.discard(path)?;
     }
     for claim in all_claims(store)? {
-        if !claim.is_attended(store)? {
+        if !claim.owner_is_alive(store)? {
             claim.abandon(store)?;
         }
     }
@@ -182,7 +182,7 @@ fn debris(store: &Store) -> Result<Vec<PathBuf>> {
     let (mut known, mut abandoned) = (HashSet::new(), HashSet::new());
     for claim in all_claims(store)? {
         // The next build or collection on the claimant's own host clears up by itself.
-        let is_left = !claim.owner.is_local() && !claim.is_attended(store)?;
+        let is_left = !claim.owner.is_local() && !claim.owner_is_alive(store)?;
         if is_left { &mut abandoned } else { &mut known }.insert(claim.hash);
     }
     known.extend(store.valid_links()?.into_iter().map(|(_, hash)| hash));

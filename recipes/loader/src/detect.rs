@@ -1,4 +1,4 @@
-//! The two questions about a machine that only Python can answer.
+//! Detecting externals and evaluating `when:` expressions, both of which need Python.
 
 use std::{collections::BTreeMap, path::PathBuf};
 

@@ -103,8 +103,10 @@ impl std::str::FromStr for Checksum {
     type Err = InvalidChecksum;
 
     fn from_str(text: &str) -> Result<Self, InvalidChecksum> {
+        if !text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(InvalidChecksum(text.into()));
+        }
         let algorithm = match text.len() {
-            _ if !text.bytes().all(|byte| byte.is_ascii_hexdigit()) => None,
             32 => Some(Algorithm::Md5),
             40 => Some(Algorithm::Sha1),
             56 => Some(Algorithm::Sha224),

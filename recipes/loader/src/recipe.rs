@@ -26,7 +26,7 @@ pub struct Recipe {
     pub editable: bool,
     /// The files that a build, or a dependent's build, imports.
     pub snapshot: Snapshot,
-    /// What people want to know.
+    /// The description, licences and maintainers.
     pub about: About,
     /// The source of each version, newest first.
     pub sources: Vec<(Version, Fetch)>,
@@ -168,13 +168,14 @@ impl Recipe {
             (Some(Fetch::Git(git)), _) => git.clone(),
             (Some(fetch), _) if node.git_ref.is_none() => return fetch.clone(),
             (_, Some(git)) if node.git_ref.is_some() => git.clone(),
-            _ if node.git_ref.is_some() => {
+            (_, None) if node.git_ref.is_some() => {
                 return Fetch::Unsupported("its recipe names no git repository".into());
             }
-            _ if self
-                .sources
-                .iter()
-                .all(|(_, fetch)| *fetch == Fetch::Nothing) =>
+            (None, _)
+                if self
+                    .sources
+                    .iter()
+                    .all(|(_, fetch)| *fetch == Fetch::Nothing) =>
             {
                 return Fetch::Nothing;
             }

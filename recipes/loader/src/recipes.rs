@@ -35,7 +35,7 @@ pub struct Options {
     pub repositories: Vec<Repository>,
     /// What evaluating one recipe may use.
     pub limits: Limits,
-    /// Hears of progress.
+    /// Receives progress events.
     pub report: Arc<dyn Fn(Event) + Send + Sync>,
 }
 
@@ -312,9 +312,8 @@ impl Recipes {
             .map_or((None, full_name), |(namespace, name)| {
                 (Some(namespace), name)
             });
-        if let Some(recipe) = self
-            .find_loose(name)
-            .filter(|_| namespace.is_none_or(|it| it == LOOSE))
+        if namespace.is_none_or(|it| it == LOOSE)
+            && let Some(recipe) = self.find_loose(name)
         {
             return Ok(Some(Loaded::Whole(Arc::clone(recipe))));
         }
@@ -405,7 +404,7 @@ impl Recipes {
         let usable = |record: &Record| {
             record.failure().is_none() && self.evaluator.is_current(&record.head.inputs)
         };
-        let stored = index::read_alone(&path).filter(usable);
+        let stored = index::read_single(&path).filter(usable);
         let loaded = match stored.and_then(|record| self.read(&record, Part::Whole, false)) {
             Some(loaded) => Some(loaded),
             None => {
@@ -421,7 +420,7 @@ impl Recipes {
                 let record = self
                     .evaluator
                     .evaluate(&home, file, guess.trim_start_matches('-'))?;
-                index::write_alone(&path, &record);
+                index::write_single(&path, &record);
                 self.read(&record, Part::Whole, true)
             }
         };

@@ -107,11 +107,6 @@ impl Snapshot {
         self.repositories.iter().map(|layout| layout.root.as_path())
     }
 
-    /// Where the recipe's own file is.
-    pub fn recipe_path(&self) -> PathBuf {
-        self.source(&self.files[0])
-    }
-
     /// Writes a copy into `dir`, which nothing may be reading yet. It fails if a file has changed
     /// since it was hashed.
     pub fn copy_to(&self, dir: &Path) -> io::Result<Self> {

@@ -28,10 +28,10 @@ const SECTIONS: [&str; 15] = [
 ];
 
 /// The most files that are read for one project. Each may include the next more than once.
-const MOST_FILES: usize = 1000;
+const MAX_FILES: usize = 1000;
 
 /// The longest chain of includes.
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 /// Reads a file or a folder of settings. What it includes lies under it, the earlier on top.
 pub(crate) fn read(path: &Path, scope: Scope<'_>, remarks: &mut Remarks) -> Result<Value> {
@@ -135,9 +135,9 @@ impl Layers<'_> {
             Ok(None)
         } else if self.open.contains(&identity(&path)) {
             Err(item.error(format_args!("`{text}` includes itself")))
-        } else if self.files >= MOST_FILES || self.open.len() >= DEEPEST {
+        } else if self.files >= MAX_FILES || self.open.len() >= MAX_DEPTH {
             Err(item.error(format_args!(
-                "the includes pass the limit of {MOST_FILES} files, or of {DEEPEST} in a chain"
+                "the includes pass the limit of {MAX_FILES} files, or of {MAX_DEPTH} in a chain"
             )))
         } else if path.exists() {
             Ok(Some(path))

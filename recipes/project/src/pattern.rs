@@ -272,7 +272,7 @@ fn version(version: &Version, form: &str) -> Option<String> {
 fn variants(node: &Node, path: &str) -> Option<String> {
     let all = node.to_spec().variants;
     match path.split_once('.') {
-        _ if path.is_empty() => Some(
+        None if path.is_empty() => Some(
             Spec {
                 variants: all,
                 ..Spec::default()

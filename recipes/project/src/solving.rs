@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::remarks::Remarks;
 
 /// The most nodes that a file can allow one build tool. Each makes a solve larger.
-const MOST_DUPLICATES: usize = 4;
+const MAX_DUPLICATES: usize = 4;
 
 /// How a group of roots is solved.
 #[derive(Debug, Clone, Default)]
@@ -135,7 +135,7 @@ impl Solving {
             } else {
                 self.duplicates.push((
                     Name::from(&entry.key),
-                    entry.value.number()?.min(MOST_DUPLICATES),
+                    entry.value.number()?.min(MAX_DUPLICATES),
                 ));
             }
         }

@@ -157,11 +157,8 @@ pub(crate) fn mirrors(
             .flatten()
             .find(|url| url.as_text().is_some());
         let has_sources = value.get("source").and_then(Value::as_flag) != Some(false);
-        match url
-            .filter(|_| has_sources)
-            .map(|url| scope.location(url))
-            .transpose()?
-        {
+        let url = if has_sources { url } else { None };
+        match url.map(|url| scope.location(url)).transpose()? {
             Some(url)
                 if ["/", "http://", "https://", "s3://", "apt:"]
                     .iter()

@@ -71,7 +71,9 @@ impl Toolchains {
         }
         for mut dep in std::mem::take(&mut spec.deps) {
             let named = dep.spec.name.as_deref().and_then(|name| self.0.get(name));
-            let added = if let Some(toolchain) = named.filter(|_| dep.direct) {
+            let added = if dep.direct
+                && let Some(toolchain) = named
+            {
                 let mut toolchain = toolchain.clone();
                 toolchain
                     .deps

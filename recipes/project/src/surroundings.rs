@@ -31,7 +31,11 @@ pub(crate) struct Scope<'a> {
 impl<'a> Scope<'a> {
     /// The scope of a file, or of a folder of settings.
     pub(crate) fn of(path: &'a Path, surroundings: &'a Surroundings<'a>) -> Self {
-        let folder = path.parent().filter(|_| !path.is_dir()).unwrap_or(path);
+        let folder = if path.is_dir() {
+            path
+        } else {
+            path.parent().unwrap_or(path)
+        };
         Self {
             surroundings,
             folder,
@@ -105,18 +109,11 @@ impl<'a> Scope<'a> {
     /// [`path`](Self::path), for text that stands in for `origin`.
     pub(crate) fn resolve(&self, text: &str, origin: &Value) -> Result<PathBuf> {
         let expanded = self.expand(text.strip_prefix("file://").unwrap_or(text));
-        let path = match expanded.strip_prefix('~') {
-            None => PathBuf::from(expanded),
-            Some(rest) => match self.surroundings.environment.get("HOME") {
-                Some(home) if rest.is_empty() || rest.starts_with('/') => {
-                    format!("{home}{rest}").into()
-                }
-                _ => {
-                    let error = origin.error(format_args!("cannot tell which home `{text}` means"));
-                    return Err(error.hint("write the path out; only `~/` is expanded, from $HOME"));
-                }
-            },
-        };
+        let home = self.surroundings.environment.get("HOME").map(Path::new);
+        let path = hstore_fs::expand_tilde(Path::new(&expanded), home).ok_or_else(|| {
+            let error = origin.error(format_args!("cannot tell which home `{text}` means"));
+            error.hint("write the path out; only `~/` is expanded, from $HOME")
+        })?;
         let folder = origin
             .place
             .file()

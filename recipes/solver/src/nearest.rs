@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The most parts of a request that are given up. Each costs a solve.
-const MOST_CHANGES: usize = 3;
+const MAX_CHANGES: usize = 3;
 
 /// Gives up the last part that each refusal blames, then asks for what the graph has in its place.
 pub(crate) fn nearest_request(
@@ -21,7 +21,7 @@ pub(crate) fn nearest_request(
 ) -> Option<Vec<Spec>> {
     let mut parts: Vec<Vec<Spec>> = request.iter().map(split).collect();
     let (mut reasons, mut given_up) = (reasons.to_vec(), Vec::new());
-    for _ in 0..MOST_CHANGES {
+    for _ in 0..MAX_CHANGES {
         let (root, position) = reasons.iter().rev().find_map(|reason| match &reason.fact {
             Fact::Requested { root, part } => {
                 Some((*root, parts[*root].iter().position(|known| known == part)?))
@@ -86,11 +86,10 @@ fn as_solved(graph: &Graph, root: usize, part: &Spec) -> Option<Spec> {
 
 fn take_from(node: &Node, part: &mut Spec) -> Option<()> {
     if let [variant] = part.variants.as_mut_slice() {
-        variant.wanted = node
-            .variants
-            .get(&variant.name)
-            .filter(|_| !variant.propagate)?
-            .to_wanted();
+        if variant.propagate {
+            return None;
+        }
+        variant.wanted = node.variants.get(&variant.name)?.to_wanted();
     } else if !part.versions.is_any() && part.name.as_ref() == Some(&node.name) {
         part.versions = node.version.as_str().parse::<VersionSet>().ok()?;
         part.git_ref = None;

@@ -1,4 +1,4 @@
-//! Everything that the solver may ask about the world.
+//! The interface through which the solver reads recipes, externals and existing builds.
 
 use std::sync::Arc;
 

@@ -85,10 +85,10 @@ fn read(catalog: &mut Catalog, unread: Vec<Unread>) {
         catalog.read(id);
         wanted.extend(
             catalog
-                .rivals(id)
+                .equally_ranked_providers(id)
                 .into_iter()
                 .map(|rival| (rival, Spec::default())),
         );
     }
-    catalog.anticipate(wanted);
+    catalog.prefetch(wanted);
 }

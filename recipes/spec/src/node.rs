@@ -4,9 +4,7 @@ use std::{collections::BTreeMap, fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Arch, EnvOp, FlagSpec, Name, Spec, TargetSet, Value, VariantSpec, Version, VersionSet,
-};
+use crate::{EnvOp, FlagSpec, Name, Spec, Value, VariantSpec, Version, VersionSet};
 
 /// A package with every choice made. It displays as `name@version`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -100,15 +98,6 @@ impl Node {
             variants: variants.collect(),
             flags: flags.collect(),
             ..Spec::named(&self.name)
-        }
-    }
-
-    /// Its platform, operating system and target as a constraint.
-    pub fn to_arch(&self) -> Arch {
-        Arch {
-            platform: Some(self.platform.clone()),
-            os: Some(self.os.clone()),
-            target: Some(TargetSet::single(&self.target)),
         }
     }
 }

@@ -51,7 +51,7 @@ pub fn underline_word(text: &str, word: &str) -> Option<String> {
 /// The quotes of word processors and web pages: each that opens, and the one that closes it.
 pub const CURLY_QUOTES: [(char, char); 3] = [('“', '”'), ('‘', '’'), ('„', '“')];
 
-/// Whether `c` is one of their dashes.
+/// Whether `c` is a typographic dash.
 pub fn is_odd_dash(c: char) -> bool {
     matches!(c, '\u{2010}'..='\u{2015}' | '\u{2212}')
 }
@@ -70,18 +70,21 @@ pub fn without_curly_quotes(text: &str) -> &str {
     CURLY_QUOTES.into_iter().find_map(inside).unwrap_or(text)
 }
 
-/// Advice on a line of a file that was pasted, and so looks right and is not. It lacks its subject.
+/// Advice if `line` holds a look-alike of a space, dash or quote, worded to follow "line 3 ".
 pub fn lookalike(line: &str) -> Option<&'static str> {
     let mut code = line.chars().take_while(|&c| c != '#');
-    code.find_map(|c| match c {
-        _ if is_odd_space(c) => Some("holds a no-break or invisible space; type an ordinary one"),
-        _ if is_odd_dash(c) => Some("holds a typographic dash; type a plain `-`"),
-        _ if CURLY_QUOTES
+    code.find_map(|c| {
+        if is_odd_space(c) {
+            Some("holds a no-break or invisible space; type an ordinary one")
+        } else if is_odd_dash(c) {
+            Some("holds a typographic dash; type a plain `-`")
+        } else if CURLY_QUOTES
             .iter()
-            .any(|&(open, close)| c == open || c == close) =>
+            .any(|&(open, close)| c == open || c == close)
         {
             Some("holds a curly quote; type a straight one")
+        } else {
+            None
         }
-        _ => None,
     })
 }

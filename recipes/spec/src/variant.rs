@@ -116,9 +116,13 @@ impl Wanted {
     /// The constraint that asks for both. Only the recipe knows whether two values may coexist, so
     /// here they may.
     pub fn intersection(&self, other: &Self) -> Option<Self> {
+        if self.satisfies(other) {
+            return Some(self.clone());
+        }
+        if other.satisfies(self) {
+            return Some(other.clone());
+        }
         match (self, other) {
-            _ if self.satisfies(other) => Some(self.clone()),
-            _ if other.satisfies(self) => Some(other.clone()),
             (Self::AtLeast(ours), Self::AtLeast(theirs)) => {
                 Some(Self::AtLeast(sorted([ours.as_slice(), theirs].concat())))
             }

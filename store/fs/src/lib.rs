@@ -17,6 +17,7 @@ mod owner;
 pub mod parallel;
 mod pending;
 mod staleness;
+mod tilde;
 mod tree;
 
 use std::ffi::CStr;
@@ -36,6 +37,7 @@ pub use lock::Lock;
 pub use owner::{Heartbeat, LEASE_EXPIRY, Owner};
 pub use pending::{NewFile, PendingDir, PendingFile, remove_abandoned, temporary_beside};
 pub use staleness::{cache_lifetime, refresh};
+pub use tilde::expand_tilde;
 pub use tree::{flush_each, flush_tree, remove_tree};
 
 /// The time of every sealed file: 2 January 1980, since zip archives can hold none before 1980.
@@ -112,7 +114,7 @@ fn step<T>(
         })
 }
 
-/// Turns "somebody was first" into `false`.
+/// Turns "it already exists" into `false`.
 fn won(result: io::Result<()>) -> io::Result<bool> {
     match result {
         Err(error)
@@ -189,14 +191,8 @@ pub fn write_unflushed(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io
     file.commit_unflushed()
 }
 
-/// Like [`write()`], but keeps a file that is already there, and then returns `false`.
-pub fn write_new(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<bool> {
-    let mut file = PendingFile::create(path)?;
-    file.write_all(contents.as_ref())?;
-    file.commit_new()
-}
-
-/// Like [`write_new`], for a secret that only its owner may ever read.
+/// Writes a secret that only its owner may ever read. Returns `false`, and changes nothing, if the
+/// file is already there.
 pub fn write_private(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<bool> {
     let mut file = PendingFile::with_mode(path, 0o600)?;
     file.write_all(contents.as_ref())?;

@@ -54,7 +54,7 @@ static PROCESS: LazyLock<Owner> = LazyLock::new(|| {
 
 fn boot_digest() -> String {
     let mut hasher = blake3::Hasher::new();
-    // Without /proc no process can vouch for another, so each passes for a host of its own.
+    // Without /proc no process can check on another, so each counts as a host of its own.
     let boot = fs_err::read_to_string("/proc/sys/kernel/random/boot_id")
         .unwrap_or_else(|_| format!("{:?} {}", SystemTime::now(), std::process::id()));
     hasher.update(boot.as_bytes());

@@ -17,7 +17,7 @@ pub struct CacheOptions {
     pub name: String,
     /// Where it is: static files, or another user's home.
     pub location: Location,
-    /// How to get in.
+    /// Credentials, and for S3 the endpoint and region.
     pub access: Access,
     /// Whose signatures count.
     pub keys: Vec<PublicKey>,
@@ -42,7 +42,7 @@ pub(super) enum Backend {
 }
 
 /// An entry whose record a trusted key has signed.
-pub(super) struct Vouched {
+pub(super) struct Verified {
     pub(super) record: Arc<Record>,
     pub(super) signatures: Vec<Signature>,
     contents: Contents,
@@ -53,7 +53,7 @@ enum Contents {
     Entry(Entry),
 }
 
-impl Vouched {
+impl Verified {
     /// The bytes to download or copy.
     pub(super) fn size(&self) -> u64 {
         match &self.contents {
@@ -71,7 +71,7 @@ impl Cache {
         }
     }
 
-    /// Opens it on first use. `failed` hears why that could not be done, once.
+    /// Opens it on first use. If that fails, `failed` is called once with the reason.
     pub(super) fn backend(
         &self,
         network: &Network,
@@ -96,7 +96,7 @@ impl Cache {
 }
 
 impl Backend {
-    /// What it claims to have of one package.
+    /// The builds of one package that the cache lists. None has been verified yet.
     pub(super) fn summaries(&self, name: &str, keys: &[PublicKey]) -> Result<Vec<Summary>, Fault> {
         let summarise = |entry: &Entry| {
             let directory = entry.store().signatures_dir(entry.hash());
@@ -120,12 +120,16 @@ impl Backend {
     }
 
     /// Looks an entry up by its hash alone. `None` if no trusted key has put it there.
-    pub(super) fn vouch(&self, id: &EntryId, keys: &[PublicKey]) -> Result<Option<Vouched>, Fault> {
+    pub(super) fn verify(
+        &self,
+        id: &EntryId,
+        keys: &[PublicKey],
+    ) -> Result<Option<Verified>, Fault> {
         match self {
-            Self::Files(transport) => vouch_in_files(Files(&**transport), &Folder::of(id), keys),
+            Self::Files(transport) => verify_in_files(Files(&**transport), &Folder::of(id), keys),
             Self::Home(store) => store
                 .get(id.name(), id.hash())?
-                .map(|entry| vouch_in_home(entry, keys))
+                .map(|entry| verify_in_home(entry, keys))
                 .transpose(),
         }
     }
@@ -133,17 +137,20 @@ impl Backend {
     pub(super) fn receive(
         &self,
         lease: &Lease,
-        vouched: &Vouched,
+        verified: &Verified,
         progress: Progress<'_>,
     ) -> Result<Sealed, Fault> {
-        match (self, &vouched.contents) {
+        match (self, &verified.contents) {
             (Self::Files(transport), Contents::Archive(facts)) => {
-                Files(&**transport).receive(lease, &vouched.record, facts, progress)
+                Files(&**transport).receive(lease, &verified.record, facts, progress)
             }
-            (_, Contents::Entry(entry)) => lease.copy(entry).map_err(|error| match error {
+            (_, Contents::Entry(entry)) => lease.copy(entry).map_err(|error| {
                 // Its owner may collect it at any moment, and we have no way to ask for a delay.
-                _ if !entry.path().exists() => Fault::Missing("directory"),
-                error => error.into(),
+                if entry.path().exists() {
+                    error.into()
+                } else {
+                    Fault::Missing("directory")
+                }
             }),
             (Self::Home(_), Contents::Archive(_)) => unreachable!("a home has no archives"),
         }
@@ -151,11 +158,11 @@ impl Backend {
 }
 
 /// One key's damaged envelope does not hide another's good one.
-fn vouch_in_files(
+fn verify_in_files(
     files: Files<'_>,
     folder: &Folder,
     keys: &[PublicKey],
-) -> Result<Option<Vouched>, Fault> {
+) -> Result<Option<Verified>, Fault> {
     let through = |key: &PublicKey| {
         let Some(envelope) = files.envelope(folder, &key.id())? else {
             return Ok(None);
@@ -165,7 +172,7 @@ fn vouch_in_files(
         }
         let record = files.record(folder, &envelope)?;
         let signatures = files.signatures(folder, &record, keys)?;
-        Ok(Some(Vouched {
+        Ok(Some(Verified {
             record: record.into(),
             signatures,
             contents: Contents::Archive(envelope.archive),
@@ -182,13 +189,13 @@ fn vouch_in_files(
     outcome
 }
 
-fn vouch_in_home(entry: Entry, keys: &[PublicKey]) -> Result<Vouched, Fault> {
-    let (mut signatures, strangers): (Vec<_>, Vec<_>) = entry
+fn verify_in_home(entry: Entry, keys: &[PublicKey]) -> Result<Verified, Fault> {
+    let (mut signatures, untrusted_keys): (Vec<_>, Vec<_>) = entry
         .signatures()?
         .into_iter()
         .partition(|signature| keys.contains(signature.key()));
     if signatures.is_empty() {
-        return Err(strangers.first().map_or(Fault::Unsigned, |signature| {
+        return Err(untrusted_keys.first().map_or(Fault::Unsigned, |signature| {
             Fault::UnknownKey(signature.key().name().to_owned())
         }));
     }
@@ -196,7 +203,7 @@ fn vouch_in_home(entry: Entry, keys: &[PublicKey]) -> Result<Vouched, Fault> {
     if signatures.is_empty() {
         return Err(Fault::Altered("record"));
     }
-    Ok(Vouched {
+    Ok(Verified {
         record: entry.record().clone().into(),
         signatures,
         contents: Contents::Entry(entry),

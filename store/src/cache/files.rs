@@ -1,10 +1,10 @@
-//! Reading a cache of static files, and believing only what is signed.
+//! Reading a cache of static files, and accepting only what is signed.
 
 use std::io::Write;
 use std::path::Path;
 
-use super::index::{self, LARGEST_INDEX, Summary};
-use super::layout::{self, Folder, LARGEST_SMALL_FILE};
+use super::index::{self, MAX_INDEX_SIZE, Summary};
+use super::layout::{self, Folder, MAX_SMALL_FILE_SIZE};
 use super::{Fault, Progress};
 use crate::disk::NewFile;
 use crate::format::{
@@ -21,7 +21,7 @@ pub(super) struct Files<'a>(pub(super) &'a dyn Transport);
 impl Files<'_> {
     pub(super) fn index(self, name: &str) -> Result<Vec<Summary>, Fault> {
         let key = layout::index(name);
-        let bytes = self.0.read(&key, LARGEST_INDEX)?;
+        let bytes = self.0.read(&key, MAX_INDEX_SIZE)?;
         bytes.map_or(Ok(Vec::new()), |bytes| {
             index::parse(&bytes).map_err(|cause| self.unreadable(&key, cause))
         })
@@ -30,7 +30,7 @@ impl Files<'_> {
     /// The envelope that a key has signed, if there is one.
     pub(super) fn envelope(self, folder: &Folder, key_id: &str) -> Result<Option<Envelope>, Fault> {
         let key = folder.envelope(key_id);
-        let Some(bytes) = self.0.read(&key, LARGEST_SMALL_FILE)? else {
+        let Some(bytes) = self.0.read(&key, MAX_SMALL_FILE_SIZE)? else {
             return Ok(None);
         };
         match Envelope::parse(&bytes) {
@@ -56,8 +56,8 @@ impl Files<'_> {
             Ok(record) if record.build.hash != folder.hash => {
                 return Err(Fault::Swapped(record.id().into()));
             }
-            _ if !is_intact => return Err(Fault::Altered("record")),
-            parsed => parsed.map_err(|cause| self.unreadable(&key, cause))?,
+            parsed if is_intact => parsed.map_err(|cause| self.unreadable(&key, cause))?,
+            _ => return Err(Fault::Altered("record")),
         };
         match self.0.size(&folder.archive(envelope.archive.serial))? {
             None => Err(Fault::Missing("archive")),
@@ -79,7 +79,7 @@ impl Files<'_> {
         for key in keys {
             let bytes = self
                 .0
-                .read(&folder.signature(digest, key), LARGEST_SMALL_FILE)?;
+                .read(&folder.signature(digest, key), MAX_SMALL_FILE_SIZE)?;
             match bytes.map(|bytes| Signature::parse(&bytes)) {
                 Some(Ok(signature)) if signature.key() == key && signature.covers(record) => {
                     signatures.push(signature)

@@ -10,7 +10,7 @@ use super::layout::{self, FORMAT};
 use crate::format::{Digest, EntryId, FormatError, Provenance, PublicKey, Record, parse_versioned};
 
 /// The size of the largest index, which has room for some 50,000 builds of one package.
-pub(super) const LARGEST_INDEX: u64 = 64 << 20;
+pub(super) const MAX_INDEX_SIZE: u64 = 64 << 20;
 
 /// What the solver needs to know of a cached entry.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,7 +31,7 @@ pub struct Summary {
     pub(super) signer: Option<Signer>,
 }
 
-/// A key as a hint names it.
+/// The name and id of a key, as an index gives them. They are not verified.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Signer {
     pub(super) id: String,
@@ -59,7 +59,7 @@ impl Summary {
         EntryId::from(&*self.build)
     }
 
-    /// Whether a solve that relied on this was told the truth.
+    /// Whether the signed record confirms what the solver was told.
     pub(super) fn agrees_with(&self, record: &Record) -> bool {
         *self.build == record.build
             && self.provenance.libc == record.provenance.libc

@@ -10,7 +10,7 @@ use crate::format::{KeyError, PublicKey, SecretKey, Signature, check_key_name};
 use crate::transport::Download;
 use crate::{Entry, Store};
 
-use super::layout::{LARGEST_SMALL_FILE, json};
+use super::layout::{MAX_SMALL_FILE_SIZE, json};
 
 const SECRET: &str = ".secret";
 
@@ -146,7 +146,7 @@ impl Entry {
         })
     }
 
-    /// Signs it, and returns whether that was still to do.
+    /// Signs the entry. Returns `false` if this key had signed it already.
     pub fn sign(&self, key: &SecretKey) -> io::Result<bool> {
         self.keep(&Signature::new(key, self.record()))
     }
@@ -179,7 +179,7 @@ impl Entry {
 }
 
 impl Store {
-    /// Signs each of this store's own entries, and returns how many were still to do.
+    /// Signs each of this store's own entries, and returns how many had no such signature yet.
     pub fn sign_all(&self, key: &SecretKey) -> crate::Result<usize> {
         let mut count = 0;
         for entry in self.entries()?.iter().filter(|entry| self.owns(entry)) {
@@ -192,7 +192,7 @@ impl Store {
 fn read_signature(path: &Path) -> Option<Signature> {
     let bytes = Download::from_file(path)
         .ok()??
-        .into_bytes(LARGEST_SMALL_FILE)
+        .into_bytes(MAX_SMALL_FILE_SIZE)
         .ok()?;
     Signature::parse(&bytes).ok()
 }

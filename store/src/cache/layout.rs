@@ -3,7 +3,7 @@
 //! ```text
 //! hstore.json                                 the format's version and the root's width
 //! index/NAME.json                             a hint at what there is of one package
-//! entries/NAME/HASH/KEY.envelope              one pusher's word for a record and an archive
+//! entries/NAME/HASH/KEY.envelope              a signed statement that names a record and an archive
 //! entries/NAME/HASH/RECORD.json               a record, named by its digest
 //! entries/NAME/HASH/RECORD.KEY.sig            a signature of it
 //! entries/NAME/HASH/SERIAL.tar.zst            an archive
@@ -25,7 +25,7 @@ use crate::transport::{MARKER, Transport, Writable};
 pub(super) const FORMAT: u32 = 1;
 
 /// The largest header, envelope or signature. Each has a few hundred bytes.
-pub(super) const LARGEST_SMALL_FILE: u64 = 64 << 10;
+pub(super) const MAX_SMALL_FILE_SIZE: u64 = 64 << 10;
 
 pub(super) const ENTRIES: &str = "entries";
 pub(super) const INDEX: &str = "index";
@@ -39,7 +39,7 @@ struct Header {
 
 /// Returns whether a cache has a header, and refuses one that this hstore cannot use.
 pub(super) fn check_header(transport: &dyn Transport) -> Result<bool, Fault> {
-    let Some(bytes) = transport.read(MARKER, LARGEST_SMALL_FILE)? else {
+    let Some(bytes) = transport.read(MARKER, MAX_SMALL_FILE_SIZE)? else {
         return Ok(false);
     };
     let unreadable = |cause| Fault::Unreadable {

@@ -40,10 +40,10 @@ pub enum Event {
         entry: EntryId,
         /// The cache's name.
         cache: String,
-        /// The bytes to go through.
+        /// The size of the whole transfer, in bytes.
         size: u64,
     },
-    /// It has come this far.
+    /// A transfer has made progress.
     Progress {
         /// What is sent or received.
         entry: EntryId,
@@ -54,7 +54,7 @@ pub enum Event {
     Warning(Diagnostic),
 }
 
-/// Hears of each [`Event`].
+/// A callback for each [`Event`].
 pub type Report<'a> = &'a (dyn Fn(Event) + Sync);
 
 type Progress<'a> = &'a dyn Fn(u64);

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use hstore_diagnostic::{Diagnostic, diagnostic};
 use hstore_spec::EntryHash;
 
-use super::backend::{Backend, Cache, Vouched};
+use super::backend::{Backend, Cache, Verified};
 use super::{CacheOptions, Error, Event, Fault, Report, Summary, locked};
 use crate::Store;
 use crate::disk::parallel;
@@ -20,22 +20,22 @@ const CONCURRENT_LOOKUPS: usize = 16;
 /// Every cache of the settings. Nothing that it learns outlasts the command, so neither a miss nor
 /// a refusal is ever remembered against a later push. It may be used from many threads.
 pub struct Caches {
-    sources: Vec<Source>,
+    sources: Vec<OpenCache>,
     network: Network,
     root: Digest,
 }
 
 /// One cache, and what has been learnt of it.
-pub(super) struct Source {
+pub(super) struct OpenCache {
     cache: Cache,
     key_ids: Vec<String>,
-    /// A server that is down or has turned us away is not asked again.
-    is_lost: AtomicBool,
+    /// A server that is down or has denied access is not asked again.
+    is_disabled: AtomicBool,
     offers: Mutex<HashMap<String, Vec<Offer>>>,
-    vouched: Mutex<HashMap<EntryHash, Arc<Vouched>>>,
+    verified: Mutex<HashMap<EntryHash, Arc<Verified>>>,
     withdrawn: Mutex<HashSet<EntryHash>>,
-    /// The untrusted keys that have been mentioned, each of which may have signed thousands.
-    strangers: Mutex<HashSet<Option<String>>>,
+    /// The untrusted keys already warned about. One key may have signed thousands of entries.
+    untrusted_keys: Mutex<HashSet<Option<String>>>,
 }
 
 /// A cache's claim to have an entry. Clones are cheap.
@@ -64,7 +64,7 @@ impl Caches {
     /// Contacts nothing yet. Entries are to be received by `store`.
     pub fn open(store: &Store, caches: Vec<CacheOptions>, network: Network) -> Self {
         Self {
-            sources: caches.into_iter().map(Source::new).collect(),
+            sources: caches.into_iter().map(OpenCache::new).collect(),
             network,
             root: store.typed_root().digest(),
         }
@@ -93,7 +93,9 @@ impl Caches {
 
     /// The signed record behind an offer. If there is none, the offer is withdrawn.
     pub fn record(&self, offer: &Offer, report: Report<'_>) -> Result<Arc<Record>, Error> {
-        self.try_each(offer, report, |_, vouched| Ok(Arc::clone(&vouched.record)))
+        self.try_each(offer, report, |_, verified| {
+            Ok(Arc::clone(&verified.record))
+        })
     }
 
     /// Gives `take` the signed entry from one cache after another, until it accepts one.
@@ -101,7 +103,7 @@ impl Caches {
         &self,
         offer: &Offer,
         report: Report<'_>,
-        take: impl Fn(&Source, &Vouched) -> Result<T, Fault>,
+        take: impl Fn(&OpenCache, &Verified) -> Result<T, Fault>,
     ) -> Result<T, Error> {
         let id = offer.id();
         let mut last = None;
@@ -112,8 +114,10 @@ impl Caches {
                     .iter()
                     .any(|listed| listed.build.hash == id.hash())
             };
-            let outcome = match source.vouch(self, &id, report) {
-                Ok(Some(vouched)) if offer.agrees_with(&vouched.record) => take(source, &vouched),
+            let outcome = match source.verify(self, &id, report) {
+                Ok(Some(verified)) if offer.agrees_with(&verified.record) => {
+                    take(source, &verified)
+                }
                 Ok(Some(_)) if is_listed() && source.name() == offer.cache() => {
                     Err(Fault::Misdescribed)
                 }
@@ -127,7 +131,7 @@ impl Caches {
                         .for_each(|error: Error| report(Event::Warning(Diagnostic::of(&error))));
                     return Ok(taken);
                 }
-                Err(Fault::Store(error)) if is_ours(&error) => return Err(error.into()),
+                Err(Fault::Store(error)) if is_local_failure(&error) => return Err(error.into()),
                 Err(fault) => fault,
             };
             if let Some(earlier) = last.replace(source.refuse(&id, fault)) {
@@ -139,13 +143,17 @@ impl Caches {
 
     pub(super) fn backend<'a>(
         &self,
-        source: &'a Source,
+        source: &'a OpenCache,
         report: Report<'_>,
     ) -> Option<&'a Backend> {
         let backend = source
             .cache
-            .backend(&self.network, |fault| source.lose(fault, report));
-        backend.filter(|_| !source.is_lost.load(Ordering::Relaxed))
+            .backend(&self.network, |fault| source.disable(fault, report));
+        if source.is_disabled.load(Ordering::Relaxed) {
+            None
+        } else {
+            backend
+        }
     }
 
     fn can_move(&self, summary: &Summary) -> bool {
@@ -154,20 +162,20 @@ impl Caches {
 }
 
 /// Whether a failure is of our own disk, where neither another cache nor a build would do better.
-fn is_ours(error: &crate::Error) -> bool {
+fn is_local_failure(error: &crate::Error) -> bool {
     matches!(error, crate::Error::Io(error) if crate::disk::is_full(error))
 }
 
-impl Source {
+impl OpenCache {
     fn new(options: CacheOptions) -> Self {
         Self {
             key_ids: options.keys.iter().map(|key| key.id()).collect(),
             cache: Cache::new(options),
-            is_lost: AtomicBool::new(false),
+            is_disabled: AtomicBool::new(false),
             offers: Mutex::default(),
-            vouched: Mutex::default(),
+            verified: Mutex::default(),
             withdrawn: Mutex::default(),
-            strangers: Mutex::default(),
+            untrusted_keys: Mutex::default(),
         }
     }
 
@@ -215,7 +223,7 @@ impl Source {
         });
     }
 
-    /// Reads the hints about a package, and returns whether that was still to do.
+    /// Reads a package's index. Returns `false` if it had been read already.
     fn load(&self, caches: &Caches, name: &str, report: Report<'_>) -> bool {
         if locked(&self.offers).contains_key(name) {
             return false;
@@ -242,7 +250,7 @@ impl Source {
                     .as_ref()
                     .is_some_and(|signer| self.key_ids.contains(&signer.id))
             });
-        self.report_strangers(&others, &trusted, report);
+        self.report_untrusted_keys(&others, &trusted, report);
         let cache: Arc<str> = self.name().into();
         let usable = trusted
             .into_iter()
@@ -266,20 +274,20 @@ impl Source {
                     hint = "the cache's owner can mend it with `hstore cache reindex`"
                 )));
             }
-            fault => self.lose(fault, report),
+            fault => self.disable(fault, report),
         }
     }
 
-    fn report_strangers(&self, others: &[Summary], trusted: &[Summary], report: Report<'_>) {
+    fn report_untrusted_keys(&self, others: &[Summary], trusted: &[Summary], report: Report<'_>) {
         for summary in others {
             let signer = summary.signer.as_ref();
             let id = signer.map(|signer| signer.id.clone());
-            let is_mentioned = locked(&self.strangers).contains(&id);
+            let is_mentioned = locked(&self.untrusted_keys).contains(&id);
             if !is_mentioned
                 && trusted
                     .iter()
                     .all(|other| other.build.hash != summary.build.hash)
-                && locked(&self.strangers).insert(id)
+                && locked(&self.untrusted_keys).insert(id)
             {
                 let fault = signer.map_or(Fault::Unsigned, |signer| {
                     Fault::UnknownKey(signer.name.escape_debug().to_string())
@@ -291,16 +299,16 @@ impl Source {
         }
     }
 
-    fn vouch(
+    fn verify(
         &self,
         caches: &Caches,
         id: &EntryId,
         report: Report<'_>,
-    ) -> Result<Option<Arc<Vouched>>, Fault> {
+    ) -> Result<Option<Arc<Verified>>, Fault> {
         if locked(&self.withdrawn).contains(&id.hash()) {
             return Ok(None);
         }
-        if let Some(known) = locked(&self.vouched).get(&id.hash()) {
+        if let Some(known) = locked(&self.verified).get(&id.hash()) {
             return Ok(Some(Arc::clone(known)));
         }
         let CacheOptions {
@@ -310,22 +318,22 @@ impl Source {
         } = &self.cache.options;
         let found = caches
             .backend(self, report)
-            .map(|backend| backend.vouch(id, keys));
-        let Some(vouched) = found.transpose()?.flatten().map(Arc::new) else {
+            .map(|backend| backend.verify(id, keys));
+        let Some(verified) = found.transpose()?.flatten().map(Arc::new) else {
             return Ok(None);
         };
-        if *isolated_only && !vouched.record.inputs.isolated {
+        if *isolated_only && !verified.record.inputs.isolated {
             return Err(Fault::NotIsolated);
         }
-        locked(&self.vouched).insert(id.hash(), Arc::clone(&vouched));
-        Ok(Some(vouched))
+        locked(&self.verified).insert(id.hash(), Arc::clone(&verified));
+        Ok(Some(verified))
     }
 
     /// Withdraws an entry, or all of them if the server is gone.
     fn refuse(&self, id: &EntryId, fault: Fault) -> Error {
         locked(&self.withdrawn).insert(id.hash());
         if matches!(&fault, Fault::Transport(error) if error.affects_whole_location()) {
-            self.is_lost.store(true, Ordering::Relaxed);
+            self.is_disabled.store(true, Ordering::Relaxed);
             locked(&self.offers).clear();
         }
         self.refusal(id, fault)
@@ -339,8 +347,8 @@ impl Source {
         }
     }
 
-    fn lose(&self, fault: Fault, report: Report<'_>) {
-        if !self.is_lost.swap(true, Ordering::Relaxed) {
+    fn disable(&self, fault: Fault, report: Report<'_>) {
+        if !self.is_disabled.swap(true, Ordering::Relaxed) {
             report(Event::Warning(Diagnostic::of(&Error::Unusable {
                 cache: self.name().to_owned(),
                 fault: fault.into(),

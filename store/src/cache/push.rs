@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::io::{self, Write};
 
 use super::files::Files;
-use super::index::{self, LARGEST_INDEX, Summary};
-use super::layout::{self, Folder, LARGEST_SMALL_FILE, json};
+use super::index::{self, MAX_INDEX_SIZE, Summary};
+use super::layout::{self, Folder, MAX_SMALL_FILE_SIZE, json};
 use super::{Error, Event, Fault, Report, is_home};
 use crate::disk::parallel;
 use crate::format::{ArchiveFacts, Envelope, FormatError, Record, SecretKey, Signature};
@@ -54,7 +54,7 @@ impl Destination {
             let writable = transport.writable().ok_or(Fault::ReadOnly)?;
             match layout::check_header(writable) {
                 Ok(true) => {}
-                // A bucket that may not be listed hides a missing header. Writing one tells.
+                // A bucket that may not be listed denies access to a missing header, so try to write it.
                 Ok(false) | Err(Fault::Transport(transport::TransportError::Denied { .. })) => {
                     layout::write_header(writable)?
                 }
@@ -123,7 +123,7 @@ impl Destination {
             return self.list(summary).map(|()| Pushed::Present);
         }
         let envelope_key = folder.envelope(&options.key.public().id());
-        let before = self.transport.read(&envelope_key, LARGEST_SMALL_FILE)?;
+        let before = self.transport.read(&envelope_key, MAX_SMALL_FILE_SIZE)?;
         let facts = self.send_archive(entry, &folder, report)?;
         let envelope = Envelope::new(options.key, entry.record(), facts);
         self.send_record(entry, &folder, &envelope, options.key)?;
@@ -227,11 +227,12 @@ impl Destination {
         let standing = RefCell::new(ours.clone());
         self.writable().update(
             &folder.envelope(&ours.key().id()),
-            LARGEST_SMALL_FILE,
+            MAX_SMALL_FILE_SIZE,
             &|now| {
-                let rival = now
-                    .filter(|_| now != before)
-                    .and_then(|bytes| Envelope::parse(bytes).ok());
+                let rival = match now {
+                    Some(bytes) if now != before => Envelope::parse(bytes).ok(),
+                    _ => None,
+                };
                 let rival = rival.filter(|rival| rival.key() == ours.key() && rival.is_intact());
                 standing.replace(rival.unwrap_or_else(|| ours.clone()));
                 json(&*standing.borrow())
@@ -268,7 +269,7 @@ impl Destination {
         }
         Ok(self
             .writable()
-            .update(&layout::index(&name), LARGEST_INDEX, &|old| {
+            .update(&layout::index(&name), MAX_INDEX_SIZE, &|old| {
                 let rows = old
                     .and_then(|bytes| index::parse(bytes).ok())
                     .unwrap_or_default();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hstore_diagnostic::Diagnostic;
 
-use super::index::{self, LARGEST_INDEX, Summary};
+use super::index::{self, MAX_INDEX_SIZE, Summary};
 use super::layout::{self, ENTRIES, Folder, INDEX};
 use super::{Destination, Error, Event, Fault, Report};
 use crate::disk::parallel;
@@ -85,7 +85,7 @@ impl Destination {
             })
         };
         self.writable()
-            .update(&layout::index(name), LARGEST_INDEX, &|old| {
+            .update(&layout::index(name), MAX_INDEX_SIZE, &|old| {
                 let old = old
                     .and_then(|bytes| index::parse(bytes).ok())
                     .unwrap_or_default();

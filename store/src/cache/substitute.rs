@@ -13,14 +13,14 @@ impl Caches {
         report: Report<'_>,
     ) -> Result<Entry, Error> {
         let id = offer.id();
-        let (sealed, signatures) = self.try_each(offer, report, |source, vouched| {
+        let (sealed, signatures) = self.try_each(offer, report, |source, verified| {
             let backend = self
                 .backend(source, report)
                 .ok_or(Fault::Missing("server"))?;
             report(Event::Started {
                 entry: id.clone(),
                 cache: source.name().to_owned(),
-                size: vouched.size(),
+                size: verified.size(),
             });
             let progress = |done| {
                 report(Event::Progress {
@@ -29,8 +29,8 @@ impl Caches {
                 })
             };
             Ok((
-                backend.receive(lease, vouched, &progress)?,
-                vouched.signatures.clone(),
+                backend.receive(lease, verified, &progress)?,
+                verified.signatures.clone(),
             ))
         })?;
         let entry = sealed.publish()?;

@@ -42,13 +42,13 @@ pub(super) fn claims(store: &Store, hash: EntryHash) -> io::Result<Vec<Claim>> {
         .collect())
 }
 
-/// Clears the way to an entry's path, or says who is building there.
+/// Removes dead local claims on an entry's path, or fails with the host that is building there.
 ///
 /// A build on another host may be alive however silent it is, and would go on writing to the path.
 pub(super) fn clear_others(lease: &Lease, id: &EntryId) -> Result<()> {
     let others = claims(lease.store(), id.hash())?;
     for claim in others.iter().filter(|claim| claim.owner != *lease.owner()) {
-        if !claim.owner.is_local() || claim.is_attended(lease.store())? {
+        if !claim.owner.is_local() || claim.owner_is_alive(lease.store())? {
             let host = claim.owner.host().to_owned();
             return Err(Error::Claimed {
                 entry: id.clone().into(),
@@ -74,7 +74,7 @@ impl Claim {
             hash: id.hash(),
             owner,
         };
-        // The mark comes before the look, so of two claimants at least one sees the other.
+        // Mark first and check second, so that of two claimants at least one sees the other.
         let made = clear_others(lease, id).and_then(|()| claim.make_prefix(store, id));
         made.inspect_err(|_| drop(claim.release()))?;
         Ok(claim)
@@ -93,7 +93,7 @@ impl Claim {
         Ok(())
     }
 
-    pub(crate) fn is_attended(&self, store: &Store) -> io::Result<bool> {
+    pub(crate) fn owner_is_alive(&self, store: &Store) -> io::Result<bool> {
         self.owner.is_alive(
             &store.area(Area::Work).join(self.owner.to_string()),
             LEASE_EXPIRY,

@@ -88,10 +88,10 @@ impl Lease {
     fn find_and_hold(&self, ids: &[EntryId]) -> Result<Vec<Option<Entry>>> {
         let store = self.store();
         let known = |id: &EntryId| {
-            self.held()
-                .get(&id.hash())
-                .filter(|_| !store.distrusted().contains(&id.hash()))
-                .cloned()
+            if store.distrusted().contains(&id.hash()) {
+                return None;
+            }
+            self.held().get(&id.hash()).cloned()
         };
         let mut found: Vec<_> = ids.iter().map(known).collect();
         let new: Vec<_> = (0..ids.len())
@@ -108,7 +108,7 @@ impl Lease {
         Ok(found)
     }
 
-    /// The store's own entries that it has made sure of. Nothing can take those away.
+    /// The store's own entries that this lease has found valid, and that no collection can now take.
     pub(super) fn held(&self) -> MutexGuard<'_, HashMap<EntryHash, Entry>> {
         self.0.held.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -1,4 +1,4 @@
-//! The life of the link that makes an entry valid.
+//! The states of the link that makes an entry valid.
 //!
 //! ```text
 //!            publish            gc retires             gc wins          gc moves the entry away
@@ -38,7 +38,7 @@ pub(crate) struct Withdrawn {
 
 impl Withdrawn {
     /// Whether the collection that withdrew it still runs.
-    pub(crate) fn is_attended(&self) -> io::Result<bool> {
+    pub(crate) fn owner_is_alive(&self) -> io::Result<bool> {
         self.owner.is_alive(&self.path, DOOM_EXPIRY)
     }
 }
@@ -72,7 +72,7 @@ impl Store {
     /// Makes an entry valid if it is there at all, and returns whether it is.
     ///
     /// The caller has already made it a root. No collection can then start to take it, and one
-    /// that has started only ever moves its link to the right, which is the order of the looks.
+    /// that has started only ever moves its link to the right, the order in which the places are checked.
     pub(crate) fn revive(&self, id: &EntryId) -> Result<bool> {
         let valid = self.valid_link(id.name(), id.hash());
         // Opening, unlike `stat`, gets past a network filesystem's cache.
@@ -88,7 +88,9 @@ impl Store {
             }
         }
         for link in self.withdrawn(Area::Doomed)?.into_iter().filter(ours) {
-            while disk::optional(fs_err::read_link(&link.path))?.is_some() && link.is_attended()? {
+            while disk::optional(fs_err::read_link(&link.path))?.is_some()
+                && link.owner_is_alive()?
+            {
                 thread::sleep(Duration::from_millis(2));
             }
             disk::remove_file(&link.path)?;

@@ -1,4 +1,4 @@
-//! Entries: reading them, and the steps by which one comes to be.
+//! Entries: reading them, and the steps that create one.
 
 mod check;
 mod claim;

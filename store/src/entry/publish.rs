@@ -72,7 +72,7 @@ impl Sealed {
                 },
                 other => other,
             })?;
-        store.remember_others()?;
+        store.record_upstreams()?;
         if let Some(claim) = &self.staging.claim {
             store.finish_top(self.path())?;
             claim.release()?;
@@ -138,7 +138,7 @@ impl Store {
     }
 
     /// Notes the other roots that new entries may name, for those who read this store later.
-    fn remember_others(&self) -> Result<()> {
+    fn record_upstreams(&self) -> Result<()> {
         let area = self.area(Area::Upstreams);
         for root in self.others()?.iter().map(Self::typed_root) {
             let link = area.join(format!("{:.32}", root.digest()));

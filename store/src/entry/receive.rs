@@ -29,10 +29,8 @@ pub struct Receiver {
 impl Lease {
     /// Starts to receive the entry that a record describes. The caller has checked who signed it.
     pub fn receive(&self, record: Record) -> Result<Receiver> {
-        if let Some(binding) = record
-            .bound
-            .as_ref()
-            .filter(|_| !self.store().can_receive(&record))
+        if let Some(binding) = &record.bound
+            && !self.store().can_receive(&record)
         {
             return Err(Error::Bound {
                 entry: record.id().into(),

@@ -1,4 +1,4 @@
-//! The place where an entry is written before it is one.
+//! The private directory in which an entry is written before it is sealed.
 
 use std::path::{Path, PathBuf};
 

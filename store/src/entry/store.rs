@@ -15,8 +15,8 @@ use crate::format::{
 };
 use crate::{Error, Result};
 
-/// Fewer records than this are read sooner than threads are started.
-const FEWEST_PARALLEL_READS: usize = 64;
+/// Below this many records, starting threads costs more than it saves.
+const MIN_PARALLEL_READS: usize = 64;
 
 /// The entries in one home, and those of the stores that it uses in place. Clones are cheap.
 #[derive(Debug, Clone)]
@@ -323,11 +323,8 @@ impl Store {
         let others = self.others()?;
         let holds = |store: &Self, id| store.path_of(id).join(RECORD_PATH).exists();
         let elsewhere = references.iter().filter_map(|id| {
-            let store = others
-                .iter()
-                .find(|store| holds(store, id))
-                .filter(|_| !holds(self, id))?;
-            Some((id.hash(), store.0.root.clone()))
+            let store = others.iter().find(|store| holds(store, id))?;
+            (!holds(self, id)).then(|| (id.hash(), store.0.root.clone()))
         });
         Ok(Relocation::from_placeholder(self.0.root.clone(), elsewhere))
     }
@@ -388,7 +385,7 @@ pub(crate) fn read_many<T: Sync, R: Send>(
     items: &[T],
     read: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    if items.len() < FEWEST_PARALLEL_READS {
+    if items.len() < MIN_PARALLEL_READS {
         items.iter().map(read).collect()
     } else {
         parallel::try_map(items, parallel::cpu_threads(), read)

@@ -6,7 +6,7 @@ use hstore_spec::{Build, EntryHash, Link, Name, Version, Vertex};
 use serde::{Deserialize, Serialize};
 
 /// The most bytes of a name, or of a version, that go into a file name.
-const LONGEST_PART: usize = 100;
+const MAX_PART_LENGTH: usize = 100;
 
 /// What it takes to find an entry in any store. It displays as `name@version/abcdefg`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -43,7 +43,7 @@ pub(crate) fn file_name_part(text: &str) -> Name {
     };
     let part: Name = text
         .chars()
-        .take(LONGEST_PART)
+        .take(MAX_PART_LENGTH)
         .enumerate()
         .map(safe)
         .collect();

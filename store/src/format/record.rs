@@ -1,4 +1,4 @@
-//! What an entry says about itself.
+//! An entry's record: its graph, inputs, references and content hashes.
 
 use std::ops::Deref;
 
@@ -93,7 +93,7 @@ impl Record {
     /// The version of the format that this hstore writes.
     pub const FORMAT: u32 = 1;
 
-    /// Writes facts down.
+    /// Serialises `facts` as a new record.
     pub fn new(facts: Facts) -> Result<Self, FormatError> {
         let mut bytes =
             serde_json::to_vec(&facts).map_err(|error| FormatError::Damaged(error.to_string()))?;

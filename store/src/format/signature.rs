@@ -17,14 +17,14 @@ const FORMAT: u32 = 1;
 const SECRET_MARK: &str = "hstore-secret-key-";
 const SECRET_FORMAT: &str = "1";
 
-const LONGEST_NAME: usize = 64;
+const MAX_NAME_LENGTH: usize = 64;
 
 /// Text that is not the key that it should be. It never quotes what might be a secret.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum KeyError {
     /// The name would not do as a file's.
     #[error(
-        "a key's name has 1 to {LONGEST_NAME} letters, digits and `-_.@`, and starts with a letter or digit"
+        "a key's name has 1 to {MAX_NAME_LENGTH} letters, digits and `-_.@`, and starts with a letter or digit"
     )]
     Name,
     /// It is cut short or mistyped.
@@ -172,7 +172,7 @@ pub(crate) fn check_name(name: &str) -> Result<(), KeyError> {
         .chars()
         .all(|letter| letter.is_ascii_alphanumeric() || "-_.@".contains(letter));
     let starts_well = name.starts_with(|letter: char| letter.is_ascii_alphanumeric());
-    (is_plain && starts_well && name.len() <= LONGEST_NAME)
+    (is_plain && starts_well && name.len() <= MAX_NAME_LENGTH)
         .then_some(())
         .ok_or(KeyError::Name)
 }
@@ -199,7 +199,7 @@ fn verify(key: &PublicKey, message: Digest, signature: &str) -> bool {
     })
 }
 
-/// Somebody's word for a record, and so for every file of its entry. It holds at any root.
+/// A signature over a record, and so over every file of its entry. It holds at any root.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signature {
     format: u32,
@@ -251,8 +251,8 @@ pub struct ArchiveFacts {
     pub size: u64,
 }
 
-/// A pusher's word that an archive holds the entry that a record describes. It lets a reader check
-/// an archive before decompressing any of it.
+/// A signed statement that an archive holds the entry that a record describes. It lets a reader
+/// check an archive before decompressing any of it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Envelope {
     format: u32,

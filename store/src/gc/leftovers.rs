@@ -21,7 +21,7 @@ pub(super) fn sweep(store: &Store, report: Report<'_>) -> Result<()> {
         remove(&store.root().join(name), report);
     }
     for claim in all_claims(store)? {
-        if claim.owner.is_local() && !claim.is_attended(store)? {
+        if claim.owner.is_local() && !claim.owner_is_alive(store)? {
             claim.abandon(store)?;
         }
     }
@@ -38,7 +38,7 @@ pub(super) fn sweep(store: &Store, report: Report<'_>) -> Result<()> {
         Lock::break_if_dead(&locks.join(name))?;
     }
     remove_half_written(store, report)?;
-    restore_links(store, |link| Ok(!link.is_attended()?))?;
+    restore_links(store, |link| Ok(!link.owner_is_alive()?))?;
     unless_full(finish_publications(store, &names))
 }
 

@@ -5,8 +5,8 @@
 //! two sees what the other did. A collection creates nothing, so it works on a full disk.
 
 mod leftovers;
+mod references;
 mod roots;
-mod survey;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -19,7 +19,7 @@ use crate::disk::{self, Owner, fault};
 use crate::entry::{Area, Withdrawn};
 use crate::format::{EntryId, METADATA_DIRECTORY};
 use crate::{Error, Result, Store};
-use survey::Survey;
+use references::ReferenceGraph;
 
 /// An entry that nothing needs.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -50,10 +50,10 @@ pub struct Options {
 
 /// What a collection would delete now, dependents first. It changes nothing.
 pub fn garbage(store: &Store) -> Result<Vec<Garbage>> {
-    let mut survey = Survey::new(store);
-    let valid = survey.read_valid()?;
-    let live = survey.closure(roots::read(store)?)?;
-    Ok(survey.dependents_first(valid.into_iter().filter(|hash| !live.contains(hash))))
+    let mut references = ReferenceGraph::new(store);
+    let valid = references.read_valid()?;
+    let live = references.closure(roots::read(store)?)?;
+    Ok(references.dependents_first(valid.into_iter().filter(|hash| !live.contains(hash))))
 }
 
 /// Deletes what no pin, generation or running command needs, and returns what that was.
@@ -112,8 +112,8 @@ impl Round<'_> {
             thread::sleep(wait);
         }
         fault::checkpoint("gc-retired")?;
-        let mut survey = Survey::new(self.store);
-        let mut needed = self.still_needed(&mut survey, &retired)?;
+        let mut references = ReferenceGraph::new(self.store);
+        let mut needed = self.still_needed(&mut references, &retired)?;
         fault::checkpoint("gc-checked")?;
 
         let (mut deleted, mut trash) = (Vec::new(), Vec::new());
@@ -125,7 +125,7 @@ impl Round<'_> {
                 (self.report)(Event::Deleted(&garbage));
                 deleted.push(garbage);
             } else {
-                needed.extend(survey.closure([garbage.id.hash()])?);
+                needed.extend(references.closure([garbage.id.hash()])?);
             }
         }
         self.restore_rest()?;
@@ -144,7 +144,7 @@ impl Round<'_> {
         Ok(deleted)
     }
 
-    /// Withdraws the links of entries, dependents first, and returns those that it was first to.
+    /// Withdraws the links of entries, dependents first, and returns those that this round withdrew.
     fn retire(&mut self, garbage: Vec<Garbage>) -> Result<Vec<Garbage>> {
         disk::create_public_dir_all(self.store.area(Area::Retired))?;
         let mut retired = Vec::new();
@@ -166,16 +166,16 @@ impl Round<'_> {
     /// The closure of the roots, and of every entry that this round has not itself retired.
     fn still_needed(
         &self,
-        survey: &mut Survey<'_>,
+        references: &mut ReferenceGraph<'_>,
         retired: &[Garbage],
     ) -> Result<HashSet<EntryHash>> {
         let mut needed = roots::read(self.store)?;
         // Another collection's links move both ways, so look on both sides of the valid ones.
-        needed.extend(survey.read_retired(&self.owner)?);
-        needed.extend(survey.read_valid()?);
-        needed.extend(survey.read_retired(&self.owner)?);
-        survey.read_entries(retired.iter().map(|garbage| garbage.id.clone()).collect())?;
-        survey.closure(needed)
+        needed.extend(references.read_retired(&self.owner)?);
+        needed.extend(references.read_valid()?);
+        needed.extend(references.read_retired(&self.owner)?);
+        references.read_entries(retired.iter().map(|garbage| garbage.id.clone()).collect())?;
+        references.closure(needed)
     }
 
     /// Takes an entry out of the store, unless somebody has put its link back.
@@ -191,7 +191,7 @@ impl Round<'_> {
         let path = self.store.path_of(id);
         match self.store.move_to_trash(&path) {
             Ok(moved) => trash.extend(moved),
-            // There is no room even for a name. Without its record, it is an entry no more.
+            // There is no room even for a name. Removing its record makes the entry invalid too.
             Err(error) if disk::is_full(&error) => {
                 disk::set_mode(&path, 0o700)?;
                 disk::remove_tree(path.join(METADATA_DIRECTORY))?;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use hstore_spec::EnvOp;
 
 use super::generation::MANIFESTS;
-use super::layout::{Layout, Node};
+use super::layout::{LinkTree, Node};
 use super::{Generation, Manifest, Packages, Profile, Root, View};
 use crate::disk::{self, PendingDir};
 use crate::format::{Digest, METADATA_DIRECTORY};
@@ -101,7 +101,7 @@ impl Draft {
                 .collect(),
             closure: closure.iter().map(|entry| entry.id().clone()).collect(),
             upstream: upstream.map(|entry| entry.path().to_owned()).collect(),
-            tree: Layout::default().digest(),
+            tree: LinkTree::default().digest(),
         })
     }
 
@@ -128,8 +128,8 @@ impl Draft {
         Ok(pending)
     }
 
-    fn layout(&self, generation: &Path) -> Result<Layout> {
-        let mut layout = Layout::default();
+    fn layout(&self, generation: &Path) -> Result<LinkTree> {
+        let mut layout = LinkTree::default();
         // A view at the top comes first, so that it cannot replace the directory of another.
         let mut views: Vec<_> = self.views.iter().collect();
         views.sort_by_key(|(directory, _)| directory);

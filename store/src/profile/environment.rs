@@ -134,12 +134,10 @@ fn search_paths(prefix: &Path, wanted: fn(&Path) -> bool) -> Vec<EnvOp> {
 /// The `site-packages` of an extension, which a Python that the host supplies does not ask for.
 fn python_paths(entry: &crate::Entry) -> Result<Vec<EnvOp>> {
     let mut operations = Vec::new();
-    let is_extension = entry.record().extends.iter().any(|name| name == "python");
-    for library in ["lib64", "lib"]
-        .into_iter()
-        .filter(|_| is_extension)
-        .map(|name| entry.path().join(name))
-    {
+    if !entry.record().extends.iter().any(|name| name == "python") {
+        return Ok(operations);
+    }
+    for library in ["lib64", "lib"].map(|name| entry.path().join(name)) {
         for version in disk::names(&library)?
             .iter()
             .filter(|name| name.starts_with("python"))

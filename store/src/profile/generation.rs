@@ -1,4 +1,4 @@
-//! What a generation says about itself.
+//! A generation and its manifest.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
@@ -35,7 +35,7 @@ pub struct Manifest {
     pub command: String,
     /// The project whose `sync` made it, and that alone may change it.
     pub project: Option<PathBuf>,
-    /// What was asked for, and what answered.
+    /// Each request, with the entry that satisfies it.
     pub roots: Vec<Root>,
     /// The merged trees in it.
     pub views: Vec<View>,
@@ -58,7 +58,7 @@ pub struct Manifest {
 pub struct Root {
     /// The request, which `upgrade` solves again.
     pub request: Spec,
-    /// The answer.
+    /// The entry that satisfies it.
     pub id: EntryId,
     /// The answer's variants and flags, each as in a spec.
     pub variants: Vec<String>,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use hstore_spec::EnvOp;
 
-use super::layout::{Layout, Node};
+use super::layout::{LinkTree, Node};
 use super::{Packages, Shell};
 use crate::{Entry, Result, disk};
 
@@ -30,7 +30,7 @@ impl Packages {
     /// Puts a launcher in place of each extended interpreter, and of each extension's scripts.
     ///
     /// `view` is where the layout will be. A launcher names its own generation, not the profile.
-    pub(super) fn add_launchers(&self, layout: &mut Layout, view: &Path) -> Result<()> {
+    pub(super) fn add_launchers(&self, layout: &mut LinkTree, view: &Path) -> Result<()> {
         let extensions: Vec<_> = self
             .linked
             .iter()

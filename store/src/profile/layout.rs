@@ -17,16 +17,16 @@ const MIN_PARALLEL_NAMES: usize = 64;
 
 /// A directory of the generation's own.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(super) struct Layout(pub(super) BTreeMap<OsString, Node>);
+pub(super) struct LinkTree(pub(super) BTreeMap<OsString, Node>);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Node {
-    Directory(Layout),
+    Directory(LinkTree),
     Link(PathBuf),
     File { contents: Vec<u8>, executable: bool },
 }
 
-impl Layout {
+impl LinkTree {
     /// The directory at `path`, made if it is missing. A link on the way becomes a directory of
     /// links, so that something can be put beside what it leads to.
     pub(super) fn open(&mut self, path: &Path) -> Result<&mut Self> {
@@ -131,7 +131,7 @@ impl Layout {
         targets.collect()
     }
 
-    /// Stands for all that it holds.
+    /// The digest of every name, link target and file in it.
     pub(super) fn digest(&self) -> Digest {
         let mut bytes = b"hstore generation 1\0".to_vec();
         self.encode(&mut bytes);
@@ -191,7 +191,7 @@ impl Layout {
 
 /// A directory that has been made and is still empty.
 struct Unfilled<'a> {
-    contents: &'a Layout,
+    contents: &'a LinkTree,
     path: PathBuf,
     /// The same directory in an earlier generation.
     earlier: Option<PathBuf>,

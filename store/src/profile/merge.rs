@@ -7,13 +7,13 @@ use std::path::{Component, Path, PathBuf};
 
 use super::Packages;
 use super::environment::{PKG_CONFIG_DIRECTORIES, PRIVATE_PKG_CONFIG};
-use super::layout::{Layout, Node};
+use super::layout::{LinkTree, Node};
 use crate::entry::read_many;
 use crate::format::METADATA_DIRECTORY;
 use crate::{Clashes, Entry, Error, Result, disk};
 
 /// Only a loop of links nests shared directories this deep.
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 /// Indexes and caches that packages rewrite at will, and that nothing needs to be complete.
 const INDEXES: [&str; 12] = [
@@ -55,7 +55,7 @@ struct Offer<'a> {
 
 impl Packages {
     /// The merged tree of the entries that are on view.
-    pub(super) fn merge(&self) -> Result<Layout> {
+    pub(super) fn merge(&self) -> Result<LinkTree> {
         let entries: Vec<_> = self.linked.iter().collect();
         let mut clashes = Clashes::default();
         let mut layout = merge_directory(&entries, Path::new(""), &mut clashes)?;
@@ -77,7 +77,7 @@ impl Packages {
     }
 }
 
-fn merge_directory(entries: &[&Entry], path: &Path, clashes: &mut Clashes) -> Result<Layout> {
+fn merge_directory(entries: &[&Entry], path: &Path, clashes: &mut Clashes) -> Result<LinkTree> {
     let mut names: BTreeMap<OsString, Vec<Offer<'_>>> = BTreeMap::new();
     for (name, offer) in read_many(entries, |entry| Ok(offers(entry, path)?))?
         .into_iter()
@@ -92,7 +92,7 @@ fn merge_directory(entries: &[&Entry], path: &Path, clashes: &mut Clashes) -> Re
         let node = merge_name(&offers, &path.join(&name), clashes)?;
         Ok((name, node))
     });
-    merged.collect::<Result<_>>().map(Layout)
+    merged.collect::<Result<_>>().map(LinkTree)
 }
 
 fn offers<'a>(entry: &'a Entry, path: &Path) -> io::Result<Vec<(OsString, Offer<'a>)>> {
@@ -121,7 +121,7 @@ fn merge_name(offers: &[Offer<'_>], path: &Path, clashes: &mut Clashes) -> Resul
     }
     let is_directory =
         |offer: &Offer<'_>| offer.is_directory || (offer.is_symlink && place(offer).is_dir());
-    if offers.iter().all(is_directory) && path.components().count() < DEEPEST {
+    if offers.iter().all(is_directory) && path.components().count() < MAX_DEPTH {
         if let Some(target) = common_alias(offers, path) {
             return Ok(Node::Link(target));
         }

@@ -34,7 +34,7 @@ use crate::{Error, Result, Store, disk};
 const GENERATIONS: &str = ".generations";
 
 /// The length in bytes of the longest name of a profile.
-pub const LONGEST_NAME: usize = 200;
+pub const MAX_NAME_LENGTH: usize = 200;
 
 /// A named sequence of generations. It need not exist yet.
 #[derive(Debug, Clone)]
@@ -50,7 +50,7 @@ impl Store {
     /// The profile of this name.
     pub fn profile(&self, name: &str) -> Result<Profile> {
         let is_plain = |letter: char| letter.is_alphanumeric() || "._-+@".contains(letter);
-        let fits = (1..=LONGEST_NAME).contains(&name.len());
+        let fits = (1..=MAX_NAME_LENGTH).contains(&name.len());
         if !fits || name.starts_with(['.', '-']) || !name.chars().all(is_plain) {
             return Err(Error::ProfileName(name.to_owned()));
         }
@@ -123,7 +123,7 @@ impl Profile {
 
     /// The generation that a rollback from `number` leads to: its parent, or the nearest before.
     pub fn predecessor(&self, number: u64) -> Result<Option<u64>> {
-        // Somebody whose generation is beyond reading needs the way back most of all.
+        // A rollback must work even if the current manifest is damaged.
         let parent = self
             .generation(number)
             .ok()

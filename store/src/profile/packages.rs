@@ -1,4 +1,4 @@
-//! What using some packages involves.
+//! A set of packages with the dependencies and externals that they need to run.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 

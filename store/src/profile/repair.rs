@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use hstore_spec::Spec;
 
 use super::generation::{MANIFESTS, read_manifest, variants_of};
-use super::layout::Layout;
+use super::layout::LinkTree;
 use super::{Draft, Generation, Manifest, Packages, Profile, Root};
 use crate::format::{Digest, EntryId};
 use crate::{Entry, Error, Lease, Result, disk};
@@ -26,15 +26,15 @@ impl Profile {
         };
         Ok(generation.manifest == copy
             && generation.collected_upstream().is_empty()
-            && Layout::read(&generation.path)?.digest() == generation.tree)
+            && LinkTree::read(&generation.path)?.digest() == generation.tree)
     }
 
     /// Makes a generation again under its own number. Its entries must be sound.
     pub fn repair(&self, lease: &Lease, number: u64) -> Result<()> {
         let _lock = self.lock()?;
         let (draft, old) = match self.generation(number) {
-            Ok(old) => (self.redraft(lease, &old)?, Some(old.manifest)),
-            Err(Error::DamagedGeneration { .. }) => (self.salvage(lease, number)?, None),
+            Ok(old) => (self.draft_from_manifest(lease, &old)?, Some(old.manifest)),
+            Err(Error::DamagedGeneration { .. }) => (self.draft_from_links(lease, number)?, None),
             Err(error) => return Err(error),
         };
         let mut manifest = draft.describe(self, None)?;
@@ -71,7 +71,7 @@ impl Profile {
         }
     }
 
-    fn redraft(&self, lease: &Lease, old: &Generation) -> Result<Draft> {
+    fn draft_from_manifest(&self, lease: &Lease, old: &Generation) -> Result<Draft> {
         let mut draft = Draft::default();
         draft.set_environment(old.variables.clone());
         for root in &old.roots {
@@ -95,8 +95,8 @@ impl Profile {
     }
 
     /// With no manifest left, the links say what was on view. Roots are what nothing else needs.
-    fn salvage(&self, lease: &Lease, number: u64) -> Result<Draft> {
-        let mut layout = Layout::read(&self.generation_path(number))?;
+    fn draft_from_links(&self, lease: &Lease, number: u64) -> Result<Draft> {
+        let mut layout = LinkTree::read(&self.generation_path(number))?;
         layout
             .0
             .retain(|name, _| name != crate::format::METADATA_DIRECTORY);

@@ -36,7 +36,7 @@ pub struct Conflict<'a> {
 }
 
 impl Member {
-    /// The answer.
+    /// The node that satisfies the request.
     pub fn vertex(&self) -> &Vertex {
         &self.graph[0]
     }

@@ -143,8 +143,10 @@ impl<'a> Extension<'a> {
                 after: Vec::new(),
                 separator,
             });
+            if list.separator != separator {
+                return None;
+            }
             match operation {
-                _ if list.separator != separator => return None,
                 EnvOp::Prepend { .. } => list.before.insert(0, value),
                 _ => list.after.push(value),
             }

@@ -84,7 +84,7 @@ impl Profile {
                 continue;
             }
             // Somebody may be switching to it, having seen it an instant ago.
-            self.cancel_intents(None)?;
+            self.remove_pending_links(None)?;
             if self.current_number()? == Some(number) {
                 disk::rename(&trash, &path)?;
                 continue;
@@ -99,7 +99,7 @@ impl Profile {
     /// Deletes the profile with all of its generations.
     pub fn delete(&self) -> Result<()> {
         let lock = self.lock_if_room()?;
-        self.cancel_intents(None)?;
+        self.remove_pending_links(None)?;
         disk::remove_file(&self.link)?;
         drop(lock);
         self.prune(&self.numbers()?)?;
@@ -151,7 +151,7 @@ impl Profile {
         }
     }
 
-    /// Points the profile at a generation if it still points at `expected`, and says if it did.
+    /// Points the profile at a generation if it still points at `expected`, and returns whether it did.
     pub(super) fn swap(&self, expected: Option<u64>, number: u64) -> Result<bool> {
         let name = format!("{INTENT_PREFIX}{}", Owner::fresh());
         let intent = self.directory.join(&name);
@@ -162,7 +162,7 @@ impl Profile {
             &intent,
         )?;
         let attempt = || -> Result<bool> {
-            self.cancel_intents(Some(&name))?;
+            self.remove_pending_links(Some(&name))?;
             disk::fault::checkpoint("profile-prepared")?;
             if self.current_number()? != expected || !self.numbers()?.contains(&number) {
                 return Ok(false);
@@ -180,7 +180,7 @@ impl Profile {
         outcome
     }
 
-    fn cancel_intents(&self, except: Option<&str>) -> io::Result<()> {
+    fn remove_pending_links(&self, except: Option<&str>) -> io::Result<()> {
         for name in disk::names(&self.directory)? {
             if name.starts_with(INTENT_PREFIX) && Some(name.as_str()) != except {
                 disk::remove_file(self.directory.join(name))?;
@@ -194,7 +194,7 @@ impl Profile {
         Ok(Lock::acquire(self.directory.join("lock"))?)
     }
 
-    /// Freeing space must not need any.
+    /// The lock, or `None` on a full disk, where pruning must still work.
     fn lock_if_room(&self) -> Result<Option<Lock>> {
         match self.lock() {
             Err(Error::Io(error)) if disk::is_full(&error) => Ok(None),

@@ -88,10 +88,10 @@ fn request(
     headers: HeaderMap,
 ) -> Result<Option<Response>> {
     let anonymous = token.is_none() && url.username().is_empty();
-    let login = url
-        .host_str()
-        .filter(|_| anonymous)
-        .and_then(|host| network.login(host));
+    let login = match url.host_str() {
+        Some(host) if anonymous => network.login(host),
+        _ => None,
+    };
     let response = network.send(method, url, &redact(url), &|request| {
         let request = request.headers(headers.clone());
         match (token, &login) {
@@ -100,10 +100,10 @@ fn request(
             (None, None) => request,
         }
     })?;
-    judge(response)
+    check_status(response)
 }
 
-fn judge(response: Response) -> Result<Option<Response>> {
+fn check_status(response: Response) -> Result<Option<Response>> {
     let address = redact(response.url());
     let status = response.status().to_string();
     match response.status() {

@@ -123,9 +123,9 @@ impl Download {
         limit: u64,
         mut consume: impl FnMut(&[u8]) -> std::result::Result<(), E>,
     ) -> std::result::Result<u64, E> {
-        const LARGEST_CHUNK: u64 = 256 << 10;
-        let expected = self.size.unwrap_or(LARGEST_CHUNK);
-        let mut buffer = vec![0; expected.clamp(512, LARGEST_CHUNK) as usize];
+        const MAX_CHUNK_SIZE: u64 = 256 << 10;
+        let expected = self.size.unwrap_or(MAX_CHUNK_SIZE);
+        let mut buffer = vec![0; expected.clamp(512, MAX_CHUNK_SIZE) as usize];
         let mut total = 0;
         while total.max(self.size.unwrap_or(0)) <= limit {
             match self.reader.read(&mut buffer) {

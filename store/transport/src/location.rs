@@ -80,16 +80,15 @@ fn file_url_path(rest: &str) -> String {
 }
 
 fn directory(text: &str, base: &Path) -> Result<Location, String> {
-    let path = match Path::new(text).strip_prefix("~") {
-        _ if text.is_empty() => return Err("names no directory".into()),
-        Ok(rest) => std::env::home_dir()
-            .ok_or("starts with `~`, but there is no home directory")?
-            .join(rest),
-        Err(_) if text.starts_with('~') => {
-            return Err("names another user's home with `~`, which only a shell expands".into());
-        }
-        Err(_) => base.join(text),
-    };
+    if text.is_empty() {
+        return Err("names no directory".into());
+    }
+    let home = std::env::home_dir();
+    let path = hstore_fs::expand_tilde(Path::new(text), home.as_deref()).ok_or(match home {
+        Some(_) => "names another user's home with `~`, which only a shell expands",
+        None => "starts with `~`, but there is no home directory",
+    })?;
+    let path = base.join(path);
     Ok(Location::Directory(path.components().collect()))
 }
 

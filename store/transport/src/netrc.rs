@@ -57,7 +57,7 @@ fn split_words(line: &str, words: &mut Vec<String>) {
             match character {
                 '"' if quoted => break,
                 '\\' if quoted => word.extend(characters.next()),
-                _ if character.is_whitespace() && !quoted => break,
+                space if space.is_whitespace() && !quoted => break,
                 _ => word.push(character),
             }
         }

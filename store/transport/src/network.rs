@@ -90,12 +90,12 @@ impl Network {
         let mut pauses = RETRY_PAUSES.iter();
         loop {
             let outcome = complete(client.request(method.clone(), url.clone())).send();
-            let may_pass = match &outcome {
+            let is_transient = match &outcome {
                 Ok(response) => is_temporary(response.status()),
                 Err(error) => error.is_request() && !error.is_connect() && !error.is_timeout(),
             };
             match pauses.next() {
-                Some(pause) if may_pass => std::thread::sleep(*pause),
+                Some(pause) if is_transient => std::thread::sleep(*pause),
                 _ => return outcome.map_err(|error| unreachable(address, error)),
             }
         }

@@ -211,9 +211,13 @@ impl Writer<'_> {
 
     fn is_left_out(&self, group: &[Statement<'_>], scope: Scope) -> bool {
         let unread = |name: Token<'_>| !self.module.iter().any(|statement| statement.reads(name));
+        if matches!(group, [only] if only.does_nothing()) {
+            return true;
+        }
+        if scope != Scope::Class {
+            return false;
+        }
         match group {
-            [only] if only.does_nothing() => true,
-            _ if scope != Scope::Class => false,
             [.., last] if last.defines("url_for_version") => unread(last.tokens[1]),
             [only]
                 if only.starts_with(&METADATA)
@@ -238,10 +242,12 @@ impl Writer<'_> {
         self.output.extend(std::iter::repeat_n(b'\t', depth));
         self.tokens(statement.tokens);
         self.output.push(b'\n');
-        let inner = match scope {
-            _ if statement.starts_with(&["def", "async"]) => Scope::Function,
-            Scope::Module if statement.starts_with(&["class"]) => Scope::Class,
-            scope => scope,
+        let inner = if statement.starts_with(&["def", "async"]) {
+            Scope::Function
+        } else if scope == Scope::Module && statement.starts_with(&["class"]) {
+            Scope::Class
+        } else {
+            scope
         };
         self.block(&statement.body, inner, depth + 1);
     }
@@ -249,7 +255,7 @@ impl Writer<'_> {
     fn tokens(&mut self, tokens: &[Token<'_>]) {
         for (position, token) in tokens.iter().enumerate() {
             match *token {
-                Token::Sign(b',') if is_idle_comma(tokens, position) => continue,
+                Token::Sign(b',') if is_trailing_comma(tokens, position) => continue,
                 Token::Sign(sign) => self.output.push(sign),
                 Token::Word(word) => self.output.extend(word),
                 Token::Text(prefix, text) => self.text(prefix, text),
@@ -274,8 +280,8 @@ impl Writer<'_> {
 }
 
 /// Whether the comma at `position` is one that a formatter adds before a closing bracket. In
-/// `(x,)` and `y[x,]` it makes a tuple, and so is not idle.
-fn is_idle_comma(tokens: &[Token<'_>], position: usize) -> bool {
+/// `(x,)` and `y[x,]` it makes a tuple, and so changes the meaning.
+fn is_trailing_comma(tokens: &[Token<'_>], position: usize) -> bool {
     const KEYWORDS: [&[u8]; 12] = [
         b"in", b"is", b"if", b"else", b"elif", b"and", b"or", b"not", b"return", b"yield",
         b"assert", b"for",

@@ -80,7 +80,7 @@ impl<'a> Scanner<'a> {
                     self.at += 1;
                     break;
                 }
-                _ if byte.is_ascii_whitespace() => self.at += 1,
+                space if space.is_ascii_whitespace() => self.at += 1,
                 _ => {
                     depth += usize::from(b"([{".contains(&byte));
                     depth = depth.saturating_sub(usize::from(b")]}".contains(&byte)));
@@ -128,7 +128,9 @@ impl<'a> Scanner<'a> {
                 b'"' | b'\'' if fields > 0 && self.opens_nested_string() => {
                     _ = self.token(nesting + 1)
                 }
-                _ if byte == quote && self.eat(end) => return &self.source[start..before],
+                b'"' | b'\'' if byte == quote && self.eat(end) => {
+                    return &self.source[start..before];
+                }
                 b'\\'
                     if self
                         .source

@@ -154,12 +154,11 @@ impl<'a> Assembly<'a> {
             .extend((!repository.pinned).then_some(code.watched));
         self.lists_variant_values |= code.lists_variant_values;
         self.add_file(repository, &module.path, code.digest, true, false);
-        let folder = module
-            .path
-            .parent()
-            .filter(|_| module.is_recipe || self.folders.is_empty());
-        self.folders
-            .extend(folder.map(|folder| (folder.to_owned(), repository)));
+        if (module.is_recipe || self.folders.is_empty())
+            && let Some(folder) = module.path.parent()
+        {
+            self.folders.push((folder.to_owned(), repository));
+        }
     }
 
     fn add_file(

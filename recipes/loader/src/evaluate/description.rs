@@ -62,12 +62,12 @@ pub(super) struct Version {
     pub version: String,
     pub preferred: bool,
     pub deprecated: bool,
-    pub source: Source,
+    pub source: DeclaredFetch,
 }
 
 /// A [`Fetch`] whose checksum has not been looked at.
 #[derive(Deserialize)]
-pub(super) enum Source {
+pub(super) enum DeclaredFetch {
     Nothing,
     Archive {
         urls: Vec<String>,
@@ -122,10 +122,10 @@ pub(super) struct Resource {
     pub name: String,
     pub destination: String,
     pub placement: Placement,
-    pub fetch: Source,
+    pub fetch: DeclaredFetch,
 }
 
-impl Source {
+impl DeclaredFetch {
     /// A bad checksum spoils only the version that has it.
     pub(super) fn to_fetch(&self, declared_at: impl FnOnce() -> String) -> Fetch {
         match self {

@@ -230,14 +230,20 @@ fn assume_languages(rules: &mut Rules, is_version_1: bool) {
         .iter()
         .rfind(|rule| rule.name == "build_system");
     let build_system = build_system.and_then(|rule| rule.default.names().first());
-    let languages: &[&str] = match build_system.map(|name| name.as_str()) {
-        _ if declares || is_compiler => &[],
-        Some("bundle") => &[],
-        _ if is_version_1 => &LANGUAGES,
-        _ if rules.conflicts.iter().any(rules_out_gcc) => &[],
-        Some("autotools" | "cmake" | "makefile" | "meson") => &["c", "cxx"],
-        Some("perl") => &["c"],
-        _ => &[],
+    let build_system = build_system.map(|name| name.as_str());
+    if declares || is_compiler || build_system == Some("bundle") {
+        return;
+    }
+    let languages: &[&str] = if is_version_1 {
+        &LANGUAGES
+    } else if rules.conflicts.iter().any(rules_out_gcc) {
+        &[]
+    } else {
+        match build_system {
+            Some("autotools" | "cmake" | "makefile" | "meson") => &["c", "cxx"],
+            Some("perl") => &["c"],
+            _ => &[],
+        }
     };
     rules
         .dependencies

@@ -28,7 +28,7 @@ fn read_value(bytes: &[u8]) {
     write_again(record::decode::<Vec<Summary>>(bytes));
     if let Some(record) = Record::from_bytes(bytes.to_vec()) {
         write_again(record.rules());
-        write_again(record.blurb());
+        write_again(record.search_text());
         write_again(record.details());
         write_again(Some(record.head));
     }

@@ -38,22 +38,6 @@ const SMALL: usize = 256;
 const OVERVIEW: &str = "/overview";
 const SUMMARIES: &str = "/summaries";
 
-/// Progress of work that can take seconds.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Event {
-    /// Recipes of a repository are being evaluated. It comes first with `done` at 0.
-    Indexing {
-        /// The repository.
-        namespace: Name,
-        /// How many are done.
-        done: usize,
-        /// How many there are to do.
-        total: usize,
-    },
-    /// Another process is indexing this repository.
-    Waiting(Name),
-}
-
 /// A line about one recipe, for searching.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Summary {
@@ -78,7 +62,7 @@ struct Overview {
     folder: Option<Stamp>,
     recipes: usize,
     /// Folders that had no recipe in them yet.
-    vacant: Vec<Name>,
+    without_recipe: Vec<Name>,
     /// Recipes that are not packages.
     virtuals: BTreeSet<Name>,
     providers: BTreeMap<Name, BTreeSet<Name>>,
@@ -146,7 +130,7 @@ impl Index {
         let changed = list_changes(dir);
         for record in changed
             .iter()
-            .filter_map(|name| read_alone(&change_path(dir, name)))
+            .filter_map(|name| read_single(&change_path(dir, name)))
         {
             overview.add(&record);
         }
@@ -170,7 +154,7 @@ impl Index {
             overview.folder.is_some()
                 && overview.folder == Stamp::of(&repository.packages())
                 && overview
-                    .vacant
+                    .without_recipe
                     .iter()
                     .all(|name| repository.locate(name).is_none())
         };
@@ -195,8 +179,8 @@ impl Index {
         record::decode(&self.pack.get(SUMMARIES)?)
     }
 
-    /// What `read` makes of the record of `name`. If it makes nothing of those stored, or they are
-    /// out of date, the recipe is evaluated.
+    /// Applies `read` to the record of `name`. The recipe is evaluated again if every stored record
+    /// is out of date, or if `read` returns `None` for it.
     pub(crate) fn get<T>(
         &self,
         name: &str,
@@ -216,7 +200,7 @@ impl Index {
             return Ok(None);
         };
         let record = evaluator.evaluate(&self.repository, &file, name)?;
-        write_alone(&change_path(&self.dir, name), &record);
+        write_single(&change_path(&self.dir, name), &record);
         Ok(read(record, true))
     }
 
@@ -224,7 +208,7 @@ impl Index {
         let changed = self
             .changed
             .contains(name)
-            .then(|| read_alone(&change_path(&self.dir, name)));
+            .then(|| read_single(&change_path(&self.dir, name)));
         let packed = std::iter::once_with(|| Record::from_bytes(self.pack.get(name)?));
         changed.into_iter().chain(packed).flatten()
     }
@@ -263,10 +247,10 @@ pub(crate) fn file_key(value: &impl Serialize) -> String {
 }
 
 /// Reads a record that has a file to itself.
-pub(crate) fn read_alone(path: &Path) -> Option<Record> {
+pub(crate) fn read_single(path: &Path) -> Option<Record> {
     Record::from_bytes(Pack::open(path)?.get("")?)
 }
 
-pub(crate) fn write_alone(path: &Path, record: &Record) {
+pub(crate) fn write_single(path: &Path, record: &Record) {
     let _ = hstore_fs::write_unflushed(path, &Pack::encode(vec![("", record.as_bytes())]));
 }

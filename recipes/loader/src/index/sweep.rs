@@ -8,15 +8,15 @@ use std::{
 
 use hstore_spec::Name;
 
-use super::{Event, Index, OVERVIEW, Overview, SMALL, SUMMARIES, Summary, change_path, pack::Pack};
+use super::{Index, OVERVIEW, Overview, SMALL, SUMMARIES, Summary, change_path, pack::Pack};
 use crate::{
-    Error, Repository,
+    Error, Event, Repository,
     evaluate::Evaluator,
     record::{self, Kind, Record, inputs::Stamp},
 };
 
 /// How long to wait for another process's sweep, which may have been suspended, before repeating it.
-const PATIENCE: Duration = Duration::from_secs(120);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Which recipes a sweep evaluates.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub(crate) enum Depth {
 
 /// The recipes of a repository, by what there is to do for them.
 #[derive(Default)]
-struct Survey {
+struct SweepPlan {
     overview: Overview,
     current: Vec<Record>,
     stale: Vec<(Name, PathBuf)>,
@@ -44,19 +44,19 @@ impl Index {
     ) -> Result<Self, Error> {
         let look = || -> Result<_, Error> {
             let old = Self::read(dir, repository);
-            let survey = Survey::take(repository, old.as_ref(), evaluator, depth)?;
-            Ok((old, survey))
+            let plan = SweepPlan::take(repository, old.as_ref(), evaluator, depth)?;
+            Ok((old, plan))
         };
-        let (mut old, mut survey) = look()?;
-        let lock = (survey.stale.len() > SMALL).then(|| take_turn(dir, repository, evaluator));
+        let (mut old, mut plan) = look()?;
+        let lock = (plan.stale.len() > SMALL).then(|| lock_index(dir, repository, evaluator));
         if lock.as_ref().is_some_and(|(_, waited)| *waited) {
-            (old, survey) = look()?;
+            (old, plan) = look()?;
         }
-        let Survey {
+        let SweepPlan {
             mut overview,
             current: mut records,
             stale,
-        } = survey;
+        } = plan;
         records.extend(evaluator.evaluate_all(repository, &stale)?);
         records.sort_unstable_by(|a, b| a.head.name.cmp(&b.head.name));
         records.iter().for_each(|record| overview.add(record));
@@ -92,31 +92,33 @@ impl Index {
     }
 }
 
-impl Survey {
+impl SweepPlan {
     fn take(
         repository: &Repository,
         old: Option<&Index>,
         evaluator: &Evaluator,
         depth: Depth,
     ) -> Result<Self, Error> {
-        let mut survey = Self::default();
+        let mut plan = Self::default();
         let stamp = Stamp::of(&repository.packages()).filter(Stamp::is_settled);
         let names = repository.names()?;
-        survey.overview.folder = stamp.filter(|_| names.len() > SMALL);
+        if names.len() > SMALL {
+            plan.overview.folder = stamp;
+        }
         let usable = |record: &Record| {
             (depth == Depth::Changes || record.failure().is_none())
                 && evaluator.is_current(&record.head.inputs)
         };
         for name in names {
             if let Some(record) = old.and_then(|old| old.stored(&name).find(usable)) {
-                survey.current.push(record);
+                plan.current.push(record);
             } else if let Some(file) = repository.locate(&name) {
-                survey.stale.push((name, file));
+                plan.stale.push((name, file));
             } else {
-                survey.overview.vacant.push(name);
+                plan.overview.without_recipe.push(name);
             }
         }
-        Ok(survey)
+        Ok(plan)
     }
 }
 
@@ -138,20 +140,20 @@ fn encode_pack(repository: &Repository, overview: &Overview, records: &[Record])
 }
 
 fn summarise(repository: &Repository, record: &Record) -> Summary {
-    let blurb = record.blurb().unwrap_or_default();
+    let search_text = record.search_text().unwrap_or_default();
     Summary {
         name: record.head.name.clone(),
         namespace: repository.namespace().into(),
-        version: blurb.version,
-        description: blurb.description,
-        keywords: [blurb.tags, record.head.provides.clone()].concat(),
+        version: search_text.version,
+        description: search_text.description,
+        keywords: [search_text.tags, record.head.provides.clone()].concat(),
         failure: record.failure().cloned(),
     }
 }
 
-/// Waits while another process sweeps, and says whether there was one. This only saves work, so a
-/// filesystem without locks is no obstacle.
-fn take_turn(
+/// Takes the lock on sweeping, and returns it with whether another process held it first.
+/// The lock only saves work, so a filesystem without locks is no obstacle.
+fn lock_index(
     dir: &Path,
     repository: &Repository,
     evaluator: &Evaluator,
@@ -169,7 +171,7 @@ fn take_turn(
     let (started, waited) = (Instant::now(), is_held());
     if waited {
         evaluator.report(Event::Waiting(repository.namespace().into()));
-        while is_held() && started.elapsed() < PATIENCE {
+        while is_held() && started.elapsed() < LOCK_TIMEOUT {
             std::thread::sleep(Duration::from_millis(100));
         }
     }

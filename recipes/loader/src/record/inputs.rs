@@ -1,4 +1,4 @@
-//! What an evaluation rested on, and whether that still holds.
+//! The files and host facts that an evaluation depended on, and whether they have changed.
 
 use std::{
     io,

@@ -26,7 +26,7 @@ pub(crate) struct Record {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Head {
     pub name: Name,
-    /// What the rules rest on.
+    /// The files and host facts that the rules depend on.
     pub inputs: Inputs,
     /// The virtuals, under any condition.
     pub provides: Vec<Name>,
@@ -46,13 +46,13 @@ pub(crate) enum Kind {
 
 /// What a search shows of a recipe that loads.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Blurb {
+pub(crate) struct SearchText {
     pub version: Option<Version>,
     pub description: String,
     pub tags: Vec<Name>,
 }
 
-impl Blurb {
+impl SearchText {
     fn of(recipe: &Recipe) -> Self {
         let rank = |rule: &&VersionRule| {
             (
@@ -91,7 +91,10 @@ impl Record {
             kind: Kind::Package,
             rules_length: rules.len(),
         };
-        Self::join(head, &[rules, encode(&(Blurb::of(recipe), beside, recipe))])
+        Self::join(
+            head,
+            &[rules, encode(&(SearchText::of(recipe), beside, recipe))],
+        )
     }
 
     /// A record that has only a head.
@@ -138,10 +141,10 @@ impl Record {
 
     /// The recipe without its rules, and what that part rests on.
     pub(crate) fn details(&self) -> Option<(Inputs, Recipe)> {
-        decode::<(Blurb, _, _)>(self.tail()?).map(|(_, inputs, recipe)| (inputs, recipe))
+        decode::<(SearchText, _, _)>(self.tail()?).map(|(_, inputs, recipe)| (inputs, recipe))
     }
 
-    pub(crate) fn blurb(&self) -> Option<Blurb> {
+    pub(crate) fn search_text(&self) -> Option<SearchText> {
         decode(self.tail()?)
     }
 

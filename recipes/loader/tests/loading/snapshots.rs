@@ -64,14 +64,14 @@ fn code_that_changed_after_hashing_is_not_copied() {
 fn format_1_opens_and_a_newer_one_is_refused() {
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/snapshot");
     let bench = Bench::new();
-    let copy = Snapshot::open(&fixture)
+    Snapshot::open(&fixture)
         .unwrap()
         .copy_to(&bench.path("copy"))
         .unwrap();
-    assert_eq!(
-        copy.recipe_path(),
-        bench.path("copy/toy/packages/toy/package.py")
-    );
+    let recipe = |folder: &std::path::Path| {
+        fs_err::read(folder.join("toy/packages/toy/package.py")).unwrap()
+    };
+    assert_eq!(recipe(&bench.path("copy")), recipe(&fixture));
 
     let manifest = fs_err::read_to_string(fixture.join("snapshot.json")).unwrap();
     for (old, new, cause) in [

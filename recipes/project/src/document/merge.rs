@@ -18,11 +18,13 @@ pub(crate) enum Merge {
 }
 
 impl Merge {
-    /// Parts a key as written from its mark.
+    /// Splits a key as written into the key itself and its merge mark.
     pub(super) fn split(written: &str) -> (&str, Self) {
+        // A key that is a spec may itself end in a mark, as `zlib@1.2:` and `languages=c++` do.
+        if written.contains(['@', '=']) {
+            return (written, Self::Usual);
+        }
         let merge = match written.as_bytes() {
-            // A key that is a spec may itself end in a mark, as `zlib@1.2:` and `languages=c++` do.
-            _ if written.contains(['@', '=']) => return (written, Self::Usual),
             [_, .., b':'] => Self::Replace,
             [_, .., b'+'] => Self::Prepend,
             [_, .., b'-'] => Self::Append,

@@ -144,10 +144,12 @@ impl Value {
     }
 
     pub(crate) fn entries(&self) -> Result<&[Entry]> {
-        match &self.kind {
-            Kind::Map(entries) => Ok(entries),
-            _ if self.is_empty() => Ok(&[]),
-            _ => Err(self.expected("keys with values")),
+        if let Kind::Map(entries) = &self.kind {
+            Ok(entries)
+        } else if self.is_empty() {
+            Ok(&[])
+        } else {
+            Err(self.expected("keys with values"))
         }
     }
 

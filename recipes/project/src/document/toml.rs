@@ -11,7 +11,7 @@ use crate::error::{Place, Result};
 use crate::text::Lines;
 
 pub(super) fn parse(text: &str, file: &Arc<Path>) -> Result<Value> {
-    let source = Source {
+    let source = TomlText {
         text,
         file,
         lines: Lines::of(text),
@@ -27,13 +27,13 @@ pub(super) fn parse(text: &str, file: &Arc<Path>) -> Result<Value> {
     })
 }
 
-struct Source<'a> {
+struct TomlText<'a> {
     text: &'a str,
     file: &'a Arc<Path>,
     lines: Lines,
 }
 
-impl Source<'_> {
+impl TomlText<'_> {
     fn place(&self, offset: usize) -> Place {
         Place::Line(self.file.clone(), self.lines.at(offset))
     }

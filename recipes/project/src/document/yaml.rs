@@ -146,8 +146,10 @@ impl Reader<'_> {
 }
 
 fn scalar(text: &str, style: ScalarStyle) -> Kind {
+    if !matches!(style, ScalarStyle::Plain { .. }) {
+        return Kind::Text(text.to_owned());
+    }
     match text {
-        _ if !matches!(style, ScalarStyle::Plain { .. }) => Kind::Text(text.to_owned()),
         "" | "~" | "null" | "Null" | "NULL" => Kind::Empty,
         _ => Kind::Text(suggest::without_curly_quotes(text).to_owned()),
     }

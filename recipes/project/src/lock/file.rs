@@ -32,14 +32,14 @@ struct File {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     settings: BTreeMap<String, String>,
     #[serde(default, rename = "root")]
-    roots: Vec<Root>,
+    roots: Vec<LockedRoot>,
     #[serde(default, rename = "package")]
     packages: Vec<Package>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Root {
+struct LockedRoot {
     spec: Spec,
     group: String,
     /// Its answer in each graph.
@@ -84,7 +84,7 @@ pub(super) fn print(lock: &Lock) -> String {
         .roots
         .iter()
         .enumerate()
-        .map(|(index, (group, spec))| Root {
+        .map(|(index, (group, spec))| LockedRoot {
             spec: spec.clone(),
             group: group.clone(),
             hashes: answers.iter().map(|hashes| hashes[index]).collect(),

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::text;
 
 /// The size in bytes of the largest lock. One of ten thousand packages has about 10 MiB.
-const LARGEST_LOCK: u64 = 64 << 20;
+const MAX_LOCK_SIZE: u64 = 64 << 20;
 
 /// What a project asked for, and the answers.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -62,7 +62,7 @@ impl Lock {
     /// Reads a lock, if there is one.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         path.exists()
-            .then(|| file::parse(&text::read(path, LARGEST_LOCK)?, &path.into()))
+            .then(|| file::parse(&text::read(path, MAX_LOCK_SIZE)?, &path.into()))
             .transpose()
     }
 

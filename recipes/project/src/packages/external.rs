@@ -54,7 +54,9 @@ impl Reader<'_> {
         }
         for DeclaredExternal { spec, .. } in &mut found {
             spec.name.get_or_insert_with(|| name.into());
-            if let Some(preferred) = versions.first().filter(|_| spec.versions.is_any()) {
+            if spec.versions.is_any()
+                && let Some(preferred) = versions.first()
+            {
                 spec.versions = preferred.clone();
             }
         }

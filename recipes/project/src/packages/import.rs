@@ -77,8 +77,10 @@ impl Import {
 }
 
 fn setting(key: &str, value: &Value) -> Option<toml::Value> {
+    if value.is_empty() {
+        return None;
+    }
     match &value.kind {
-        _ if value.is_empty() => None,
         Kind::Text(_) if key == "buildable" => value.as_flag().map(Into::into),
         Kind::Text(text) => Some(text.as_str().into()),
         Kind::Map(entries) => {

@@ -205,9 +205,11 @@ impl Reader<'_> {
     }
 
     fn set_aside(&mut self, name: &str, entry: &Entry) {
+        if entry.value.is_empty() {
+            return;
+        }
         let parent = format!("packages.{name}");
         match entry.key.as_str() {
-            _ if entry.value.is_empty() => {}
             "compiler" | "permissions" | "providers" => {
                 self.remarks.ignore(format_args!("{parent}.{}", entry.key));
             }

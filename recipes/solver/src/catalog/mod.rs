@@ -1,11 +1,11 @@
-//! The part of the world that a solve has looked at so far.
+//! The packages and virtuals that a solve has looked at so far.
 //!
-//! A name is *met* when something depends on it, *read* when its recipe and its existing builds are
-//! known, and *expanded* when building it is considered, which meets all of its dependencies.
+//! A name is *interned* when something depends on it, *read* when its recipe and its existing builds are
+//! known, and *expanded* when building it is considered, which interns all of its dependencies.
 
-mod guess;
 mod offer;
 mod package;
+mod prefetch;
 
 use hstore_spec::{DepTypes, LANGUAGES, Link, Name, Spec, target};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -44,9 +44,9 @@ pub(crate) struct Entry {
 }
 
 pub(crate) enum Kind {
-    /// A package or virtual that has only been met.
+    /// A package or virtual that has only been interned.
     Unread,
-    /// A package that has only been met, and is known to have no existing build.
+    /// A package that has only been interned, and is known to have no existing build.
     Unbuilt,
     Package(Box<Package>),
     /// A virtual, with its providers in the order of preference.
@@ -100,11 +100,11 @@ impl<'a> Catalog<'a> {
                 wanted.extend(
                     spec.name
                         .as_ref()
-                        .map(|name| (catalog.meet(name), spec.clone())),
+                        .map(|name| (catalog.intern(name), spec.clone())),
                 );
             }
         }
-        catalog.anticipate(wanted);
+        catalog.prefetch(wanted);
         catalog
     }
 
@@ -213,7 +213,7 @@ impl<'a> Catalog<'a> {
         false
     }
 
-    fn meet(&mut self, name: &str) -> Id {
+    fn intern(&mut self, name: &str) -> Id {
         if let Some(id) = self.find(name) {
             return id;
         }
@@ -257,14 +257,14 @@ impl<'a> Catalog<'a> {
         let linked: Vec<Name> = linked.into_iter().cloned().collect();
         self.entries[id.index()].kind = Kind::Package(Box::new(package));
         for name in linked {
-            let dependency = self.meet(&name);
+            let dependency = self.intern(&name);
             self.read(dependency);
         }
     }
 
-    /// Meets the providers of `id`, and reads those that exist already: they cost no build, so the
+    /// Interns the providers of `id`, and reads those that exist already: they cost no build, so the
     /// search must not take an unread one for as cheap.
-    fn meet_providers(&mut self, id: Id) -> Vec<Id> {
+    fn intern_providers(&mut self, id: Id) -> Vec<Id> {
         let Entry {
             name, providers, ..
         } = self.entry(id);
@@ -274,7 +274,7 @@ impl<'a> Catalog<'a> {
                 .provider_rank(name, provider)
                 .unwrap_or(usize::MAX)
         });
-        let mut providers: Vec<Id> = names.iter().map(|name| self.meet(name)).collect();
+        let mut providers: Vec<Id> = names.iter().map(|name| self.intern(name)).collect();
         providers.retain(|&provider| self.entry(provider).providers.is_empty());
         for &provider in &providers {
             if let Entry {
@@ -297,13 +297,13 @@ impl<'a> Catalog<'a> {
     fn read_virtual(&mut self, id: Id) {
         // A provider's builds may link to this virtual, and must find it read.
         self.entries[id.index()].kind = Kind::Virtual(Vec::new());
-        self.entries[id.index()].kind = Kind::Virtual(self.meet_providers(id));
+        self.entries[id.index()].kind = Kind::Virtual(self.intern_providers(id));
     }
 
     fn read_language(&mut self, id: Id) {
         self.entries[id.index()].kind = Kind::Language(Vec::new());
         let mut compilers = Vec::new();
-        for package in self.meet_providers(id) {
+        for package in self.intern_providers(id) {
             let offers = self.offers(&self.entry(package).name);
             let mut fitting: Vec<usize> = (0..offers.len()).collect();
             fitting.retain(|&offer| {
@@ -317,7 +317,7 @@ impl<'a> Catalog<'a> {
             compilers.extend(fitting.into_iter().map(|offer| Compiler { package, offer }));
         }
         self.entries[id.index()].kind = Kind::Language(compilers);
-        let libc = self.meet(LIBC);
+        let libc = self.intern(LIBC);
         self.read(libc);
     }
 
@@ -343,7 +343,7 @@ impl<'a> Catalog<'a> {
         }
     }
 
-    /// Expands all that has been met, and all that this meets in turn.
+    /// Expands all that has been interned, and all that this interns in turn.
     pub(crate) fn expand_all(&mut self) {
         let mut next = 0;
         while (next as usize) < self.len() {
@@ -366,7 +366,7 @@ impl<'a> Catalog<'a> {
             {
                 continue;
             }
-            let id = self.meet(name);
+            let id = self.intern(name);
             if rule.assumed
                 && matches!(&self.entry(id).kind, Kind::Language(found) if found.is_empty())
             {

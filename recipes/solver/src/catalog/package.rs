@@ -91,12 +91,10 @@ impl Package {
             .tags
             .iter()
             .any(|tag| TOOL_TAGS.contains(&tag.as_str()));
-        let copies = catalog
-            .policy
-            .duplicates
-            .get(name)
-            .filter(|_| is_tool)
-            .map_or(1, |&copies| copies.max(1));
+        let copies = match catalog.policy.duplicates.get(name) {
+            Some(&copies) if is_tool => copies.max(1),
+            _ => 1,
+        };
         let mut package = Self {
             versions: Vec::new(),
             variants: group_variants(&rules),
@@ -156,8 +154,14 @@ impl Package {
             .request
             .about(name)
             .filter_map(|spec| spec.versions.as_exact());
-        let supplied = exact.filter(|_| policy.own_source.contains(name));
-        let requested = supplied.chain(self.git.as_ref().map(|(_, version)| version));
+        let supplied = if policy.own_source.contains(name) {
+            exact.collect()
+        } else {
+            Vec::new()
+        };
+        let requested = supplied
+            .into_iter()
+            .chain(self.git.as_ref().map(|(_, version)| version));
         let existing = self
             .offers
             .iter()
@@ -178,8 +182,8 @@ impl Package {
             }
         }
 
-        let wishes = policy.own(name, |own| &own.versions).unwrap_or_default();
-        versions.sort_by(|a, b| a.order(wishes).cmp(&b.order(wishes)));
+        let preferences = policy.own(name, |own| &own.versions).unwrap_or_default();
+        versions.sort_by(|a, b| a.order(preferences).cmp(&b.order(preferences)));
         for offer in &mut self.offers {
             offer.version = versions
                 .iter()
@@ -213,14 +217,14 @@ impl Package {
 
 impl Candidate {
     /// A key by which the best version sorts first.
-    fn order(&self, wishes: &[hstore_spec::VersionSet]) -> impl Ord {
+    fn order(&self, preferences: &[hstore_spec::VersionSet]) -> impl Ord {
         let version = &self.version;
-        let wish = wishes
+        let preference = preferences
             .iter()
-            .take_while(|wish| !wish.contains(version))
+            .take_while(|preference| !preference.contains(version))
             .count();
         (
-            wish,
+            preference,
             !self.preferred,
             self.deprecated,
             version.is_develop(),

@@ -8,26 +8,26 @@ use super::{Checker, is_language};
 
 /// How a spec is read.
 #[derive(Clone, Copy)]
-pub(super) struct Test {
+pub(super) struct MatchMode {
     /// A graph does not say which version of a virtual is meant. With this, the range must hold for
     /// all that the provider offers, and without it for any.
-    surely: bool,
+    whole_range: bool,
     /// `^x` looks through the link and run closure.
     deep: bool,
     /// A node that has no compiler meets `%gcc`.
     excuses_compilers: bool,
 }
 
-impl Test {
-    /// For a condition that puts the graph under an obligation.
+impl MatchMode {
+    /// For the condition of a rule that restricts the graph, such as a conflict.
     pub(super) const TRIGGER: Self = Self {
-        surely: true,
+        whole_range: true,
         deep: false,
         excuses_compilers: false,
     };
-    /// For what the graph must meet, and for a condition that entitles it to something.
+    /// For what the graph must meet, and for the condition of a rule that permits something.
     pub(super) const DEMAND: Self = Self {
-        surely: false,
+        whole_range: false,
         ..Self::TRIGGER
     };
 
@@ -56,7 +56,7 @@ impl Checker<'_> {
     }
 
     /// A recipe's condition. One that names another package is about any node of it.
-    pub(super) fn condition(&self, at: usize, spec: &Spec, test: Test) -> bool {
+    pub(super) fn condition(&self, at: usize, spec: &Spec, test: MatchMode) -> bool {
         match &spec.name {
             Some(name) if *name != self.graph[at].node.name => {
                 let others = self.beyond_compilers(&self.graph.roots, DepTypes::ALL);
@@ -68,7 +68,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn holds(&self, at: usize, spec: &Spec, test: Test) -> bool {
+    pub(super) fn holds(&self, at: usize, spec: &Spec, test: MatchMode) -> bool {
         let (vertex, node) = (&self.graph[at], &self.graph[at].node);
         let mut own = Spec {
             deps: Vec::new(),
@@ -80,7 +80,8 @@ impl Checker<'_> {
         }
         let provided = spec.name.as_ref().and_then(|name| node.provides.get(name));
         node.satisfies(&own)
-            && provided.is_none_or(|versions| !test.surely || versions.satisfies(&spec.versions))
+            && provided
+                .is_none_or(|versions| !test.whole_range || versions.satisfies(&spec.versions))
             && spec.hash.as_deref().is_none_or(|start| {
                 vertex
                     .hash
@@ -92,7 +93,7 @@ impl Checker<'_> {
                 .all(|wanted| self.has_dependency(at, wanted, test))
     }
 
-    fn has_dependency(&self, at: usize, wanted: &Dependency, test: Test) -> bool {
+    fn has_dependency(&self, at: usize, wanted: &Dependency, test: MatchMode) -> bool {
         let graph = self.graph;
         let fits = |edge: &Edge| self.edge_fits(edge, wanted, test);
         let deep = || {
@@ -130,7 +131,7 @@ impl Checker<'_> {
             || names_libc && virtuals().any(|name| is_language(&name)) && self.libc_fits(wanted)
     }
 
-    pub(super) fn edge_fits(&self, edge: &Edge, wanted: &Dependency, test: Test) -> bool {
+    pub(super) fn edge_fits(&self, edge: &Edge, wanted: &Dependency, test: MatchMode) -> bool {
         let name = wanted.spec.name.as_ref();
         name.is_none_or(|name| {
             *name == self.graph[edge.node].node.name || edge.virtuals.contains(name)

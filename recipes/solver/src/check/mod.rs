@@ -8,7 +8,7 @@ mod recipe;
 
 use hstore_spec::{DepTypes, Graph, LANGUAGES, Spec};
 
-use self::matching::Test;
+use self::matching::MatchMode;
 use crate::{Lookup, Policy, Provider, Requirement, Sourced};
 
 /// Nodes that each build gets for itself, after the solve.
@@ -42,7 +42,7 @@ pub fn check(provider: &dyn Provider, policy: &Policy, request: &[Spec], graph: 
     checker.shape()?;
     for (&root, spec) in graph.roots.iter().zip(request) {
         ensure!(
-            checker.holds(root, spec, Test::DEMAND.deep()),
+            checker.holds(root, spec, MatchMode::DEMAND.deep()),
             "the root is not `{spec}`"
         );
     }
@@ -237,18 +237,18 @@ impl Checker<'_> {
             return Ok(());
         }
         let applies = |setting: &&Sourced<Requirement>| {
-            self.holds(at, &setting.value.when, Test::TRIGGER.deep())
+            self.holds(at, &setting.value.when, MatchMode::TRIGGER.deep())
         };
         for Sourced { value, source } in own.require.iter().filter(applies) {
             let is_met =
-                |spec: &Spec| self.holds(at, spec, Test::DEMAND.deep().excusing_compilers());
+                |spec: &Spec| self.holds(at, spec, MatchMode::DEMAND.deep().excusing_compilers());
             ensure!(
                 value.alternatives.iter().any(is_met),
                 "it does not meet the requirement in {source}"
             );
         }
         for Sourced { value, source } in own.conflict.iter().filter(applies) {
-            let is_met = |spec: &Spec| self.holds(at, spec, Test::TRIGGER.deep());
+            let is_met = |spec: &Spec| self.holds(at, spec, MatchMode::TRIGGER.deep());
             ensure!(
                 !value.alternatives.iter().any(is_met),
                 "it has the conflict in {source}"

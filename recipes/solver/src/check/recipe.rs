@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use hstore_spec::{DepTypes, Dependency, Edge, Name, Spec, Value, Wanted};
 
-use super::{Checker, Verdict, ensure, is_language, matching::Test};
+use super::{Checker, Verdict, ensure, is_language, matching::MatchMode};
 use crate::{DependencyRule, Lookup, Rules, VariantRule};
 
 impl Checker<'_> {
@@ -14,7 +14,7 @@ impl Checker<'_> {
         for rule in rules
             .dependencies
             .iter()
-            .filter(|rule| self.condition(at, &rule.when, Test::TRIGGER))
+            .filter(|rule| self.condition(at, &rule.when, MatchMode::TRIGGER))
         {
             ensure!(
                 self.is_supplied(at, rule),
@@ -29,7 +29,7 @@ impl Checker<'_> {
         for rule in &rules.conflicts {
             let fires = [&rule.when, &rule.spec]
                 .into_iter()
-                .all(|spec| self.condition(at, spec, Test::TRIGGER));
+                .all(|spec| self.condition(at, spec, MatchMode::TRIGGER));
             ensure!(
                 !fires,
                 "it conflicts with `{}` when `{}`",
@@ -38,8 +38,8 @@ impl Checker<'_> {
             );
         }
         let requirements = rules.requirements.iter().map(|rule| &rule.requirement);
-        for requirement in
-            requirements.filter(|requirement| self.condition(at, &requirement.when, Test::TRIGGER))
+        for requirement in requirements
+            .filter(|requirement| self.condition(at, &requirement.when, MatchMode::TRIGGER))
         {
             let met = |test| {
                 requirement
@@ -48,8 +48,8 @@ impl Checker<'_> {
                     .filter(|spec| self.condition(at, spec, test))
                     .count()
             };
-            let is_met =
-                met(Test::DEMAND) > 0 && (!requirement.exactly_one || met(Test::TRIGGER) < 2);
+            let is_met = met(MatchMode::DEMAND) > 0
+                && (!requirement.exactly_one || met(MatchMode::TRIGGER) < 2);
             ensure!(
                 is_met,
                 "it does not meet its requirement {:?}",
@@ -98,7 +98,8 @@ impl Checker<'_> {
                 .iter()
                 .rev()
                 .filter(|rule| rule.name == *name);
-            let in_force = definitions.find(|rule| self.condition(at, &rule.when, Test::DEMAND));
+            let in_force =
+                definitions.find(|rule| self.condition(at, &rule.when, MatchMode::DEMAND));
             match (in_force, node.variants.get(name)) {
                 (Some(rule), Some(value)) => self.value(at, rules, rule, value)?,
                 (Some(_), None) => ensure!(false, "it lacks the variant {name}"),
@@ -128,7 +129,9 @@ impl Checker<'_> {
                 .filter(|listed| listed.value == *word)
                 .peekable();
             let is_valid = match listings.peek() {
-                Some(_) => listings.any(|listed| self.condition(at, &listed.when, Test::DEMAND)),
+                Some(_) => {
+                    listings.any(|listed| self.condition(at, &listed.when, MatchMode::DEMAND))
+                }
                 None => {
                     rule.default.names().contains(word)
                         || rule.open && self.provider.accepts(rules, name, word)
@@ -169,7 +172,7 @@ impl Checker<'_> {
             let active = theirs
                 .dependencies
                 .iter()
-                .filter(|rule| self.condition(dependent, &rule.when, Test::DEMAND));
+                .filter(|rule| self.condition(dependent, &rule.when, MatchMode::DEMAND));
             let required = theirs
                 .requirements
                 .iter()
@@ -226,7 +229,7 @@ impl Checker<'_> {
             || self.graph[at]
                 .deps
                 .iter()
-                .any(|edge| self.edge_fits(edge, &wanted, Test::DEMAND))
+                .any(|edge| self.edge_fits(edge, &wanted, MatchMode::DEMAND))
             || rule.assumed && !has_compiler()
     }
 
@@ -242,7 +245,7 @@ impl Checker<'_> {
                     Some("gcc-runtime") => wanted == "cxx",
                     name => name == Some(wanted),
                 });
-            let rules = rules.filter(|rule| self.condition(at, &rule.when, Test::DEMAND));
+            let rules = rules.filter(|rule| self.condition(at, &rule.when, MatchMode::DEMAND));
             rules.fold(DepTypes::NONE, |types, rule| types | rule.types)
         };
         let mut types = active(name);
@@ -279,7 +282,7 @@ impl Checker<'_> {
                 .any(|spec| spec.name.as_ref() == Some(provided))
         });
         let applying: Vec<_> = naming
-            .filter(|rule| self.condition(edge.node, &rule.when, Test::DEMAND))
+            .filter(|rule| self.condition(edge.node, &rule.when, MatchMode::DEMAND))
             .collect();
         ensure!(!applying.is_empty(), "{node} does not provide {provided}");
         for companion in applying

@@ -5,9 +5,9 @@ use hstore_spec::{DepTypes, Dependency, LANGUAGES, Spec, Version};
 use smallvec::SmallVec;
 
 use super::{
-    Problem, Reading,
-    arcs::Arc,
+    Problem, SpecContext,
     criteria::Criterion,
+    edges::SlotEdge,
     virtuals::{UNRANKED, provides_reason},
 };
 use crate::{
@@ -82,12 +82,12 @@ impl<'a> Problem<'a> {
         }
     }
 
-    pub(super) fn language_arcs(&self, slot: usize) -> impl Iterator<Item = &Arc> {
-        let arcs = self.slots[slot]
-            .arcs
+    pub(super) fn language_edges(&self, slot: usize) -> impl Iterator<Item = &SlotEdge> {
+        let edges = self.slots[slot]
+            .edges
             .iter()
-            .filter(move |arc| self.hidden != Some((slot, arc.to)));
-        arcs.filter(|arc| matches!(self.catalog.entry(arc.to).kind, Kind::Language(_)))
+            .filter(move |edge| self.hidden != Some((slot, edge.to)));
+        edges.filter(|edge| matches!(self.catalog.entry(edge.to).kind, Kind::Language(_)))
     }
 
     /// A new build has the dependency `wanted` by way of its compilers.
@@ -95,7 +95,7 @@ impl<'a> Problem<'a> {
         &mut self,
         slot: usize,
         wanted: &'a Dependency,
-        reading: Reading,
+        context: SpecContext,
     ) -> Lit {
         let (catalog, name) = (self.catalog, wanted.spec.name.as_deref());
         if matches!(name, Some(LIBC | "libc")) {
@@ -112,27 +112,27 @@ impl<'a> Problem<'a> {
         }
         let names_compiler = || name.is_none_or(|name| catalog.is_compiler(name));
         let names_language = name.is_some_and(|name| LANGUAGES.contains(&name));
-        let is_lenient = reading == Reading::Setting && !names_language && names_compiler();
+        let is_lenient = context == SpecContext::Setting && !names_language && names_compiler();
         let is_blamed = self.is_explaining() && !names_language && names_compiler();
 
-        let concerns = |arc: &&Arc| {
-            languages.is_empty() || languages.contains(&catalog.entry(arc.to).name.as_str())
+        let concerns = |edge: &&SlotEdge| {
+            languages.is_empty() || languages.contains(&catalog.entry(edge.to).name.as_str())
         };
-        let mut arcs: SmallVec<[(Id, Lit, Lits); 3]> = SmallVec::new();
-        for arc in self.language_arcs(slot).filter(concerns) {
-            let fitting = arc.compilers.iter().filter(|(compiler, _)| {
+        let mut edges: SmallVec<[(Id, Lit, Lits); 3]> = SmallVec::new();
+        for edge in self.language_edges(slot).filter(concerns) {
+            let fitting = edge.compilers.iter().filter(|(compiler, _)| {
                 is_wanted(catalog, catalog.compiler(*compiler), &wanted.spec)
             });
-            if !names_language || name == Some(&catalog.entry(arc.to).name) {
-                arcs.push((
-                    arc.to,
-                    arc.any,
+            if !names_language || name == Some(&catalog.entry(edge.to).name) {
+                edges.push((
+                    edge.to,
+                    edge.any,
                     fitting.map(|&(_, chosen)| chosen).collect(),
                 ));
             }
         }
         let mut met = Lits::new();
-        for (language, used, fitting) in &mut arcs {
+        for (language, used, fitting) in &mut edges {
             if is_blamed && fitting.is_empty() {
                 let another = self.ruled_out(|| known_compilers(catalog, *language));
                 fitting.push(self.sat.and([another, *used]));
@@ -152,14 +152,14 @@ impl<'a> Problem<'a> {
         };
         if !languages.is_empty() {
             return self.sat.and(met.into_iter().chain([
-                (is_lenient || arcs.len() == languages.len()).into(),
+                (is_lenient || edges.len() == languages.len()).into(),
                 !compiled_before,
             ]));
         }
         if is_lenient {
             met.push(
                 self.sat
-                    .and(arcs.iter().map(|arc| !arc.1).chain([!compiled_before])),
+                    .and(edges.iter().map(|edge| !edge.1).chain([!compiled_before])),
             );
         }
         self.sat.or(met)
@@ -175,18 +175,18 @@ impl<'a> Problem<'a> {
         if !fits || wanted.virtuals.iter().any(|name| name != "libc") {
             return Lit::FALSE;
         }
-        let used: Lits = self.language_arcs(slot).map(|arc| arc.any).collect();
+        let used: Lits = self.language_edges(slot).map(|edge| edge.any).collect();
         self.sat.or(used)
     }
 
     pub(super) fn state_compilers(&mut self) {
         for slot in 0..self.slots.len() {
             let uses: Vec<(Id, Lit, Compiler, Lit)> = self
-                .language_arcs(slot)
-                .flat_map(|arc| {
-                    arc.compilers
+                .language_edges(slot)
+                .flat_map(|edge| {
+                    edge.compilers
                         .iter()
-                        .map(|&(compiler, chosen)| (arc.to, arc.any, compiler, chosen))
+                        .map(|&(compiler, chosen)| (edge.to, edge.any, compiler, chosen))
                 })
                 .collect();
             for &(language, _, compiler, chosen) in &uses {
@@ -219,7 +219,7 @@ impl<'a> Problem<'a> {
                     .iter()
                     .map(|usage| (usage.3, rank(usage.0, usage.2.package)))
                     .collect();
-                // Were the best there is to cost anything, nodes would be dropped to save on compilers.
+                // The best compiler must cost nothing, or the search would drop nodes to save its cost.
                 let best = ranks[0].1;
                 self.charge_one_of(
                     Criterion::Compilers,
@@ -268,11 +268,11 @@ impl<'a> Problem<'a> {
     /// A node that also depends on its compiler's package, directly or through what it links or
     /// runs, depends on that very compiler.
     fn unify_with_dependency(&mut self, slot: usize, compiler: Compiler, chosen: Lit) {
+        if slot == super::REQUEST {
+            return;
+        }
         let name = &self.catalog.entry(compiler.package).name;
-        for copy in self.copies[compiler.package.index()]
-            .clone()
-            .filter(|_| slot != super::REQUEST)
-        {
+        for copy in self.copies[compiler.package.index()].clone() {
             let ways = [
                 self.is_direct(slot, copy, DepTypes::NONE),
                 self.reaches(slot, copy),
@@ -296,7 +296,7 @@ impl<'a> Problem<'a> {
     /// The versions of gcc that may compile a slot, or have compiled it.
     fn gcc_versions(&self, slot: usize) -> Vec<(&'a Version, Lit)> {
         let catalog = self.catalog;
-        let uses = self.language_arcs(slot).flat_map(|arc| &arc.compilers);
+        let uses = self.language_edges(slot).flat_map(|edge| &edge.compilers);
         let nodes = uses.map(|&(compiler, chosen)| (catalog.compiler(compiler).node(), chosen));
         let mut versions: Vec<_> = nodes
             .filter(|(node, _)| node.name == GCC)

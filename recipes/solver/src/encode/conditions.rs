@@ -3,7 +3,7 @@
 use hstore_spec::{Dependency, Spec};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Problem, Reading, propagation::Propagation};
+use super::{Problem, SpecContext, propagation::Propagation};
 use crate::{
     Fact,
     catalog::{Id, Kind, Package, is_shared, link_matches},
@@ -22,11 +22,11 @@ impl<'a> Problem<'a> {
             .as_ref()
             .filter(|name| *name != self.slots[slot].name)
         else {
-            return self.meets(slot, spec, Reading::Recipe);
+            return self.meets(slot, spec, SpecContext::Recipe);
         };
         let copies = self.slots_named(other);
         let found: Lits = copies
-            .map(|copy| self.meets_if(self.slots[copy].present, copy, spec, Reading::Recipe))
+            .map(|copy| self.meets_if(self.slots[copy].present, copy, spec, SpecContext::Recipe))
             .collect();
         smallvec![self.sat.or(found)]
     }
@@ -44,22 +44,22 @@ impl<'a> Problem<'a> {
         premise: Lit,
         slot: usize,
         spec: &'a Spec,
-        reading: Reading,
+        context: SpecContext,
     ) -> Lit {
         if premise == Lit::FALSE {
             return Lit::FALSE;
         }
-        let mut lits = self.meets(slot, spec, reading);
+        let mut lits = self.meets(slot, spec, context);
         lits.push(premise);
         self.sat.and(lits)
     }
 
     /// Literals that all hold exactly when a present slot meets `spec`.
-    pub(super) fn meets(&mut self, slot: usize, spec: &'a Spec, reading: Reading) -> Lits {
+    pub(super) fn meets(&mut self, slot: usize, spec: &'a Spec, context: SpecContext) -> Lits {
         match self.slots[slot].package {
             Some(package) if package.missing.is_some() && package.offers.is_empty() => Lits::new(),
-            Some(package) => self.package_meets(slot, package, spec, reading),
-            None if self.slots[slot].is_virtual => self.virtual_meets(slot, spec, reading),
+            Some(package) => self.package_meets(slot, package, spec, context),
+            None if self.slots[slot].is_virtual => self.virtual_meets(slot, spec, context),
             None if spec.versions.is_any() && !says_more_than_versions(spec) => Lits::new(),
             None => smallvec![self.sat.variable()],
         }
@@ -70,7 +70,7 @@ impl<'a> Problem<'a> {
         slot: usize,
         package: &'a Package,
         spec: &'a Spec,
-        reading: Reading,
+        context: SpecContext,
     ) -> Lits {
         let mut lits = Lits::new();
         // The versions in `mpi@3 +cuda` are the virtual's, and the rest is about its provider.
@@ -93,7 +93,7 @@ impl<'a> Problem<'a> {
         lits.extend(
             spec.deps
                 .iter()
-                .map(|dependency| self.has_dependency(slot, dependency, reading)),
+                .map(|dependency| self.has_dependency(slot, dependency, context)),
         );
         lits
     }
@@ -132,13 +132,13 @@ impl<'a> Problem<'a> {
         &mut self,
         slot: usize,
         wanted: &'a Dependency,
-        reading: Reading,
+        context: SpecContext,
     ) -> Lit {
         let mut found: Lits = Lits::new();
-        for (target, located) in self.ways(slot, wanted, reading) {
-            found.push(self.meets_if(located, target, &wanted.spec, reading));
+        for (target, located) in self.ways(slot, wanted, context) {
+            found.push(self.meets_if(located, target, &wanted.spec, context));
         }
-        found.push(self.has_compiler(slot, wanted, reading));
+        found.push(self.has_compiler(slot, wanted, context));
         let catalog = self.catalog;
         found.push(self.any_offer(slot, |offer| {
             offer
@@ -147,12 +147,12 @@ impl<'a> Problem<'a> {
                 .iter()
                 .any(|link| !is_shared(link) && link_matches(catalog, link, wanted))
         }));
-        found.push(self.may_have_unread(slot, wanted, reading));
+        found.push(self.may_have_unread(slot, wanted, context));
         if let Some(when) = &wanted.when {
-            found.push(!self.meets_if(Lit::TRUE, slot, when, Reading::Recipe));
+            found.push(!self.meets_if(Lit::TRUE, slot, when, SpecContext::Recipe));
         }
         if let Some(name) = &wanted.spec.name
-            && reading == Reading::Request
+            && context == SpecContext::Request
             && self.is_explaining()
             && self.slots_named(name).is_empty()
             && !catalog.is_compiler(name)
@@ -163,22 +163,22 @@ impl<'a> Problem<'a> {
     }
 
     /// A free literal, where what has not been read could supply the dependency.
-    fn may_have_unread(&mut self, slot: usize, wanted: &Dependency, reading: Reading) -> Lit {
+    fn may_have_unread(&mut self, slot: usize, wanted: &Dependency, context: SpecContext) -> Lit {
         let mut unread: Lits = smallvec![self.slots[slot].unread];
         let name = wanted.spec.name.as_deref();
-        for arc in &self.slots[slot].arcs {
-            let entry = self.catalog.entry(arc.to);
+        for edge in &self.slots[slot].edges {
+            let entry = self.catalog.entry(edge.to);
             if matches!(entry.kind, Kind::Unread)
                 && entry
                     .providers
                     .iter()
                     .any(|provider| name.is_none_or(|name| provider == name))
             {
-                unread.push(arc.any);
+                unread.push(edge.any);
             }
         }
         if !wanted.direct
-            && reading != Reading::Recipe
+            && context != SpecContext::Recipe
             && name.is_none_or(|name| self.slots_named(name).is_empty())
         {
             unread.push(self.reaches_unread(slot));
@@ -192,7 +192,12 @@ impl<'a> Problem<'a> {
         free
     }
 
-    pub(super) fn ways(&mut self, slot: usize, wanted: &'a Dependency, reading: Reading) -> Ways {
+    pub(super) fn ways(
+        &mut self,
+        slot: usize,
+        wanted: &'a Dependency,
+        context: SpecContext,
+    ) -> Ways {
         let targets = match wanted.spec.name.as_ref().or(wanted.virtuals.first()) {
             Some(name) => self.slots_named(name),
             None => 1..self.slots.len(),
@@ -210,13 +215,13 @@ impl<'a> Problem<'a> {
                     located.push(Lit::FALSE);
                     continue;
                 };
-                located.push(self.leads_to(slot, provided, wanted, reading));
+                located.push(self.leads_to(slot, provided, wanted, context));
                 if self.slots[provided].is_virtual {
                     located.push(self.chosen(provided, target));
                 }
             }
             if located.is_empty() {
-                located.push(self.leads_to(slot, target, wanted, reading));
+                located.push(self.leads_to(slot, target, wanted, context));
             }
             ways.push((target, self.sat.and(located)));
         }
@@ -229,13 +234,13 @@ impl<'a> Problem<'a> {
         slot: usize,
         target: usize,
         wanted: &Dependency,
-        reading: Reading,
+        context: SpecContext,
     ) -> Lit {
         let direct = self.is_direct(slot, target, wanted.types);
-        let indirect = match (reading, wanted.direct) {
-            (Reading::Recipe, _) | (Reading::Setting, true) => return direct,
-            (Reading::Request, true) if !self.is_explaining() => return direct,
-            (Reading::Request, true) => Lit::FALSE,
+        let indirect = match (context, wanted.direct) {
+            (SpecContext::Recipe, _) | (SpecContext::Setting, true) => return direct,
+            (SpecContext::Request, true) if !self.is_explaining() => return direct,
+            (SpecContext::Request, true) => Lit::FALSE,
             (_, false) => self.reaches(slot, target),
         };
         let supposed = self.supposed(slot, target, wanted.direct);
@@ -262,32 +267,34 @@ impl<'a> Problem<'a> {
         types: hstore_spec::DepTypes,
     ) -> Lit {
         let id = self.slots[target].id;
-        let mut edges = Lits::new();
-        for arc in self.slots[slot]
-            .arcs
+        let mut found = Lits::new();
+        for edge in self.slots[slot]
+            .edges
             .iter()
-            .filter(|arc| self.hidden != Some((slot, arc.to)))
+            .filter(|edge| self.hidden != Some((slot, edge.to)))
         {
-            let picked = match arc.picks[..] {
-                _ if Some(arc.to) == id => [arc.pick(target), Lit::TRUE],
-                [(provided, _)] if self.slots[provided].is_virtual => {
-                    [arc.any, self.chosen(provided, target)]
-                }
-                _ => continue,
+            let picked = if Some(edge.to) == id {
+                [edge.pick(target), Lit::TRUE]
+            } else if let [(provided, _)] = edge.picks[..]
+                && self.slots[provided].is_virtual
+            {
+                [edge.any, self.chosen(provided, target)]
+            } else {
+                continue;
             };
             if picked[1] != Lit::FALSE {
-                edges.push(self.sat.and(arc.having(types).chain(picked)));
+                found.push(self.sat.and(edge.having(types).chain(picked)));
             }
         }
-        self.sat.or(edges)
+        self.sat.or(found)
     }
 
     /// The virtual in the slot `provided` is provided by the slot `target`.
     pub(super) fn chosen(&self, provided: usize, target: usize) -> Lit {
-        let arc = self.slots[target]
+        let edge = self.slots[target]
             .id
-            .and_then(|id: Id| self.arc(provided, id));
-        arc.map_or(Lit::FALSE, |arc| arc.pick(target))
+            .and_then(|id: Id| self.edge(provided, id));
+        edge.map_or(Lit::FALSE, |edge| edge.pick(target))
     }
 
     /// When all of `premises` hold, the slot meets `spec`.
@@ -296,17 +303,17 @@ impl<'a> Problem<'a> {
         premises: [Lit; 3],
         slot: usize,
         spec: &'a Spec,
-        reading: Reading,
+        context: SpecContext,
     ) {
         if self.slots[slot].package.is_none() && !self.slots[slot].is_virtual {
             return;
         }
-        for lit in self.meets(slot, spec, reading) {
+        for lit in self.meets(slot, spec, context) {
             self.sat.implies(&premises, lit);
         }
         if says_more_than_versions(spec) {
             let premise = self.sat.and(premises);
-            self.note_setter(premise, slot, spec, reading);
+            self.note_setter(premise, slot, spec, context);
         }
     }
 
@@ -316,7 +323,7 @@ impl<'a> Problem<'a> {
         premise: Lit,
         slot: usize,
         spec: &'a Spec,
-        reading: Reading,
+        context: SpecContext,
     ) {
         if premise == Lit::FALSE || !says_more_than_versions(spec) {
             return;
@@ -324,7 +331,7 @@ impl<'a> Problem<'a> {
         if self.slots[slot].is_virtual {
             for (provider, chosen) in self.providers_named(slot, spec) {
                 let premise = self.sat.and([premise, chosen]);
-                self.note_setter(premise, provider, spec, reading);
+                self.note_setter(premise, provider, spec, context);
             }
         }
         let Some(package) = self.slots[slot].package else {
@@ -344,11 +351,11 @@ impl<'a> Problem<'a> {
             .filter(|dependency| says_more_than_versions(&dependency.spec))
         {
             let applies = dependency.when.as_ref().map_or(premise, |when| {
-                self.meets_if(premise, slot, when, Reading::Recipe)
+                self.meets_if(premise, slot, when, SpecContext::Recipe)
             });
-            for (target, located) in self.ways(slot, dependency, reading) {
+            for (target, located) in self.ways(slot, dependency, context) {
                 let premise = self.sat.and([applies, located]);
-                self.note_setter(premise, target, &dependency.spec, reading);
+                self.note_setter(premise, target, &dependency.spec, context);
             }
         }
     }

@@ -150,7 +150,11 @@ impl Problem<'_> {
 
     /// Of roots that cannot be solved together, the last is left out.
     fn admit_roots(&mut self) -> Result<Option<Vec<usize>>, Exhausted> {
-        let roots: Vec<Lit> = self.slots[REQUEST].arcs.iter().map(|arc| arc.any).collect();
+        let roots: Vec<Lit> = self.slots[REQUEST]
+            .edges
+            .iter()
+            .map(|edge| edge.any)
+            .collect();
         let mut admitted = roots.clone();
         while let Answer::Cores(cores) = self.solve(&admitted, 1)? {
             let Some(last) = admitted.iter().rposition(|root| cores[0].contains(root)) else {

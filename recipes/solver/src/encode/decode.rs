@@ -3,7 +3,7 @@
 use hstore_spec::{DepTypes, Edge, EntryHash, Graph, Name, Node, Spec, Vertex};
 use rustc_hash::FxHashMap;
 
-use super::{Problem, REQUEST, arcs::Arc};
+use super::{Problem, REQUEST, edges::SlotEdge};
 use crate::catalog::{Id, Offer, PLATFORM, Package, fill_provides};
 
 /// Something that the catalog has yet to look at.
@@ -17,7 +17,7 @@ pub(crate) struct Unread {
 
 /// A vertex that is yet to be given its edges.
 #[derive(Clone, Copy)]
-enum Source<'a> {
+enum PendingVertex<'a> {
     New(usize, &'a Package),
     Existing(&'a Offer),
 }
@@ -31,15 +31,15 @@ enum Key {
 /// The vertices in the order that they were first needed.
 #[derive(Default)]
 struct Vertices<'a> {
-    sources: Vec<Source<'a>>,
+    sources: Vec<PendingVertex<'a>>,
     positions: FxHashMap<Key, usize>,
 }
 
 impl<'a> Vertices<'a> {
-    fn position(&mut self, source: Source<'a>) -> usize {
+    fn position(&mut self, source: PendingVertex<'a>) -> usize {
         let key = match source {
-            Source::New(slot, _) => Key::Slot(slot),
-            Source::Existing(offer) => Key::Hash(offer.build.hash),
+            PendingVertex::New(slot, _) => Key::Slot(slot),
+            PendingVertex::Existing(offer) => Key::Hash(offer.build.hash),
         };
         *self.positions.entry(key).or_insert_with(|| {
             self.sources.push(source);
@@ -82,15 +82,16 @@ impl<'a> Problem<'a> {
             let Some(package) = slot.package else {
                 continue;
             };
-            for arc in &slot.arcs {
-                let Some(unread) = unread.iter_mut().find(|unread| unread.id == arc.to) else {
+            for slot_edge in &slot.edges {
+                let Some(unread) = unread.iter_mut().find(|unread| unread.id == slot_edge.to)
+                else {
                     continue;
                 };
-                let rules = arc
-                    .causes
+                let rules = slot_edge
+                    .supports
                     .iter()
-                    .filter(|cause| self.sat.value(cause.holds))
-                    .filter_map(|cause| cause.rule);
+                    .filter(|support| self.sat.value(support.holds))
+                    .filter_map(|support| support.rule);
                 unread
                     .asked
                     .extend(rules.map(|rule| package.rules.dependencies[rule].spec.clone()));
@@ -103,23 +104,24 @@ impl<'a> Problem<'a> {
     pub(crate) fn graph(&self) -> Graph {
         let mut vertices = Vertices::default();
         let roots = self.slots[REQUEST]
-            .arcs
+            .edges
             .iter()
-            .filter_map(|arc| self.follow(arc));
+            .filter_map(|slot_edge| self.follow(slot_edge));
         let mut graph = Graph {
             roots: roots.map(|source| vertices.position(source)).collect(),
             nodes: Vec::new(),
         };
         while let Some(&source) = vertices.sources.get(graph.nodes.len()) {
             graph.nodes.push(match source {
-                Source::New(slot, package) => Vertex {
+                PendingVertex::New(slot, package) => Vertex {
                     node: self.new_node(slot, package),
                     hash: None,
                     deps: self.new_edges(slot, &mut vertices),
                 },
-                Source::Existing(offer) => {
+                PendingVertex::Existing(offer) => {
                     let edge = |link: &hstore_spec::Link| {
-                        let node = vertices.position(Source::Existing(self.catalog.linked(link)?));
+                        let node =
+                            vertices.position(PendingVertex::Existing(self.catalog.linked(link)?));
                         Some(Edge {
                             node,
                             types: link.types,
@@ -137,40 +139,45 @@ impl<'a> Problem<'a> {
         graph
     }
 
-    /// The node that an arc leads to, if it is in the model.
-    fn follow(&self, arc: &Arc) -> Option<Source<'a>> {
-        if let Some(&(compiler, _)) = arc
+    /// The node that an edge leads to, if it is in the model.
+    fn follow(&self, slot_edge: &SlotEdge) -> Option<PendingVertex<'a>> {
+        if let Some(&(compiler, _)) = slot_edge
             .compilers
             .iter()
             .find(|(_, chosen)| self.sat.value(*chosen))
         {
-            return Some(Source::Existing(self.catalog.compiler(compiler)));
+            return Some(PendingVertex::Existing(self.catalog.compiler(compiler)));
         }
-        let &(index, _) = arc.picks.iter().find(|(_, pick)| self.sat.value(*pick))?;
+        let &(index, _) = slot_edge
+            .picks
+            .iter()
+            .find(|(_, pick)| self.sat.value(*pick))?;
         let slot = &self.slots[index];
         let Some(package) = slot.package else {
-            return slot.arcs.iter().find_map(|provider| self.follow(provider));
+            return slot.edges.iter().find_map(|provider| self.follow(provider));
         };
         let offer = slot.offers.iter().position(|&offer| self.sat.value(offer));
-        Some(offer.map_or(Source::New(index, package), |offer| {
-            Source::Existing(&package.offers[offer])
+        Some(offer.map_or(PendingVertex::New(index, package), |offer| {
+            PendingVertex::Existing(&package.offers[offer])
         }))
     }
 
     /// One edge for each dependency, in the order of their names.
     fn new_edges(&self, slot: usize, vertices: &mut Vertices<'a>) -> Vec<Edge> {
-        let mut arcs: Vec<(&Arc, Source)> = self.slots[slot]
-            .arcs
+        let mut followed: Vec<(&SlotEdge, PendingVertex)> = self.slots[slot]
+            .edges
             .iter()
-            .filter_map(|arc| Some((arc, self.follow(arc)?)))
+            .filter_map(|slot_edge| Some((slot_edge, self.follow(slot_edge)?)))
             .collect();
-        let name = |source: &Source<'a>| match *source {
-            Source::New(_, package) => package.name(),
-            Source::Existing(offer) => &offer.node().name,
+        let name = |source: &PendingVertex<'a>| match *source {
+            PendingVertex::New(_, package) => package.name(),
+            PendingVertex::Existing(offer) => &offer.node().name,
         };
-        arcs.sort_by_key(|(arc, source)| (name(source), &self.catalog.entry(arc.to).name));
+        followed.sort_by_key(|(slot_edge, source)| {
+            (name(source), &self.catalog.entry(slot_edge.to).name)
+        });
         let mut edges: Vec<Edge> = Vec::new();
-        for (arc, source) in arcs {
+        for (slot_edge, source) in followed {
             let node = vertices.position(source);
             if edges.last().is_none_or(|edge| edge.node != node) {
                 edges.push(Edge {
@@ -180,18 +187,18 @@ impl<'a> Problem<'a> {
                 });
             }
             let last = edges.len() - 1;
-            let causes = arc
-                .causes
+            let supports = slot_edge
+                .supports
                 .iter()
-                .filter(|cause| self.sat.value(cause.holds));
-            let types = causes.fold(DepTypes::NONE, |types, cause| types | cause.types);
+                .filter(|support| self.sat.value(support.holds));
+            let types = supports.fold(DepTypes::NONE, |types, support| types | support.types);
             // A compiler is a tool, even where a recipe forgot to say so.
-            edges[last].types |= if arc.compilers.is_empty() {
+            edges[last].types |= if slot_edge.compilers.is_empty() {
                 types
             } else {
                 DepTypes::BUILD
             };
-            let wanted: &Name = &self.catalog.entry(arc.to).name;
+            let wanted: &Name = &self.catalog.entry(slot_edge.to).name;
             edges[last]
                 .virtuals
                 .extend((wanted != name(&source)).then(|| wanted.clone()));

@@ -74,7 +74,7 @@ impl Problem<'_> {
                 packages: self.cycle_names(),
             };
         }
-        reasons.sort_by_key(|(_, reason)| reason.fact.place_in_story());
+        reasons.sort_by_key(|(_, reason)| reason.fact.display_order());
         Ok(reasons.into_iter().map(|(_, reason)| reason).collect())
     }
 

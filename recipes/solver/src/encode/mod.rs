@@ -1,14 +1,14 @@
 //! Turns what the catalog has read into clauses and costs.
 //!
-//! Each possible node is a [`Slot`], and each possible dependency an [`Arc`]. What has not been
+//! Each possible node is a [`Slot`], and each possible dependency a [`SlotEdge`]. What has not been
 //! read is left free and costs nothing. So a problem with no model has none however much more is
 //! read, and a best model that uses nothing unread is the answer.
 
-mod arcs;
 mod compilers;
 mod conditions;
 mod criteria;
 mod decode;
+mod edges;
 mod flags;
 mod guards;
 mod offers;
@@ -28,13 +28,13 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use decode::Unread;
 
-use self::{arcs::Arc, criteria::Criterion, guards::Guards};
+use self::{criteria::Criterion, edges::SlotEdge, guards::Guards};
 use crate::{
     catalog::{Catalog, Id, Kind, Package},
     sat::{Cost, Lit, Lits, Sat},
 };
 
-/// The slot whose arcs lead to the roots.
+/// The slot whose edges lead to the roots.
 const REQUEST: usize = 0;
 
 /// A node that the graph may hold: one copy of a package, a virtual, or the request itself.
@@ -62,7 +62,7 @@ struct Slot<'a> {
     flags: flags::Flags<'a>,
     /// The targets that a new build may have.
     targets: Vec<(&'a Name, Lit)>,
-    arcs: Vec<Arc>,
+    edges: Vec<SlotEdge>,
     /// It is present only if one of these holds.
     supports: Vec<Lit>,
 }
@@ -85,7 +85,7 @@ impl<'a> Slot<'a> {
             variants: Default::default(),
             flags: Default::default(),
             targets: Vec::new(),
-            arcs: Vec::new(),
+            edges: Vec::new(),
             supports: Vec::new(),
         }
     }
@@ -93,7 +93,7 @@ impl<'a> Slot<'a> {
 
 /// Who wrote a spec, which decides what its dependencies mean.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Reading {
+enum SpecContext {
     /// `^x` and `%x` both test direct dependencies.
     Recipe,
     /// `^x` also looks through the link and run closure.
@@ -126,7 +126,7 @@ pub(crate) struct Problem<'a> {
     guards: Option<Guards>,
     reach: reach::Reach,
     propagations: Vec<propagation::Propagation<'a>>,
-    /// An arc that conditions cannot see for the moment.
+    /// An edge that conditions cannot see for the moment.
     hidden: Option<(usize, Id)>,
 }
 
@@ -155,7 +155,7 @@ impl<'a> Problem<'a> {
         self.sat.budget()
     }
 
-    /// Makes every slot and arc that the request can reach, so that any rule can refer to any.
+    /// Makes every slot and edge that the request can reach, so that any rule can refer to any.
     fn lay_out(&mut self, purpose: Purpose) {
         self.connect_roots(purpose);
         let mut slot = REQUEST + 1;
@@ -198,7 +198,7 @@ impl<'a> Problem<'a> {
             } else {
                 self.close_virtual_versions(slot);
             }
-            self.close_arcs(slot);
+            self.close_edges(slot);
             let Slot {
                 present, supports, ..
             } = &self.slots[slot];

@@ -2,7 +2,7 @@
 
 use hstore_spec::{DepTypes, Link, Node, target};
 
-use super::{Problem, arcs::Cause, criteria::Criterion, variants::value_names};
+use super::{Problem, criteria::Criterion, edges::Support, variants::value_names};
 use crate::{
     catalog::{Id, Kind, Offer, Package, Supply},
     sat::{Lit, Lits},
@@ -114,21 +114,21 @@ impl<'a> Problem<'a> {
             .into_iter()
             .chain(Self::virtuals_of(self.catalog, link))
         {
-            let Some(arc) = self.slots[slot].arcs.iter_mut().find(|arc| arc.to == to) else {
+            let Some(edge) = self.slots[slot].edges.iter_mut().find(|edge| edge.to == to) else {
                 continue;
             };
-            arc.causes.push(Cause {
+            edge.supports.push(Support {
                 holds: offer,
                 founded: offer,
                 types: link.types,
                 rule: None,
             });
-            self.sat.implies(&[offer], arc.any);
-            for (copy, pick) in arc.picks.clone() {
+            self.sat.implies(&[offer], edge.any);
+            for (copy, pick) in edge.picks.clone() {
                 let conclusion = if to == id {
                     position.map_or(Lit::FALSE, |position| self.slots[copy].offers[position])
                 } else {
-                    self.arc(copy, id)
+                    self.edge(copy, id)
                         .map_or(Lit::FALSE, |provider| provider.any)
                 };
                 self.sat.implies(&[offer, pick], conclusion);

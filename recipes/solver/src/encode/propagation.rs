@@ -2,21 +2,21 @@
 
 use hstore_spec::{DepTypes, Dependency, FlagSpec, Spec, VariantSpec};
 
-use super::{Problem, Reading, criteria::Criterion};
+use super::{Problem, SpecContext, criteria::Criterion};
 use crate::{
     catalog::Supply,
     sat::{Lit, Lits},
 };
 
-/// When `premise` holds, `gift` goes to everything beneath `source`.
+/// When `premise` holds, `propagated` goes to everything beneath `source`.
 pub(super) struct Propagation<'a> {
     premise: Lit,
     source: usize,
-    gift: Gift<'a>,
+    propagated: Propagated<'a>,
 }
 
 #[derive(Clone, Copy)]
-enum Gift<'a> {
+enum Propagated<'a> {
     /// Binds each link or run dependency that has the variant.
     Variant(&'a VariantSpec),
     /// Binds each link dependency.
@@ -31,24 +31,24 @@ impl<'a> Propagation<'a> {
             .variants
             .iter()
             .filter(|variant| variant.propagate)
-            .map(Gift::Variant);
+            .map(Propagated::Variant);
         let flags = spec
             .flags
             .iter()
             .filter(|flags| flags.propagate)
-            .map(Gift::Flags);
+            .map(Propagated::Flags);
         let dependencies = spec
             .deps
             .iter()
             .filter(|dependency| dependency.propagate)
-            .map(Gift::Dependency);
+            .map(Propagated::Dependency);
         variants
             .chain(flags)
             .chain(dependencies)
-            .map(move |gift| Self {
+            .map(move |propagated| Self {
                 premise,
                 source,
-                gift,
+                propagated,
             })
     }
 }
@@ -58,10 +58,10 @@ impl<'a> Problem<'a> {
         for Propagation {
             premise,
             source,
-            gift,
+            propagated,
         } in std::mem::take(&mut self.propagations)
         {
-            let types = if matches!(gift, Gift::Flags(_)) {
+            let types = if matches!(propagated, Propagated::Flags(_)) {
                 DepTypes::LINK
             } else {
                 DepTypes::RUNTIME
@@ -71,38 +71,38 @@ impl<'a> Problem<'a> {
                     // An external is as the host has it.
                     let external = self.any_offer(slot, |offer| offer.supply == Supply::External);
                     let receives = self.sat.and([premise, beneath, !external]);
-                    self.give(receives, slot, gift);
+                    self.propagate_to(receives, slot, propagated);
                 }
             }
         }
     }
 
-    fn give(&mut self, receives: Lit, slot: usize, gift: Gift<'a>) {
+    fn propagate_to(&mut self, receives: Lit, slot: usize, propagated: Propagated<'a>) {
         let Some(package) = self.slots[slot].package else {
             return;
         };
         let mut demands = Lits::new();
-        match gift {
-            Gift::Variant(variant) => {
+        match propagated {
+            Propagated::Variant(variant) => {
                 self.has_variant(slot, package, variant, &mut demands);
                 self.set_variant(receives, slot, package, variant);
             }
-            Gift::Flags(flags) => {
+            Propagated::Flags(flags) => {
                 demands.push(self.has_flags(slot, flags));
                 self.set_flags(receives, slot, flags);
             }
-            Gift::Dependency(dependency) => {
+            Propagated::Dependency(dependency) => {
                 let is_compiler = dependency
                     .spec
                     .name
                     .as_ref()
                     .is_some_and(|name| self.catalog.is_compiler(name));
-                let ways = self.ways(slot, dependency, Reading::Setting);
+                let ways = self.ways(slot, dependency, SpecContext::Setting);
                 let concerned = self.sat.or(ways
                     .into_iter()
                     .map(|way| way.1)
                     .chain([is_compiler.into()]));
-                let met = self.has_dependency(slot, dependency, Reading::Setting);
+                let met = self.has_dependency(slot, dependency, SpecContext::Setting);
                 let ignored = self.sat.and([receives, concerned, !met]);
                 self.charge(Criterion::Alternatives, ignored, 1);
             }

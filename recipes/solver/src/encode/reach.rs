@@ -58,24 +58,22 @@ impl Problem<'_> {
     }
 
     /// The possible edges that have one of `types`, from dependents or else from dependencies.
-    fn edges(&mut self, types: DepTypes, downwards: bool) -> Steps {
+    fn steps_of(&mut self, types: DepTypes, downwards: bool) -> Steps {
         let mut steps: Steps = vec![Vec::new(); self.slots.len()];
         for (dependent, slot) in self.slots.iter().enumerate() {
-            for arc in &slot.arcs {
+            for edge in &slot.edges {
                 let typed = match types {
-                    DepTypes::ALL => arc.any,
-                    DepTypes::RUNTIME => arc.runtime,
-                    _ => self.sat.or(arc.having(types)),
+                    DepTypes::ALL => edge.any,
+                    DepTypes::RUNTIME => edge.runtime,
+                    _ => self.sat.or(edge.having(types)),
                 };
-                for &(dependency, pick) in arc
-                    .picks
-                    .iter()
-                    .filter(|_| !self.sat.is_fixed(!typed))
-                    .collect::<Vec<_>>()
-                {
-                    let lit = if typed == arc.any {
+                if self.sat.is_fixed(!typed) {
+                    continue;
+                }
+                for &(dependency, pick) in &edge.picks {
+                    let lit = if typed == edge.any {
                         pick
-                    } else if pick == arc.any {
+                    } else if pick == edge.any {
                         typed
                     } else {
                         self.sat.and([typed, pick])
@@ -119,8 +117,10 @@ impl Problem<'_> {
                 }
             }
         }
-        for (paths, &reached) in paths.into_iter().zip(&reached).filter(|_| exact) {
-            self.sat.clause(paths.into_iter().chain([!reached]));
+        if exact {
+            for (paths, &reached) in paths.into_iter().zip(&reached) {
+                self.sat.clause(paths.into_iter().chain([!reached]));
+            }
         }
         reached
     }
@@ -133,13 +133,13 @@ impl Problem<'_> {
 
     /// For each slot: it has one of `targets` beneath it, through edges of `types`.
     pub(super) fn above(&mut self, targets: &[Lit], types: DepTypes, exact: bool) -> Vec<Lit> {
-        let steps = self.edges(types, false);
+        let steps = self.steps_of(types, false);
         self.spread(targets, &steps, exact)
     }
 
     /// For each slot: it is beneath `source`, through edges of `types`.
     pub(super) fn beneath(&mut self, source: usize, types: DepTypes) -> Vec<Lit> {
-        let steps = self.edges(types, true);
+        let steps = self.steps_of(types, true);
         self.spread(&self.only(source), &steps, true)
     }
 
@@ -201,13 +201,13 @@ impl Problem<'_> {
 
     /// The edges from `slot` in the model: the dependency, its literal, and whether it is link or run.
     fn taken(&self, slot: usize) -> impl Iterator<Item = (usize, Lit, bool)> {
-        let arcs = self.slots[slot]
-            .arcs
+        let edges = self.slots[slot]
+            .edges
             .iter()
-            .filter(|arc| self.sat.value(arc.any));
-        arcs.flat_map(|arc| {
-            let picks = arc.picks.iter().filter(|&&(_, pick)| self.sat.value(pick));
-            picks.map(|&(dependency, pick)| (dependency, pick, self.sat.value(arc.runtime)))
+            .filter(|edge| self.sat.value(edge.any));
+        edges.flat_map(|edge| {
+            let picks = edge.picks.iter().filter(|&&(_, pick)| self.sat.value(pick));
+            picks.map(|&(dependency, pick)| (dependency, pick, self.sat.value(edge.runtime)))
         })
     }
 
@@ -298,8 +298,8 @@ impl Problem<'_> {
     /// A node's closure holds one copy, and so do the closures of its dependencies together.
     fn separate(&mut self, first: usize, guard: Lit) {
         let (runtime, all) = (
-            self.edges(DepTypes::RUNTIME, false),
-            self.edges(DepTypes::ALL, false),
+            self.steps_of(DepTypes::RUNTIME, false),
+            self.steps_of(DepTypes::ALL, false),
         );
         let copies = self.slots_named(self.slots[first].name);
         let mut inputs = vec![Lits::new(); self.slots.len()];
@@ -330,7 +330,7 @@ impl Problem<'_> {
     }
 
     /// States a rule that the model breaks. Returns whether there was one.
-    fn mend(&mut self) -> bool {
+    fn add_violated_rule(&mut self) -> bool {
         let acyclic = self.reach.acyclic.unwrap_or(Lit::TRUE);
         let order = match self.bottom_up() {
             Ok(order) => order,
@@ -359,7 +359,7 @@ impl Oracle for Problem<'_> {
     fn solve(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
         loop {
             match self.sat.solve(assumptions, most)? {
-                Answer::Model if self.mend() => self.sat.reject_model(),
+                Answer::Model if self.add_violated_rule() => self.sat.reject_model(),
                 answer => return Ok(answer),
             }
         }

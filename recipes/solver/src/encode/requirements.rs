@@ -2,7 +2,9 @@
 
 use hstore_spec::{Dependency, LANGUAGES, Spec};
 
-use super::{Problem, Reading, compilers::is_wanted, criteria::Criterion, variants::could_have};
+use super::{
+    Problem, SpecContext, compilers::is_wanted, criteria::Criterion, variants::could_have,
+};
 use crate::{
     ConflictRule, Fact, PackagePolicy, Requirement, Sourced,
     catalog::{Package, Supply, link_matches},
@@ -11,7 +13,7 @@ use crate::{
 
 /// How a setting's alternatives bind.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Force {
+enum Strength {
     Require,
     Prefer,
     Forbid,
@@ -19,10 +21,10 @@ enum Force {
 
 type List = fn(&PackagePolicy) -> &Vec<Sourced<Requirement>>;
 
-const LISTS: [(Force, List); 3] = [
-    (Force::Require, |setting| &setting.require),
-    (Force::Prefer, |setting| &setting.prefer),
-    (Force::Forbid, |setting| &setting.conflict),
+const LISTS: [(Strength, List); 3] = [
+    (Strength::Require, |setting| &setting.require),
+    (Strength::Prefer, |setting| &setting.prefer),
+    (Strength::Forbid, |setting| &setting.conflict),
 ];
 
 impl<'a> Problem<'a> {
@@ -48,7 +50,7 @@ impl<'a> Problem<'a> {
             if let [only] = requirement.alternatives.as_slice()
                 && only.name.is_none()
             {
-                self.impose([applies, guard, Lit::TRUE], slot, only, Reading::Recipe);
+                self.impose([applies, guard, Lit::TRUE], slot, only, SpecContext::Recipe);
                 continue;
             }
             let mut met = Lits::new();
@@ -60,12 +62,12 @@ impl<'a> Problem<'a> {
                     .as_ref()
                     .is_none_or(|name| name == package.name())
                 {
-                    self.note_setter(lit, slot, alternative, Reading::Recipe);
+                    self.note_setter(lit, slot, alternative, SpecContext::Recipe);
                 }
                 met.push(lit);
             }
             self.bind(
-                Force::Require,
+                Strength::Require,
                 [applies, guard],
                 &met,
                 requirement.exactly_one,
@@ -99,40 +101,51 @@ impl<'a> Problem<'a> {
     }
 
     /// States what follows from alternatives that are `met`, and charges for each that is passed over.
-    fn bind(&mut self, force: Force, [applies, guard]: [Lit; 2], met: &[Lit], exactly_one: bool) {
-        match force {
-            Force::Forbid => {
+    fn bind(
+        &mut self,
+        strength: Strength,
+        [applies, guard]: [Lit; 2],
+        met: &[Lit],
+        exactly_one: bool,
+    ) {
+        match strength {
+            Strength::Forbid => {
                 return met
                     .iter()
                     .for_each(|&lit| self.sat.implies(&[applies, guard], !lit));
             }
-            Force::Require => self
+            Strength::Require => self
                 .sat
                 .clause(met.iter().copied().chain([!applies, !guard])),
-            Force::Prefer => {}
+            Strength::Prefer => {}
         }
-        if exactly_one && force == Force::Require {
+        if exactly_one && strength == Strength::Require {
             let premise = self.sat.and([applies, guard]);
             self.sat.at_most_one(premise, met);
         }
         let mut passed_over = applies;
         for &lit in &met[..met
             .len()
-            .saturating_sub(usize::from(force == Force::Require))]
+            .saturating_sub(usize::from(strength == Strength::Require))]
         {
             passed_over = self.sat.and([passed_over, !lit]);
             self.charge(Criterion::Alternatives, passed_over, 1);
         }
     }
 
-    fn setting_guard(&mut self, force: Force, name: &str, setting: &Sourced<Requirement>) -> Lit {
-        if force == Force::Prefer {
+    fn setting_guard(
+        &mut self,
+        strength: Strength,
+        name: &str,
+        setting: &Sourced<Requirement>,
+    ) -> Lit {
+        if strength == Strength::Prefer {
             return Lit::TRUE;
         }
         self.guard(|| {
             let (package, requirement) = (name.into(), setting.value.clone());
-            let fact = match force {
-                Force::Forbid => Fact::Forbids {
+            let fact = match strength {
+                Strength::Forbid => Fact::Forbids {
                     package,
                     requirement,
                 },
@@ -152,14 +165,14 @@ impl<'a> Problem<'a> {
         if !is_package && !self.slots[slot].is_virtual {
             return;
         }
-        for (force, list) in LISTS {
+        for (strength, list) in LISTS {
             match policy.own(name, list) {
                 Some(own) => own
                     .iter()
-                    .for_each(|setting| self.state_setting(slot, force, setting, false)),
+                    .for_each(|setting| self.state_setting(slot, strength, setting, false)),
                 None if is_package => list(&policy.all)
                     .iter()
-                    .for_each(|setting| self.state_setting(slot, force, setting, true)),
+                    .for_each(|setting| self.state_setting(slot, strength, setting, true)),
                 None => {}
             }
         }
@@ -176,7 +189,7 @@ impl<'a> Problem<'a> {
     fn state_setting(
         &mut self,
         slot: usize,
-        force: Force,
+        strength: Strength,
         setting: &'a Sourced<Requirement>,
         is_for_all: bool,
     ) {
@@ -186,7 +199,11 @@ impl<'a> Problem<'a> {
             when,
             ..
         } = &setting.value;
-        let package = self.slots[slot].package.filter(|_| is_for_all);
+        let package = if is_for_all {
+            self.slots[slot].package
+        } else {
+            None
+        };
         let makes_sense = |spec: &&Spec| {
             package.is_none_or(|package| {
                 spec.variants
@@ -200,34 +217,34 @@ impl<'a> Problem<'a> {
         }
         let exempt = self.any_offer(slot, |offer| is_for_all && offer.supply == Supply::External);
         let concerned = self.sat.and([self.slots[slot].present, !exempt]);
-        let applies = self.meets_if(concerned, slot, when, Reading::Request);
-        let guard = self.setting_guard(force, self.slots[slot].name, setting);
-        let reading = if force == Force::Forbid {
-            Reading::Request
+        let applies = self.meets_if(concerned, slot, when, SpecContext::Request);
+        let guard = self.setting_guard(strength, self.slots[slot].name, setting);
+        let context = if strength == Strength::Forbid {
+            SpecContext::Request
         } else {
-            Reading::Setting
+            SpecContext::Setting
         };
-        if let (Force::Require, [only]) = (force, alternatives.as_slice()) {
-            return self.impose([applies, guard, Lit::TRUE], slot, only, reading);
+        if let (Strength::Require, [only]) = (strength, alternatives.as_slice()) {
+            return self.impose([applies, guard, Lit::TRUE], slot, only, context);
         }
         let mut met = Lits::new();
         for alternative in alternatives {
-            let lit = self.meets_if(applies, slot, alternative, reading);
-            if force != Force::Forbid {
-                self.note_setter(lit, slot, alternative, reading);
+            let lit = self.meets_if(applies, slot, alternative, context);
+            if strength != Strength::Forbid {
+                self.note_setter(lit, slot, alternative, context);
             }
             met.push(lit);
         }
-        self.bind(force, [applies, guard], &met, *exactly_one);
+        self.bind(strength, [applies, guard], &met, *exactly_one);
     }
 
     /// A setting for a language is about the compiler that each node has for it.
     fn state_language_settings(&mut self, slot: usize, name: &str) {
         let catalog = self.catalog;
-        let arc = catalog
+        let edge = catalog
             .find(name)
-            .and_then(|language| self.arc(slot, language));
-        let choices = arc.map(|arc| arc.compilers.clone()).unwrap_or_default();
+            .and_then(|language| self.edge(slot, language));
+        let choices = edge.map(|edge| edge.compilers.clone()).unwrap_or_default();
         let compiled_with = |problem: &mut Self, spec: &Spec| {
             let wanted = Dependency {
                 spec: spec.clone(),
@@ -248,7 +265,7 @@ impl<'a> Problem<'a> {
                 .sat
                 .or(fitting.map(|choice| choice.1).chain([reused]))
         };
-        for (force, list) in LISTS {
+        for (strength, list) in LISTS {
             for setting in catalog.policy.own(name, list).unwrap_or_default() {
                 let applies = compiled_with(self, &setting.value.when);
                 let met: Lits = setting
@@ -257,8 +274,8 @@ impl<'a> Problem<'a> {
                     .iter()
                     .map(|alternative| compiled_with(self, alternative))
                     .collect();
-                let guard = self.setting_guard(force, name, setting);
-                self.bind(force, [applies, guard], &met, setting.value.exactly_one);
+                let guard = self.setting_guard(strength, name, setting);
+                self.bind(strength, [applies, guard], &met, setting.value.exactly_one);
             }
         }
     }

@@ -1,8 +1,8 @@
-//! The request: an arc to each root, and what is asked of it.
+//! The request: an edge to each root, and what is asked of it.
 
 use hstore_spec::{DepTypes, Spec};
 
-use super::{Problem, Purpose, REQUEST, Reading};
+use super::{Problem, Purpose, REQUEST, SpecContext};
 use crate::{Fact, sat::Lit};
 
 impl Problem<'_> {
@@ -15,7 +15,7 @@ impl Problem<'_> {
             } else {
                 self.sat.variable()
             };
-            self.add_arc(REQUEST, root, wanted, &[DepTypes::ALL]);
+            self.add_edge(REQUEST, root, wanted, &[DepTypes::ALL]);
         }
         // `^x` needs a slot even while no recipe that leads to it has been read.
         let dependencies = catalog.request.roots.iter().flat_map(|root| &root.deps);
@@ -31,14 +31,14 @@ impl Problem<'_> {
 
     /// The provider of a virtual root is a root too.
     pub(super) fn mark_roots(&mut self) {
-        for (slot, picked) in self.dependencies(REQUEST, |arc| arc.any) {
+        for (slot, picked) in self.dependencies(REQUEST, |edge| edge.any) {
             self.slots[slot].root = self.sat.or([self.slots[slot].root, picked]);
         }
     }
 
     pub(super) fn state_request(&mut self) {
         let (catalog, request) = (self.catalog, self.catalog.request);
-        for (root, arc) in self.slots[REQUEST].arcs.clone().into_iter().enumerate() {
+        for (root, edge) in self.slots[REQUEST].edges.clone().into_iter().enumerate() {
             let asked = |part: &Spec| {
                 Fact::Requested {
                     root,
@@ -47,15 +47,15 @@ impl Problem<'_> {
                 .at(None)
             };
             if self.is_explaining() {
-                let guard = self.guard(|| asked(&Spec::named(&catalog.entry(arc.to).name)));
-                self.sat.implies(&[guard], arc.any);
+                let guard = self.guard(|| asked(&Spec::named(&catalog.entry(edge.to).name)));
+                self.sat.implies(&[guard], edge.any);
             }
             for part in &request.parts[root] {
                 let guard = self.guard(|| asked(part));
-                for &(slot, pick) in &arc.picks {
-                    self.impose([pick, guard, Lit::TRUE], slot, part, Reading::Request);
+                for &(slot, pick) in &edge.picks {
+                    self.impose([pick, guard, Lit::TRUE], slot, part, SpecContext::Request);
                 }
-                self.impose_on_compilers([arc.any, guard], &arc.compilers, part);
+                self.impose_on_compilers([edge.any, guard], &edge.compilers, part);
             }
         }
         self.charge_replacements();

@@ -105,7 +105,7 @@ impl<'a> Problem<'a> {
         let guard = self.guard(|| Fact::TargetsAgree.at(None));
         for slot in REQUEST + 1..self.slots.len() {
             for (ours, built_so) in self.slots[slot].targets.clone() {
-                for (dependency, edge) in self.dependencies(slot, |arc| arc.runtime) {
+                for (dependency, edge) in self.dependencies(slot, |edge| edge.runtime) {
                     for &(theirs, has_it) in targets[dependency]
                         .iter()
                         .filter(|(theirs, _)| *theirs != ours)

@@ -126,7 +126,7 @@ impl<'a> Problem<'a> {
             .iter()
             .filter(|slot| !self.sat.is_fixed(!slot.present))
         {
-            for &(copy, pick) in slot.arcs.iter().flat_map(|arc| &arc.picks) {
+            for &(copy, pick) in slot.edges.iter().flat_map(|edge| &edge.picks) {
                 let steps = self.slots[copy].ladder.iter().skip(1);
                 let open = steps
                     .take_while(|&&step| !self.sat.is_fixed(!step) && !self.sat.is_fixed(!pick));

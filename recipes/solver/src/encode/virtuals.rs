@@ -3,7 +3,7 @@
 use hstore_spec::{Name, Spec, Version, VersionSet};
 use smallvec::smallvec;
 
-use super::{Problem, Reading, conditions::says_more_than_versions, criteria::Criterion};
+use super::{Problem, SpecContext, conditions::says_more_than_versions, criteria::Criterion};
 use crate::{
     Fact, ProvidesRule, Reason,
     catalog::Package,
@@ -30,16 +30,21 @@ impl<'a> Problem<'a> {
             .as_deref()
             .filter(|name| *name != self.slots[slot].name);
         let picks = self.slots[slot]
-            .arcs
+            .edges
             .iter()
-            .flat_map(|arc| arc.picks.iter().copied());
+            .flat_map(|edge| edge.picks.iter().copied());
         picks
             .filter(|&(provider, _)| name.is_none_or(|name| self.slots[provider].name == name))
             .collect()
     }
 
     /// A present virtual meets `spec`, which names either it or a provider.
-    pub(super) fn virtual_meets(&mut self, slot: usize, spec: &'a Spec, reading: Reading) -> Lits {
+    pub(super) fn virtual_meets(
+        &mut self,
+        slot: usize,
+        spec: &'a Spec,
+        context: SpecContext,
+    ) -> Lits {
         let names_virtual = spec
             .name
             .as_ref()
@@ -51,7 +56,7 @@ impl<'a> Problem<'a> {
         if !names_virtual || says_more_than_versions(spec) {
             let providers = self.providers_named(slot, spec).into_iter();
             let fitting: Lits = providers
-                .map(|(provider, chosen)| self.meets_if(chosen, provider, spec, reading))
+                .map(|(provider, chosen)| self.meets_if(chosen, provider, spec, context))
                 .collect();
             lits.push(self.sat.or(fitting));
         }
@@ -99,11 +104,11 @@ impl<'a> Problem<'a> {
     pub(super) fn state_providers(&mut self, slot: usize) {
         let (name, present) = (self.slots[slot].name, self.slots[slot].present);
         let catalog = self.catalog;
-        let choices: Lits = self.slots[slot].arcs.iter().map(|arc| arc.any).collect();
+        let choices: Lits = self.slots[slot].edges.iter().map(|edge| edge.any).collect();
         let providers: Vec<&Name> = self.slots[slot]
-            .arcs
+            .edges
             .iter()
-            .map(|arc| &catalog.entry(arc.to).name)
+            .map(|edge| &catalog.entry(edge.to).name)
             .collect();
         let guard = self.guard(|| {
             Fact::Providers {
@@ -140,12 +145,12 @@ impl<'a> Problem<'a> {
             else {
                 continue;
             };
-            let applies = self.meets_if(chosen, provider, &rule.when, Reading::Recipe);
+            let applies = self.meets_if(chosen, provider, &rule.when, SpecContext::Recipe);
             as_root.push(self.meets_if(
                 self.slots[provider].root,
                 provider,
                 &rule.when,
-                Reading::Recipe,
+                SpecContext::Recipe,
             ));
             ways.extend([applies, self.ruled_out(|| provides_reason(package, rule))]);
             let guard = self.guard(|| provides_reason(package, rule));
@@ -185,7 +190,7 @@ impl<'a> Problem<'a> {
         let (Some(first), Some(second)) = (self.slots[first].id, self.slots[second].id) else {
             return Lit::FALSE;
         };
-        let both = |slot: usize| Some([self.arc(slot, first)?.any, self.arc(slot, second)?.any]);
+        let both = |slot: usize| Some([self.edge(slot, first)?.any, self.edge(slot, second)?.any]);
         let pairs: Vec<[Lit; 2]> = (super::REQUEST + 1..self.slots.len())
             .filter_map(both)
             .collect();

@@ -10,7 +10,7 @@ use crate::Requirement;
 /// One of the facts that clash, with the place that states it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Reason {
-    /// What is so.
+    /// The rule or circumstance.
     pub fact: Fact,
     /// A recipe's `file:line`, or a setting's file and key.
     pub place: Option<String>,
@@ -149,12 +149,12 @@ pub enum Fact {
 }
 
 /// A long list shows this many items, and the number of the rest.
-const LISTED: usize = 8;
+const MAX_ITEMS_LISTED: usize = 8;
 
 fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>, last: &str) -> String {
     let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.len() > LISTED + 1 {
-        let more = items.split_off(LISTED).len();
+    if items.len() > MAX_ITEMS_LISTED + 1 {
+        let more = items.split_off(MAX_ITEMS_LISTED).len();
         items.push(format!("{more} more"));
     }
     match items.split_last() {
@@ -420,7 +420,7 @@ impl Fact {
     }
 
     /// A refusal reads from the request, through the recipes' rules, to the dead end.
-    pub(crate) fn place_in_story(&self) -> u8 {
+    pub(crate) fn display_order(&self) -> u8 {
         match self {
             Self::Requested { .. } => 0,
             Self::Versions { .. }

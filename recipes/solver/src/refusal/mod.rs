@@ -10,7 +10,7 @@ use hstore_spec::{Spec, suggest::underline_word};
 pub use fact::{Fact, Reason};
 
 /// The most reasons that are shown. The rest are counted.
-const SHOWN: usize = 24;
+const MAX_REASONS_SHOWN: usize = 24;
 
 /// A request that has no graph.
 #[derive(Debug, Clone)]
@@ -32,7 +32,7 @@ impl Refusal {
     }
 
     /// The reasons that are worth a line: asking for `x+a` says that x was asked for.
-    pub fn telling_reasons(&self) -> impl Iterator<Item = &Reason> {
+    pub fn shown_reasons(&self) -> impl Iterator<Item = &Reason> {
         self.reasons.iter().filter(|reason| match &reason.fact {
             Fact::Requested { root, part }
                 if part
@@ -104,13 +104,17 @@ impl fmt::Display for Refusal {
                 .lines()
                 .try_for_each(|line| write!(f, "\n    {line}"))?;
         }
-        let reasons: Vec<&Reason> = self.telling_reasons().collect();
+        let reasons: Vec<&Reason> = self.shown_reasons().collect();
         reasons
             .iter()
-            .take(SHOWN)
+            .take(MAX_REASONS_SHOWN)
             .try_for_each(|reason| write!(f, "\n  {reason}"))?;
-        if reasons.len() > SHOWN {
-            write!(f, "\n  and {} more reasons", reasons.len() - SHOWN)?;
+        if reasons.len() > MAX_REASONS_SHOWN {
+            write!(
+                f,
+                "\n  and {} more reasons",
+                reasons.len() - MAX_REASONS_SHOWN
+            )?;
         }
         Ok(())
     }

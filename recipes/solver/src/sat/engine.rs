@@ -1,20 +1,20 @@
 //! A SAT solver with clause learning, made for large formulas that have few conflicts.
 //!
-//! Two things set it apart from a general one, and they are why it exists. It guesses the caller's
+//! Two things set it apart from a general one, and they are why it exists. It decides the caller's
 //! preferred literals first, so that a model is nearly always the best one. And it goes on past an
 //! assumption that fails, so that one pass finds many cores.
 
 use super::{Answer, Exhausted, Lit};
 
 /// After so many conflicts in one call, preferences give way to the variables in conflicts.
-const PATIENCE: u64 = 200;
+const MAX_PREFERRING_CONFLICTS: u64 = 200;
 /// Conflicts between restarts, from then on.
 const RESTART: u64 = 100;
 const NONE: u32 = u32::MAX;
 
 /// Why a variable has its value.
 #[derive(Clone, Copy)]
-enum Cause {
+enum Reason {
     Guess,
     /// A clause of two literals, of which this is the other.
     Pair(Lit),
@@ -24,7 +24,7 @@ enum Cause {
 
 #[derive(Clone, Copy)]
 struct Variable {
-    cause: Cause,
+    reason: Reason,
     level: u32,
     /// Its latest position in [`Engine::recent`].
     recency: u32,
@@ -42,11 +42,11 @@ struct Watch {
     clause: u32,
 }
 
-/// Where the search stood before a guess.
+/// Where the search stood before a decision.
 #[derive(Clone, Copy)]
 struct Level {
     trail: usize,
-    wish: usize,
+    next_assumption: usize,
 }
 
 pub(super) struct Engine {
@@ -61,19 +61,19 @@ pub(super) struct Engine {
     propagated: usize,
     levels: Vec<Level>,
     /// The next assumption or preference to look at.
-    wish: usize,
+    next_assumption: usize,
     /// Variables that were in conflicts, the latest last. None from `recent_end` on is free.
     recent: Vec<usize>,
     recent_end: usize,
     /// No variable before this one is free.
     first_free: usize,
-    /// Whether a guess was made since the last conflict.
-    has_guessed: bool,
+    /// Whether a decision was made since the last conflict.
+    has_decided: bool,
     is_contradictory: bool,
     /// By literal: the last model.
     pub(super) model: Vec<Option<bool>>,
     pub(super) previous_model: Vec<Option<bool>>,
-    /// Literals to guess before any other, best first.
+    /// Literals to decide before any other, best first.
     pub(super) preferences: Vec<Lit>,
     /// How many more conflicts it may meet. A clock would make the answer depend on the machine.
     pub(super) budget: u64,
@@ -90,11 +90,11 @@ impl Engine {
             trail: Vec::new(),
             propagated: 0,
             levels: Vec::new(),
-            wish: 0,
+            next_assumption: 0,
             recent: Vec::new(),
             recent_end: 0,
             first_free: 0,
-            has_guessed: false,
+            has_decided: false,
             is_contradictory: false,
             model: Vec::new(),
             previous_model: Vec::new(),
@@ -102,13 +102,13 @@ impl Engine {
             budget,
         };
         let truth = engine.variable();
-        engine.assign(truth, Cause::Guess);
+        engine.assign(truth, Reason::Guess);
         engine
     }
 
     pub(super) fn variable(&mut self) -> Lit {
         self.variables.push(Variable {
-            cause: Cause::Guess,
+            reason: Reason::Guess,
             level: 0,
             recency: NONE,
             seen: false,
@@ -128,15 +128,15 @@ impl Engine {
         if lits.is_empty() {
             self.is_contradictory = true;
         } else if let [unit] = *lits {
-            self.assign(unit, Cause::Guess);
+            self.assign(unit, Reason::Guess);
             self.is_contradictory |= self.propagate().is_some();
         } else {
             self.attach(lits);
         }
     }
 
-    /// Returns the cause that the clause is for its first literal.
-    fn attach(&mut self, lits: &[Lit]) -> Cause {
+    /// Returns the reason that the clause is for its first literal.
+    fn attach(&mut self, lits: &[Lit]) -> Reason {
         let mut clause = NONE;
         if lits.len() > 2 {
             clause = self.arena.len() as u32;
@@ -155,22 +155,22 @@ impl Engine {
             });
         }
         if clause == NONE {
-            Cause::Pair(lits[1])
+            Reason::Pair(lits[1])
         } else {
-            Cause::Clause(clause)
+            Reason::Clause(clause)
         }
     }
 
-    fn assign(&mut self, lit: Lit, cause: Cause) {
+    fn assign(&mut self, lit: Lit, reason: Reason) {
         self.values[lit.index()] = Some(true);
         self.values[(!lit).index()] = Some(false);
         let variable = &mut self.variables[lit.variable()];
-        (variable.cause, variable.level) = (cause, self.levels.len() as u32);
+        (variable.reason, variable.level) = (reason, self.levels.len() as u32);
         self.trail.push(lit);
     }
 
-    /// Draws all consequences. A conflict is a false literal with the cause that demands it.
-    fn propagate(&mut self) -> Option<(Lit, Cause)> {
+    /// Unit propagation. A conflict is a false literal with the reason that implies it.
+    fn propagate(&mut self) -> Option<(Lit, Reason)> {
         while let Some(&lit) = self.trail.get(self.propagated) {
             self.propagated += 1;
             let falsified = !lit;
@@ -182,8 +182,8 @@ impl Engine {
                     clause,
                 } = self.watches[current as usize];
                 if self.value(blocker) != Some(true) {
-                    let cause = if clause == NONE {
-                        Cause::Pair(falsified)
+                    let reason = if clause == NONE {
+                        Reason::Pair(falsified)
                     } else if self.move_watch(current, falsified) {
                         match previous {
                             NONE => self.first_watch[falsified.index()] = next,
@@ -192,12 +192,12 @@ impl Engine {
                         current = next;
                         continue;
                     } else {
-                        Cause::Clause(clause)
+                        Reason::Clause(clause)
                     };
                     let last = self.watches[current as usize].blocker;
                     match self.value(last) {
-                        None => self.assign(last, cause),
-                        Some(false) => return Some((last, cause)),
+                        None => self.assign(last, reason),
+                        Some(false) => return Some((last, reason)),
                         Some(true) => {}
                     }
                 }
@@ -230,17 +230,21 @@ impl Engine {
         true
     }
 
-    fn guess(&mut self, lit: Lit) {
-        self.has_guessed = true;
+    fn decide(&mut self, lit: Lit) {
+        self.has_decided = true;
         self.levels.push(Level {
             trail: self.trail.len(),
-            wish: self.wish,
+            next_assumption: self.next_assumption,
         });
-        self.assign(lit, Cause::Guess);
+        self.assign(lit, Reason::Guess);
     }
 
     fn backtrack(&mut self, level: usize) {
-        let Some(&Level { trail, wish }) = self.levels.get(level) else {
+        let Some(&Level {
+            trail,
+            next_assumption,
+        }) = self.levels.get(level)
+        else {
             return;
         };
         for lit in self.trail.drain(trail..) {
@@ -251,25 +255,25 @@ impl Engine {
             self.recent_end = self.recent_end.max(recency.wrapping_add(1) as usize);
         }
         self.levels.truncate(level);
-        (self.propagated, self.wish) = (trail, wish);
+        (self.propagated, self.next_assumption) = (trail, next_assumption);
     }
 
-    /// The false literals that make `cause` demand its literal.
-    fn antecedents<'a>(&'a self, cause: &'a Cause) -> &'a [Lit] {
-        match cause {
-            Cause::Guess => &[],
-            Cause::Pair(other) => std::slice::from_ref(other),
-            &Cause::Clause(start) => {
+    /// The false literals that make `reason` demand its literal.
+    fn antecedents<'a>(&'a self, reason: &'a Reason) -> &'a [Lit] {
+        match reason {
+            Reason::Guess => &[],
+            Reason::Pair(other) => std::slice::from_ref(other),
+            &Reason::Clause(start) => {
                 let start = start as usize;
                 &self.arena[start + 2..=start + self.arena[start].index()]
             }
         }
     }
 
-    /// Adds to `found` each of `cause`'s antecedents that is not there yet, nor false for good.
-    fn collect(&mut self, cause: Cause, found: &mut Vec<Lit>) {
-        for at in 0..self.antecedents(&cause).len() {
-            let lit = self.antecedents(&cause)[at];
+    /// Adds to `found` each of `reason`'s antecedents that is not there yet, nor false for good.
+    fn collect(&mut self, reason: Reason, found: &mut Vec<Lit>) {
+        for at in 0..self.antecedents(&reason).len() {
+            let lit = self.antecedents(&reason)[at];
             let variable = &mut self.variables[lit.variable()];
             if variable.level > 0 && !std::mem::replace(&mut variable.seen, true) {
                 found.push(lit);
@@ -278,15 +282,15 @@ impl Engine {
     }
 
     /// Learns the clause at the conflict's first unique implication point, and jumps back to where
-    /// it applies, or with `steps_back` undoes only the last guess.
+    /// it applies, or with `steps_back` undoes only the last decision.
     ///
-    /// A step spares making thousands of unrelated guesses again. The clause's literal then stands
+    /// A step spares making thousands of unrelated decisions again. The clause's literal then stands
     /// too high and may be undone too early, but its watch still catches any breach.
-    fn learn(&mut self, (lit, cause): (Lit, Cause), steps_back: bool) {
+    fn learn(&mut self, (lit, reason): (Lit, Reason), steps_back: bool) {
         let level = self.levels.len() as u32;
         let (mut met, mut counted, mut open) = (Vec::new(), 0, 0);
-        self.collect(Cause::Pair(lit), &mut met);
-        self.collect(cause, &mut met);
+        self.collect(Reason::Pair(lit), &mut met);
+        self.collect(reason, &mut met);
         let mut position = self.trail.len();
         let asserted = loop {
             open += met[counted..]
@@ -303,7 +307,7 @@ impl Engine {
                 break !self.trail[position];
             }
             self.collect(
-                self.variables[self.trail[position].variable()].cause,
+                self.variables[self.trail[position].variable()].reason,
                 &mut met,
             );
         };
@@ -315,8 +319,8 @@ impl Engine {
                     Variable { seen: true, .. } | Variable { level: 0, .. }
                 )
             };
-            !matches!(variable.cause, Cause::Guess)
-                && self.antecedents(&variable.cause).iter().all(is_known)
+            !matches!(variable.reason, Reason::Guess)
+                && self.antecedents(&variable.reason).iter().all(is_known)
         };
         let earlier = met.iter().filter(|lit| {
             let variable = &self.variables[lit.variable()];
@@ -336,23 +340,23 @@ impl Engine {
             Some(_) if steps_back => level as usize - 1,
             Some(lit) => self.variables[lit.variable()].level as usize,
         });
-        let cause = if learnt.len() > 1 {
+        let reason = if learnt.len() > 1 {
             self.attach(&learnt)
         } else {
-            Cause::Guess
+            Reason::Guess
         };
-        self.assign(asserted, cause);
+        self.assign(asserted, reason);
     }
 
     /// `failed` and the earlier assumptions that make it false.
     fn core(&mut self, failed: Lit) -> Vec<Lit> {
         let (mut core, mut met, mut next) = (vec![failed], Vec::new(), 0);
-        self.collect(Cause::Pair(failed), &mut met);
+        self.collect(Reason::Pair(failed), &mut met);
         while let Some(&lit) = met.get(next) {
             next += 1;
-            match self.variables[lit.variable()].cause {
-                Cause::Guess => core.push(!lit),
-                cause => self.collect(cause, &mut met),
+            match self.variables[lit.variable()].reason {
+                Reason::Guess => core.push(!lit),
+                reason => self.collect(reason, &mut met),
             }
         }
         met.iter()
@@ -375,16 +379,20 @@ impl Engine {
         Some(self.first_free).filter(|&variable| variable < self.variables.len())
     }
 
-    /// Finds a model in which `assumptions` hold, or else up to `most` cores among them.
-    pub(super) fn solve(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
-        self.wish = 0;
-        let answer = self.search(assumptions, most);
+    /// Finds a model in which `assumptions` hold, or else up to `max_cores` cores among them.
+    pub(super) fn solve(
+        &mut self,
+        assumptions: &[Lit],
+        max_cores: usize,
+    ) -> Result<Answer, Exhausted> {
+        self.next_assumption = 0;
+        let answer = self.search(assumptions, max_cores);
         self.backtrack(0);
         self.is_contradictory |= self.propagate().is_some();
         answer
     }
 
-    fn search(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
+    fn search(&mut self, assumptions: &[Lit], max_cores: usize) -> Result<Answer, Exhausted> {
         let (mut cores, mut failed, mut conflicts) =
             (Vec::new(), vec![false; assumptions.len()], 0);
         loop {
@@ -394,23 +402,24 @@ impl Engine {
             if let Some(conflict) = self.propagate() {
                 conflicts += 1;
                 self.recover(conflict, conflicts, assumptions.len())?;
-            } else if let Some(&assumption) =
-                assumptions.get(self.wish).filter(|_| cores.len() < most)
+            } else if cores.len() < max_cores
+                && let Some(&assumption) = assumptions.get(self.next_assumption)
             {
                 match self.value(assumption) {
-                    _ if failed[self.wish] => {}
-                    None => self.guess(assumption),
-                    Some(true) => {}
-                    Some(false) => {
-                        failed[self.wish] = true;
+                    None if !failed[self.next_assumption] => self.decide(assumption),
+                    Some(false) if !failed[self.next_assumption] => {
+                        failed[self.next_assumption] = true;
                         cores.push(self.core(assumption));
                     }
+                    _ => {}
                 }
-                self.wish += 1;
+                self.next_assumption += 1;
             } else if !cores.is_empty() {
                 return Ok(Answer::Cores(cores));
-            } else if let Some(lit) = self.next_guess(assumptions.len(), conflicts < PATIENCE) {
-                self.guess(lit);
+            } else if let Some(lit) =
+                self.next_decision(assumptions.len(), conflicts < MAX_PREFERRING_CONFLICTS)
+            {
+                self.decide(lit);
             } else {
                 std::mem::swap(&mut self.model, &mut self.previous_model);
                 self.model.clone_from(&self.values);
@@ -421,7 +430,7 @@ impl Engine {
 
     fn recover(
         &mut self,
-        conflict: (Lit, Cause),
+        conflict: (Lit, Reason),
         conflicts: u64,
         assumptions: usize,
     ) -> Result<(), Exhausted> {
@@ -429,30 +438,31 @@ impl Engine {
             self.is_contradictory = true;
             return Ok(());
         }
-        // A second conflict in a row lies deeper than the last guess.
-        let follows_guess = std::mem::take(&mut self.has_guessed);
-        self.learn(conflict, follows_guess && conflicts < PATIENCE);
-        if conflicts >= PATIENCE && conflicts.is_multiple_of(RESTART) {
+        // A second conflict in a row lies deeper than the last decision.
+        let follows_guess = std::mem::take(&mut self.has_decided);
+        self.learn(
+            conflict,
+            follows_guess && conflicts < MAX_PREFERRING_CONFLICTS,
+        );
+        if conflicts >= MAX_PREFERRING_CONFLICTS && conflicts.is_multiple_of(RESTART) {
             self.backtrack(
                 self.levels
-                    .partition_point(|level| level.wish < assumptions),
+                    .partition_point(|level| level.next_assumption < assumptions),
             );
         }
         self.budget = self.budget.checked_sub(1).ok_or(Exhausted)?;
         Ok(())
     }
 
-    /// The first free preference, if they are `heeded`, or else the negation of a free variable.
-    fn next_guess(&mut self, assumptions: usize, heeded: bool) -> Option<Lit> {
-        while let Some(&lit) = self
-            .preferences
-            .get(self.wish - assumptions)
-            .filter(|_| heeded)
+    /// The first free preference, with `use_preferences`, or else the negation of a free variable.
+    fn next_decision(&mut self, assumptions: usize, use_preferences: bool) -> Option<Lit> {
+        while use_preferences
+            && let Some(&lit) = self.preferences.get(self.next_assumption - assumptions)
         {
             if self.value(lit).is_none() {
                 return Some(lit);
             }
-            self.wish += 1;
+            self.next_assumption += 1;
         }
         self.free_variable().map(|variable| !Lit::of(variable))
     }

@@ -17,7 +17,7 @@ pub(crate) struct Cost {
 /// A solver that may add clauses of its own before it accepts a model.
 pub(crate) trait Oracle {
     fn sat(&mut self) -> &mut Sat;
-    fn solve(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted>;
+    fn solve(&mut self, assumptions: &[Lit], max_cores: usize) -> Result<Answer, Exhausted>;
 }
 
 /// Restricts the formula, for good, to the models with the least sum of `costs`.

@@ -188,12 +188,16 @@ impl Sat {
         lits
     }
 
-    /// Finds a model in which `assumptions` hold, or else up to `most` cores among them.
-    pub(crate) fn solve(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
-        self.engine.solve(assumptions, most)
+    /// Finds a model in which `assumptions` hold, or else up to `max_cores` cores among them.
+    pub(crate) fn solve(
+        &mut self,
+        assumptions: &[Lit],
+        max_cores: usize,
+    ) -> Result<Answer, Exhausted> {
+        self.engine.solve(assumptions, max_cores)
     }
 
-    /// Goes back to the model before the last, which the caller has found wanting.
+    /// Discards the last model, which breaks a rule that is not encoded yet, for the one before.
     pub(crate) fn reject_model(&mut self) {
         std::mem::swap(&mut self.engine.model, &mut self.engine.previous_model);
     }

@@ -44,8 +44,8 @@ impl Oracle for Sat {
         self
     }
 
-    fn solve(&mut self, assumptions: &[Lit], most: usize) -> Result<Answer, Exhausted> {
-        Sat::solve(self, assumptions, most)
+    fn solve(&mut self, assumptions: &[Lit], max_cores: usize) -> Result<Answer, Exhausted> {
+        Sat::solve(self, assumptions, max_cores)
     }
 }
 

@@ -211,7 +211,12 @@ impl<'a> Parser<'a> {
 
     fn edge_attribute(&mut self, dep: &mut Dependency) -> Result<()> {
         let start = self.cursor.at;
-        let key = self.cursor.word().filter(|_| self.cursor.eat('='));
+        let word = self.cursor.word();
+        let key = if word.is_some() && self.cursor.eat('=') {
+            word
+        } else {
+            None
+        };
         let value = match key {
             Some("when") if !matches!(self.cursor.peek(), Some('"' | '\'')) => self
                 .cursor
@@ -234,8 +239,10 @@ impl<'a> Parser<'a> {
                 return Err(wrong("expected names with commas between them".into()));
             }
             Some("deptypes") => dep.types |= value.parse().map_err(wrong)?,
-            _ if self.in_condition => return Err(wrong("a condition cannot hold another".into())),
             _ => {
+                if self.in_condition {
+                    return Err(wrong("a condition cannot hold another".into()));
+                }
                 let parser = Parser {
                     in_condition: true,
                     lowers_names: self.lowers_names,
@@ -268,8 +275,12 @@ impl<'a> Parser<'a> {
                         return Err(self.cursor.error(start, "expected one hash after `/`"));
                     }
                 }
-                _ if self.cursor.at_setting() => self.setting(&mut spec)?,
-                _ => return Ok(spec),
+                _ => {
+                    if !self.cursor.at_setting() {
+                        return Ok(spec);
+                    }
+                    self.setting(&mut spec)?;
+                }
             }
         }
     }
@@ -310,8 +321,11 @@ impl<'a> Parser<'a> {
         } else if self.cursor.eat('=') {
             self.cursor.word();
         }
+        if repeated {
+            let message = "a package takes one `@`; put commas between ranges";
+            return Err(self.cursor.error(start, message));
+        }
         spec.versions = match self.cursor.since(list) {
-            _ if repeated => Err("a package takes one `@`; put commas between ranges".to_owned()),
             "" if spec.git_ref.is_some() => Ok(VersionSet::any()),
             "" => Err("expected a version after `@`".to_owned()),
             text => text

@@ -41,8 +41,9 @@ impl fmt::Display for Spec {
             let equals = if flags.propagate { "==" } else { "=" };
             format!("{}{equals}{}", flags.name, Quoted(&flags.flags.join(" ")))
         }));
-        let lone_namespace = self.namespace.as_ref().filter(|_| self.name.is_none());
-        words.extend(lone_namespace.map(|namespace| format!("namespace={namespace}")));
+        if let (Some(namespace), None) = (&self.namespace, &self.name) {
+            words.push(format!("namespace={namespace}"));
+        }
         words.extend(
             self.platform()
                 .map(|platform| format!("platform={}", Quoted(platform))),

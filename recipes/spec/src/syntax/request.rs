@@ -1,6 +1,7 @@
 //! Specs as people type and paste them.
 
-use super::{ParseError, Quoted};
+use super::ParseError;
+use crate::quoting::Quoted;
 use crate::suggest::{is_odd_dash, is_odd_space, without_curly_quotes};
 use crate::{FLAG_NAMES, Spec};
 
@@ -50,12 +51,12 @@ fn name_with_version(spec: &Spec) -> Option<String> {
 
 fn plain(c: char) -> char {
     match c {
-        _ if is_odd_dash(c) => '-',
+        dash if is_odd_dash(dash) => '-',
         '‘' | '’' => '\'',
         '“' | '”' | '„' => '"',
         '˜' | '∼' | '～' => '~',
         'ˆ' => '^',
-        _ if is_odd_space(c) => ' ',
+        space if is_odd_space(space) => ' ',
         _ => c,
     }
 }

@@ -124,7 +124,7 @@ impl S3 {
     }
 
     /// Sends a request that must succeed.
-    fn demand(&self, call: &Call<'_>) -> Result<Response> {
+    fn send_checked(&self, call: &Call<'_>) -> Result<Response> {
         let response = self.send(call)?;
         let status = response.status();
         if status.is_success() {
@@ -179,12 +179,12 @@ impl S3 {
     }
 
     /// Sends a request that is answered in XML.
-    fn ask<T, E>(
+    fn send_and_parse<T, E>(
         &self,
         call: &Call<'_>,
         parse: impl Fn(&str) -> std::result::Result<T, E>,
     ) -> Result<T> {
-        let text = text(self.demand(call)?);
+        let text = text(self.send_checked(call)?);
         parse(&text).map_err(|_| self.failure(call.key, StatusCode::OK, "but not as S3 does"))
     }
 
@@ -248,7 +248,7 @@ impl Transport for S3 {
 
 impl Writable for S3 {
     fn put(&self, key: &str, bytes: &[u8]) -> Result<()> {
-        self.demand(&self.put_call(key, bytes)).map(drop)
+        self.send_checked(&self.put_call(key, bytes)).map(drop)
     }
 
     fn upload(&self, key: &str) -> Result<Box<dyn Upload + '_>> {
@@ -260,7 +260,7 @@ impl Writable for S3 {
         let action = self
             .bucket
             .delete_object(self.credentials.as_ref(), &object);
-        self.demand(&Call::new(Method::DELETE, action, key))
+        self.send_checked(&Call::new(Method::DELETE, action, key))
             .map(drop)
     }
 
@@ -292,7 +292,7 @@ impl Writable for S3 {
         action.query_mut().remove("encoding-type");
         loop {
             let call = Call::new(Method::GET, action.clone(), directory);
-            let page = self.ask(&call, ListObjectsV2::parse_response)?;
+            let page = self.send_and_parse(&call, ListObjectsV2::parse_response)?;
             let listed = page
                 .contents
                 .iter()

@@ -102,7 +102,7 @@ fn read_section(text: &str, profile: &str, values: &mut BTreeMap<String, String>
         if let Some((title, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             let title = title.trim();
             is_inside = title.strip_prefix("profile ").unwrap_or(title).trim() == profile;
-        } else if let Some((key, value)) = line.split_once('=').filter(|_| is_inside) {
+        } else if is_inside && let Some((key, value)) = line.split_once('=') {
             values.insert(key.trim().to_ascii_lowercase(), value.trim().to_owned());
         }
     }

@@ -47,7 +47,7 @@ impl<'a> Multipart<'a> {
             .bucket
             .create_multipart_upload(s3.credentials.as_ref(), &object);
         let call = Call::new(Method::POST, action, &self.key).with_body(b"");
-        let created = s3.ask(&call, CreateMultipartUpload::parse_response)?;
+        let created = s3.send_and_parse(&call, CreateMultipartUpload::parse_response)?;
         Ok(self.id.insert(created.upload_id().to_owned()).clone())
     }
 
@@ -59,7 +59,7 @@ impl<'a> Multipart<'a> {
             .bucket
             .upload_part(s3.credentials.as_ref(), &object, number, &id);
         let response =
-            s3.demand(&Call::new(Method::PUT, action, &self.key).with_body(&self.part))?;
+            s3.send_checked(&Call::new(Method::PUT, action, &self.key).with_body(&self.part))?;
         self.tags.push(
             resume::header(&response, ETAG)
                 .unwrap_or_default()
@@ -76,8 +76,8 @@ impl<'a> Multipart<'a> {
             s3.bucket
                 .complete_multipart_upload(s3.credentials.as_ref(), &object, id, tags);
         let body = action.clone().body();
-        let response =
-            s3.demand(&Call::new(Method::POST, action, &self.key).with_body(body.as_bytes()))?;
+        let response = s3
+            .send_checked(&Call::new(Method::POST, action, &self.key).with_body(body.as_bytes()))?;
         // S3 sends its status before it joins the parts, so only the body tells whether it could.
         if !text(response).contains("CompleteMultipartUploadResult") {
             return Err(s3.failure(&self.key, StatusCode::OK, "but did not join the parts"));

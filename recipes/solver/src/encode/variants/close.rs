@@ -149,10 +149,14 @@ impl<'a> Problem<'a> {
                     }
                     .at(package.rules.place(rule.origin))
                 });
-                let excuses = variant
-                    .values
+                // A default value may be dropped if a spec sets any value of the variant.
+                let values = if weight == 0 {
+                    &variant.values[..]
+                } else {
+                    &[]
+                };
+                let excuses = values
                     .iter()
-                    .filter(|_| weight == 0)
                     .flat_map(|value| value.setters.iter().copied());
                 self.sat.clause(excuses.chain([!guard, !lit]));
             }

@@ -305,13 +305,13 @@ impl<'a> Problem<'a> {
             .into_iter()
             .chain([&policy.all]);
         let specs = requested.chain(settings.map(|setting| &setting.variants));
-        let mut wishes = specs
+        let mut preferences = specs
             .filter_map(|spec| spec.variant(&rule.name))
             .map(wanted_names);
         let fits = |names: &Names| {
             (names.len() == 1 || is_multiple && !names.is_empty()) && is_valid(rule, names)
         };
-        wishes
+        preferences
             .find(fits)
             .unwrap_or_else(|| value_names(&rule.default))
     }

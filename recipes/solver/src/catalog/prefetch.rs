@@ -30,7 +30,7 @@ impl Guess {
 
 impl Catalog<'_> {
     /// Reads each of `wanted`, and all that its best version and default variants depend on.
-    pub(crate) fn anticipate(&mut self, wanted: Vec<(Id, Spec)>) {
+    pub(crate) fn prefetch(&mut self, wanted: Vec<(Id, Spec)>) {
         let mut queue = VecDeque::new();
         for (id, spec) in &wanted {
             self.ask(*id, spec, &mut queue);
@@ -51,7 +51,7 @@ impl Catalog<'_> {
 
     /// The other providers of each virtual for which `id` is an unranked one. They rank the same, so
     /// the search would try each in turn.
-    pub(crate) fn rivals(&self, id: Id) -> Vec<Id> {
+    pub(crate) fn equally_ranked_providers(&self, id: Id) -> Vec<Id> {
         let name = &self.entry(id).name;
         let lists = self.entries.iter().filter_map(|entry| match &entry.kind {
             Kind::Virtual(providers)
@@ -139,11 +139,10 @@ impl Catalog<'_> {
         let best = buildable
             .clone()
             .find(|candidate| asked.versions.contains(&candidate.version));
-        let version = best
-            .or(buildable.next())
-            .filter(|_| package.is_buildable())?
-            .version
-            .clone();
+        if !package.is_buildable() {
+            return None;
+        }
+        let version = best.or(buildable.next())?.version.clone();
         let mut node = Node::new(&package.rules.namespace, package.name(), version);
         (node.os, node.target) = (self.policy.os.clone(), self.policy.target.clone());
         let own = self.policy.packages.get(package.name());

@@ -3,7 +3,7 @@
 use hstore_spec::DepTypes;
 use smallvec::SmallVec;
 
-use super::{Problem, Reading};
+use super::{Problem, SpecContext};
 use crate::{
     DependencyRule, Fact,
     catalog::{Compiler, Id, Kind, Package},
@@ -12,9 +12,9 @@ use crate::{
 
 const TYPES: [DepTypes; 3] = [DepTypes::BUILD, DepTypes::LINK, DepTypes::RUN];
 
-/// A slot's possible dependency on one name. A virtual has an arc to each of its providers.
+/// A slot's possible dependency on one name. A virtual has an edge to each of its providers.
 #[derive(Clone)]
-pub(super) struct Arc {
+pub(super) struct SlotEdge {
     pub(super) to: Id,
     /// The dependency exists.
     pub(super) any: Lit,
@@ -26,12 +26,12 @@ pub(super) struct Arc {
     pub(super) picks: SmallVec<[(usize, Lit); 2]>,
     /// It is on a language, which this compiler provides.
     pub(super) compilers: SmallVec<[(Compiler, Lit); 1]>,
-    pub(super) causes: Vec<Cause>,
+    pub(super) supports: Vec<Support>,
 }
 
 /// A directive or an existing build that makes a dependency exist.
 #[derive(Clone)]
-pub(super) struct Cause {
+pub(super) struct Support {
     pub(super) holds: Lit,
     /// It holds without the help of the dependency itself.
     pub(super) founded: Lit,
@@ -40,7 +40,7 @@ pub(super) struct Cause {
     pub(super) rule: Option<usize>,
 }
 
-impl Arc {
+impl SlotEdge {
     /// It exists with each of `types`.
     pub(super) fn having(&self, types: DepTypes) -> impl Iterator<Item = Lit> + use<> {
         TYPES
@@ -59,7 +59,7 @@ impl Arc {
 }
 
 impl<'a> Problem<'a> {
-    /// Gives a slot its arcs.
+    /// Gives a slot its edges.
     pub(super) fn connect(&mut self, slot: usize) {
         let catalog = self.catalog;
         if let Some(Kind::Virtual(providers)) =
@@ -67,23 +67,21 @@ impl<'a> Problem<'a> {
         {
             for &provider in providers {
                 let chosen = self.sat.variable();
-                self.add_arc(slot, provider, chosen, &[DepTypes::ALL]);
+                self.add_edge(slot, provider, chosen, &[DepTypes::ALL]);
             }
         }
         let Some(package) = self.slots[slot].package else {
             return;
         };
         let mut possible: Vec<(Id, SmallVec<[DepTypes; 4]>)> = Vec::new();
-        for need in package
-            .needs
-            .iter()
-            .filter(|_| self.slots[slot].is_expanded)
-        {
-            let types = need
-                .rules
-                .iter()
-                .map(|&rule| package.rules.dependencies[rule].types);
-            possible.push((need.id, types.collect()));
+        if self.slots[slot].is_expanded {
+            for need in &package.needs {
+                let types = need
+                    .rules
+                    .iter()
+                    .map(|&rule| package.rules.dependencies[rule].types);
+                possible.push((need.id, types.collect()));
+            }
         }
         for (id, types) in package
             .offers
@@ -98,12 +96,12 @@ impl<'a> Problem<'a> {
         }
         for (id, types) in possible {
             let any = self.sat.variable();
-            self.add_arc(slot, id, any, &types);
+            self.add_edge(slot, id, any, &types);
         }
     }
 
-    /// Adds an arc that exists when `any` holds, and whose causes each have one of `possible` types.
-    pub(super) fn add_arc(&mut self, slot: usize, to: Id, any: Lit, possible: &[DepTypes]) {
+    /// Adds an edge that exists when `any` holds, and whose supports each have one of `possible` types.
+    pub(super) fn add_edge(&mut self, slot: usize, to: Id, any: Lit, possible: &[DepTypes]) {
         let mut lit_for = |wanted: DepTypes| match possible
             .iter()
             .filter(|types| types.intersects(wanted))
@@ -114,45 +112,45 @@ impl<'a> Problem<'a> {
             _ => self.sat.variable(),
         };
         let (typed, runtime) = (TYPES.map(&mut lit_for), lit_for(DepTypes::RUNTIME));
-        let mut arc = Arc {
+        let mut edge = SlotEdge {
             to,
             any,
             typed,
             runtime,
             picks: SmallVec::new(),
             compilers: SmallVec::new(),
-            causes: Vec::new(),
+            supports: Vec::new(),
         };
         if let Kind::Language(compilers) = &self.catalog.entry(to).kind {
-            arc.compilers = self.choose_compiler(to, any, compilers);
+            edge.compilers = self.choose_compiler(to, any, compilers);
         } else {
             let copies = self.declare(to);
-            arc.picks = copies
+            edge.picks = copies
                 .clone()
                 .zip(self.sat.choice(any, copies.len()))
                 .collect();
         }
-        for &(copy, pick) in &arc.picks {
+        for &(copy, pick) in &edge.picks {
             self.sat.implies(&[pick], self.slots[copy].present);
             self.slots[copy].supports.push(pick);
         }
-        self.slots[slot].arcs.push(arc);
+        self.slots[slot].edges.push(edge);
     }
 
-    pub(super) fn arc(&self, slot: usize, to: Id) -> Option<&Arc> {
-        self.slots[slot].arcs.iter().find(|arc| arc.to == to)
+    pub(super) fn edge(&self, slot: usize, to: Id) -> Option<&SlotEdge> {
+        self.slots[slot].edges.iter().find(|edge| edge.to == to)
     }
 
     pub(super) fn state_dependencies(&mut self, slot: usize, package: &'a Package) {
-        // An expanded slot's first arcs are its needs, in order.
-        for (arc, need) in package.needs.iter().enumerate() {
+        // An expanded slot's first edges are its needs, in order.
+        for (edge, need) in package.needs.iter().enumerate() {
             for &rule in &need.rules {
-                self.state_dependency(slot, package, arc, rule);
+                self.state_dependency(slot, package, edge, rule);
             }
         }
     }
 
-    fn state_dependency(&mut self, slot: usize, package: &'a Package, arc: usize, index: usize) {
+    fn state_dependency(&mut self, slot: usize, package: &'a Package, edge: usize, index: usize) {
         let DependencyRule {
             spec,
             when,
@@ -167,7 +165,7 @@ impl<'a> Problem<'a> {
         let mut founded = holds;
         if !when.deps.is_empty() {
             // `depends_on("x+a", when="^x")` constrains x, but must not be the reason for x.
-            self.hidden = Some((slot, self.slots[slot].arcs[arc].to));
+            self.hidden = Some((slot, self.slots[slot].edges[edge].to));
             founded = self.built_when(slot, when);
             self.hidden = None;
         }
@@ -179,77 +177,77 @@ impl<'a> Problem<'a> {
             }
             .at(package.rules.place(*origin))
         });
-        let arc = &mut self.slots[slot].arcs[arc];
-        arc.causes.push(Cause {
+        let edge = &mut self.slots[slot].edges[edge];
+        edge.supports.push(Support {
             holds,
             founded,
             types: *types,
             rule: Some(index),
         });
-        let (any, picks, compilers) = (arc.any, arc.picks.clone(), arc.compilers.clone());
+        let (any, picks, compilers) = (edge.any, edge.picks.clone(), edge.compilers.clone());
         self.sat.implies(&[holds, guard], any);
         for &(copy, pick) in &picks {
             let pick = if picks.len() == 1 { Lit::TRUE } else { pick };
-            self.impose([holds, guard, pick], copy, spec, Reading::Recipe);
+            self.impose([holds, guard, pick], copy, spec, SpecContext::Recipe);
         }
         self.impose_on_compilers([holds, guard], &compilers, spec);
     }
 
-    /// A dependency exists, and has a type, only if one of its causes says so.
-    pub(super) fn close_arcs(&mut self, slot: usize) {
+    /// A dependency exists, and has a type, only if one of its supports says so.
+    pub(super) fn close_edges(&mut self, slot: usize) {
         if self.slots[slot].is_virtual {
             return;
         }
-        for arc in &self.slots[slot].arcs {
+        for edge in &self.slots[slot].edges {
             self.sat.clause(
-                arc.causes
+                edge.supports
                     .iter()
-                    .map(|cause| cause.founded)
-                    .chain([!arc.any]),
+                    .map(|support| support.founded)
+                    .chain([!edge.any]),
             );
             let kinds = TYPES
                 .into_iter()
-                .zip(arc.typed)
-                .chain([(DepTypes::RUNTIME, arc.runtime)]);
-            for (types, lit) in kinds.filter(|&(_, lit)| lit != arc.any && lit != Lit::FALSE) {
-                let causes: Lits = arc
-                    .causes
+                .zip(edge.typed)
+                .chain([(DepTypes::RUNTIME, edge.runtime)]);
+            for (types, lit) in kinds.filter(|&(_, lit)| lit != edge.any && lit != Lit::FALSE) {
+                let supports: Lits = edge
+                    .supports
                     .iter()
-                    .filter(|cause| cause.types.intersects(types))
-                    .map(|cause| cause.holds)
+                    .filter(|support| support.types.intersects(types))
+                    .map(|support| support.holds)
                     .collect();
-                causes
+                supports
                     .iter()
-                    .for_each(|&cause| self.sat.implies(&[cause, arc.any], lit));
-                self.sat.clause(causes.into_iter().chain([!lit]));
-                self.sat.implies(&[lit], arc.any);
+                    .for_each(|&support| self.sat.implies(&[support, edge.any], lit));
+                self.sat.clause(supports.into_iter().chain([!lit]));
+                self.sat.implies(&[lit], edge.any);
             }
         }
     }
 
-    /// The nodes that a slot may depend on, seen through virtuals, for the arcs that `select` picks.
+    /// The nodes that a slot may depend on, seen through virtuals, for the edges that `select` picks.
     pub(super) fn dependencies(
         &mut self,
         slot: usize,
-        select: impl Fn(&Arc) -> Lit,
+        select: impl Fn(&SlotEdge) -> Lit,
     ) -> Vec<(usize, Lit)> {
         let mut found = Vec::new();
-        for arc in self.slots[slot]
-            .arcs
+        for edge in self.slots[slot]
+            .edges
             .iter()
-            .filter(|arc| select(arc) != Lit::FALSE)
+            .filter(|edge| select(edge) != Lit::FALSE)
         {
-            for &(copy, pick) in &arc.picks {
+            for &(copy, pick) in &edge.picks {
                 if self.slots[copy].is_virtual {
                     let providers = self.slots[copy]
-                        .arcs
+                        .edges
                         .iter()
                         .flat_map(|choice| &choice.picks);
                     found.extend(providers.map(|&(provider, chosen)| {
-                        (provider, self.sat.and([select(arc), chosen]))
+                        (provider, self.sat.and([select(edge), chosen]))
                     }));
                 } else {
-                    found.push((copy, self.sat.and([select(arc), pick])));
+                    found.push((copy, self.sat.and([select(edge), pick])));
                 }
             }
         }

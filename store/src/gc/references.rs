@@ -1,4 +1,4 @@
-//! Who refers to whom, read without keeping whole records in memory.
+//! The references between entries, read without keeping whole records in memory.
 
 use std::collections::{HashMap, HashSet};
 
@@ -26,12 +26,12 @@ enum State {
     Missing,
 }
 
-pub(super) struct Survey<'a> {
+pub(super) struct ReferenceGraph<'a> {
     store: &'a Store,
     entries: HashMap<EntryHash, (EntryId, State)>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> ReferenceGraph<'a> {
     pub(super) fn new(store: &'a Store) -> Self {
         Self {
             store,
@@ -94,7 +94,10 @@ impl<'a> Survey<'a> {
         let mut pending: Vec<_> = roots.into_iter().collect();
         let mut reached = HashSet::new();
         while let Some(hash) = pending.pop() {
-            match self.entries.get(&hash).filter(|_| !reached.contains(&hash)) {
+            if reached.contains(&hash) {
+                continue;
+            }
+            match self.entries.get(&hash) {
                 Some((id, State::Damaged)) => {
                     return Err(Error::UnknownReferences(id.clone().into()));
                 }
