@@ -11,22 +11,9 @@ use std::{
 /// Each embedded folder, and the name under which it is unpacked.
 const EMBEDDED: [(&str, &str); 2] = [("python", ""), ("../core", "core")];
 
-/// The code that decides what an index holds. A change to any of it starts a new index.
-const SHAPES_INDEX: [&str; 13] = [
-    "python/hstore/api",
-    "python/hstore/loading",
-    "python/hstore/recipe",
-    "python/hstore/spec",
-    "python/hstore/version.py",
-    "src/digest",
-    "src/evaluate",
-    "src/index",
-    "src/fetch.rs",
-    "src/recipe.rs",
-    "src/snapshot.rs",
-    "../solver/src/rules.rs",
-    "../spec/src",
-];
+/// The Rust that decides what an index holds. A change to any of it starts a new index, as does a
+/// change to anything embedded.
+const SHAPES_INDEX: [&str; 3] = ["src", "../solver/src/rules.rs", "../spec/src"];
 
 fn main() -> io::Result<()> {
     let mut code = String::from("const FILES: &[(&str, &[u8])] = &[\n");
@@ -61,9 +48,11 @@ fn export_fingerprint(variable: &str, paths: &[&str]) -> io::Result<()> {
 }
 
 /// The files at or beneath `path`, sorted, without what tools leave behind.
+///
+/// A missing path is an error: a fingerprint that left it out would keep stale indexes in use.
 fn files(path: &Path) -> io::Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(Vec::from_iter(path.exists().then(|| path.to_owned())));
+    if !fs_err::metadata(path)?.is_dir() {
+        return Ok(vec![path.to_owned()]);
     }
     let mut found = Vec::new();
     for entry in fs_err::read_dir(path)? {

@@ -245,7 +245,8 @@ impl Recipes {
             .iter()
             .map(fs_err::read)
             .collect::<Result<Vec<_>, _>>()?;
-        let key = index::file_key(&(texts, recipe.digest, variant, value));
+        let python = self.evaluator.runtime.fingerprint();
+        let key = index::file_key(&(python, texts, recipe.digest, variant, value));
         let path = self.index_dir.join("verdicts").join(key);
         if let Some(verdict) = fs_err::read_to_string(&path)
             .ok()
@@ -398,7 +399,8 @@ impl Recipes {
         let home = Repository::loose(folder);
         let name = file.display().to_string().into();
         fs_err::metadata(file)?;
-        let key = index::file_key(&(Index::directory(&self.index_dir, &home), file));
+        let index = Index::directory(&self.index_dir, &home, &self.evaluator.runtime);
+        let key = index::file_key(&(index, file));
         let path = self.index_dir.join(LOOSE).join(key);
         // A failure is never kept: whoever names a file wants it tried.
         let usable = |record: &Record| {

@@ -18,7 +18,7 @@ use super::{
     rules::{self, Fault},
 };
 use crate::{
-    About, Archive, CORE, Checksum, DependencyPatch, Digest, LOOSE, Patch, PatchSource, Recipe,
+    About, Archive, Checksum, DependencyPatch, Digest, LOOSE, Patch, PatchSource, Recipe,
     Repository, Resource, Snapshot, files,
     record::{
         Kind, Record,
@@ -104,8 +104,6 @@ pub(super) fn record(
     let recipe = outcome
         .map_err(|error| Diagnostic::of(&error))
         .and_then(|found| assembly.recipe(&found).map_err(Diagnostic::from));
-    // Another hstore's Python may do better, and core's root tells which hstore this is.
-    namespaces.extend(recipe.is_err().then(|| CORE.into()));
     namespaces.retain(|namespace| namespace != home.namespace());
     let root = |namespace| inputs::root_of(namespace, repositories).map(str::to_owned);
     let namespaces = namespaces

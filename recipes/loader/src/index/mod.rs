@@ -27,7 +27,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use sweep::Depth;
 
 use crate::{
-    Digest, Error, Repository,
+    Digest, Error, Repository, Runtime,
     evaluate::Evaluator,
     record::{self, Kind, Record, inputs::Stamp},
 };
@@ -86,7 +86,7 @@ impl Index {
         repository: &Repository,
         evaluator: &Evaluator,
     ) -> Result<Self, Error> {
-        let dir = Self::directory(parent, repository);
+        let dir = Self::directory(parent, repository, &evaluator.runtime);
         match Self::read(&dir, repository).filter(Self::is_trusted) {
             Some(index) => Ok(index),
             None => Self::sweep(&dir, repository, evaluator, Depth::Changes),
@@ -101,7 +101,7 @@ impl Index {
         depth: Depth,
     ) -> Result<Self, Error> {
         Self::sweep(
-            &Self::directory(parent, repository),
+            &Self::directory(parent, repository, &evaluator.runtime),
             repository,
             evaluator,
             depth,
@@ -109,11 +109,14 @@ impl Index {
     }
 
     /// Recipes look at the kind of machine freely, so each kind has an index of its own.
-    pub(crate) fn directory(parent: &Path, repository: &Repository) -> PathBuf {
+    ///
+    /// So has each version of our Python package. A recipe that did not load may need only a name
+    /// that a later one adds, and a pinned repository's table of providers is never checked again.
+    pub(crate) fn directory(parent: &Path, repository: &Repository, runtime: &Runtime) -> PathBuf {
         let release = fs_err::read_to_string("/etc/os-release").unwrap_or_default();
         let names_it = |line: &&str| line.starts_with("ID=") || line.starts_with("VERSION_ID=");
         let system: Vec<_> = release.lines().filter(names_it).collect();
-        let code = env!("HSTORE_INDEX_FINGERPRINT");
+        let code = (env!("HSTORE_INDEX_FINGERPRINT"), runtime.fingerprint());
         let key = (
             code,
             std::env::consts::ARCH,
@@ -253,4 +256,20 @@ pub(crate) fn read_single(path: &Path) -> Option<Record> {
 
 pub(crate) fn write_single(path: &Path, record: &Record) {
     let _ = hstore_fs::write_unflushed(path, &Pack::encode(vec![("", record.as_bytes())]));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_python_package_has_another_index_wherever_it_is_unpacked() {
+        let directory = |python: &str| {
+            let runtime = serde_json::from_value(serde_json::json!({ "dir": python })).unwrap();
+            let repository = Repository::loose(Path::new("/recipes"));
+            Index::directory(Path::new("/index"), &repository, &runtime)
+        };
+        assert_eq!(directory("/ada/python/01"), directory("/bob/python/01"));
+        assert_ne!(directory("/ada/python/01"), directory("/ada/python/02"));
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     io,
     path::{Path, PathBuf},
 };
@@ -48,6 +48,11 @@ impl Runtime {
     /// The folder, which Python must be able to read.
     pub fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    /// Changes with any file of the package or of the bundled recipes.
+    pub(crate) fn fingerprint(&self) -> &OsStr {
+        self.dir.file_name().unwrap_or_default()
     }
 
     /// The arguments that make an interpreter serve a [`Channel`].
