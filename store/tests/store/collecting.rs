@@ -1,10 +1,11 @@
 //! What a collection keeps.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
+use std::time::Duration;
 
 use hstore_spec::DepTypes;
-use hstore_store::{Error, disk, gc, verify};
+use hstore_store::{Entry, Error, disk, gc, verify};
 
 use crate::support::{Home, damage, package};
 
@@ -93,36 +94,61 @@ fn nothing_goes_while_the_references_of_a_root_are_unknown() {
 
 #[test]
 fn what_is_held_stays_whole_under_two_collections_that_never_pause() {
+    const MIN_ROUNDS: usize = 150;
+    const MAX_ROUNDS: usize = 20_000;
+    /// How often each side must have won: a user by holding an entry that a collection had already
+    /// retired, and a collection by deleting one between two rounds of a user.
+    const MIN_WINS: usize = 10;
+
     let (home, source) = (Home::new(), Home::new());
     let library = source.add(&package("library", "echo a >file"));
     let program = source.add(&package("program", "echo b >file").needs(&library, DepTypes::LINK));
-    let done = AtomicBool::new(false);
+    let (rescued, deleted) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let wins = || [&rescued, &deleted].map(|count| count.load(Ordering::Relaxed));
+    let has_raced = || wins().iter().all(|&count| count >= MIN_WINS);
+    let is_retired = |entry: &Entry| {
+        let links = disk::names(&home.store.root().join("retired")).unwrap();
+        let hash = entry.hash().to_string();
+        links.iter().any(|link| link.starts_with(&hash))
+    };
     let use_store = || {
-        for _ in 0..150 {
+        for round in (0..MAX_ROUNDS).take_while(|&round| round < MIN_ROUNDS || !has_raced()) {
             let lease = home.lease();
-            let held = [&library, &program].map(|wanted| match lease.hold(wanted.id()).unwrap() {
-                Some(entry) => entry,
-                None => lease.copy(wanted).unwrap().publish().unwrap(),
+            let held = [&library, &program].map(|wanted| {
+                let was_retired = is_retired(wanted);
+                match lease.hold(wanted.id()).unwrap() {
+                    Some(entry) => {
+                        rescued.fetch_add(was_retired.into(), Ordering::Relaxed);
+                        entry
+                    }
+                    None => lease.copy(wanted).unwrap().publish().unwrap(),
+                }
             });
             assert!(held.iter().all(|entry| entry.is_intact().unwrap()));
             drop(lease);
-            thread::sleep(std::time::Duration::from_millis(4));
+            // Varying the pause lands the next round at every stage of a collection.
+            thread::sleep(Duration::from_millis(round as u64 % 12));
         }
     };
-    let collect = || {
-        std::iter::from_fn(|| (!done.load(Ordering::Relaxed)).then(|| home.collect().len()))
-            .sum::<usize>()
+    let done = AtomicBool::new(false);
+    let collect = |wait| {
+        let options = gc::Options {
+            cache_lifetime: Some(wait),
+        };
+        while !done.load(Ordering::Relaxed) {
+            let garbage = gc::collect(&home.store, &options, &|_| ()).unwrap();
+            deleted.fetch_add(garbage.len(), Ordering::Relaxed);
+        }
     };
-    let deleted: usize = thread::scope(|scope| {
-        let collectors = [scope.spawn(collect), scope.spawn(collect)];
+    thread::scope(|scope| {
+        // One waits between retiring and deleting, as on a network filesystem.
+        for wait in [Duration::ZERO, Duration::from_millis(2)] {
+            scope.spawn(move || collect(wait));
+        }
         let users = [scope.spawn(use_store), scope.spawn(use_store)].map(|user| user.join());
         done.store(true, Ordering::Relaxed);
         assert!(users.iter().all(Result::is_ok));
-        collectors
-            .map(|collector| collector.join().unwrap())
-            .iter()
-            .sum()
     });
-    assert!(deleted + home.collect().len() >= 2);
+    assert!(has_raced(), "too few races: {:?}", wins());
     home.assert_sound();
 }

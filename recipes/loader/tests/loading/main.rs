@@ -4,6 +4,7 @@ mod directives;
 mod freshness;
 mod limits;
 mod snapshots;
+mod versions;
 
 use std::{
     io,

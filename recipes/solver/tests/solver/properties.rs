@@ -1,9 +1,5 @@
 //! Random repositories, against a search of every assignment.
 
-use std::collections::BTreeMap;
-
-use hstore_solver::{Rules, check};
-use hstore_spec::{DepTypes, Edge, Graph, Name, Node, Spec, Value, Vertex};
 use proptest::{
     collection::vec,
     prelude::*,
@@ -11,10 +7,11 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 
-use crate::world::{World, spec};
+use crate::{
+    exhaustive::{self, PACKAGES},
+    world::{World, spec},
+};
 
-/// The last two provide the virtual `v`.
-const PACKAGES: [&str; 4] = ["a", "b", "p", "q"];
 const ATTRIBUTES: &[&str] = &[
     "", "", "", "@1", "@2", "@2:", "@:2", "@1,3", "+x", "~x", "+x", "k=m", "k=n", "@3+x",
 ];
@@ -40,7 +37,7 @@ fn directive() -> impl Strategy<Value = String> {
 }
 
 fn recipe(name: &'static str) -> impl Strategy<Value = String> {
-    let versions = select(&["3 2 1", "3 2 1", "2 1", "3 2! 1"][..]);
+    let versions = select(&["3 2 1", "3 2 1", "2 1", "3 2! 1", "3 2* 1"][..]);
     let variants = select(
         &[
             "variant +x",
@@ -80,98 +77,40 @@ fn request() -> impl Strategy<Value = String> {
         .prop_map(|(attribute, dependency)| format!("a {attribute} {dependency}"))
 }
 
-/// Every node that a package's versions and one variant allow, and some that they do not.
-fn nodes(rules: &Rules) -> Vec<Node> {
-    let mut nodes = Vec::new();
-    for version in &rules.versions {
-        let bare = Node::new("toy", &rules.name, version.version.clone());
-        let values = match rules
-            .variants
-            .iter()
-            .find(|rule| bare.satisfies(&rule.when))
-        {
-            None => vec![None],
-            Some(rule) if rule.values.is_empty() => [true, false]
-                .map(|on| Some((rule.name.clone(), Value::Bool(on))))
-                .to_vec(),
-            Some(rule) => rule
-                .values
-                .iter()
-                .map(|listed| Some((rule.name.clone(), Value::One(listed.value.clone()))))
-                .collect(),
-        };
-        nodes.extend(values.into_iter().map(|value| Node {
-            variants: value.into_iter().collect(),
-            ..bare.clone()
-        }));
-    }
-    for node in &mut nodes {
-        if rules.provides.iter().any(|rule| node.satisfies(&rule.when)) {
-            node.provides.insert("v".into(), Default::default());
-        }
-    }
-    nodes
+/// Earlier requests for any package, and whether each was installed or only cached.
+fn supplied() -> impl Strategy<Value = Vec<(String, bool)>> {
+    let request = (select(&PACKAGES[..]), select(ATTRIBUTES))
+        .prop_map(|(name, attribute)| format!("{name} {attribute}"));
+    vec((request, any::<bool>()), 1..4)
 }
 
-/// The graph beneath `a` that follows from one node for each package, and a provider.
-fn graph(world: &World, nodes: [&Node; 4], provider: usize) -> Graph {
-    let vertex = |node: &Node| {
-        let mut edges: BTreeMap<usize, Edge> = BTreeMap::new();
-        for rule in world.recipes[&node.name]
-            .dependencies
-            .iter()
-            .filter(|rule| node.satisfies(&rule.when))
-        {
-            let named = PACKAGES
-                .iter()
-                .position(|&name| rule.spec.name.as_deref() == Some(name));
-            let node = named.unwrap_or(provider);
-            let edge = edges.entry(node).or_insert(Edge {
-                node,
-                types: DepTypes::NONE,
-                virtuals: Vec::new(),
-            });
-            edge.types |= rule.types;
-            if named.is_none() {
-                edge.virtuals = vec![Name::from("v")];
-            }
-        }
-        Vertex {
-            node: node.clone(),
-            hash: None,
-            deps: edges.into_values().collect(),
-        }
-    };
-    Graph {
-        roots: vec![0],
-        nodes: nodes.map(vertex).to_vec(),
-    }
-    .subgraph(&[0])
+/// An order of providers, and whether deprecated versions may be built.
+fn settings() -> impl Strategy<Value = (&'static str, bool)> {
+    (select(&["", "p q", "q p", "q"][..]), any::<bool>())
 }
 
-/// Every root that some valid graph has.
-fn possible_roots(world: &World, request: &Spec) -> Vec<Node> {
-    let [a, b, p, q] = PACKAGES.map(|name| nodes(&world.recipes[name]));
-    let request = std::slice::from_ref(request);
-    let is_valid = |nodes: [&Node; 4], provider| {
-        check(
-            world,
-            &world.policy,
-            request,
-            &graph(world, nodes, provider),
-        )
-        .is_ok()
-    };
-    let is_possible = |a: &&Node| {
-        a.satisfies(&request[0])
-            && b.iter().any(|b| {
-                p.iter().any(|p| {
-                    q.iter()
-                        .any(|q| is_valid([*a, b, p, q], 2) || is_valid([*a, b, p, q], 3))
-                })
-            })
-    };
-    a.iter().filter(is_possible).cloned().collect()
+/// The solver must refuse exactly when no graph is valid, and otherwise find one of the least cost.
+fn assert_optimal(world: &World, request: &str) -> Result<(), TestCaseError> {
+    let best = exhaustive::least_cost(world, &spec(request));
+    match world.graph(request) {
+        Err(refusal) => {
+            prop_assert_eq!(best, None, "{}", refusal);
+            prop_assert!(!refusal.reasons.is_empty());
+        }
+        Ok(graph) => {
+            let cost = exhaustive::cost(world, &spec(request), &graph);
+            prop_assert_eq!(Some(cost), best, "{}", world.describe(&graph));
+        }
+    }
+    Ok(())
+}
+
+fn world_with(recipes: &str, (providers, allow_deprecated): (&str, bool)) -> World {
+    let mut world = World::new(recipes);
+    let providers = providers.split_whitespace().map(spec).collect();
+    world.policy.providers.insert("v".into(), providers);
+    world.policy.allow_deprecated = allow_deprecated;
+    world
 }
 
 fn config() -> Config {
@@ -191,18 +130,20 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn verdicts_and_root_versions_agree_with_exhaustive_search(recipes in repository(), request in request()) {
-        let world = World::new(&recipes);
-        let newest = possible_roots(&world, &spec(&request)).into_iter().map(|node| node.version).max();
-        match world.graph(&request) {
-            Err(refusal) => {
-                prop_assert_eq!(newest, None, "{}", refusal);
-                prop_assert!(!refusal.reasons.is_empty());
+    fn the_answer_has_the_least_cost(recipes in repository(), settings in settings(), request in request()) {
+        assert_optimal(&world_with(&recipes, settings), &request)?;
+    }
+
+    #[test]
+    fn the_answer_has_the_least_cost_with_builds_to_reuse(recipes in repository(), settings in settings(), supplied in supplied(), request in request()) {
+        let mut world = world_with(&recipes, settings);
+        let empty = world.clone();
+        for (earlier, installed) in supplied {
+            if empty.graph(&earlier).is_ok() {
+                world.supply(&earlier, installed);
             }
-            // The rank of a requirement's alternative comes before any version.
-            Ok(_) if recipes.contains('|') => prop_assert!(newest.is_some()),
-            Ok(graph) => prop_assert_eq!(Some(graph[0].node.version.clone()), newest),
         }
+        assert_optimal(&world, &request)?;
     }
 
     #[test]
