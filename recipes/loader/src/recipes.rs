@@ -14,7 +14,6 @@ use rustc_hash::FxHashMap;
 use crate::{
     CORE, Confine, Error, Event, LOOSE, Limits, Recipe, Repository, Runtime, Summary,
     evaluate::Evaluator,
-    files,
     index::{self, Depth, Index},
     record::Record,
     repository::{self, RECIPE_FILE},

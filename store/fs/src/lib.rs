@@ -253,7 +253,7 @@ pub fn rename_new(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<bo
 }
 
 /// Swaps two names in one step, and returns whether it could. NFS cannot.
-fn exchange(first: &Path, second: &Path) -> io::Result<bool> {
+pub fn exchange(first: &Path, second: &Path) -> io::Result<bool> {
     step("rename", first, || {
         match renameat2(
             AT_FDCWD,

@@ -6,10 +6,10 @@ use std::path::Path;
 use super::index::{self, MAX_INDEX_SIZE, Summary};
 use super::layout::{self, Folder, MAX_SMALL_FILE_SIZE};
 use super::{Fault, Progress};
+use crate::archive;
 use crate::disk::NewFile;
 use crate::format::{
     ArchiveFacts, Digest, Envelope, FormatError, LARGEST_RECORD, PublicKey, Record, Signature,
-    archive,
 };
 use crate::transport::{Transport, TransportError};
 use crate::{Lease, Sealed};

@@ -54,7 +54,10 @@ fn stated_entries(file: &mut fs_err::File) -> io::Result<u64> {
 /// A zip names no time zone. Taking UTC gives every machine the same tree.
 fn system_time(time: DateTime) -> Option<SystemTime> {
     let date = jiff::civil::Date::new(time.year() as i16, time.month() as i8, time.day() as i8);
-    let midnight = date.ok()?.to_zoned(jiff::tz::TimeZone::UTC).ok()?;
+    let midnight = date.ok()?.to_zoned_datetime(jiff::tz::TimeZone::UTC).ok()?;
     let minutes = u64::from(time.hour()) * 60 + u64::from(time.minute());
-    Some(SystemTime::from(midnight) + Duration::from_secs(minutes * 60 + u64::from(time.second())))
+    Some(
+        SystemTime::try_from(midnight.timestamp()).ok()?
+            + Duration::from_secs(minutes * 60 + u64::from(time.second())),
+    )
 }

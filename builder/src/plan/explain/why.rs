@@ -166,7 +166,7 @@ fn version_choice(
         Err(refusal) => {
             return forced(
                 refusal
-                    .telling_reasons()
+                    .shown_reasons()
                     .filter(|reason| reason.place.as_deref() != Some(TRIAL))
                     .cloned()
                     .collect(),

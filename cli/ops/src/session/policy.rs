@@ -60,7 +60,7 @@ impl Session {
         let user = given("USER").or_else(|| given("LOGNAME"));
         let variables = BTreeMap::from([
             ("arch", format!("linux-{os}-{cpu}")),
-            ("date", jiff::Zoned::now().date().to_string()),
+            ("date", jiff::ZonedDateTime::now().date().to_string()),
             ("os", os.into()),
             ("platform", "linux".into()),
             ("spack", given("SPACK_ROOT").unwrap_or_else(|| home.clone())),

@@ -61,7 +61,7 @@ impl History {
         }
         for (listed, generation) in listed.iter().zip(&generations) {
             let time = time_of(generation)
-                .to_zoned(TimeZone::system())
+                .to_zoned_datetime(TimeZone::system())
                 .strftime("%Y-%m-%d %H:%M")
                 .to_string();
             let mark = if listed.current { '*' } else { ' ' };

@@ -70,7 +70,7 @@ pub(crate) struct Catalog<'a> {
     pub(crate) named_targets: Vec<Name>,
     ids: FxHashMap<Name, Id>,
     entries: Vec<Entry>,
-    guesses: FxHashMap<Id, guess::Guess>,
+    guesses: FxHashMap<Id, prefetch::Guess>,
 }
 
 impl<'a> Catalog<'a> {

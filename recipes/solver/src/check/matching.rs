@@ -126,9 +126,18 @@ impl Checker<'_> {
             .is_some_and(|when| !self.holds(at, when, test))
             || graph[at].deps.iter().any(fits)
             || test.deep && !wanted.direct && deep()
-            || links().iter().any(|link| link_fits(link, wanted))
+            || links()
+                .iter()
+                .any(|link| link_fits(link, wanted) && self.record_allows(link, wanted))
             || test.excuses_compilers && wanted.direct && !virtuals().any(uses)
             || names_libc && virtuals().any(|name| is_language(&name)) && self.libc_fits(wanted)
+    }
+
+    /// Whether the record of a build tool, if there still is one, has what `wanted` asks for.
+    fn record_allows(&self, link: &Link, wanted: &Dependency) -> bool {
+        let builds = self.provider.builds(&link.name);
+        let record = builds.iter().find(|offer| offer.build.hash == link.hash);
+        record.is_none_or(|offer| offer.build.node.satisfies(&wanted.spec))
     }
 
     pub(super) fn edge_fits(&self, edge: &Edge, wanted: &Dependency, test: MatchMode) -> bool {
