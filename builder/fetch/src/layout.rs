@@ -317,7 +317,7 @@ fn merge(original: &Path, name: &Path, source: &mut Tree) -> Result<(), UnpackEr
 }
 
 /// Resolves `a/../b`. What still climbs out is refused when it is written.
-fn normalise(path: &Path) -> PathBuf {
+pub(crate) fn normalise(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in path.components() {
         match part {

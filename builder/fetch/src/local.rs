@@ -8,10 +8,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use hstore_diagnostic::{diagnostic, io_error};
+use hstore_loader::{Placement, Resource};
 use hstore_store::disk::{self, parallel};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use crate::layout::normalise;
 use crate::unpack::{Tree, UnpackError};
 use crate::{Fetched, git, tool};
 
@@ -39,6 +41,23 @@ impl LocalSource {
     /// The input to the hash of what is built from it, in hexadecimal.
     pub fn digest(&self) -> &str {
         &self.digest
+    }
+
+    /// Whether the tree has its own files in each place that `resource` would fill. The default
+    /// place is named by the resource's archive, and cannot be known without it.
+    pub fn holds(&self, resource: &Resource) -> bool {
+        let places = match &resource.placement {
+            Placement::Default => return false,
+            Placement::Folder(folder) => vec![folder],
+            Placement::Parts(parts) => parts.iter().map(|(_, place)| place).collect(),
+        };
+        members(&self.path).is_ok_and(|members| {
+            places.iter().all(|place| {
+                let place = normalise(&Path::new(&resource.destination).join(place));
+                let is_file = |member: &PathBuf| !self.path.join(member).is_dir();
+                (members.iter()).any(|member| member.starts_with(&place) && is_file(member))
+            })
+        })
     }
 
     /// Stands in for a download.

@@ -50,10 +50,15 @@ impl Scheduler<'_> {
             ..Layout::default()
         };
         for (directive, source) in &inputs.resources {
-            layout.resources.push(Resource {
-                directive: directive.clone(),
-                fetched: sources.fetch(source, report)?,
-            });
+            match (sources.fetch(source, report), &inputs.source) {
+                (Ok(fetched), _) => layout.resources.push(Resource {
+                    directive: directive.clone(),
+                    fetched,
+                }),
+                // It is still tried first, since a few recipes read the download itself.
+                (Err(_), Some(Code::Local(local))) if local.holds(directive) => {}
+                (Err(error), _) => return Err(error),
+            }
         }
         for (owner, patch) in &inputs.patches {
             layout.patches.push(sources.fetch_patch(

@@ -129,6 +129,25 @@ patch('file://{}', sha256='{}', archive_sha256='{}')",
 }
 
 #[test]
+fn a_local_tree_stands_in_for_a_resource_that_cannot_be_had() {
+    let site = Site::new();
+    let lost = site.archive("extra-2", &[("a", "released")]);
+    fs_err::remove_file(site.path("sources/extra-2.tar.gz")).unwrap();
+    site.add(listing("toy").body(&format!(
+        "version('1')\nresource(name='r', destination='third', placement='extra', {lost})"
+    )));
+    site.write("tree/file", "text");
+    fs_err::create_dir_all(site.path("tree/third/extra")).unwrap();
+    let message = complaints(&site.run("realise toy --source toy=tree"));
+    assert!(message.contains("extra-2.tar.gz"), "{message}");
+    site.write("tree/third/extra/a", "mine");
+    assert_eq!(
+        found(&site.realise("toy --source toy=tree")),
+        "./file:text\n./third/extra/a:mine\n"
+    );
+}
+
+#[test]
 fn a_resource_cannot_be_placed_outside_the_source() {
     let site = Site::new();
     let archive = site.archive("toy-1", &[("file", "text")]);
