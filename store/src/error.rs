@@ -136,7 +136,9 @@ pub struct Unresolved {
 
 impl Hint for Unresolved {
     fn hints(&self) -> Vec<String> {
-        hints!["add a `depends_on` for each, or list it in the recipe's `unresolved_libraries`"]
+        hints![
+            "a library that only the host can have belongs in the recipe's `unresolved_libraries`"
+        ]
     }
 }
 

@@ -21,13 +21,7 @@ impl Planning<'_> {
             .bytes(&node.namespace)
             .bytes(&node.name)
             .bytes(node.version.as_str());
-        let added = self
-            .context
-            .packages
-            .dependencies
-            .get(&node.name)
-            .map_or(&[][..], Vec::as_slice);
-        encoder.list(added, |encoder, added| {
+        encoder.list(&self.added_dependencies(&node.name), |encoder, added| {
             encoder.strings([
                 added.spec.to_string(),
                 added.when.to_string(),

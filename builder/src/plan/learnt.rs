@@ -1,16 +1,18 @@
 //! What one command finds out between its plans.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use hstore_project::{AddedDependency, Packages};
 use hstore_spec::{EntryHash, Name, Version};
 
-/// Facts about caches and sources that hold for every later plan.
+/// Facts about caches, sources and recipes that hold for every later plan.
 #[derive(Default)]
 pub(super) struct Learnt {
     excluded_builds: Mutex<BTreeSet<EntryHash>>,
     excluded_versions: Mutex<BTreeSet<(Name, Version)>>,
+    added_dependencies: Mutex<BTreeMap<Name, Vec<AddedDependency>>>,
     prefers_bundled: AtomicBool,
 }
 
@@ -34,6 +36,22 @@ impl Learnt {
         excluded
             .iter()
             .any(|(other, its)| other == name && its == version)
+    }
+
+    pub(super) fn add_dependency(&self, package: &str, dependency: AddedDependency) {
+        let mut added = locked(&self.added_dependencies);
+        added.entry(package.into()).or_default().push(dependency);
+    }
+
+    /// What `settings` add to the dependencies of `package`, and then what this command has.
+    pub(super) fn added_dependencies(
+        &self,
+        settings: &Packages,
+        package: &str,
+    ) -> Vec<AddedDependency> {
+        let own = locked(&self.added_dependencies);
+        let lists = [settings.dependencies.get(package), own.get(package)];
+        lists.into_iter().flatten().flatten().cloned().collect()
     }
 
     /// Whether bundled recipes come before those that shadow them.

@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::Arc, time::Instant};
 
 use hstore_diagnostic::Diagnostic;
 use hstore_loader::{CORE, Recipe};
-use hstore_project::lock::Lock;
+use hstore_project::{AddedDependency, lock::Lock};
 use hstore_solver::{Policy, Provider, Refusal};
 use hstore_spec::{EntryHash, Graph, Name, Node, Spec, Version};
 use hstore_store::{cache, format::EntryId};
@@ -110,6 +110,17 @@ impl Planner {
         self.learnt.exclude_build(hash)
     }
 
+    /// Gives `package` one more dependency in later plans, as the setting `dependencies` does.
+    pub fn add_dependency(&self, package: &str, dependency: AddedDependency) {
+        self.learnt.add_dependency(package, dependency);
+    }
+
+    /// The dependencies that `package` has beside those of its recipe.
+    pub fn added_dependencies(&self, package: &str) -> Vec<AddedDependency> {
+        self.learnt
+            .added_dependencies(&self.context.packages, package)
+    }
+
     /// Reads the store again, since `entry` has gone from it. Returns whether plans counted on it.
     pub fn forget(&self, entry: &EntryId) -> bool {
         self.index.forget(entry)
@@ -132,6 +143,11 @@ impl Planner {
 }
 
 impl Planning<'_> {
+    pub(super) fn added_dependencies(&self, package: &str) -> Vec<AddedDependency> {
+        self.learnt
+            .added_dependencies(&self.context.packages, package)
+    }
+
     fn plan(&self, solve: Solve<'_>) -> Result<Plan> {
         let mut plan =
             loop {

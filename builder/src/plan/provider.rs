@@ -121,7 +121,8 @@ impl<'a> SolverProvider<'a> {
     }
 
     fn with_added_dependencies(&self, mut rules: Arc<Rules>) -> Arc<Rules> {
-        if let Some(added) = self.planning.context.packages.dependencies.get(&rules.name) {
+        let added = self.planning.added_dependencies(&rules.name);
+        if !added.is_empty() {
             let rules = Arc::make_mut(&mut rules);
             let origin = Origin {
                 file: rules.files.len() as u16,
@@ -242,11 +243,7 @@ impl<'a> SolverProvider<'a> {
                 let is_strict = recipe.editable
                     || is_personal
                     || planning.request.local_sources.contains_key(&node.name)
-                    || planning
-                        .context
-                        .packages
-                        .dependencies
-                        .contains_key(&node.name);
+                    || !planning.added_dependencies(&node.name).is_empty();
                 is_strict && planning.fingerprint(&recipe, node) != found.fingerprint
             }
         };

@@ -223,9 +223,14 @@ impl<'a> Dispatch<'a> {
             ..
         } = self.scheduler;
         report(position, Event::Failed);
-        let entry = EntryId::from(&self.plan.graph[position]);
-        self.failures
-            .push(failure.report(entry, lease.store(), supplies.recipes));
+        let (graph, store) = (&self.plan.graph, lease.store());
+        self.failures.push(Report::new(
+            failure,
+            graph,
+            position,
+            store,
+            supplies.recipes,
+        ));
     }
 
     fn is_substitute(&self, position: usize) -> bool {

@@ -63,6 +63,9 @@ pub(crate) struct BuildFlags {
     /// Keep the directory of a failed build, for `hstore enter`
     #[arg(long)]
     pub(crate) keep_failed: bool,
+    /// When a build lacks a library or tool, add its package to the settings and go on
+    #[arg(long)]
+    pub(crate) add_missing: bool,
     /// Use only what is installed or cached, and fail if anything would be built
     #[arg(long)]
     pub(crate) no_build: bool,
@@ -77,6 +80,7 @@ impl BuildFlags {
             jobs: self.jobs,
             keep_going: self.keep_going,
             keep_failed: self.keep_failed,
+            add_missing: self.add_missing,
             no_build: self.no_build,
             executor: self.executor.map(|executor| match executor {
                 Executor::Local => hstore_config::Executor::Local,

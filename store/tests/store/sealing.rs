@@ -166,7 +166,7 @@ fn a_library_must_be_found_in_the_closure() {
     assert_snapshot!(shown(&home.seal(&program("")).unwrap_err()), @r"
     the installed files need libraries that none of their dependencies gives them
       libf.so, needed by bin/a and 1 more
-    hint: add a `depends_on` for each, or list it in the recipe's `unresolved_libraries`
+    hint: a library that only the host can have belongs in the recipe's `unresolved_libraries`
     ");
     assert!(home.seal(&program(r#"-Wl,-rpath,"$library/lib""#)).is_ok());
     assert!(

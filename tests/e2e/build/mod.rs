@@ -5,6 +5,7 @@ mod check;
 mod develop;
 mod failures;
 mod interruptions;
+mod missing;
 mod scheduling;
 mod slurm;
 mod wrapper;

@@ -7,7 +7,7 @@ use regex::Regex;
 
 /// Python echoes each phase and command after this.
 const COMMAND_MARK: &str = "==> ";
-const MOST_LINES: usize = 24;
+const MAX_LINES: usize = 24;
 const LINES_WITHOUT_ERROR: usize = 12;
 const LINES_BEFORE: usize = 1;
 const LINES_AFTER: usize = 3;
@@ -54,7 +54,7 @@ pub(super) fn select(lines: &[String]) -> Vec<String> {
         .enumerate()
         .filter(|(_, line)| ERROR.is_match(line))
     {
-        if chosen.len() >= MOST_LINES {
+        if chosen.len() >= MAX_LINES {
             break;
         }
         let end = lines.len().min(position + LINES_AFTER + 1);

@@ -1,14 +1,15 @@
 //! Reads a failed build's log for the lines that matter, and for what the build lacked.
 
 mod excerpt;
-mod lack;
+mod missing;
 mod provider;
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-pub(super) use self::lack::Lack;
-pub(super) use self::provider::Catalogue;
+pub(super) use self::missing::MissingRequirement;
+pub use self::provider::MissingDependency;
+pub(super) use self::provider::{Catalogue, Remedy};
 
 /// Only this much of the end of a log is read.
 const TAIL_BYTES: u64 = 1 << 20;
@@ -19,7 +20,7 @@ pub(super) struct Diagnosis {
     /// The errors, with a little of what surrounds them.
     pub(super) excerpt: Vec<String>,
     /// What the build looked for and did not find.
-    pub(super) lack: Option<Lack>,
+    pub(super) missing: Option<MissingRequirement>,
 }
 
 impl Diagnosis {
@@ -38,7 +39,7 @@ impl Diagnosis {
         let lines = excerpt::last_command(&lines);
         Self {
             excerpt: excerpt::select(lines),
-            lack: Lack::find(lines),
+            missing: MissingRequirement::find(lines),
         }
     }
 }

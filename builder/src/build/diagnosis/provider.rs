@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use hstore_loader::Recipes;
-use hstore_spec::Name;
+use hstore_spec::{DepTypes, Graph, LANGUAGES, Name};
 use hstore_store::Store;
 
-use super::Lack;
+use super::MissingRequirement;
 
 /// Packages whose names cannot be guessed from their headers', libraries' or programs' names.
 const UNGUESSABLE: &[(&str, &[&str])] = &[
@@ -53,6 +53,51 @@ const UNGUESSABLE: &[(&str, &[&str])] = &[
     ("zlib", &["z", "zconf"]),
 ];
 
+/// A dependency that a recipe should have declared.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MissingDependency {
+    /// The package or virtual.
+    pub package: Name,
+    /// How it is needed.
+    pub types: DepTypes,
+}
+
+impl MissingDependency {
+    pub(crate) fn new(package: Name, missing: &MissingRequirement) -> Self {
+        let is_linked = matches!(
+            missing,
+            MissingRequirement::Header(_)
+                | MissingRequirement::Library(_)
+                | MissingRequirement::Package(_)
+        );
+        let types = if is_linked && !LANGUAGES.contains(&package.as_str()) {
+            DepTypes::BUILD | DepTypes::LINK
+        } else {
+            DepTypes::BUILD
+        };
+        Self { package, types }
+    }
+
+    /// As an item of the setting `packages.NAME.dependencies`.
+    pub fn to_toml(&self) -> String {
+        if self.types == DepTypes::BUILD {
+            format!(r#"{{spec = "{}", type = "build"}}"#, self.package)
+        } else {
+            format!(r#""{}""#, self.package)
+        }
+    }
+}
+
+/// What would supply a missing requirement.
+#[derive(Debug)]
+pub(crate) enum Remedy {
+    /// These dependencies, of which there is at least one.
+    Declare(Vec<MissingDependency>),
+    /// The likeliest package is a dependency already.
+    AlreadyDeclared,
+    Unknown,
+}
+
 /// Where to look for a provider.
 #[derive(Clone, Copy)]
 pub(crate) struct Catalogue<'a> {
@@ -60,16 +105,84 @@ pub(crate) struct Catalogue<'a> {
     pub(crate) store: &'a Store,
     /// Otherwise a recipe with a likely name will do.
     pub(crate) recipes: &'a Recipes,
+    /// The plan's graph, and the position of the build that failed.
+    pub(crate) graph: &'a Graph,
+    pub(crate) position: usize,
 }
 
 impl Catalogue<'_> {
-    /// The package or virtual that most likely supplies `lack`, other than `asker` itself.
-    pub(crate) fn provider(&self, lack: &Lack, asker: &str) -> Option<Name> {
-        let installed = self.installed(&files(lack)).into_iter();
-        let guessed = guesses(lack).into_iter().filter(|name| self.is_known(name));
+    pub(crate) fn remedy(&self, missing: &MissingRequirement) -> Remedy {
+        let packages: Vec<Name> = match missing {
+            MissingRequirement::BuildTools(names) => names.iter().map(Name::from).collect(),
+            _ => self.provider(missing).into_iter().collect(),
+        };
+        if packages.is_empty() {
+            return Remedy::Unknown;
+        }
+        let new: Vec<_> = packages
+            .into_iter()
+            .map(|package| MissingDependency::new(package, missing))
+            .filter(|dependency| !self.is_declared(dependency))
+            .collect();
+        if new.is_empty() {
+            Remedy::AlreadyDeclared
+        } else {
+            Remedy::Declare(new)
+        }
+    }
+
+    /// The package or virtual that most likely supplies `missing`, other than the failed one itself.
+    fn provider(&self, missing: &MissingRequirement) -> Option<Name> {
+        let guessed = guesses(missing).into_iter().map(Name::from);
+        let guessed: Vec<_> = guessed.filter(|name| self.is_known(name)).collect();
+        // gcc-runtime has files of that name too, but a compiler's libraries come with its language.
+        if guessed
+            .first()
+            .is_some_and(|name| LANGUAGES.contains(&name.as_str()))
+        {
+            return guessed.into_iter().next();
+        }
+        let installed = self.installed(&files(missing)).into_iter();
         installed
-            .chain(guessed.map(Name::from))
-            .find(|name| name != asker)
+            .chain(
+                guessed
+                    .into_iter()
+                    .map(|name| self.counterpart_in_graph(name)),
+            )
+            .find(|name| *name != self.graph[self.position].node.name)
+    }
+
+    /// The graph's own provider of what `package` provides, as zlib-ng is for zlib. One graph
+    /// cannot link both.
+    fn counterpart_in_graph(&self, package: Name) -> Name {
+        let mut nodes = self.graph.nodes.iter().map(|vertex| &vertex.node);
+        let is_provider = |name: &Name| {
+            (self.recipes.providers(name)).is_ok_and(|providers| providers.contains(&package))
+        };
+        if nodes.clone().any(|node| node.name == package) {
+            return package;
+        }
+        let counterpart = nodes.find(|node| node.provides.keys().any(is_provider));
+        counterpart.map_or(package, |node| node.name.clone())
+    }
+
+    /// Whether the build had it already, in the way that it needs it.
+    fn is_declared(&self, MissingDependency { package, types }: &MissingDependency) -> bool {
+        let (graph, is_linked) = (self.graph, types.intersects(DepTypes::LINK));
+        // The headers and libraries of all that is linked are found, however deep it lies.
+        let (dependents, needed) = if is_linked {
+            (
+                graph.closure(&[self.position], DepTypes::LINK),
+                DepTypes::LINK,
+            )
+        } else {
+            (vec![self.position], DepTypes::BUILD)
+        };
+        let mut edges = dependents.into_iter().flat_map(|at| &graph[at].deps);
+        edges.any(|edge| {
+            edge.types.intersects(needed)
+                && (graph[edge.node].node.name == *package || edge.virtuals.contains(package))
+        })
     }
 
     fn installed(&self, files: &[PathBuf]) -> Vec<Name> {
@@ -95,39 +208,44 @@ impl Catalogue<'_> {
 }
 
 /// Where an entry would keep it.
-fn files(lack: &Lack) -> Vec<PathBuf> {
+fn files(missing: &MissingRequirement) -> Vec<PathBuf> {
     let in_libraries = |file: String| ["lib", "lib64", "share"].map(|lib| format!("{lib}/{file}"));
-    let files = match lack {
-        Lack::Header(name) => vec![format!("include/{name}")],
-        Lack::Tool(name) => vec![format!("bin/{}", last_part(name))],
-        Lack::Library(name) => ["so", "a"]
+    let files = match missing {
+        MissingRequirement::Header(name) => vec![format!("include/{name}")],
+        MissingRequirement::Tool(name) => vec![format!("bin/{}", last_part(name))],
+        MissingRequirement::Library(name) => ["so", "a"]
             .into_iter()
             .flat_map(|kind| in_libraries(format!("lib{name}.{kind}")))
             .collect(),
-        Lack::Package(name) => in_libraries(format!("pkgconfig/{name}.pc")).into(),
+        MissingRequirement::Package(name) => in_libraries(format!("pkgconfig/{name}.pc")).into(),
         _ => Vec::new(),
     };
     files.into_iter().map(PathBuf::from).collect()
 }
 
 /// Names that its package might have, likeliest first.
-fn guesses(lack: &Lack) -> Vec<String> {
-    let stems = match lack {
-        Lack::Header(path) => {
+fn guesses(missing: &MissingRequirement) -> Vec<String> {
+    let stems = match missing {
+        MissingRequirement::Header(path) => {
             let path = path.rsplit_once('.').map_or(&**path, |(stem, _)| stem);
             vec![path.split('/').next().unwrap_or(path), last_part(path)]
         }
-        Lack::Tool(name) => vec![without_triplet(last_part(name))],
-        Lack::Library(name) | Lack::Package(name) | Lack::Language(name) => vec![&**name],
-        Lack::PerlModule(name) => {
+        MissingRequirement::Tool(name) => vec![without_triplet(last_part(name))],
+        MissingRequirement::Library(name)
+        | MissingRequirement::Package(name)
+        | MissingRequirement::Language(name) => vec![&**name],
+        MissingRequirement::PerlModule(name) => {
             return vec![recipe_name(&format!("perl-{}", name.replace("::", "-")))];
         }
-        Lack::PythonModule(name) => {
+        MissingRequirement::PythonModule(name) => {
             return ["py-", "py-py"]
                 .map(|lead| recipe_name(&format!("{lead}{name}")))
                 .into();
         }
-        Lack::BuildTools(_) | Lack::Network | Lack::Space | Lack::Memory => Vec::new(),
+        MissingRequirement::BuildTools(_)
+        | MissingRequirement::Network
+        | MissingRequirement::Space
+        | MissingRequirement::Memory => Vec::new(),
     };
     let mut names = Vec::new();
     for stem in stems.into_iter().map(recipe_name) {
@@ -169,22 +287,34 @@ mod tests {
 
     #[test]
     fn names_are_guessed() {
-        for (lack, package) in [
-            (Lack::Header("zlib.h".into()), "zlib"),
-            (Lack::Header("openssl/evp.h".into()), "openssl"),
-            (Lack::Header("X11/Xlib.h".into()), "libx11"),
-            (Lack::Library("z".into()), "zlib"),
-            (Lack::Library("fftw3".into()), "fftw"),
-            (Lack::Package("glib-2.0".into()), "glib"),
-            (Lack::Tool("x86_64-linux-gnu-gcc-12".into()), "c"),
-            (Lack::Tool("aclocal-1.16".into()), "automake"),
-            (Lack::Tool("/usr/bin/python3".into()), "python"),
-            (Lack::PerlModule("XML::Parser".into()), "perl-xml-parser"),
-            (Lack::PythonModule("yaml".into()), "py-pyyaml"),
+        for (missing, package) in [
+            (MissingRequirement::Header("zlib.h".into()), "zlib"),
+            (
+                MissingRequirement::Header("openssl/evp.h".into()),
+                "openssl",
+            ),
+            (MissingRequirement::Header("X11/Xlib.h".into()), "libx11"),
+            (MissingRequirement::Library("z".into()), "zlib"),
+            (MissingRequirement::Library("fftw3".into()), "fftw"),
+            (MissingRequirement::Package("glib-2.0".into()), "glib"),
+            (
+                MissingRequirement::Tool("x86_64-linux-gnu-gcc-12".into()),
+                "c",
+            ),
+            (MissingRequirement::Tool("aclocal-1.16".into()), "automake"),
+            (
+                MissingRequirement::Tool("/usr/bin/python3".into()),
+                "python",
+            ),
+            (
+                MissingRequirement::PerlModule("XML::Parser".into()),
+                "perl-xml-parser",
+            ),
+            (MissingRequirement::PythonModule("yaml".into()), "py-pyyaml"),
         ] {
             assert!(
-                guesses(&lack).iter().any(|name| name == package),
-                "{lack:?}"
+                guesses(&missing).iter().any(|name| name == package),
+                "{missing:?}"
             );
         }
     }

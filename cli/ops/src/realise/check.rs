@@ -1,5 +1,6 @@
 //! `realise --check`: build again, and compare.
 
+use hstore_builder::build::Report;
 use hstore_builder::build::{Change, Difference};
 use hstore_builder::plan::{PinnedPlan, Plan};
 use hstore_builder::schedule::{Event, Progress};
@@ -30,8 +31,9 @@ pub(super) fn check(session: &Session, plan: &PinnedPlan, options: &BuildOptions
                     let differences =
                         executor.check(&job, &|phase| advance(Progress::Phase(phase)));
                     let recipes = scheduler.supplies.recipes;
-                    let differences = differences
-                        .map_err(|failure| failure.report(job.id(), lease.store(), recipes))?;
+                    let differences = differences.map_err(|failure| {
+                        Report::new(failure, &plan.graph, position, lease.store(), recipes)
+                    })?;
                     report(WorkEvent::Rebuilt {
                         position,
                         is_identical: differences.is_empty(),

@@ -9,7 +9,7 @@ use hstore_config::Executor;
 use hstore_diagnostic::{Error, Result, bail};
 use hstore_store::{Entry, Lease};
 
-use super::{BuildOptions, interrupt::stoppable, output};
+use super::{BuildOptions, interrupt::stoppable, missing, output};
 use crate::{Session, WorkEvent};
 
 /// Substitutes and builds what `plan` lacks, and returns the entries of its roots.
@@ -157,18 +157,13 @@ fn slurm_options(session: &Session, options: &BuildOptions) -> Result<slurm::Opt
 /// Gives each failed build the items of `packages.NAME.dependencies`, which its hint must repeat.
 fn with_added_dependencies(session: &Session, mut error: schedule::Error) -> Error {
     if let schedule::Error::Failed { failures, .. } = &mut error {
-        let packages = session.config.settings.value("packages");
+        // `--add-missing` may have changed the settings since this command read them.
+        let current = session.reloaded();
         for report in failures {
-            let added = packages
-                .as_ref()
-                .and_then(|all| all.get(report.package())?.get("dependencies")?.as_array());
-            report.keep_added(
-                added
-                    .into_iter()
-                    .flatten()
-                    .map(ToString::to_string)
-                    .collect(),
-            );
+            report.keep_added(missing::setting(
+                current.as_ref().unwrap_or(session),
+                report.package(),
+            ));
         }
     }
     error.into()

@@ -6,6 +6,7 @@
 mod check;
 mod execute;
 mod interrupt;
+mod missing;
 mod output;
 
 use std::num::NonZeroU16;
@@ -18,6 +19,7 @@ use hstore_spec::{Node, Spec, Version};
 use hstore_store::Entry;
 
 pub(crate) use self::interrupt::stoppable;
+use self::missing::Addition;
 use crate::Session;
 use crate::plan::{SolveOptions, planner, report_note, request};
 
@@ -30,6 +32,8 @@ pub struct BuildOptions {
     pub keep_going: bool,
     /// Whether the directory of a failed build is kept.
     pub keep_failed: bool,
+    /// Whether a dependency that a failed build lacked is added to the settings, and planned for.
+    pub add_missing: bool,
     /// Whether to fail if anything is neither installed nor cached.
     pub no_build: bool,
     /// Where builds run, whatever the settings say.
@@ -110,9 +114,17 @@ pub fn realise_with(
 ) -> Result<Realised> {
     let mut previous: Option<PinnedPlan> = None;
     let mut first_error: Option<Error> = None;
+    let mut additions: Vec<Addition> = Vec::new();
     loop {
         let error = match make_plan(planner) {
             Ok(plan) => {
+                // The failure that they mend is no longer worth ending on.
+                if !additions.is_empty() {
+                    first_error = None;
+                }
+                for addition in additions.drain(..) {
+                    addition.save(session)?;
+                }
                 report_plan(session, &plan, previous.as_deref());
                 match execute::execute(session, &plan, options) {
                     Ok(roots) => return Ok(Realised { plan, roots }),
@@ -124,6 +136,20 @@ pub fn realise_with(
             }
             Err(error) => error,
         };
+        if options.add_missing
+            && let Some(schedule::Error::Failed { failures, .. }) = error.downcast_ref()
+        {
+            let mends = |report| missing::learn(planner, report);
+            let mended: Vec<_> = failures.iter().map(mends).collect();
+            // Without `--keep-going`, a failure that nothing mends ends the command.
+            if options.keep_going || mended.iter().all(|each| !each.is_empty()) {
+                additions = mended.into_iter().flatten().collect();
+            }
+            if !additions.is_empty() {
+                first_error = Some(error);
+                continue;
+            }
+        }
         let recovery = Recovery {
             session,
             planner,
@@ -131,6 +157,15 @@ pub fn realise_with(
             plan: previous.as_deref(),
         };
         if !recovery.learn_from(&error)? {
+            if !additions.is_empty()
+                && let Some(failure) = first_error
+            {
+                session.warn(format_args!(
+                    "no dependency was added: {}",
+                    error.describe()
+                ));
+                return Err(failure);
+            }
             // What could not be had at first says more than the dead end that followed from it.
             return Err(match first_error {
                 Some(first) if is_dead_end(&error) => first,

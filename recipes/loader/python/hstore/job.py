@@ -12,6 +12,7 @@ from hstore.channel import with_hint
 from hstore.loading.importer import package_class
 from hstore.spec import ConcreteSpec, load_graph
 from hstore.tools import Executable, InstallError, NoHeadersError, NoLibrariesError, mkdirp
+from hstore.tools.executable import naming_missing_programs
 from hstore.tools.filesystem import make_copies_writable
 from hstore.tools.filtering import Sbang
 from hstore.tools.jobs import set_budget
@@ -29,8 +30,9 @@ def run(patches: Sequence[Dict[str, Any]] = (), **request: Any) -> Dict[str, Any
     environment.enter_build_environment(root)
     Executable.echo = True
     make_copies_writable()
-    phases.prepare_source(root.package, patches)
-    phases.install(root.package)
+    with naming_missing_programs():
+        phases.prepare_source(root.package, patches)
+        phases.install(root.package)
     runtime.copy_libraries(root.package, Wrappers.implied)
     return {
         "run_environment": environment.to_operations(environment.own_run_environment(root)),

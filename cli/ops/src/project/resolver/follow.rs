@@ -76,7 +76,26 @@ impl Resolver<'_> {
         let all_fit = self.with_provider(|provider| {
             steps().all(|(vertex, step)| fits(provider, vertex, &step.action))
         })?;
-        Ok(all_fit && steps().all(runs))
+        let lacks_dependency = |position: usize| {
+            matches!(plan.steps[position].action, Action::Build(_))
+                && !self.has_added_dependencies(&plan.graph, position)
+        };
+        Ok(all_fit && steps().all(runs) && !(0..plan.steps.len()).any(lacks_dependency))
+    }
+
+    /// Whether a vertex has each dependency that the settings add to its recipe.
+    fn has_added_dependencies(&self, graph: &Graph, position: usize) -> bool {
+        let added = self.planner.added_dependencies(&graph[position].node.name);
+        let mut needed = added
+            .iter()
+            .filter(|added| graph.satisfies(position, &added.when));
+        needed.all(|added| {
+            graph[position].deps.iter().any(|edge| {
+                let mut names = edge.virtuals.iter().chain([&graph[edge.node].node.name]);
+                edge.types.contains(added.types)
+                    && names.any(|name| added.spec.name.as_ref() == Some(name))
+            })
+        })
     }
 
     /// Whether the project itself names a CPU, as a centre does for its compute nodes.

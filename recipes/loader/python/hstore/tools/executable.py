@@ -1,11 +1,13 @@
 """Programs as objects that recipes call."""
 
+import contextlib
 import os
 import sys
-from typing import Any, Dict, Optional, Sequence, Union
+from typing import Any, Dict, Iterator, List, Optional, Sequence, Union
 
 from hstore.tools import process, tty
 from hstore.tools.environment import EnvironmentModifications
+from hstore.tools.errors import CommandNotFoundError
 from hstore.tools.jobs import make_jobs
 from hstore.tools.language import Paths
 from hstore.tools.process import Stream, which_string
@@ -143,9 +145,38 @@ class MakeExecutable(Executable):
         return super().__call__(*args, **options)
 
 
+#: The programs that `which` has looked for in vain.
+_not_found: List[str] = []
+
+
 def which(
     *names: object, path: Optional[Paths] = None, required: bool = False
 ) -> Optional[Executable]:
     """As `which_string`, but ready to run."""
     found = which_string(*names, path=path, required=required)
+    if not found and names:
+        _not_found.append(str(names[0]))
     return Executable(found) if found else None
+
+
+@contextlib.contextmanager
+def naming_missing_programs() -> Iterator[None]:
+    """Turns what Python raises for a program that is not there into an error that names it.
+
+    Recipes call what `which` returns without a look, and count on the host to have the program.
+    """
+    try:
+        yield
+    except (TypeError, FileNotFoundError) as error:
+        import traceback
+
+        if isinstance(error, FileNotFoundError):
+            raiser = traceback.extract_tb(error.__traceback__)[-1].filename
+            name = error.filename if os.path.basename(raiser) == "subprocess.py" else None
+        else:
+            called_none = str(error) == "'NoneType' object is not callable"
+            name = _not_found[-1] if called_none and _not_found else None
+        if name is None or os.sep in str(name):
+            raise
+        missing = CommandNotFoundError(f"{name}: command not found")
+        raise missing.with_traceback(error.__traceback__) from None

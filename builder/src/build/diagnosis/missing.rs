@@ -4,9 +4,11 @@ use std::fmt;
 
 use regex::Regex;
 
+use self::MissingRequirement::*;
+
 /// Something that the sandbox did not offer.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Lack {
+pub(crate) enum MissingRequirement {
     /// A header, as it was included.
     Header(String),
     /// A library, as named after `-l`.
@@ -31,108 +33,98 @@ pub(crate) enum Lack {
     Memory,
 }
 
-type Sign = (&'static str, fn(String) -> Lack);
+type Sign = (&'static str, fn(String) -> MissingRequirement);
 
 /// Messages that state the cause. Under Landlock a hidden file is denied rather than absent.
 const CAUSES: &[Sign] = &[
-    (r"No space left on device|Disk quota exceeded", |_| {
-        Lack::Space
-    }),
+    (r"No space left on device|Disk quota exceeded", |_| Space),
     (
         r"Killed signal terminated program|virtual memory exhausted",
-        |_| Lack::Memory,
+        |_| Memory,
     ),
     (
         r"(?i)could(n't| not) resolve host|unable to resolve host|network is unreachable|temporary failure in name resolution|name or service not known|UnknownHostException|dial (tcp|udp)|EAI_AGAIN",
-        |_| Lack::Network,
+        |_| Network,
     ),
     (
         r"fatal error: (?:/usr/include/)?(\S+): (?:No such file or directory|Permission denied)",
-        Lack::Header,
+        Header,
     ),
-    (r"fatal error: '(\S+)' file not found", Lack::Header),
+    (r"fatal error: '(\S+)' file not found", Header),
     (
         r"(?:cannot find|unable to find library) -l:?([\w+.-]*[\w+])",
-        Lack::Library,
+        Library,
     ),
     (
         r"error while loading shared libraries: lib([\w+.-]+?)\.so",
-        Lack::Library,
+        Library,
     ),
     (r"^Can't locate (\S+)\.pm in @INC", |path| {
-        Lack::PerlModule(path.replace('/', "::"))
+        PerlModule(path.replace('/', "::"))
     }),
-    (
-        r"ModuleNotFoundError: No module named '(\w+)",
-        Lack::PythonModule,
-    ),
+    (r"ModuleNotFoundError: No module named '(\w+)", PythonModule),
     (
         r"The pkg-config script could not be found|Could NOT find PkgConfig",
-        |_| Lack::Tool("pkg-config".into()),
+        |_| Tool("pkg-config".into()),
     ),
     (r"Error: .*missing dependencies: ([\w, -]+)\.$", |names| {
-        Lack::BuildTools(names.split(", ").map(String::from).collect())
+        BuildTools(names.split(", ").map(String::from).collect())
     }),
-    (r"No package '(\S+)' found", Lack::Package),
-    (r"Package '(\S+)', required by .* not found", Lack::Package),
-    (r"^\s*Could NOT find (\w+)", Lack::Package),
-    (
-        r#"package configuration file provided by "(\S+)""#,
-        Lack::Package,
-    ),
-    (r#"ERROR: Dependency "(\S+)" not found"#, Lack::Package),
-    (r"ERROR: Program '(\S+)' not found", Lack::Tool),
+    (r"No package '(\S+)' found", Package),
+    (r"Package '(\S+)', required by .* not found", Package),
+    (r"^\s*Could NOT find (\w+)", Package),
+    (r#"package configuration file provided by "(\S+)""#, Package),
+    (r#"ERROR: Dependency "(\S+)" not found"#, Package),
+    (r"ERROR: Program '(\S+)' not found", Tool),
     (
         r"ERROR: C\S* (?:shared or static )?library '(\S+)' not found",
-        Lack::Library,
+        Library,
     ),
-    (r"ERROR: C\S* header '(\S+)' not found", Lack::Header),
-    (r"configure: error: .*?([\w/+-]+\.h)\b", Lack::Header),
+    (r"ERROR: C\S* header '(\S+)' not found", Header),
+    (r"configure: error: .*?([\w/+-]+\.h)\b", Header),
     (
         r"configure: error: no acceptable (\w\w+) could be found",
-        Lack::Tool,
+        Tool,
     ),
     (
         r"C compiler cannot create|no acceptable C compiler|No CMAKE_C_COMPILER",
-        |_| Lack::Tool("cc".into()),
+        |_| Tool("cc".into()),
     ),
     (
         r"No CMAKE_CXX_COMPILER|C\+\+ preprocessor .* fails sanity|C\+\+ compiler cannot create",
-        |_| Lack::Tool("c++".into()),
+        |_| Tool("c++".into()),
     ),
     (
         r"error: the recipe does not depend on the language `(\w+)`",
-        Lack::Language,
+        Language,
     ),
-    (r"No CMAKE_Fortran_COMPILER", |_| {
-        Lack::Tool("gfortran".into())
-    }),
-    (r#"Can't exec "(\S+)": No such file"#, Lack::Tool),
+    (r"No CMAKE_Fortran_COMPILER", |_| Tool("gfortran".into())),
+    (r#"Can't exec "(\S+)": No such file"#, Tool),
     (
         r"^(?:g?make(?:\[\d+\])?|\S*env): ['‘]?([^\s'’]+)['’]?: (?:No such file or directory|Command not found|Permission denied)$",
-        Lack::Tool,
+        Tool,
     ),
     (
         r"(?:line \d+|\d+|sh): ([^\s:]+): (?:(?:command )?not found|Permission denied)$",
-        Lack::Tool,
+        Tool,
     ),
     (
         r"(?:ProcessError|CommandNotFoundError): (\S+): command not found",
-        Lack::Tool,
+        Tool,
     ),
     (
         r"(?i)\b(?:no|(?:cannot|can't|could not|unable to) find) (?:acceptable )?['`]?([\w+.-]+).* in (?:your |the )?\$?path\b",
-        Lack::Tool,
+        Tool,
     ),
 ];
 
 /// What configure was looking for when it gave up.
 const LAST_CHECKS: &[Sign] = &[
-    (r"^checking for (\S+\.h(?:pp)?)\.\.\. no$", Lack::Header),
-    (r"^checking for \S+ in -l(\S+)\.\.\. no$", Lack::Library),
+    (r"^checking for (\S+\.h(?:pp)?)\.\.\. no$", Header),
+    (r"^checking for \S+ in -l(\S+)\.\.\. no$", Library),
     (
         r"^checking for ([\w+.-]+)(?: >= \S+)?\.\.\. (?:no|not found)$",
-        Lack::Package,
+        Package,
     ),
 ];
 
@@ -142,7 +134,7 @@ const CHECK_DISTANCE: usize = 3;
 /// Lines further than this before a configure script's error are probes that it survived.
 const CONFIGURE_REACH: usize = 8;
 
-impl Lack {
+impl MissingRequirement {
     /// The library behind a name such as `libz.so.1`.
     pub(crate) fn of_soname(soname: &str) -> Self {
         let stem = soname.split(".so").next().unwrap_or(soname);
@@ -171,19 +163,23 @@ impl Lack {
 fn last_sign<'a>(
     signs: &[Sign],
     lines: impl DoubleEndedIterator<Item = &'a String>,
-) -> Option<Lack> {
-    let compile =
-        |(pattern, lack): &Sign| (Regex::new(pattern).expect("the patterns are valid"), *lack);
+) -> Option<MissingRequirement> {
+    let compile = |(pattern, missing): &Sign| {
+        (
+            Regex::new(pattern).expect("the patterns are valid"),
+            *missing,
+        )
+    };
     let signs: Vec<_> = signs.iter().map(compile).collect();
     lines.rev().find_map(|line| {
-        signs.iter().find_map(|(pattern, lack)| {
+        signs.iter().find_map(|(pattern, missing)| {
             let name = pattern.captures(line)?.iter().skip(1).flatten().next();
-            Some(lack(name.map_or("", |name| name.as_str()).to_owned()))
+            Some(missing(name.map_or("", |name| name.as_str()).to_owned()))
         })
     })
 }
 
-impl fmt::Display for Lack {
+impl fmt::Display for MissingRequirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Header(name) => write!(f, "the header `{name}`"),
@@ -203,10 +199,10 @@ impl fmt::Display for Lack {
 
 #[cfg(test)]
 mod tests {
-    use super::Lack::{self, *};
+    use super::MissingRequirement::{self, *};
 
-    fn lack(log: &str) -> Option<Lack> {
-        Lack::find(&log.lines().map(String::from).collect::<Vec<_>>())
+    fn missing(log: &str) -> Option<MissingRequirement> {
+        MissingRequirement::find(&log.lines().map(String::from).collect::<Vec<_>>())
     }
 
     #[test]
@@ -270,7 +266,7 @@ mod tests {
                 Library("z".into()),
             ),
         ] {
-            assert_eq!(lack(log), Some(expected), "{log}");
+            assert_eq!(missing(log), Some(expected), "{log}");
         }
     }
 
@@ -280,9 +276,9 @@ mod tests {
         let log = format!(
             "./configure: line 9: git: command not found\n{checks}configure: error: bad option"
         );
-        assert_eq!(lack(&log), None);
+        assert_eq!(missing(&log), None);
         assert_eq!(
-            lack("-- Could NOT find Doxygen\nCMake Error: bad option"),
+            missing("-- Could NOT find Doxygen\nCMake Error: bad option"),
             None
         );
     }
