@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use hstore_store::format::METADATA_DIRECTORY;
 use walkdir::WalkDir;
 
-use super::{Failure, Job, Phase, Workshop};
+use super::{Failure, Job, LocalExecutor, Phase};
 
 /// A name under which two builds of one entry differ.
 #[derive(Debug, PartialEq, Eq)]
@@ -40,7 +40,7 @@ enum Contents {
     Link(PathBuf),
 }
 
-impl Workshop<'_> {
+impl LocalExecutor<'_> {
     /// Builds an installed entry again, and returns what differs. The store is left as it was.
     pub fn check(&self, job: &Job, on_phase: &dyn Fn(Phase)) -> Result<Vec<Difference>, Failure> {
         self.attempt(job, on_phase, |second| {

@@ -9,17 +9,17 @@ use std::process::{Command, Stdio};
 use hstore_store::disk::{self, PendingDir};
 use hstore_store::{Entry, EntryId, Lease, Store};
 
-use super::job::Scene;
+use super::job::BuildContext;
 use super::request::{Arguments, Environment};
-use super::session::Session;
+use super::sandboxed::SandboxedBuild;
 use super::workspace::Workspace;
-use super::{Error, Job, Stop, Supplies, read_saved, save, wrapper};
+use super::{CancelToken, Error, Job, Supplies, read_saved, save, wrapper};
 use crate::plan::{Action, Plan};
 use crate::sandbox::Sandbox;
 
 /// What a recipe's build would be given, for use outside the sandbox.
 #[derive(Debug)]
-pub struct Workbench {
+pub struct DevEnvironment {
     /// The variables that the recipe and its dependencies set.
     pub environment: BTreeMap<String, String>,
     /// The build system's arguments, its own (`--prefix`) included.
@@ -27,9 +27,9 @@ pub struct Workbench {
 }
 
 /// The directory of a failed build.
-pub struct Kept {
+pub struct KeptBuild {
     workspace: Workspace,
-    scene: Scene,
+    context: BuildContext,
 }
 
 /// What the recipe of the node at `position` would tell its build system. Nothing need be installed.
@@ -51,17 +51,18 @@ pub fn arguments(
             .iter()
             .any(|entry| plan.graph[below].hash == Some(entry.hash()))
     };
-    let scene = Scene::new(
+    let context = BuildContext::new(
         plan,
         position,
         sandbox.tier().is_isolated(),
         supplies,
         is_installed,
     )?;
-    let workspace = Workspace::passing(&std::env::temp_dir())?;
-    Session::furnish(&scene, &workspace)?;
-    let session = Session::open(&scene, sandbox, &workspace, &store.closure(&installed)?)?;
-    Ok(session.call("arguments", Stdio::inherit(), &Stop::new(), &drop)?)
+    let workspace = Workspace::temporary(&std::env::temp_dir())?;
+    SandboxedBuild::populate(&context, &workspace)?;
+    let sandboxed =
+        SandboxedBuild::open(&context, sandbox, &workspace, &store.closure(&installed)?)?;
+    Ok(sandboxed.call("arguments", Stdio::inherit(), &CancelToken::new(), &drop)?)
 }
 
 /// The environment for building the node at `position` by hand, from `tree` into `prefix`.
@@ -74,43 +75,44 @@ pub fn develop(
     lease: &Lease,
     sandbox: &Sandbox,
     supplies: Supplies<'_>,
-) -> Result<Workbench, Error> {
-    let scene = Scene::new(
+) -> Result<DevEnvironment, Error> {
+    let context = BuildContext::new(
         plan,
         position,
         sandbox.tier().is_isolated(),
         supplies,
         |_| true,
     )?;
-    let workspace = Workspace::passing(&std::env::temp_dir())?;
-    Session::furnish(&scene, &workspace)?;
-    let mut session = Session::open(&scene, sandbox, &workspace, &hold(&scene, lease)?)?;
-    let wrappers = lasting_wrappers(&scene, lease.store())?;
-    session.policy.write(wrappers.join("bin"));
+    let workspace = Workspace::temporary(&std::env::temp_dir())?;
+    SandboxedBuild::populate(&context, &workspace)?;
+    let mut sandboxed =
+        SandboxedBuild::open(&context, sandbox, &workspace, &hold(&context, lease)?)?;
+    let wrappers = lasting_wrappers(&context, lease.store())?;
+    sandboxed.policy.write(wrappers.join("bin"));
     if tree.parent().is_some() {
-        session.policy.read(tree);
+        sandboxed.policy.read(tree);
     }
-    session.request.wrappers = wrappers;
-    session.request.source = tree.into();
-    session.request.prefixes[0] = prefix.into();
+    sandboxed.request.wrappers = wrappers;
+    sandboxed.request.source = tree.into();
+    sandboxed.request.prefixes[0] = prefix.into();
     let Environment {
         mut environment,
         arguments,
-    } = session.call("develop", Stdio::inherit(), &Stop::new(), &drop)?;
+    } = sandboxed.call("develop", Stdio::inherit(), &CancelToken::new(), &drop)?;
     environment
-        .retain(|name, value| name == "PATH" || session.environment.get(name) != Some(value));
+        .retain(|name, value| name == "PATH" || sandboxed.environment.get(name) != Some(value));
     environment.remove("PYTHONHASHSEED");
-    Ok(Workbench {
+    Ok(DevEnvironment {
         environment,
         arguments,
     })
 }
 
 /// A configured tree remembers the path of its compiler, so these outlive the command.
-fn lasting_wrappers(scene: &Scene, store: &Store) -> io::Result<PathBuf> {
+fn lasting_wrappers(context: &BuildContext, store: &Store) -> io::Result<PathBuf> {
     let binary = std::env::current_exe()?;
     let release = blake3::hash(binary.as_os_str().as_encoded_bytes()).to_hex();
-    let name = format!("{}-{release:.8}", scene.vertex().entry_hash());
+    let name = format!("{}-{release:.8}", context.vertex().entry_hash());
     let directory = store.home().join("wrappers").join(name);
     if !disk::exists(&directory)? {
         let pending = PendingDir::create(&directory)?;
@@ -120,26 +122,26 @@ fn lasting_wrappers(scene: &Scene, store: &Store) -> io::Result<PathBuf> {
     Ok(directory)
 }
 
-fn hold(scene: &Scene, lease: &Lease) -> Result<Vec<Entry>, Error> {
+fn hold(context: &BuildContext, lease: &Lease) -> Result<Vec<Entry>, Error> {
     Ok(lease
         .store()
-        .closure(&lease.require(&scene.dependencies())?)?)
+        .closure(&lease.require(&context.dependencies())?)?)
 }
 
-impl Kept {
-    const SCENE: &str = "scene.json";
+impl KeptBuild {
+    const CONTEXT_FILE: &str = "scene.json";
 
     pub(super) fn keep(workspace: Workspace, job: &Job) -> io::Result<PathBuf> {
-        save(&workspace.path().join(Self::SCENE), &job.scene)?;
+        save(&workspace.path().join(Self::CONTEXT_FILE), &job.context)?;
         workspace.keep()
     }
 
     /// Opens a directory that a failed build named.
     pub fn open(directory: &Path) -> io::Result<Self> {
-        let scene = read_saved(&directory.join(Self::SCENE))?;
+        let context = read_saved(&directory.join(Self::CONTEXT_FILE))?;
         Ok(Self {
             workspace: Workspace::kept(std::path::absolute(directory)?),
-            scene,
+            context,
         })
     }
 
@@ -152,20 +154,21 @@ impl Kept {
         lease: &Lease,
         sandbox: &Sandbox,
     ) -> Result<Command, Error> {
-        let Self { workspace, scene } = self;
-        let mut session = Session::open(scene, sandbox, workspace, &hold(scene, lease)?)?;
-        if scene.isolated {
+        let Self { workspace, context } = self;
+        let mut sandboxed =
+            SandboxedBuild::open(context, sandbox, workspace, &hold(context, lease)?)?;
+        if context.isolated {
             let root = workspace.path().join("store");
-            disk::create_dir_all(root.join(EntryId::from(scene.vertex()).directory()))?;
-            session.policy.write_at(root, lease.store().root());
+            disk::create_dir_all(root.join(EntryId::from(context.vertex()).directory()))?;
+            sandboxed.policy.write_at(root, lease.store().root());
         }
         let Environment { environment, .. } =
-            session.call("develop", Stdio::inherit(), &Stop::new(), &drop)?;
-        session.environment = environment;
-        session
+            sandboxed.call("develop", Stdio::inherit(), &CancelToken::new(), &drop)?;
+        sandboxed.environment = environment;
+        sandboxed
             .policy
-            .directory(&session.request.source)
+            .directory(&sandboxed.request.source)
             .interactive();
-        Ok(session.command(program)?)
+        Ok(sandboxed.command(program)?)
     }
 }

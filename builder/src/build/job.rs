@@ -27,7 +27,7 @@ pub struct Supplies<'a> {
 
 /// All that is needed to run a node's recipe, beside the entries in the store.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Scene {
+pub(super) struct BuildContext {
     /// The node, at position 0, and all beneath it.
     pub(super) graph: Graph,
     pub(super) prefixes: Vec<PathBuf>,
@@ -49,7 +49,7 @@ pub(super) struct Scene {
 /// A build that is ready to run wherever the store and the fetched sources can be read.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
-    pub(super) scene: Scene,
+    pub(super) context: BuildContext,
     pub(super) layout: Layout,
     pub(super) inputs: HashInputs,
     /// Its tier is filled in by the machine that builds.
@@ -60,7 +60,7 @@ pub struct Job {
     pub(super) tolerates_missing_libraries: bool,
 }
 
-impl Scene {
+impl BuildContext {
     /// `is_installed` tells which positions of the plan will be found in the store.
     pub(super) fn new(
         plan: &Plan,
@@ -73,8 +73,11 @@ impl Scene {
         let positions = plan.graph.closure(&[position], DepTypes::ALL);
         for &below in &positions {
             let node = &plan.graph[below].node;
+            if below != position && node.external.is_none() && is_installed(below) {
+                recipes.push(None);
+                continue;
+            }
             let recipe = match &plan.steps[below].action {
-                _ if below != position && node.external.is_none() && is_installed(below) => None,
                 Action::Build(inputs) => Some(inputs.recipe.clone()),
                 _ => supplies
                     .recipes
@@ -148,8 +151,8 @@ impl Job {
         layout: Layout,
         supplies: Supplies<'_>,
     ) -> Result<Self, Error> {
-        let scene = Scene::new(plan, position, inputs.isolated, supplies, |_| true)?;
-        let graph = &scene.graph;
+        let context = BuildContext::new(plan, position, inputs.isolated, supplies, |_| true)?;
+        let graph = &context.graph;
         let libc = graph
             .nodes
             .iter()
@@ -166,7 +169,7 @@ impl Job {
         };
         let extends = extended(graph, inputs);
         Ok(Self {
-            scene,
+            context,
             layout,
             inputs: inputs.hashed.clone(),
             provenance,
@@ -177,18 +180,18 @@ impl Job {
 
     /// The entry that it makes.
     pub fn id(&self) -> EntryId {
-        self.scene.vertex().into()
+        self.context.vertex().into()
     }
 
     /// The entries that must be in the store before it runs.
     pub(crate) fn dependencies(&self) -> Vec<EntryId> {
-        self.scene.dependencies()
+        self.context.dependencies()
     }
 
     /// Makes the job independent of its repositories.
     pub(crate) fn copy_recipes(&mut self, directory: &Path) -> io::Result<()> {
-        self.scene.copy_recipes(directory)?;
-        self.scene.copies = Some(directory.to_owned());
+        self.context.copy_recipes(directory)?;
+        self.context.copies = Some(directory.to_owned());
         Ok(())
     }
 }

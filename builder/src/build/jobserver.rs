@@ -9,7 +9,7 @@ use std::os::fd::{AsRawFd, RawFd};
 use fs_err::os::unix::fs::OpenOptionsExt;
 
 /// The smallest pipe holds this many bytes, so returning a token never blocks.
-const MOST_JOBS: usize = 4096;
+const MAX_JOBS: usize = 4096;
 
 /// A budget of processes.
 #[derive(Debug)]
@@ -18,7 +18,7 @@ pub struct Jobserver {
     reader: PipeReader,
     writer: PipeWriter,
     /// The same pipe opened again. Old makes fail if `reader` itself does not block.
-    impatient: fs_err::File,
+    nonblocking: fs_err::File,
 }
 
 impl Jobserver {
@@ -27,12 +27,12 @@ impl Jobserver {
         let (reader, writer) = io::pipe()?;
         let mut options = fs_err::OpenOptions::new();
         options.read(true).custom_flags(libc::O_NONBLOCK);
-        let impatient = options.open(format!("/proc/self/fd/{}", reader.as_raw_fd()))?;
+        let nonblocking = options.open(format!("/proc/self/fd/{}", reader.as_raw_fd()))?;
         let jobserver = Self {
-            jobs: jobs.clamp(1, MOST_JOBS),
+            jobs: jobs.clamp(1, MAX_JOBS),
             reader,
             writer,
-            impatient,
+            nonblocking,
         };
         jobserver.refill()?;
         Ok(jobserver)
@@ -45,7 +45,7 @@ impl Jobserver {
 
     /// Takes a token if one is free.
     pub(crate) fn try_take(&self) -> bool {
-        matches!((&self.impatient).read(&mut [0]), Ok(1))
+        matches!((&self.nonblocking).read(&mut [0]), Ok(1))
     }
 
     pub(crate) fn give_back(&self) -> io::Result<()> {
@@ -54,7 +54,7 @@ impl Jobserver {
 
     /// Makes up for tokens that died with a build. Nobody may hold one meanwhile.
     pub(crate) fn refill(&self) -> io::Result<()> {
-        while matches!((&self.impatient).read(&mut [0; MOST_JOBS]), Ok(1..)) {}
+        while matches!((&self.nonblocking).read(&mut [0; MAX_JOBS]), Ok(1..)) {}
         (&self.writer).write_all(&vec![b'+'; self.jobs - 1])
     }
 

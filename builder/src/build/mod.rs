@@ -1,12 +1,14 @@
 //! Builds one node.
 //!
 //! A [`Job`] holds all that the node needs beyond the store, and can be sent to another machine. A
-//! [`Workshop`] runs it: the source is laid out in a private workspace, Python runs the recipe's
+//! [`LocalExecutor`] runs it: the source is laid out in a private workspace, Python runs the recipe's
 //! phases in a sandbox, and the prefix is sealed and published. A [`Failure`] is plain data, from
 //! which a [`Report`] for people is made.
 
+mod cancel;
 mod check;
 mod diagnosis;
+mod executor;
 mod failure;
 mod inspect;
 mod job;
@@ -14,10 +16,8 @@ mod jobserver;
 mod logs;
 mod report;
 mod request;
+mod sandboxed;
 mod saved;
-mod session;
-mod stop;
-mod workshop;
 mod workspace;
 mod wrapper;
 
@@ -27,18 +27,18 @@ use std::path::PathBuf;
 use hstore_diagnostic::{Hint, hints};
 use hstore_store::Store;
 
+pub use self::cancel::CancelToken;
 pub use self::check::{Change, Difference};
 pub use self::diagnosis::MissingDependency;
+pub use self::executor::{LocalExecutor, Options, Phase};
 pub use self::failure::Failure;
-pub use self::inspect::{Kept, Workbench, arguments, develop};
+pub use self::inspect::{DevEnvironment, KeptBuild, arguments, develop};
 pub use self::job::{Job, Supplies};
 pub use self::jobserver::Jobserver;
 pub use self::logs::{Log, Logs};
 pub use self::report::Report;
 pub use self::request::Arguments;
 pub(crate) use self::saved::{read_saved, save};
-pub use self::stop::Stop;
-pub use self::workshop::{Options, Phase, Workshop};
 pub use self::wrapper::intercept;
 use crate::sandbox::Tier;
 

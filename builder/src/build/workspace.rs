@@ -15,12 +15,12 @@ const SET_ID_BITS: u32 = 0o6000;
 /// Dropping it removes it, unless it has been kept.
 pub(super) struct Workspace {
     path: PathBuf,
-    fate: Fate,
+    retention: Retention,
 }
 
-enum Fate {
+enum Retention {
     /// If we are killed, a later build recognises it as abandoned.
-    Passing {
+    Temporary {
         _removed_on_drop: PendingDir,
     },
     /// A build tree cannot be moved, so one that may be kept has a lasting name from the start.
@@ -29,14 +29,14 @@ enum Fate {
 }
 
 impl Workspace {
-    pub(super) fn passing(parent: &Path) -> io::Result<Self> {
+    pub(super) fn temporary(parent: &Path) -> io::Result<Self> {
         // A shared parent may hold what we have no right to remove.
         let _ = disk::remove_abandoned(parent);
         let pending = PendingDir::create(parent.join("build"))?;
         disk::set_mode(pending.path(), PRIVATE)?;
         Ok(Self {
             path: pending.path().to_owned(),
-            fate: Fate::Passing {
+            retention: Retention::Temporary {
                 _removed_on_drop: pending,
             },
         })
@@ -50,7 +50,7 @@ impl Workspace {
             if disk::create_private_dir(&path)? {
                 return Ok(Self {
                     path,
-                    fate: Fate::Keepable,
+                    retention: Retention::Keepable,
                 });
             }
             number += 1;
@@ -61,7 +61,7 @@ impl Workspace {
     pub(super) fn kept(path: PathBuf) -> Self {
         Self {
             path,
-            fate: Fate::Kept,
+            retention: Retention::Kept,
         }
     }
 
@@ -93,14 +93,14 @@ impl Workspace {
                 disk::set_mode(item.path(), mode & 0o777)?;
             }
         }
-        self.fate = Fate::Kept;
+        self.retention = Retention::Kept;
         Ok(self.path.clone())
     }
 }
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        if matches!(self.fate, Fate::Keepable) {
+        if matches!(self.retention, Retention::Keepable) {
             // The build's own outcome matters more than what could not be tidied.
             let _ = disk::remove_tree(&self.path);
         }

@@ -5,7 +5,7 @@ use std::io;
 use hstore_store::Entry;
 use serde::{Deserialize, Serialize};
 
-use crate::build::{Failure, Job, Phase, Workshop};
+use crate::build::{Failure, Job, LocalExecutor, Phase};
 
 /// How far one job has come.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ pub trait Executor: Sync {
 }
 
 /// On this machine, a slot is a token of the jobserver.
-impl Executor for Workshop<'_> {
+impl Executor for LocalExecutor<'_> {
     fn try_reserve(&self, running: usize) -> bool {
         running == 0 || self.jobserver.try_take()
     }

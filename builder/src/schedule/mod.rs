@@ -20,7 +20,7 @@ use tracing::debug;
 use self::dispatch::Dispatch;
 pub use self::error::{Error, FetchFailure, is_avoidable};
 pub use self::executor::{Executor, NoBuilds, Progress};
-use crate::build::{Job, Stop, Supplies};
+use crate::build::{CancelToken, Job, Supplies};
 use crate::plan::{Action, PinnedPlan, Step};
 use crate::source::{self, Sources};
 
@@ -58,7 +58,7 @@ pub struct Scheduler<'a> {
     /// Runs the jobs.
     pub executor: &'a dyn Executor,
     /// Ends the work early.
-    pub stop: &'a Stop,
+    pub stop: &'a CancelToken,
     /// Whether a failure leaves the nodes that do not need it to go on.
     pub keep_going: bool,
     /// Receives the events of each node, by its position in the plan.

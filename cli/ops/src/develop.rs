@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, path::Path, process::Command};
 
-use hstore_builder::build::{self, Supplies, Workbench};
+use hstore_builder::build::{self, DevEnvironment, Supplies};
 use hstore_builder::plan::{Action, Pinning, Plan};
 use hstore_builder::source::LocalSource;
 use hstore_config::variable;
@@ -53,7 +53,7 @@ pub fn prepare(
         host: &*session.host()?,
     };
     let places = (&*std::env::current_dir()?, &*prefix);
-    let Workbench {
+    let DevEnvironment {
         environment,
         arguments,
         ..

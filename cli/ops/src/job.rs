@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hstore_builder::build::{Failure, Jobserver, Stop, Workshop};
+use hstore_builder::build::{CancelToken, Failure, Jobserver, LocalExecutor};
 use hstore_builder::sandbox::Sandbox;
 use hstore_builder::schedule::Progress;
 use hstore_builder::schedule::slurm::{JobDir, JobSpec};
@@ -29,7 +29,7 @@ fn build(
     spec: JobSpec,
     job_dir: &JobDir,
     session: &Session,
-    stop: &Stop,
+    stop: &CancelToken,
 ) -> Result<Result<(), Failure>> {
     let slurm = |name| variable(name)?.into_string().ok();
     job_dir.report(Progress::Started(slurm("SLURMD_NODENAME")));
@@ -39,14 +39,14 @@ fn build(
     }
     spec.await_dependencies(&lease, stop)?;
     let cpus = slurm("SLURM_CPUS_ON_NODE").and_then(|cpus| cpus.parse().ok());
-    let workshop = Workshop {
+    let executor = LocalExecutor {
         lease: &lease,
         sandbox: &Sandbox::detect(&spec.sandbox)?,
         jobserver: Jobserver::new(cpus.unwrap_or_else(processors))?,
         stop,
         options: spec.build,
     };
-    Ok(workshop
+    Ok(executor
         .build(
             &spec.job,
             &|phase| job_dir.report(Progress::Phase(phase)),

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use hstore_store::{Lease, disk};
 use serde::{Deserialize, Serialize};
 
-use crate::build::{self, Failure, Job, Stop};
+use crate::build::{self, CancelToken, Failure, Job};
 use crate::sandbox;
 use crate::schedule::Progress;
 
@@ -53,7 +53,11 @@ pub(super) struct Journal {
 
 impl JobSpec {
     /// Waits, on the node, for the dependencies that other nodes have just published to show.
-    pub fn await_dependencies(&self, lease: &Lease, stop: &Stop) -> hstore_store::Result<()> {
+    pub fn await_dependencies(
+        &self,
+        lease: &Lease,
+        stop: &CancelToken,
+    ) -> hstore_store::Result<()> {
         super::await_entries(&self.job.dependencies(), lease, stop).map(drop)
     }
 }

@@ -22,7 +22,7 @@ pub use self::job_dir::{JobDir, JobSpec};
 pub use self::settings::Settings;
 use self::tracker::JobTracker;
 use super::{Executor, Progress};
-use crate::build::{self, Failure, Job, Stop};
+use crate::build::{self, CancelToken, Failure, Job};
 use crate::sandbox;
 
 /// How often a job is submitted before preemptions and lost nodes count as a failure.
@@ -106,7 +106,7 @@ pub struct Options {
 pub struct Slurm<'a> {
     options: Options,
     lease: &'a Lease,
-    stop: &'a Stop,
+    stop: &'a CancelToken,
     tracker: JobTracker,
     winding_down: AtomicBool,
 }
@@ -119,7 +119,7 @@ enum Attempt {
 
 impl<'a> Slurm<'a> {
     /// An executor whose entries `lease` holds, and whose jobs `stop` cancels.
-    pub fn new(options: Options, lease: &'a Lease, stop: &'a Stop) -> Self {
+    pub fn new(options: Options, lease: &'a Lease, stop: &'a CancelToken) -> Self {
         Self {
             options,
             lease,
@@ -138,7 +138,7 @@ impl<'a> Slurm<'a> {
         // A live submitter would hold the entry's lock, which is ours: this job's submitter died.
         let mut inherited = self.tracker.active_in(job_dir.path())?;
         for _ in 0..MAX_ATTEMPTS {
-            let _cleanup = self.stop.oblige();
+            let _cleanup = self.stop.guard_cleanup();
             let id = inherited
                 .take()
                 .map_or_else(|| self.submit(job, job_dir), Ok)?;
@@ -236,7 +236,11 @@ impl<'a> Slurm<'a> {
 }
 
 /// Waits for entries that another node has published to show here.
-fn await_entries(ids: &[EntryId], lease: &Lease, stop: &Stop) -> hstore_store::Result<Vec<Entry>> {
+fn await_entries(
+    ids: &[EntryId],
+    lease: &Lease,
+    stop: &CancelToken,
+) -> hstore_store::Result<Vec<Entry>> {
     let started = Instant::now();
     loop {
         match lease.require(ids) {

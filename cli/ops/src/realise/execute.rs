@@ -1,6 +1,6 @@
 //! Carries one plan out with the user's settings.
 
-use hstore_builder::build::{self, Jobserver, Stop, Supplies, Workshop};
+use hstore_builder::build::{self, CancelToken, Jobserver, LocalExecutor, Supplies};
 use hstore_builder::plan::{Action, PinnedPlan, Step};
 use hstore_builder::sandbox::Sandbox;
 use hstore_builder::schedule::slurm::{self, Slurm};
@@ -83,7 +83,7 @@ fn make(
 pub(super) fn with_scheduler<T>(
     session: &Session,
     executor: &dyn schedule::Executor,
-    stop: &Stop,
+    stop: &CancelToken,
     options: &BuildOptions,
     report: &(dyn Fn(WorkEvent) + Sync),
     work: impl FnOnce(&Scheduler<'_>) -> Result<T>,
@@ -109,9 +109,9 @@ pub(super) fn local_executor<'a>(
     session: &Session,
     lease: &'a Lease,
     sandbox: &'a Sandbox,
-    stop: &'a Stop,
+    stop: &'a CancelToken,
     options: &BuildOptions,
-) -> Result<Workshop<'a>> {
+) -> Result<LocalExecutor<'a>> {
     session.announce_sandbox()?;
     let jobs = options
         .jobs
@@ -120,7 +120,7 @@ pub(super) fn local_executor<'a>(
         "building in the `{}` sandbox, with {jobs} jobs",
         sandbox.tier()
     );
-    Ok(Workshop {
+    Ok(LocalExecutor {
         lease,
         sandbox,
         jobserver: Jobserver::new(jobs)?,

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
 
-use hstore_builder::build::Stop;
+use hstore_builder::build::CancelToken;
 use hstore_diagnostic::Result;
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, raise, sigaction};
 
@@ -19,7 +19,7 @@ use crate::{Event, Reporter, Session};
 /// How long tidying may take. What is left then is removed by the next build, as after a crash.
 const CLEANUP_TIMEOUT: Duration = Duration::from_millis(700);
 
-static STOP: Stop = Stop::new();
+static STOP: CancelToken = CancelToken::new();
 
 /// The signal that arrived, or 0.
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
@@ -28,7 +28,10 @@ static RECEIVED: AtomicI32 = AtomicI32::new(0);
 static ALARM: OnceLock<i32> = OnceLock::new();
 
 /// Runs `work`, in which SIGINT, SIGTERM and SIGHUP request a stop and then end the process.
-pub(crate) fn stoppable<T>(session: &Session, work: impl FnOnce(&Stop) -> Result<T>) -> Result<T> {
+pub(crate) fn stoppable<T>(
+    session: &Session,
+    work: impl FnOnce(&CancelToken) -> Result<T>,
+) -> Result<T> {
     if ALARM.get().is_none() {
         let (reader, writer) = io::pipe()?;
         ALARM.get_or_init(|| writer.into_raw_fd());
@@ -61,11 +64,11 @@ extern "C" fn on_signal(signal: i32) {
     }
 }
 
-fn await_signal(mut alarm: PipeReader, stop: &Stop, reporter: &dyn Reporter) {
+fn await_signal(mut alarm: PipeReader, stop: &CancelToken, reporter: &dyn Reporter) {
     if alarm.read_exact(&mut [0]).is_ok() {
         stop.request();
         thread::sleep(CLEANUP_TIMEOUT);
-        stop.await_obligations();
+        stop.await_cleanup();
         die_if_signalled(reporter);
     }
 }

@@ -187,6 +187,17 @@ struct Language {
     close: &'static str,
 }
 
+/// The interpreters whose [`Language`] is not the shell's, by how their names start.
+const LANGUAGES: &[(&[&str], &str, &str, &str)] = &[
+    (&["perl"], " #perl", "# ", ""),
+    (&["ruby", "jruby"], " #ruby", "# ", ""),
+    (&["lua", "texlua", "runghc", "runhaskell"], "", "-- ", ""),
+    (&["node", "deno", "groovy", "scala"], "", "// ", ""),
+    (&["php"], "", "<?php //", " # ?>"),
+    (&["escript"], "", "% ", ""),
+    (&["racket"], "", "; ", ""),
+];
+
 impl Language {
     fn of(interpreter: &str, argument: &str) -> Self {
         let base_name = |path| str::rsplit(path, '/').next().unwrap_or_default();
@@ -200,16 +211,8 @@ impl Language {
             program => program,
         };
         let is = |names: &[&str]| names.iter().any(|name| program.starts_with(name));
-        let (name, open, close) = match () {
-            () if is(&["perl"]) => (" #perl", "# ", ""),
-            () if is(&["ruby", "jruby"]) => (" #ruby", "# ", ""),
-            () if is(&["lua", "texlua", "runghc", "runhaskell"]) => ("", "-- ", ""),
-            () if is(&["node", "deno", "groovy", "scala"]) => ("", "// ", ""),
-            () if is(&["php"]) => ("", "<?php //", " # ?>"),
-            () if is(&["escript"]) => ("", "% ", ""),
-            () if is(&["racket"]) => ("", "; ", ""),
-            () => ("", "# ", ""),
-        };
+        let found = LANGUAGES.iter().find(|(programs, ..)| is(programs));
+        let (_, name, open, close) = found.copied().unwrap_or((&[], "", "# ", ""));
         Self { name, open, close }
     }
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-/// A switch that ends the builds that watch it. It is never switched back.
+/// Ends the builds that watch it, once a stop is requested. A request cannot be withdrawn.
 #[derive(Debug, Default)]
-pub struct Stop {
+pub struct CancelToken {
     requested: AtomicBool,
     state: Mutex<State>,
     changed: Condvar,
@@ -18,24 +18,24 @@ pub struct Stop {
 #[derive(Debug, Default)]
 struct State {
     sandboxes: Vec<Pid>,
-    obligations: usize,
+    cleanups: usize,
 }
 
 /// Something that must be undone before the process ends, such as a job in a cluster's queue.
-pub(crate) struct Obligation<'a>(&'a Stop);
+pub(crate) struct CleanupGuard<'a>(&'a CancelToken);
 
 /// While this lives, a request to stop ends one sandbox. Drop it before reaping that process.
 pub(super) struct Watch<'a> {
-    stop: &'a Stop,
+    stop: &'a CancelToken,
     sandbox: Pid,
 }
 
-impl Stop {
-    /// A switch that is off.
+impl CancelToken {
+    /// A token on which no stop has been requested.
     pub const fn new() -> Self {
         let state = State {
             sandboxes: Vec::new(),
-            obligations: 0,
+            cleanups: 0,
         };
         Self {
             requested: AtomicBool::new(false),
@@ -64,16 +64,16 @@ impl Stop {
     }
 
     /// Waits until the process can end without leaving work running elsewhere.
-    pub fn await_obligations(&self) {
+    pub fn await_cleanup(&self) {
         drop(
             self.changed
-                .wait_while(self.state(), |state| state.obligations > 0),
+                .wait_while(self.state(), |state| state.cleanups > 0),
         );
     }
 
-    pub(crate) fn oblige(&self) -> Obligation<'_> {
-        self.state().obligations += 1;
-        Obligation(self)
+    pub(crate) fn guard_cleanup(&self) -> CleanupGuard<'_> {
+        self.state().cleanups += 1;
+        CleanupGuard(self)
     }
 
     /// Sleeps for `time`, or until a stop is requested.
@@ -111,9 +111,9 @@ impl Drop for Watch<'_> {
     }
 }
 
-impl Drop for Obligation<'_> {
+impl Drop for CleanupGuard<'_> {
     fn drop(&mut self) {
-        self.0.state().obligations -= 1;
+        self.0.state().cleanups -= 1;
         self.0.changed.notify_all();
     }
 }

@@ -1,4 +1,4 @@
-//! A scene set up in a sandbox: what the recipe sees, and the call that runs it.
+//! A build set up in a sandbox: what the recipe sees, and the call that runs it.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -12,10 +12,10 @@ use hstore_store::{Entry, EntryId, UNREPLACED, disk};
 use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
 
-use super::job::Scene;
+use super::job::BuildContext;
 use super::request::{Notice, Request};
 use super::workspace::Workspace;
-use super::{Error, Jobserver, Stop, wrapper};
+use super::{CancelToken, Error, Jobserver, wrapper};
 use crate::sandbox::{Policy, Sandbox};
 
 /// Where an isolated build finds things. Fixed paths make builds repeatable, and short ones leave
@@ -28,8 +28,8 @@ const BINARY: &str = "/hstore/hstore";
 /// The first day of 1980, since zip files can hold no earlier time, with a day's room for time zones.
 const SOURCE_DATE_EPOCH: &str = "315619200";
 
-pub(super) struct Session<'a> {
-    scene: &'a Scene,
+pub(super) struct SandboxedBuild<'a> {
+    context: &'a BuildContext,
     sandbox: &'a Sandbox,
     pub(super) policy: Policy,
     pub(super) request: Request,
@@ -39,9 +39,9 @@ pub(super) struct Session<'a> {
     recipes: PathBuf,
 }
 
-impl<'a> Session<'a> {
+impl<'a> SandboxedBuild<'a> {
     /// Fills a new workspace with all but the source.
-    pub(super) fn furnish(scene: &Scene, workspace: &Workspace) -> io::Result<()> {
+    pub(super) fn populate(context: &BuildContext, workspace: &Workspace) -> io::Result<()> {
         let build = workspace.build();
         for folder in [
             build.join("stage"),
@@ -51,8 +51,8 @@ impl<'a> Session<'a> {
         ] {
             disk::create_public_dir_all(folder)?;
         }
-        scene.copy_recipes(&workspace.recipes())?;
-        let binary = if scene.isolated {
+        context.copy_recipes(&workspace.recipes())?;
+        let binary = if context.isolated {
             BINARY.into()
         } else {
             std::env::current_exe()?
@@ -61,19 +61,19 @@ impl<'a> Session<'a> {
         wrapper::install(&build.join("wrappers"), &binary)
     }
 
-    /// Shows a furnished workspace and the `installed` entries. Nothing else may be written yet.
+    /// Shows a populated workspace and the `installed` entries. Nothing else may be written yet.
     pub(super) fn open(
-        scene: &'a Scene,
+        context: &'a BuildContext,
         sandbox: &'a Sandbox,
         workspace: &Workspace,
         installed: &[Entry],
     ) -> Result<Self, Error> {
-        if scene.isolated && !sandbox.tier().is_isolated() {
+        if context.isolated && !sandbox.tier().is_isolated() {
             return Err(Error::WeakSandbox(sandbox.tier()));
         }
-        let mut policy = Policy::new(scene.view.clone());
+        let mut policy = Policy::new(context.view.clone());
         let place = |path: &Path, inside: &str| {
-            if scene.isolated {
+            if context.isolated {
                 inside.into()
             } else {
                 path.to_owned()
@@ -85,11 +85,11 @@ impl<'a> Session<'a> {
             policy.read_at(path, place(path, inside));
             place(path, inside)
         };
-        let runtime = show(scene.runtime.dir(), RUNTIME);
+        let runtime = show(context.runtime.dir(), RUNTIME);
         let recipes = show(&workspace.recipes(), RECIPES);
-        if scene.isolated {
+        if context.isolated {
             policy.show_own_program(BINARY)?;
-            wrap_cp(&mut policy, scene, workspace);
+            wrap_cp(&mut policy, context, workspace);
             show_unreplaced(&mut policy, installed)?;
         } else {
             policy.read(std::env::current_exe()?);
@@ -97,18 +97,18 @@ impl<'a> Session<'a> {
         for path in installed
             .iter()
             .map(Entry::path)
-            .chain(scene.files.iter().map(PathBuf::as_path))
+            .chain(context.files.iter().map(PathBuf::as_path))
         {
             policy.read(path);
         }
         let request = Request::new(
-            scene.prefixes.clone(),
-            snapshots(scene, &recipes, installed)?,
-            scene.implied_compilers.clone(),
+            context.prefixes.clone(),
+            snapshots(context, &recipes, installed)?,
+            context.implied_compilers.clone(),
             &build,
         );
         Ok(Self {
-            scene,
+            context,
             sandbox,
             policy,
             request,
@@ -137,11 +137,11 @@ impl<'a> Session<'a> {
         &self,
         function: &str,
         output: impl Into<Stdio>,
-        stop: &Stop,
+        stop: &CancelToken,
         on_phase: &dyn Fn(String),
     ) -> Result<T, python::Error> {
         let mut command = self
-            .command(&self.scene.python)
+            .command(&self.context.python)
             .map_err(python::Error::Start)?;
         command
             .args(Runtime::arguments_at(&self.runtime))
@@ -157,7 +157,7 @@ impl<'a> Session<'a> {
         match python.call(
             &function,
             &self.request,
-            Some(&self.scene.graph),
+            Some(&self.context.graph),
             &mut on_event,
         ) {
             Ok(answer) => python.finish().map(|_| answer).map_err(Into::into),
@@ -172,7 +172,7 @@ impl<'a> Session<'a> {
 
     /// The file in a repository of which the build saw a copy.
     fn original(&self, seen: PathBuf) -> PathBuf {
-        let recipes = self.scene.recipes.iter().enumerate();
+        let recipes = self.context.recipes.iter().enumerate();
         let mut recipes =
             recipes.filter_map(|(position, recipe)| Some((position, recipe.as_ref()?)));
         let found = recipes.find_map(|(position, recipe)| {
@@ -185,8 +185,8 @@ impl<'a> Session<'a> {
 }
 
 /// Puts [`wrapper::copy`] in the very place of `cp`, so that no installed file records another path.
-fn wrap_cp(policy: &mut Policy, scene: &Scene, workspace: &Workspace) {
-    let Some(base) = scene.view.layers.first() else {
+fn wrap_cp(policy: &mut Policy, context: &BuildContext, workspace: &Workspace) {
+    let Some(base) = context.view.layers.first() else {
         return;
     };
     let is_program =
@@ -221,21 +221,21 @@ fn show_unreplaced(policy: &mut Policy, installed: &[Entry]) -> io::Result<()> {
 
 /// Each node's recipe, as the build sees it.
 fn snapshots(
-    scene: &Scene,
+    context: &BuildContext,
     copies: &Path,
     installed: &[Entry],
 ) -> io::Result<Vec<Option<Snapshot>>> {
     let snapshot = |(position, recipe): (usize, &Option<Snapshot>)| match recipe {
         Some(recipe) => Ok(Some(recipe.at(&copies.join(position.to_string())))),
         None => {
-            let id = EntryId::from(&scene.graph[position]);
+            let id = EntryId::from(&context.graph[position]);
             let entry = installed.iter().find(|entry| *entry.id() == id);
             entry
                 .map(|entry| Snapshot::open(&entry.metadata()))
                 .transpose()
         }
     };
-    scene.recipes.iter().enumerate().map(snapshot).collect()
+    context.recipes.iter().enumerate().map(snapshot).collect()
 }
 
 /// Nothing comes from the user's own environment.

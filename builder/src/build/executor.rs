@@ -14,9 +14,9 @@ use hstore_store::{Entry, Lease, SealOptions, Sealed, Staging, Strictness};
 use serde::{Deserialize, Serialize};
 
 use super::request::Built;
-use super::session::Session;
+use super::sandboxed::SandboxedBuild;
 use super::workspace::Workspace;
-use super::{Error, Failure, Job, Jobserver, Kept, Logs, Stop, wrapper};
+use super::{CancelToken, Error, Failure, Job, Jobserver, KeptBuild, Logs, wrapper};
 use crate::host;
 use crate::sandbox::Sandbox;
 
@@ -49,7 +49,7 @@ pub enum Phase {
 }
 
 /// What builds on one machine share.
-pub struct Workshop<'a> {
+pub struct LocalExecutor<'a> {
     /// Holds each build's dependencies, and then its entry.
     pub lease: &'a Lease,
     /// Confines the builds.
@@ -57,12 +57,12 @@ pub struct Workshop<'a> {
     /// Limits their processes.
     pub jobserver: Jobserver,
     /// Ends them early.
-    pub stop: &'a Stop,
+    pub stop: &'a CancelToken,
     /// Where they work.
     pub options: Options,
 }
 
-impl Workshop<'_> {
+impl LocalExecutor<'_> {
     /// Builds and publishes a job's entry. Its dependencies must be in the store.
     pub fn build(
         &self,
@@ -86,7 +86,7 @@ impl Workshop<'_> {
         finish: impl FnOnce(Sealed) -> Result<T, Error>,
     ) -> Result<T, Failure> {
         let (workspace, mut log) = self
-            .make_room(job)
+            .create_workspace(job)
             .map_err(|error| Failure::outside(&error))?;
         let reached = RefCell::new(Phase::Unpack);
         let enter = |phase: Phase| {
@@ -105,7 +105,7 @@ impl Workshop<'_> {
         let kept = self
             .options
             .keep_failed
-            .then(|| Kept::keep(workspace, job).ok())
+            .then(|| KeptBuild::keep(workspace, job).ok())
             .flatten();
         Err(Failure::inside(
             &error,
@@ -115,7 +115,7 @@ impl Workshop<'_> {
         ))
     }
 
-    fn make_room(&self, job: &Job) -> Result<(Workspace, fs_err::File), Error> {
+    fn create_workspace(&self, job: &Job) -> Result<(Workspace, fs_err::File), Error> {
         let Options {
             directory,
             logs,
@@ -123,16 +123,16 @@ impl Workshop<'_> {
         } = &self.options;
         let is_awkward =
             |letter: &char| letter.is_whitespace() || "\"#$&'():;\\`".contains(*letter);
-        if !job.scene.isolated
+        if !job.context.isolated
             && let Some(character) = directory.to_string_lossy().chars().find(is_awkward)
         {
             return Err(Error::AwkwardDirectory(character, directory.clone()));
         }
         let workspace = match keep_failed {
             true => Workspace::keepable(directory, job.id().name())?,
-            false => Workspace::passing(directory)?,
+            false => Workspace::temporary(directory)?,
         };
-        Ok((workspace, logs.start(job.scene.vertex())?))
+        Ok((workspace, logs.start(job.context.vertex())?))
     }
 
     fn make(
@@ -142,27 +142,27 @@ impl Workshop<'_> {
         log: &fs_err::File,
         enter: &dyn Fn(Phase),
     ) -> Result<Sealed, Error> {
-        let (scene, store) = (&job.scene, self.lease.store());
+        let (context, store) = (&job.context, self.lease.store());
         enter(Phase::Unpack);
-        let installed = store.closure(&self.lease.require(&scene.dependencies())?)?;
-        Session::furnish(scene, workspace)?;
+        let installed = store.closure(&self.lease.require(&context.dependencies())?)?;
+        SandboxedBuild::populate(context, workspace)?;
         let staged = job.layout.write(&workspace.build().join("stage"))?;
 
         enter(Phase::Prepare);
-        let mut session = Session::open(scene, self.sandbox, workspace, &installed)?;
-        let staging = self.open_prefix(job, &mut session)?;
-        session.request.place(staged);
-        session.share_jobs(&self.jobserver);
-        let link_log = session.request.wrappers.join(LINKED);
-        (session.environment).insert(wrapper::LINK_LOG.into(), link_log.display().to_string());
+        let mut sandboxed = SandboxedBuild::open(context, self.sandbox, workspace, &installed)?;
+        let staging = self.open_prefix(job, &mut sandboxed)?;
+        sandboxed.request.place(staged);
+        sandboxed.share_jobs(&self.jobserver);
+        let link_log = sandboxed.request.wrappers.join(LINKED);
+        (sandboxed.environment).insert(wrapper::LINK_LOG.into(), link_log.display().to_string());
         let output = log.file().try_clone()?;
         let built: Built =
-            session.call("run", output, self.stop, &|name| enter(Phase::Recipe(name)))?;
+            sandboxed.call("run", output, self.stop, &|name| enter(Phase::Recipe(name)))?;
 
         enter(Phase::Seal);
         Snapshot::open(&workspace.recipes().join("0"))?.copy_to(&staging.metadata())?;
         let draft = Draft {
-            graph: scene.graph.clone(),
+            graph: context.graph.clone(),
             inputs: job.inputs.clone(),
             provenance: Provenance {
                 tier: self.sandbox.tier().to_string(),
@@ -171,11 +171,11 @@ impl Workshop<'_> {
             run_environment: built.run_environment,
             extends: job.extends.clone(),
         };
-        let wrappers = &session.request.wrappers;
+        let wrappers = &sandboxed.request.wrappers;
         let options = SealOptions {
             replacements: unwrapped(wrappers, built.compilers),
             // Only there do all builds find their wrappers at one path.
-            keep_unreplaced: scene.isolated,
+            keep_unreplaced: context.isolated,
             sbang: Some(wrappers.join(wrapper::SBANG).display().to_string()),
             strict: if job.tolerates_missing_libraries {
                 Strictness::None
@@ -183,7 +183,7 @@ impl Workshop<'_> {
                 Strictness::Linked(linked_names(workspace)?)
             },
             unresolved_libraries: built.unresolved_libraries,
-            host_libraries: if scene.isolated {
+            host_libraries: if context.isolated {
                 Vec::new()
             } else {
                 host::system_libraries()
@@ -193,18 +193,18 @@ impl Workshop<'_> {
     }
 
     /// Lets the build write its prefix, and nothing else of the store.
-    fn open_prefix(&self, job: &Job, session: &mut Session<'_>) -> Result<Staging, Error> {
+    fn open_prefix(&self, job: &Job, sandboxed: &mut SandboxedBuild<'_>) -> Result<Staging, Error> {
         let id = job.id();
-        session.request.prefixes[0] = self.lease.store().path_of(&id);
-        if job.scene.isolated {
+        sandboxed.request.prefixes[0] = self.lease.store().path_of(&id);
+        if job.context.isolated {
             let staging = self.lease.stage(&id)?;
-            session
+            sandboxed
                 .policy
                 .write_at(staging.directory(), self.lease.store().root());
             Ok(staging)
         } else {
             let staging = self.lease.claim_prefix(&id)?;
-            session.policy.write(staging.prefix());
+            sandboxed.policy.write(staging.prefix());
             Ok(staging)
         }
     }
