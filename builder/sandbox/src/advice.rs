@@ -3,7 +3,7 @@
 use std::process::Output;
 
 use crate::Tier;
-use crate::launcher::FAILURE_PREFIX;
+use crate::launcher::{FAILURE_PREFIX, LIMIT_REACHED};
 
 /// A tier that does not work on this machine.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,13 +68,14 @@ impl Refusal {
     }
 
     fn from_settings(tier: Tier, failure: String, sysctl: impl Fn(&str) -> Option<String>) -> Self {
-        let network = (tier == Tier::Namespaces).then_some(&NETWORK_LIMIT);
-        let mut switches = SWITCHES
-            .iter()
-            .chain(network)
-            .filter(|_| tier.is_isolated());
-        let blocker =
-            switches.find(|switch| sysctl(switch.name).as_deref() == Some(switch.blocking));
+        let needed = match tier {
+            Tier::Namespaces => SWITCHES.iter().chain([&NETWORK_LIMIT]).collect(),
+            Tier::SharedNetwork => SWITCHES.iter().collect(),
+            Tier::Landlock | Tier::None => Vec::new(),
+        };
+        let blocker = needed
+            .into_iter()
+            .find(|switch| sysctl(switch.name).as_deref() == Some(switch.blocking));
         let Some(Switch {
             name,
             blocking,
@@ -103,7 +104,7 @@ fn general_remedy(tier: Tier, failure: &str) -> &'static str {
     if !tier.is_isolated() {
         "ask an administrator for Linux 5.13 or RHEL 9.6 or newer, with `landlock` in the `lsm=` \
          boot parameter"
-    } else if failure.contains("limit") {
+    } else if failure.ends_with(LIMIT_REACHED) {
         "ask an administrator to raise the limits that `sysctl user` shows"
     } else {
         "in a container, start it with `--security-opt seccomp=unconfined --security-opt \

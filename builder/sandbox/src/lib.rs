@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::advice::Refusal;
 pub use self::launcher::{SETUP_FAILED, intercept};
-use self::policy::Mount;
+use self::policy::{Mount, SHARED_MEMORY};
 pub use self::policy::{Policy, View};
 use self::request::Request;
 pub use self::system::{is_in_system, running_libc};
@@ -136,7 +136,7 @@ impl Sandbox {
             .collect();
         let mut refusals = Vec::new();
         for &tier in candidates {
-            match rehearse(tier)? {
+            match probe(tier)? {
                 Some(refusal) => refusals.push(refusal),
                 None => {
                     return Ok(Self {
@@ -187,6 +187,14 @@ impl Sandbox {
                     .map(Mount::read_only),
             );
         }
+        if self.tier == Tier::Landlock && policy.allows_writes() {
+            // A rule for a directory covers all below it, so a home or a store there rules it out.
+            let shown = policy.mounts.iter().map(|mount| &mount.source);
+            policy.shared_memory = fs_err::canonicalize(SHARED_MEMORY).is_ok_and(|directory| {
+                let mut paths = shown.chain(&self.private).flat_map(fs_err::canonicalize);
+                !paths.any(|path| path.starts_with(&directory))
+            });
+        }
         let descriptors = policy.descriptors.clone();
         let mut command = Request::new(self.tier, policy).into_command();
         command.arg(program);
@@ -196,7 +204,7 @@ impl Sandbox {
 }
 
 /// Sets `tier` up around no program, and returns the reason if the host refuses.
-fn rehearse(tier: Tier) -> io::Result<Option<Refusal>> {
+fn probe(tier: Tier) -> io::Result<Option<Refusal>> {
     if tier == Tier::None {
         return Ok(None);
     }

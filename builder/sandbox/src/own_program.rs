@@ -14,12 +14,13 @@ impl Policy {
     /// Makes `target` a program that runs this very binary. Only an isolated tier can do that.
     pub fn show_own_program(&mut self, target: impl Into<PathBuf>) -> io::Result<&mut Self> {
         let program = std::env::current_exe()?;
-        let is_too_old = self
-            .libc
-            .as_ref()
-            .is_some_and(|libc| *libc < running_libc());
-        let loader = Linkage::of(&program).and_then(|linkage| linkage.interpreter);
-        let Some(loader) = loader.filter(|_| is_too_old) else {
+        let loader = match &self.libc {
+            Some(libc) if *libc < running_libc() => {
+                Linkage::of(&program).and_then(|linkage| linkage.interpreter)
+            }
+            _ => None,
+        };
+        let Some(loader) = loader else {
             return Ok(self.read_at(program, target));
         };
         let directory = Path::new(DIRECTORY);

@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Tier;
 
+/// Where libc keeps named semaphores and shared memory.
+pub(crate) const SHARED_MEMORY: &str = "/dev/shm";
+
 /// The part of the host that a process sees. The default is the host's own system.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct View {
@@ -51,6 +54,8 @@ pub struct Policy {
     pub(crate) directory: PathBuf,
     pub(crate) descriptors: Vec<RawFd>,
     pub(crate) interactive: bool,
+    /// Whether the host's [`SHARED_MEMORY`] may be used, in a tier that cannot mount its own.
+    pub(crate) shared_memory: bool,
     pub(crate) variables: Vec<(OsString, OsString)>,
 }
 
@@ -65,6 +70,7 @@ impl Policy {
             directory: "/".into(),
             descriptors: Vec::new(),
             interactive: false,
+            shared_memory: false,
             variables: Vec::new(),
         }
     }
@@ -138,6 +144,11 @@ impl Policy {
     pub fn interactive(&mut self) -> &mut Self {
         self.interactive = true;
         self
+    }
+
+    /// Whether this is a build. A recipe that is being read writes nothing.
+    pub(crate) fn allows_writes(&self) -> bool {
+        self.mounts.iter().any(|mount| mount.writable)
     }
 
     /// Checks that a tier without a mount namespace can honour this policy.

@@ -13,7 +13,7 @@ use crate::policy::{Policy, View};
 pub(crate) const MARKER: &str = "__sandbox";
 
 /// Starts the name of each variable that is meant for the program alone.
-const DISGUISE: &str = "HSTORE_INSIDE_";
+const VARIABLE_PREFIX: &str = "HSTORE_INSIDE_";
 
 /// What the launcher is asked to set up.
 #[derive(Debug, PartialEq, Eq)]
@@ -47,12 +47,14 @@ impl Request {
             directory,
             descriptors,
             interactive,
+            shared_memory,
             variables,
         } = self.policy;
-        // Any user can read a command line, so these travel in the environment, in disguise.
+        // Any user can read a command line, so these travel in the environment. Under other names,
+        // they mean nothing to the launcher's own loader.
         for (name, value) in variables {
             command.env(
-                OsString::from_iter([DISGUISE.as_ref(), name.as_os_str()]),
+                OsString::from_iter([VARIABLE_PREFIX.as_ref(), name.as_os_str()]),
                 value,
             );
         }
@@ -71,6 +73,7 @@ impl Request {
             command.args(["--keep", &descriptor.to_string()]);
         }
         command
+            .args(shared_memory.then_some("--shared-memory"))
             .args(interactive.then_some("--interactive"))
             .arg("--");
         command
@@ -90,6 +93,7 @@ impl Request {
                 "--write" => _ = policy.write_at(words.next()?, words.next()?),
                 "--keep" => policy.descriptors.push(number(words)?),
                 "--interactive" => policy.interactive = true,
+                "--shared-memory" => policy.shared_memory = true,
                 "--" => {
                     return Some(Self {
                         tier,
@@ -106,7 +110,7 @@ impl Request {
 /// The program's environment: the launcher's, with the policy's variables under their own names.
 pub(crate) fn program_environment() -> impl Iterator<Item = (OsString, OsString)> {
     std::env::vars_os().map(|(name, value)| {
-        let own_name = name.as_bytes().strip_prefix(DISGUISE.as_bytes());
+        let own_name = name.as_bytes().strip_prefix(VARIABLE_PREFIX.as_bytes());
         (
             own_name
                 .map_or(name.as_os_str(), OsStr::from_bytes)

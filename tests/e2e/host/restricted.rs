@@ -19,6 +19,8 @@ pub(super) enum Lacking {
     NetworkNamespaces,
     UserNamespaces,
     UserNamespacesAndLandlock,
+    /// The user is in no file under /etc, like one whom only LDAP knows.
+    UserNamespacesAndAccount,
 }
 
 impl Site {
@@ -30,7 +32,14 @@ impl Site {
             _ => c"/proc/sys/user/max_user_namespaces",
         };
         // Any id but 0 loses the namespace's capabilities when hstore is executed.
-        let (users, groups) = (format!("1 {} 1", geteuid()), format!("1 {} 1", getegid()));
+        let id = match lacking {
+            Lacking::UserNamespacesAndAccount => 1_234_567,
+            _ => 1,
+        };
+        let (users, groups) = (
+            format!("{id} {} 1", geteuid()),
+            format!("{id} {} 1", getegid()),
+        );
         let filter = (lacking == Lacking::UserNamespacesAndLandlock).then(without_landlock);
         let restrict = move || {
             // From here on, the limit is the new namespace's own and not the machine's.

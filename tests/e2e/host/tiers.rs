@@ -1,8 +1,11 @@
 //! Which sandbox is chosen on a locked-down machine, and what the user is told.
 
+use std::path::Path;
+
 use insta::assert_snapshot;
 
 use super::restricted::Lacking;
+use super::{attempts, read_report};
 use crate::site::{Site, recipe};
 
 /// The lines of `doctor` about the sandbox.
@@ -143,4 +146,87 @@ fn a_build_that_sees_the_live_system_may_link_its_libraries() {
         .success();
     site.finish(&mut site.program(format!("{prefix}/app")))
         .success();
+}
+
+/// Configure scripts try each of these, and silently leave out what fails.
+#[test]
+fn every_tier_has_semaphores_terminals_temporary_files_and_a_user() {
+    let python = |code: &str| format!("python3 -c 'import ctypes, multiprocessing, os; {code}'");
+    let commands = [
+        ("make a semaphore", python("multiprocessing.Semaphore()")),
+        (
+            "talk through a terminal",
+            python(r#"a, b = os.openpty(); os.write(b, b"x"); assert os.read(a, 1) == b"x""#),
+        ),
+        (
+            "make a nameless file in /tmp",
+            python("assert ctypes.CDLL(None).tmpfile()"),
+        ),
+        (
+            "make a directory that exists",
+            "mkdir -p /tmp \"$PWD\"".into(),
+        ),
+        (
+            "name its user and group",
+            r#"[ "$(whoami) $(id -gn)" = "hstore hstore" ]"#.into(),
+        ),
+    ];
+    insta::allow_duplicates! {
+        for lacking in [Lacking::NetworkNamespaces, Lacking::UserNamespacesAndAccount] {
+            let site = Site::new().with(attempts("app", &commands));
+            let prefix = site.run_lacking(lacking, "realise app").success();
+            assert_snapshot!(read_report(prefix.as_ref()), @r"
+            can make a semaphore
+            can talk through a terminal
+            can make a nameless file in /tmp
+            can make a directory that exists
+            can name its user and group
+            ");
+        }
+    }
+}
+
+#[test]
+fn landlock_keeps_the_users_terminals_and_shared_memory_out_of_sight() {
+    let terminal = nix::pty::openpty(None, None).unwrap();
+    let name = nix::unistd::ttyname(&terminal.slave).unwrap();
+    let commands = [
+        ("open the test's terminal", format!("exec 3<> {name:?}")),
+        ("list /dev/shm", "ls /dev/shm".into()),
+    ];
+    let report = |lacking, flags| {
+        let site = Site::new().with(attempts("app", &commands));
+        let outcome = site.run_lacking(lacking, &format!("{flags} realise app"));
+        read_report(outcome.success().as_ref())
+    };
+    assert_eq!(
+        report(Lacking::UserNamespaces, ""),
+        "cannot open the test's terminal\ncannot list /dev/shm\n"
+    );
+    assert_eq!(
+        report(Lacking::UserNamespaces, "--sandbox=none"),
+        "can open the test's terminal\ncan list /dev/shm\n"
+    );
+}
+
+#[test]
+fn under_landlock_a_write_to_tmp_stops_even_a_build_that_would_go_on_without() {
+    let name = format!("hstore-test-{}", std::process::id());
+    for (script, path) in [
+        (format!("echo > /tmp/{name}"), format!("/tmp/{name}")),
+        (format!("cd /tmp && mkdir {name}"), name.clone()),
+    ] {
+        let site = Site::new().with(attempts("app", &[("write", script)]));
+        let outcome = site.run_lacking(Lacking::UserNamespaces, "realise app");
+        let cause = format!(
+            "cannot let the build create {path}: the `landlock` sandbox has no such directory"
+        );
+        assert!(
+            outcome.code == Some(1) && outcome.stderr.contains(&cause),
+            "{outcome}"
+        );
+        assert!(!Path::new("/tmp").join(&name).exists());
+        assert_eq!(site.json("list --json"), serde_json::json!([]));
+        assert_eq!(site.report("app"), "can write\n");
+    }
 }

@@ -6,7 +6,7 @@ use landlock::{
 };
 
 use super::{Result, Step};
-use crate::policy::Policy;
+use crate::policy::{Policy, SHARED_MEMORY};
 
 /// The newest interface whose rights are used. An older kernel enforces those that it knows.
 const INTERFACE: ABI = ABI::V6;
@@ -39,12 +39,19 @@ fn enforce(policy: &Policy) -> std::result::Result<RulesetStatus, RulesetError> 
             .filter(move |mount| mount.writable == writable);
         mounts.map(|mount| &mount.source)
     };
+    // The broker opens the other end, since /dev/pts holds the user's terminals too.
+    let new_terminals = policy.allows_writes().then_some("/dev/ptmx");
+    // Semaphores are files there. The user's own cannot be listed, nor anything be run.
+    let shared_memory = policy.shared_memory.then_some(SHARED_MEMORY);
+    let by_name = everything & !(AccessFs::ReadDir | AccessFs::Execute);
     let restricted = Ruleset::default()
         .handle_access(everything)?
         .scope(Scope::from_all(INTERFACE))?
         .create()?
         .add_rules(path_beneath_rules(["/proc"], read))?
         .add_rules(path_beneath_rules(DEVICES, everything))?
+        .add_rules(path_beneath_rules(new_terminals, everything))?
+        .add_rules(path_beneath_rules(shared_memory, by_name))?
         .add_rules(path_beneath_rules(paths(false), read))?
         .add_rules(path_beneath_rules(paths(true), everything))?
         .restrict_self()?;

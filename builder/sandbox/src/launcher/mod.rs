@@ -1,10 +1,11 @@
 //! The other side of [`Sandbox::command`](super::Sandbox::command): three processes in a row.
 //!
 //! 1. The launcher, which hstore started, creates the namespaces.
-//! 2. The keeper builds the file system, and outlives the launcher just long enough to kill the
+//! 2. The supervisor builds the file system, and outlives the launcher just long enough to kill the
 //!    rest. Where there is a pid namespace, it is that namespace's first process.
 //! 3. The program gives up its rights and is executed.
 
+mod broker;
 mod landlock;
 mod mounts;
 mod namespaces;
@@ -20,6 +21,7 @@ use std::process::Command;
 
 use nix::sys::stat::{Mode, umask};
 
+use self::broker::Broker;
 use super::Tier;
 use super::request::{MARKER, Request, program_environment};
 
@@ -27,6 +29,9 @@ use super::request::{MARKER, Request, program_environment};
 pub const SETUP_FAILED: i32 = 125;
 
 pub(crate) const FAILURE_PREFIX: &str = "hstore: sandbox: ";
+
+/// Ends the message for ENOSPC from `unshare`, whose own words would blame a full disk.
+pub(crate) const LIMIT_REACHED: &str = "the limit on their number is reached";
 
 /// A step of the set-up that failed.
 #[derive(Debug, thiserror::Error)]
@@ -83,7 +88,7 @@ fn launch(request: &Request, program: &[OsString]) -> Result<i32> {
         namespaces::enter(*tier)?;
     }
     let signals = processes::Signals::hold(policy.interactive)?;
-    if let Some(status) = signals.start_keeper(*owner)? {
+    if let Some(status) = signals.start_supervisor(*owner)? {
         return Ok(status);
     }
 
@@ -94,12 +99,18 @@ fn launch(request: &Request, program: &[OsString]) -> Result<i32> {
     if tier.is_isolated() {
         mounts::build(policy)?;
     }
+    let broker = if *tier == Tier::Landlock {
+        Some(Broker::start(policy)?)
+    } else {
+        None
+    };
     if let Some(status) = signals.start_program(tier.is_isolated())? {
+        broker.map(Broker::finish).transpose()?;
         return Ok(status);
     }
 
     confine(request)?;
-    // A rehearsal has no program.
+    // A probe of the tier has no program.
     let Some((program, arguments)) = program.split_first() else {
         return Ok(0);
     };

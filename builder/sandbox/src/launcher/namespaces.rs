@@ -7,7 +7,7 @@ use nix::sched::{CloneFlags, unshare};
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::unistd::{getegid, geteuid, sethostname};
 
-use super::{Result, Step};
+use super::{LIMIT_REACHED, Result, Step};
 use crate::{HOST_NAME, Tier, USER_ID};
 
 pub(super) fn enter(tier: Tier) -> Result {
@@ -32,8 +32,7 @@ pub(super) fn enter(tier: Tier) -> Result {
 /// Creates one namespace at a time, so that a refusal says which.
 fn create(kind: &str, flag: CloneFlags) -> Result {
     let created = unshare(flag).map_err(|errno| match errno {
-        // The kernel's word for this would send the user to look for a full disk.
-        Errno::ENOSPC => "the limit on their number is reached",
+        Errno::ENOSPC => LIMIT_REACHED,
         errno => errno.desc(),
     });
     created.step(format_args!("create a new {kind} namespace"))

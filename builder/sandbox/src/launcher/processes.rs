@@ -1,4 +1,4 @@
-//! Forks the keeper and the program, and makes sure that no process outlives the sandbox.
+//! Forks the supervisor and the program, and makes sure that no process outlives the sandbox.
 
 use std::os::fd::{AsFd, RawFd};
 use std::path::Path;
@@ -17,7 +17,7 @@ const PARENT_CHANGED: Signal = Signal::SIGUSR1;
 
 const STOPPED: i32 = 128 + Signal::SIGTERM as i32;
 
-/// The signals that the launcher and the keeper wait for.
+/// The signals that the launcher and the supervisor wait for.
 pub(super) struct Signals(SigSet);
 
 impl Signals {
@@ -35,16 +35,16 @@ impl Signals {
         Ok(Self(awaited))
     }
 
-    /// Returns `None` in the keeper, and the keeper's exit status in the launcher.
-    pub(super) fn start_keeper(&self, owner: u32) -> Result<Option<i32>> {
+    /// Returns `None` in the supervisor, and the supervisor's exit status in the launcher.
+    pub(super) fn start_supervisor(&self, owner: u32) -> Result<Option<i32>> {
         let is_orphan = || getppid().as_raw().cast_unsigned() != owner;
         prctl::set_pdeathsig(PARENT_CHANGED).step("watch hstore")?;
         if is_orphan() {
             return Ok(Some(STOPPED));
         }
-        // The keeper cannot see its parent's pid, but it can see this pipe close.
+        // The supervisor cannot see its parent's pid, but it can see this pipe close.
         let (lifeline, held) = std::io::pipe().step("make a pipe")?;
-        let Some(keeper) = fork()? else {
+        let Some(supervisor) = fork()? else {
             drop(held);
             prctl::set_pdeathsig(Signal::SIGTERM).step("watch the launcher")?;
             let mut watched = [PollFd::new(lifeline.as_fd(), PollFlags::POLLIN)];
@@ -54,17 +54,17 @@ impl Signals {
         loop {
             match self.0.wait().step("wait for a signal")? {
                 Signal::SIGCHLD => {
-                    if let Some(status) = reap(keeper) {
+                    if let Some(status) = reap(supervisor) {
                         return Ok(Some(status));
                     }
                 }
                 PARENT_CHANGED if !is_orphan() => {}
-                _ => kill(keeper, Signal::SIGTERM).step("stop the sandbox")?,
+                _ => kill(supervisor, Signal::SIGTERM).step("stop the sandbox")?,
             }
         }
     }
 
-    /// Returns `None` in the program, and the program's exit status in the keeper.
+    /// Returns `None` in the program, and the program's exit status in the supervisor.
     pub(super) fn start_program(&self, has_pid_namespace: bool) -> Result<Option<i32>> {
         prctl::set_child_subreaper(true).step("adopt orphans")?;
         let Some(program) = fork()? else {
@@ -94,7 +94,8 @@ impl Signals {
 
 /// Returns the child's id in the parent.
 fn fork() -> Result<Option<Pid>> {
-    // SAFETY: the launcher takes over before any thread starts, so the child may do anything.
+    // SAFETY: the launcher takes over before any thread starts, so the child may do anything. The
+    // broker's is the one exception, and holds no lock until the child has made a call for it.
     match unsafe { nix::unistd::fork() }.step("start a process")? {
         ForkResult::Parent { child } => Ok(Some(child)),
         ForkResult::Child => Ok(None),
@@ -112,11 +113,16 @@ fn reap(wanted: Pid) -> Option<i32> {
         let mut status = 0;
         // SAFETY: `status` outlives the call. nix's wrapper loses a child that a real-time signal
         // killed.
-        match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
-            ..=0 => return None,
-            pid if pid != wanted.as_raw() => {}
-            _ if libc::WIFSIGNALED(status) => return Some(128 + libc::WTERMSIG(status)),
-            _ => return Some(libc::WEXITSTATUS(status)),
+        let pid = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) };
+        if pid <= 0 {
+            return None;
+        }
+        if pid == wanted.as_raw() {
+            return Some(if libc::WIFSIGNALED(status) {
+                128 + libc::WTERMSIG(status)
+            } else {
+                libc::WEXITSTATUS(status)
+            });
         }
     }
 }
@@ -129,7 +135,8 @@ fn kill_descendants() {
             Ok(WaitStatus::StillAlive) => {
                 let mut killed = numbered_entries("/proc");
                 killed.retain(|&pid| {
-                    is_child(pid) && kill(Pid::from_raw(pid), Signal::SIGKILL).is_ok()
+                    parent_of(pid) == Some(getpid().as_raw())
+                        && kill(Pid::from_raw(pid), Signal::SIGKILL).is_ok()
                 });
                 if killed.is_empty() {
                     return;
@@ -143,19 +150,14 @@ fn kill_descendants() {
     }
 }
 
-fn is_child(pid: i32) -> bool {
-    let status = fs_err::read(format!("/proc/{pid}/stat")).unwrap_or_default();
-    let after_name = status
-        .rsplit(|&byte| byte == b')')
-        .next()
-        .unwrap_or_default();
-    String::from_utf8_lossy(after_name)
-        .split_whitespace()
-        .nth(1)
-        == Some(&getpid().to_string())
+pub(super) fn parent_of(pid: i32) -> Option<i32> {
+    let status = fs_err::read(format!("/proc/{pid}/stat")).ok()?;
+    let after_name = status.rsplit(|&byte| byte == b')').next()?;
+    let mut fields = str::from_utf8(after_name).ok()?.split_whitespace();
+    fields.nth(1)?.parse().ok()
 }
 
-fn numbered_entries(directory: impl AsRef<Path>) -> Vec<i32> {
+pub(super) fn numbered_entries(directory: impl AsRef<Path>) -> Vec<i32> {
     let entries = fs_err::read_dir(directory.as_ref())
         .into_iter()
         .flatten()

@@ -29,7 +29,8 @@ pub(super) fn restrict(tier: Tier) -> Result {
     match TargetArch::try_from(std::env::consts::ARCH) {
         Ok(architecture) => {
             let program = compile(tier, architecture).step("compile the seccomp filter")?;
-            install(&program).step("install the seccomp filter")
+            install(&program, 0).step("install the seccomp filter")?;
+            Ok(())
         }
         // The namespaces do the main work here, so an unknown processor does not lose this tier.
         Err(_) if tier == Tier::Namespaces => Ok(()),
@@ -38,16 +39,7 @@ pub(super) fn restrict(tier: Tier) -> Result {
 }
 
 fn compile(tier: Tier, architecture: TargetArch) -> std::result::Result<BpfProgram, BackendError> {
-    let argument = |index, comparison, value: i32| {
-        let value = value.cast_unsigned().into();
-        SeccompRule::new(vec![SeccompCondition::new(
-            index,
-            SeccompCmpArgLen::Dword,
-            comparison,
-            value,
-        )?])
-    };
-    let socket_type = |kind| argument(1, SeccompCmpOp::MaskedEq(SOCKET_TYPE_MASK), kind);
+    let socket_type = |kind| rule(1, SeccompCmpOp::MaskedEq(SOCKET_TYPE_MASK), kind);
 
     // A call with no rules is refused whatever its arguments.
     let mut refused: BTreeMap<_, _> = ALWAYS_REFUSED.map(|call| (call, Vec::new())).into();
@@ -55,7 +47,7 @@ fn compile(tier: Tier, architecture: TargetArch) -> std::result::Result<BpfProgr
         // These sockets reach a virtual machine's host from any namespace.
         refused.insert(
             libc::SYS_socket,
-            vec![argument(0, SeccompCmpOp::Eq, libc::AF_VSOCK)?],
+            vec![rule(0, SeccompCmpOp::Eq, libc::AF_VSOCK)?],
         );
     } else {
         // A filter cannot read an address, and Unix sockets reach the host's abstract ones. Of the
@@ -76,9 +68,20 @@ fn compile(tier: Tier, architecture: TargetArch) -> std::result::Result<BpfProgr
     SeccompFilter::new(refused, SeccompAction::Allow, refusal, architecture)?.try_into()
 }
 
-/// seccompiler's own installer takes no flags, and without this one kernels before 5.16 slow the
-/// whole build down with a Spectre mitigation.
-fn install(program: &BpfProgram) -> nix::Result<()> {
+/// Matches a call by the argument at `position`, which is an `int`.
+pub(super) fn rule(
+    position: u8,
+    comparison: SeccompCmpOp,
+    value: i32,
+) -> std::result::Result<SeccompRule, BackendError> {
+    let value = value.cast_unsigned().into();
+    let condition = SeccompCondition::new(position, SeccompCmpArgLen::Dword, comparison, value)?;
+    SeccompRule::new(vec![condition])
+}
+
+/// seccompiler's own installer takes no flags, and without `SPEC_ALLOW` kernels before 5.16 slow
+/// the whole build down with a Spectre mitigation.
+pub(super) fn install(program: &BpfProgram, flags: libc::c_ulong) -> nix::Result<i32> {
     let length = program.len().try_into().map_err(|_| Errno::E2BIG)?;
     let filter = libc::sock_fprog {
         len: length,
@@ -86,9 +89,9 @@ fn install(program: &BpfProgram) -> nix::Result<()> {
     };
     let (operation, flags) = (
         libc::SECCOMP_SET_MODE_FILTER,
-        libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW,
+        flags | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW,
     );
     // SAFETY: seccompiler's instructions have the kernel's layout, and the kernel only copies them.
     let status = unsafe { libc::syscall(libc::SYS_seccomp, operation, flags, &filter) };
-    Errno::result(status).map(drop)
+    Errno::result(status as i32)
 }
