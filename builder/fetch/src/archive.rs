@@ -9,7 +9,7 @@ use hstore_store::disk::{self, PendingFile};
 use hstore_store::transport::{self, Download, TransportError};
 use url::Url;
 
-use crate::attempts::Attempts;
+use crate::attempts::{Attempts, is_from_a_server};
 use crate::checksum::Hasher;
 use crate::{
     DOWNLOAD_LIMIT, Event, FetchError, Fetched, Mirror, Report, Source, Sources, apt, names,
@@ -94,7 +94,7 @@ impl Sources {
         if !is_intact(&path, checksum, hasher)? {
             let mut attempts = Attempts::new(source, &path, Some(checksum), report);
             if !self.search(source, archive, checksum, &mut attempts, report)? {
-                return Err(self.explain(source, archive, attempts));
+                return Err(self.failure(source, archive, attempts));
             }
         }
         let name = names::file_name(archive).to_owned();
@@ -128,7 +128,35 @@ impl Sources {
             }
         }
         Ok(self.search_apt(checksum, attempts, report)?
-            || self.search_urls(source, archive, attempts)?)
+            || source.manual.is_none()
+                && (self.search_urls(source, archive, attempts)?
+                    || self.search_public_mirror(source, archive, checksum, attempts)?))
+    }
+
+    fn search_public_mirror(
+        &self,
+        source: &Source,
+        archive: &Archive,
+        checksum: &Checksum,
+        attempts: &mut Attempts<'_>,
+    ) -> io::Result<bool> {
+        let Some((setting, mirror)) = &self.public_mirror else {
+            return Ok(false);
+        };
+        if self.is_mirrors_only_for(&source.package) || !setting.may_have(archive) {
+            return Ok(false);
+        }
+        let earlier = attempts.mismatch.take();
+        for key in names::by_checksum(archive, checksum) {
+            let is_asked = !mirror.is_down() && !mirror.is_local();
+            let answer = mirror.get(&key);
+            attempts.was_answered |= is_asked && is_from_a_server(&answer);
+            if attempts.take(answer)? {
+                return Ok(true);
+            }
+        }
+        attempts.mismatch = earlier;
+        Ok(false)
     }
 
     fn search_apt(
@@ -167,13 +195,17 @@ impl Sources {
         archive: &Archive,
         attempts: &mut Attempts<'_>,
     ) -> io::Result<bool> {
-        for url in archive.urls.iter().filter(|_| source.manual.is_none()) {
-            match names::local_path(url) {
-                Some(path) if path.is_file() => {}
-                Some(path) => attempts.note(format!("there is no file {}", path.display())),
-                None if self.is_mirrors_only() => {}
-                None if attempts.take(self.download(url).map(Some))? => return Ok(true),
-                None => {}
+        for url in &archive.urls {
+            if let Some(path) = names::local_path(url) {
+                if !path.is_file() {
+                    attempts.note(format!("there is no file {}", path.display()));
+                }
+            } else if !self.is_mirrors_only_for(&source.package) {
+                let answer = self.download(url).map(Some);
+                attempts.was_answered |= is_from_a_server(&answer);
+                if attempts.take(answer)? {
+                    return Ok(true);
+                }
             }
         }
         Ok(false)
@@ -201,7 +233,7 @@ impl Sources {
             })
     }
 
-    fn explain(
+    fn failure(
         &self,
         source: &Source,
         archive: &Archive,
@@ -216,7 +248,7 @@ impl Sources {
                 failures: attempts.into_failures(),
             },
             (None, Some(mismatch)) => FetchError::Checksum { what, mismatch },
-            (None, None) => attempts.give_up(self.is_mirrors_only()),
+            (None, None) => attempts.give_up(self.is_mirrors_only_for(&source.package)),
         }
     }
 
@@ -255,15 +287,14 @@ fn mirror_keys(
     archive: &Archive,
     checksum: &Checksum,
 ) -> Vec<String> {
-    let mut keys = vec![
-        names::by_checksum(archive, checksum),
-        names::by_version(source, archive),
-    ];
+    let mut keys = names::by_checksum(archive, checksum);
+    keys.extend(names::by_version(source, archive));
     if mirror.is_local() {
-        let by_hand = names::by_file_name(source, archive)
-            .into_iter()
-            .filter(|key| *key != keys[1]);
-        keys.extend(by_hand.collect::<Vec<_>>());
+        for key in names::by_file_name(source, archive) {
+            if !keys.contains(&key) {
+                keys.push(key);
+            }
+        }
     }
     keys
 }

@@ -21,15 +21,17 @@ pub(crate) struct Attempts<'a> {
     failures: Vec<Diagnostic>,
     /// What was wrong with the latest place's file, if it had one.
     pub(crate) mismatch: Option<Mismatch>,
+    /// Whether any server on the internet has answered.
+    pub(crate) was_answered: bool,
 }
 
 /// Tells a failure of the place from a failure of our own disk.
 #[derive(thiserror::Error, Debug)]
 enum Failure {
     #[error(transparent)]
-    Theirs(#[from] TransportError),
+    Remote(#[from] TransportError),
     #[error(transparent)]
-    Ours(io::Error),
+    Local(io::Error),
 }
 
 impl<'a> Attempts<'a> {
@@ -46,6 +48,7 @@ impl<'a> Attempts<'a> {
             report,
             failures: Vec::new(),
             mismatch: None,
+            was_answered: false,
         }
     }
 
@@ -65,8 +68,8 @@ impl<'a> Attempts<'a> {
                 self.note(mismatch.to_string());
                 self.mismatch = Some(mismatch);
             }
-            Err(Failure::Theirs(error)) => self.note(Diagnostic::of(&error)),
-            Err(Failure::Ours(error)) => return Err(error),
+            Err(Failure::Remote(error)) => self.note(Diagnostic::of(&error)),
+            Err(Failure::Local(error)) => return Err(error),
         }
         Ok(false)
     }
@@ -93,6 +96,8 @@ impl<'a> Attempts<'a> {
         let Self { what, failures, .. } = self;
         if mirrors_only {
             FetchError::Undelivered { what, failures }
+        } else if self.was_answered {
+            FetchError::Unavailable { what, failures }
         } else {
             FetchError::Unreachable { what, failures }
         }
@@ -110,8 +115,8 @@ impl<'a> Attempts<'a> {
             .parent()
             .map(disk::remove_abandoned)
             .transpose()
-            .map_err(Failure::Ours)?;
-        let mut file = PendingFile::create(self.destination).map_err(Failure::Ours)?;
+            .map_err(Failure::Local)?;
+        let mut file = PendingFile::create(self.destination).map_err(Failure::Local)?;
         let mut hasher = self.checksum.and_then(Hasher::for_checksum);
         let mut received = 0;
         download.for_each_chunk(DOWNLOAD_LIMIT, |chunk| {
@@ -121,7 +126,7 @@ impl<'a> Attempts<'a> {
                 source: self.what.clone(),
                 received,
             });
-            file.write_all(chunk).map_err(Failure::Ours)
+            file.write_all(chunk).map_err(Failure::Local)
         })?;
         match self.checksum.zip(hasher.map(Hasher::finish)) {
             Some((expected, found)) if found != *expected => Ok(Some(Mismatch {
@@ -129,7 +134,15 @@ impl<'a> Attempts<'a> {
                 expected: expected.to_owned(),
                 found,
             })),
-            _ => file.commit().map(|()| None).map_err(Failure::Ours),
+            _ => file.commit().map(|()| None).map_err(Failure::Local),
         }
     }
+}
+
+/// Whether a server answered, if only to refuse. The internet is then not what is missing.
+pub(crate) fn is_from_a_server(answer: &transport::Result<Option<Download>>) -> bool {
+    answer
+        .as_ref()
+        .err()
+        .is_none_or(|error| !error.affects_whole_location())
 }

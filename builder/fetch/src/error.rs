@@ -8,10 +8,18 @@ use hstore_loader::Checksum;
 /// Why a source could not be pinned or fetched.
 #[derive(Debug, thiserror::Error)]
 pub enum FetchError {
-    /// No mirror delivered it, and nor did the recipe's URL. A plan that keeps to mirrors may do.
-    #[error("cannot fetch {what}{}",
-        indented(.failures))]
+    /// No mirror delivered it, and no server on the internet answered. A plan that keeps to
+    /// mirrors may do.
+    #[error("cannot fetch {what}{}", indented(.failures))]
     Unreachable {
+        /// The source.
+        what: String,
+        /// What each place said.
+        failures: Vec<Diagnostic>,
+    },
+    /// The internet is there, but no place has this source. A plan without it may do.
+    #[error("cannot fetch {what}{}", indented(.failures))]
+    Unavailable {
         /// The source.
         what: String,
         /// What each place said.
@@ -96,6 +104,12 @@ impl Hint for FetchError {
                 failures,
                 hints![
                     "on a machine without internet, use `--mirrors-only`, and `hstore mirror add` a mirror that has it"
+                ],
+            ),
+            Self::Unavailable { failures, .. } => after_hints_of(
+                failures,
+                hints![
+                    "try again later, or find the file elsewhere and give it to `hstore mirror import`"
                 ],
             ),
             Self::Undelivered { failures, .. } => after_hints_of(

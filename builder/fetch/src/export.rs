@@ -32,8 +32,8 @@ impl Sources {
         let source = self.pin(source, report)?;
         let (key, readable_key) = match &source.fetch {
             Fetch::Archive(archive) if let Some(checksum) = &archive.checksum => (
-                names::by_checksum(archive, checksum),
-                names::by_version(&source, archive),
+                names::by_checksum(archive, checksum).swap_remove(0),
+                names::by_version(&source, archive).swap_remove(0),
             ),
             Fetch::Git(git) if let Some(commit) = &git.commit => (
                 names::by_commit(git, commit).swap_remove(0),

@@ -1,8 +1,8 @@
 //! Getting what recipes build from.
 //!
 //! An archive is found by its checksum: in the source cache, then in each mirror, then through
-//! apt, and last at the recipe's URLs. A git commit is packed into an archive once, and is then
-//! treated alike. [`Layout`] unpacks the results for a build.
+//! apt, at the recipe's URLs, and last in the [`PublicMirror`]. A git commit is packed into an archive
+//! once, and is then treated alike. [`Layout`] unpacks the results for a build.
 
 mod apt;
 mod archive;
@@ -10,12 +10,13 @@ mod attempts;
 mod checksum;
 mod error;
 mod export;
-mod git;
-mod layout;
+pub mod git;
 mod local;
 mod mirror;
 mod names;
+mod public_mirror;
 mod revision;
+mod stage;
 mod tool;
 mod unpack;
 
@@ -25,20 +26,25 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hstore_diagnostic::Diagnostic;
 use hstore_loader::{Archive, Checksum, Fetch, Git, PatchSource, Recipe};
-use hstore_store::transport::Network;
+use hstore_store::transport::{self, Network};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 pub use self::error::{FetchError, Mismatch};
 pub use self::export::Exported;
-pub use self::layout::{
-    Fetched, Layout, LayoutError, Patch, PatchCommand, Resource, Staged, StagedResource,
-};
 pub use self::local::LocalSource;
 pub use self::mirror::Mirror;
+pub use self::public_mirror::PublicMirror;
+pub use self::stage::{
+    Fetched, Layout, LayoutError, Patch, PatchCommand, Resource, Staged, StagedResource,
+};
 pub use self::unpack::{Limits as UnpackLimits, UnpackError, unpack_within};
 
 /// The largest download. Vendors' toolkits reach some 15 GiB.
 const DOWNLOAD_LIMIT: u64 = 64 << 30;
+
+/// How many versions of a package may be missing from its server before it is asked for no more.
+const MAX_UNAVAILABLE_VERSIONS: usize = 3;
 
 /// Where sources may come from.
 pub struct Options {
@@ -48,7 +54,9 @@ pub struct Options {
     pub mirrors: Vec<Mirror>,
     /// Whether to use the machine's apt sources, and which further suites of their archive.
     pub apt_suites: Option<Vec<String>>,
-    /// Never contact a recipe's URL. An offline network implies it.
+    /// What is asked when a recipe's URLs fail.
+    pub public_mirror: PublicMirror,
+    /// Never contact a recipe's URL or the public mirror. An offline network implies it.
     pub mirrors_only: bool,
     /// Where a manual download is looked for.
     pub working_directory: PathBuf,
@@ -104,34 +112,50 @@ pub struct Sources {
     directory: PathBuf,
     mirrors: Vec<Mirror>,
     apt: Option<apt::Apt>,
+    public_mirror: Option<(PublicMirror, Mirror)>,
     mirrors_only: AtomicBool,
     working_directory: PathBuf,
     network: Network,
     /// What could not be fetched after all, so that the next solve leaves it out.
     failed: Mutex<Vec<Fetch>>,
+    /// The packages and versions that their servers would not deliver.
+    unavailable: Mutex<FxHashSet<(String, String)>>,
 }
 
 impl Sources {
     /// Touches neither disk nor network.
-    pub fn open(options: Options) -> Self {
+    pub fn open(options: Options) -> transport::Result<Self> {
         let offline = options.network.is_offline();
-        let apt_directory = options.directory.join("apt");
-        Self {
-            apt: options
-                .apt_suites
-                .and_then(|suites| apt::Apt::new(apt_directory, suites, offline)),
+        let apt = match options.apt_suites {
+            // Offline, apt can deliver nothing that it lists.
+            Some(suites) if !offline => apt::Apt::new(options.directory.join("apt"), suites),
+            _ => None,
+        };
+        let public_mirror = options.public_mirror.open(&options.network)?;
+        Ok(Self {
+            apt,
+            public_mirror: public_mirror.map(|mirror| (options.public_mirror, mirror)),
             directory: options.directory,
             mirrors: options.mirrors,
             mirrors_only: AtomicBool::new(options.mirrors_only || offline),
             working_directory: options.working_directory,
             network: options.network,
             failed: Mutex::default(),
-        }
+            unavailable: Mutex::default(),
+        })
     }
 
     /// Whether recipes' URLs are left alone.
     pub fn is_mirrors_only(&self) -> bool {
         self.mirrors_only.load(Ordering::Relaxed)
+    }
+
+    /// Whether the URLs of one package are left alone. A server that has lost or withholds several
+    /// versions is not asked for each of a hundred more.
+    pub fn is_mirrors_only_for(&self, package: &str) -> bool {
+        let unavailable = locked(&self.unavailable);
+        let versions = unavailable.iter().filter(|(name, _)| name == package);
+        self.is_mirrors_only() || versions.count() >= MAX_UNAVAILABLE_VERSIONS
     }
 
     /// Leaves recipes' URLs alone from now on.
@@ -158,8 +182,10 @@ impl Sources {
     /// Names the source for good: a branch or tag by its commit, a local file by its checksum.
     /// One that is [pinned](Source::is_pinned) already comes back as it is, at no cost.
     pub fn pin(&self, source: &Source, report: Report<'_>) -> Result<Source, FetchError> {
+        if source.is_pinned() {
+            return Ok(source.clone());
+        }
         let pinned = match &source.fetch {
-            _ if source.is_pinned() => return Ok(source.clone()),
             Fetch::Nothing => Ok(Fetch::Nothing),
             Fetch::Archive(archive) => self.pin_archive(source, archive),
             Fetch::Git(git) => self.pin_revision(source, git, report),
@@ -244,6 +270,9 @@ impl Sources {
         source: &Source,
         outcome: Result<T, FetchError>,
     ) -> Result<T, FetchError> {
+        if let Err(FetchError::Unavailable { .. }) = &outcome {
+            locked(&self.unavailable).insert((source.package.clone(), source.version.clone()));
+        }
         if outcome.is_err() {
             let mut failed = locked(&self.failed);
             failed.push(source.fetch.clone());
@@ -285,10 +314,20 @@ impl Source {
         };
         let source = Self::new(recipe, version, resource.fetch.clone());
         // A licence that bars downloading the main source seldom covers what goes with it.
-        let is_remote = matches!(&source.fetch, Fetch::Archive(archive) if archive.urls.iter().any(|url| names::local_path(url).is_none()));
+        let is_remote = match &source.fetch {
+            Fetch::Archive(archive) => archive
+                .urls
+                .iter()
+                .any(|url| names::local_path(url).is_none()),
+            _ => false,
+        };
         Self {
             name: name.to_owned(),
-            manual: source.manual.clone().filter(|_| !is_remote),
+            manual: if is_remote {
+                None
+            } else {
+                source.manual.clone()
+            },
             ..source
         }
     }

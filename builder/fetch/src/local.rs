@@ -13,9 +13,9 @@ use hstore_store::disk::{self, parallel};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use crate::layout::normalise;
-use crate::unpack::{Tree, UnpackError};
-use crate::{Fetched, git, tool};
+use crate::git::Runner;
+use crate::tool;
+use crate::unpack::{Tree, UnpackError, normalise};
 
 /// A source on this machine, as it was when it was hashed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,11 +58,6 @@ impl LocalSource {
                 (members.iter()).any(|member| member.starts_with(&place) && is_file(member))
             })
         })
-    }
-
-    /// Stands in for a download.
-    pub fn into_fetched(self) -> Fetched {
-        Fetched::Local(self)
     }
 
     /// Copies a tree. The copy is hashed again, since the user may have gone on editing.
@@ -127,7 +122,10 @@ fn members(root: &Path) -> io::Result<BTreeSet<PathBuf>> {
 
 /// What git tracks or would add. `None` outside a repository, and in a tree that one ignores.
 fn listed_by_git(root: &Path) -> Option<Vec<PathBuf>> {
-    let mut command = git::command_in(root.is_dir().then_some(root)?);
+    if !root.is_dir() {
+        return None;
+    }
+    let mut command = Runner::local().command(root);
     command.args([
         "ls-files",
         "-z",

@@ -45,11 +45,16 @@ impl Mirror {
         self.is_local
     }
 
+    /// Whether it is no longer asked, since it could not be reached.
+    pub(crate) fn is_down(&self) -> bool {
+        self.is_down.load(Ordering::Relaxed)
+    }
+
     pub(crate) fn has(&self, key: &str, report: Report<'_>) -> bool {
         if let Some(path) = self.transport.local_path(key) {
             return path.is_file();
         }
-        if self.is_down.load(Ordering::Relaxed) {
+        if self.is_down() {
             return false;
         }
         if let Some(answer) = locked(&self.answers).get(key) {
@@ -69,7 +74,7 @@ impl Mirror {
     }
 
     pub(crate) fn get(&self, key: &str) -> transport::Result<Option<Download>> {
-        if self.is_down.load(Ordering::Relaxed) {
+        if self.is_down() {
             return Ok(None);
         }
         self.transport

@@ -8,9 +8,9 @@ use hstore_store::transport::Location;
 use crate::Source;
 
 /// Longer endings come first.
-const EXTENSIONS: [&str; 19] = [
-    "tar.gz", "tar.bz2", "tar.xz", "tar.Z", "tar.zst", "tar.lz", "TAR.gz", "tgz", "tbz2", "tbz",
-    "txz", "tar", "TAR", "zip", "whl", "gz", "bz2", "xz", "Z",
+const EXTENSIONS: [&str; 22] = [
+    "tar.gz", "tar.bz2", "tar.xz", "tar.Z", "tar.zst", "tar.lz", "TAR.gz", "TAR.bz2", "TAR.xz",
+    "TAR.Z", "tgz", "tbz2", "tbz", "txz", "tar", "TAR", "zip", "whl", "gz", "bz2", "xz", "Z",
 ];
 
 /// The last part of a URL, query and all: recipes refer to a download by that name.
@@ -36,19 +36,18 @@ pub(crate) fn local_path(url: &str) -> Option<PathBuf> {
     )
 }
 
-/// The ending of an archive in a mirror, with its dot. A file that is not unpacked has none.
-fn ending(archive: &Archive) -> String {
-    let from_url = || {
-        archive
-            .urls
-            .first()
-            .filter(|_| archive.expand)
-            .and_then(|url| extension(url))
-    };
-    let extension = archive.extension.as_deref().or_else(from_url);
-    extension.map_or_else(String::new, |extension| {
-        format!(".{}", extension.trim_start_matches('.'))
-    })
+/// The endings that an archive may have in a mirror, with their dots, best first.
+fn endings(archive: &Archive) -> Vec<String> {
+    let dotted = |extension: &str| format!(".{}", extension.trim_start_matches('.'));
+    if let Some(extension) = &archive.extension {
+        return vec![dotted(extension)];
+    }
+    match archive.urls.first().and_then(|url| extension(url)) {
+        Some(extension) if archive.expand => vec![dotted(extension)],
+        // A wheel is never unpacked, but Spack drops its ending only if the recipe says so.
+        Some("whl") => vec![dotted("whl"), String::new()],
+        _ => vec![String::new()],
+    }
 }
 
 fn extension(url: &str) -> Option<&'static str> {
@@ -71,19 +70,23 @@ fn extension(url: &str) -> Option<&'static str> {
         .or_else(|| Some(by_folder()?.1))
 }
 
-/// Where a mirror keeps an archive by its checksum.
-pub(crate) fn by_checksum(archive: &Archive, checksum: &Checksum) -> String {
+/// Where a mirror keeps an archive by its checksum, best first.
+pub(crate) fn by_checksum(archive: &Archive, checksum: &Checksum) -> Vec<String> {
     let folder = &checksum.hex()[..2];
-    key(&[
-        "_source-cache/archive",
-        folder,
-        &format!("{checksum}{}", ending(archive)),
-    ])
+    let with = |ending| {
+        key(&[
+            "_source-cache/archive",
+            folder,
+            &format!("{checksum}{ending}"),
+        ])
+    };
+    endings(archive).into_iter().map(with).collect()
 }
 
 /// Where a mirror keeps an archive for people to find, and where old mirrors keep it alone.
-pub(crate) fn by_version(source: &Source, archive: &Archive) -> String {
-    versioned(source, &ending(archive))
+pub(crate) fn by_version(source: &Source, archive: &Archive) -> Vec<String> {
+    let with = |ending: String| versioned(source, &ending);
+    endings(archive).into_iter().map(with).collect()
 }
 
 /// Where a mirror keeps whatever a repository held when the mirror was made.

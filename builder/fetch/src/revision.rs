@@ -4,10 +4,10 @@ use std::io::BufWriter;
 use std::path::PathBuf;
 
 use hstore_diagnostic::diagnostic;
-use hstore_loader::{Archive, Fetch, Git};
+use hstore_loader::{Archive, Fetch, Git, Submodules};
 use hstore_store::disk::{self, PendingDir, PendingFile};
 
-use crate::attempts::Attempts;
+use crate::attempts::{Attempts, is_from_a_server};
 use crate::git::{self, Remote};
 use crate::tool::ToolError;
 use crate::{Event, FetchError, Fetched, Report, Source, Sources, names};
@@ -18,10 +18,12 @@ const COMMIT_FILE_LIMIT: u64 = 128;
 impl Sources {
     pub(crate) fn has_revision(&self, source: &Source, git: &Git, report: Report<'_>) -> bool {
         let in_mirror = |key: String| self.mirrors.iter().any(|mirror| mirror.has(&key, report));
+        if is_local(git) {
+            return true;
+        }
         match &git.commit {
-            _ if is_here(git) => true,
             Some(commit) => {
-                self.commit_path(git, commit).is_file()
+                self.is_cached(git, commit)
                     || names::by_commit(git, commit).into_iter().any(in_mirror)
             }
             None => {
@@ -44,7 +46,7 @@ impl Sources {
                 ..git.clone()
             })
         };
-        if is_here(git) || !self.is_mirrors_only() {
+        if is_local(git) || !self.is_mirrors_only() {
             return self.resolve(source, git).map(at);
         }
         if let Some(commit) = self.mirrored_commit(git).or_else(|| self.last_commit(git)) {
@@ -59,23 +61,25 @@ impl Sources {
 
     fn resolve(&self, source: &Source, git: &Git) -> Result<String, FetchError> {
         let what = source.title();
-        let commit = match self.remote(git).resolve() {
+        let commit = match self.remote(git).and_then(|remote| remote.resolve()) {
             Ok(Some(commit)) => commit,
             Ok(None) => {
                 return Err(FetchError::NoSuchReference {
                     what,
-                    url: shown(git),
+                    url: git::redact(&git.url),
                     reference: names::reference(git),
                 });
             }
             Err(error) => {
-                return Err(FetchError::Unreachable {
-                    what,
-                    failures: vec![diagnostic!("{}: {error}", shown(git))],
+                let failures = vec![diagnostic!("{}: {error}", git::redact(&git.url))];
+                return Err(if self.has_live_server(git) {
+                    FetchError::Unavailable { what, failures }
+                } else {
+                    FetchError::Unreachable { what, failures }
                 });
             }
         };
-        if !is_here(git) {
+        if !is_local(git) {
             disk::write(self.reference_path(git), &commit)?;
         }
         Ok(commit)
@@ -84,7 +88,7 @@ impl Sources {
     /// Where the branch stood when it was last asked for, if that commit is in the cache.
     fn last_commit(&self, git: &Git) -> Option<String> {
         let commit = fs_err::read_to_string(self.reference_path(git)).ok()?;
-        self.commit_path(git, &commit).is_file().then_some(commit)
+        self.is_cached(git, &commit).then_some(commit)
     }
 
     fn mirrored_commit(&self, git: &Git) -> Option<String> {
@@ -150,14 +154,18 @@ impl Sources {
         let mut attempts = Attempts::new(source, &path, None, report);
         // git checks a commit against its name, which nobody can do for a mirror's archive.
         let is_found = path.is_file()
-            || is_here(git) && self.clone_commit(source, git, commit, &mut attempts, report)?
+            || is_local(git) && self.clone_commit(source, git, commit, &mut attempts, report)?
             || self.mirrored(&names::by_commit(git, commit), &mut attempts)?
-            || !is_here(git)
+            || !is_local(git)
                 && !self.is_mirrors_only()
                 && self.clone_commit(source, git, commit, &mut attempts, report)?;
-        if !is_found {
+        let path = if is_found {
+            path.clone()
+        } else if self.untagged_path(git, commit).is_file() {
+            self.untagged_path(git, commit)
+        } else {
             return Err(attempts.give_up(self.is_mirrors_only()));
-        }
+        };
         Ok(Fetched::Checkout {
             path,
             name: names::repository_name(git).to_owned(),
@@ -185,21 +193,23 @@ impl Sources {
     ) -> Result<bool, FetchError> {
         report(Event::Started {
             source: source.title(),
-            address: shown(git),
+            address: git::redact(&git.url),
             size: None,
         });
         let path = self.commit_path(git, commit);
         path.parent().map(disk::remove_abandoned).transpose()?;
         let scratch = PendingDir::create(&path)?;
         let mut file = PendingFile::create(&path)?;
+        let output = BufWriter::new(&mut file);
         match self
             .remote(git)
-            .export(commit, scratch.path(), BufWriter::new(&mut file))
+            .and_then(|remote| remote.export(commit, scratch.path(), output))
         {
             Ok(()) => file.commit()?,
             Err(ToolError::Io(error)) => return Err(error.into()),
             Err(error) => {
-                attempts.note(format!("{}: {error}", shown(git)));
+                attempts.note(format!("{}: {error}", git::redact(&git.url)));
+                attempts.was_answered = self.has_live_server(git);
                 return Ok(false);
             }
         }
@@ -207,20 +217,35 @@ impl Sources {
         Ok(true)
     }
 
-    fn remote<'a>(&'a self, git: &'a Git) -> Remote<'a> {
-        Remote {
-            git,
-            network: &self.network,
-            local_only: self.is_mirrors_only(),
-        }
+    fn remote<'a>(&self, git: &'a Git) -> Result<Remote<'a>, ToolError> {
+        Remote::new(git, &self.network, self.is_mirrors_only())
+    }
+
+    /// git fails in the same way for a repository that is gone and for a server that it cannot
+    /// reach, so one request of our own tells them apart.
+    fn has_live_server(&self, git: &Git) -> bool {
+        !self.is_mirrors_only()
+            && git.url.starts_with("http")
+            && url::Url::parse(&git.url).is_ok_and(|url| is_from_a_server(&self.network.get(&url)))
+    }
+
+    fn is_cached(&self, git: &Git, commit: &str) -> bool {
+        self.commit_path(git, commit).is_file() || self.untagged_path(git, commit).is_file()
     }
 
     fn commit_path(&self, git: &Git, commit: &str) -> PathBuf {
-        let name = names::digest(&format!(
-            "{} {commit} {:?} {:?} {}",
-            git.url, git.tag, git.submodules, git.full_history
-        ));
-        self.directory.join("commits").join(name)
+        let path = self.untagged_path(git, commit);
+        if git.tag.is_some() {
+            path.with_extension("tagged")
+        } else {
+            path
+        }
+    }
+
+    /// hstore 0.1.0 kept a tag's commit here too, without the tag's own object. Such an archive
+    /// is used only if no better one can be had.
+    fn untagged_path(&self, git: &Git, commit: &str) -> PathBuf {
+        self.directory.join("commits").join(cache_key(git, commit))
     }
 
     fn reference_path(&self, git: &Git) -> PathBuf {
@@ -229,16 +254,44 @@ impl Sources {
     }
 }
 
-fn is_here(git: &Git) -> bool {
+fn is_local(git: &Git) -> bool {
     names::local_path(&git.url).is_some_and(|path| path.exists())
 }
 
-/// The repository's address without any login in it.
-fn shown(git: &Git) -> String {
-    match url::Url::parse(&git.url) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => {
-            hstore_store::transport::redact(&url)
+/// Names a file on disk, so this text may never change.
+fn cache_key(git: &Git, commit: &str) -> String {
+    let quoted = |text: &String| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""));
+    let tag = match &git.tag {
+        Some(tag) => format!("Some({})", quoted(tag)),
+        None => "None".to_owned(),
+    };
+    let submodules = match &git.submodules {
+        Submodules::None => "None".to_owned(),
+        Submodules::All => "All".to_owned(),
+        Submodules::Only(paths) => {
+            let paths: Vec<_> = paths.iter().map(quoted).collect();
+            format!("Only([{}])", paths.join(", "))
         }
-        _ => git.url.clone(),
+    };
+    let (url, full_history) = (&git.url, git.full_history);
+    names::digest(&format!("{url} {commit} {tag} {submodules} {full_history}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commits_are_cached_under_the_released_names() {
+        let git = Git {
+            url: "https://a.test/x.git".into(),
+            tag: Some("v1".into()),
+            submodules: Submodules::Only(vec!["a".into(), "b/c".into()]),
+            ..Git::default()
+        };
+        assert_eq!(
+            cache_key(&git, "abcd"),
+            names::digest(r#"https://a.test/x.git abcd Some("v1") Only(["a", "b/c"]) false"#)
+        );
     }
 }

@@ -347,7 +347,7 @@ impl Provider for SolverProvider<'_> {
 
     fn can_fetch(&self, rules: &Rules, version: &Version) -> bool {
         let planning = self.planning;
-        let mirrors_only = planning.context.sources.is_mirrors_only();
+        let mirrors_only = planning.context.sources.is_mirrors_only_for(&rules.name);
         if planning.request.local_sources.contains_key(&rules.name) {
             return true;
         }

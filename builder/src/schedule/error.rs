@@ -104,7 +104,9 @@ impl Error {
 pub fn is_avoidable(error: &FetchError) -> bool {
     matches!(
         error,
-        FetchError::Unreachable { .. } | FetchError::Undelivered { .. }
+        FetchError::Unreachable { .. }
+            | FetchError::Unavailable { .. }
+            | FetchError::Undelivered { .. }
     )
 }
 

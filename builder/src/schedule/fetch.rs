@@ -7,7 +7,7 @@ use hstore_store::disk::parallel;
 
 use super::{FetchFailure, Scheduler};
 use crate::plan::{Action, Code, Inputs, Plan};
-use crate::source::{FetchError, Layout, Resource};
+use crate::source::{FetchError, Fetched, Layout, Resource};
 
 /// How many nodes are fetched, or substituted, at once.
 pub(super) const TRANSFERS: usize = 6;
@@ -42,7 +42,7 @@ impl Scheduler<'_> {
         let (sources, report) = (self.sources, self.report_source);
         let source = match &inputs.source {
             Some(Code::Remote(source)) => Some(sources.fetch(source, report)?),
-            Some(Code::Local(local)) => Some(local.clone().into_fetched()),
+            Some(Code::Local(local)) => Some(Fetched::Local(local.clone())),
             None => None,
         };
         let mut layout = Layout {

@@ -47,6 +47,8 @@ pub struct Config {
     pub mirrors_only: bool,
     /// Whether the network may not be used at all.
     pub offline: bool,
+    /// The mirror of last resort, as it was written. Without one it is Spack's.
+    pub public_mirror: Option<String>,
     /// The Python that reads recipes, if it is not to be searched for.
     pub python: Option<PathBuf>,
     /// Single recipes that stand above all repositories.
@@ -183,6 +185,7 @@ impl Config {
             python: settings
                 .text("python")
                 .map(|program| expand_tilde(Path::new(&program))),
+            public_mirror: settings.text("public_mirror"),
             recipe_files,
             sandbox: settings.text("sandbox").filter(|name| name != "auto"),
             home,

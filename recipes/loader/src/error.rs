@@ -49,14 +49,6 @@ pub enum Error {
         /// The other.
         second: PathBuf,
     },
-    /// A git repository could not be fetched.
-    #[error("cannot fetch {url}: {cause}")]
-    Git {
-        /// The repository.
-        url: String,
-        /// What git said.
-        cause: String,
-    },
     /// Python ended before it was given a recipe.
     #[error("Python does not run: {0}")]
     Interpreter(String),
@@ -87,7 +79,7 @@ impl Hint for Error {
             }
             Self::Python(error) => error.hints(),
             Self::Io(error) => error.hints(),
-            Self::MissingRepository(_) | Self::Git { .. } => Vec::new(),
+            Self::MissingRepository(_) => Vec::new(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use hstore_fs::{NewFile, PendingDir};
+use hstore_fs::NewFile;
 
 /// The most that a patch, or any other file beside a recipe, may hold.
 pub(crate) const SIZE_LIMIT: u64 = 64 << 20;
@@ -16,17 +16,6 @@ pub(crate) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = NewFile::create(path, 0o666)?;
     file.write_all(bytes)?;
     file.close()
-}
-
-/// Makes the folder `path` with what `fill` puts in it, unless another process is first.
-pub(crate) fn publish_folder<E: From<io::Error>>(
-    path: &Path,
-    fill: impl FnOnce(&Path) -> Result<(), E>,
-) -> Result<(), E> {
-    let folder = PendingDir::create(path)?;
-    fill(folder.path())?;
-    folder.commit()?;
-    Ok(())
 }
 
 /// Reads a regular file, unless it is larger than `limit`.

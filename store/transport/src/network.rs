@@ -4,10 +4,11 @@ use std::error::Error;
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use hstore_diagnostic::Diagnostic;
 use reqwest::blocking::{Client, ClientBuilder, RequestBuilder, Response};
+use reqwest::header::RETRY_AFTER;
 use reqwest::{Certificate, Method, StatusCode};
 use url::Url;
 
@@ -26,6 +27,9 @@ pub(super) const RETRY_PAUSES: [Duration; 3] = [
     Duration::from_millis(400),
     Duration::from_millis(1600),
 ];
+
+/// A server that asks for a longer pause than this is not asked again.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 /// How this machine reaches servers. Proxies come from the usual variables.
 #[derive(Clone, Debug, Default)]
@@ -94,8 +98,14 @@ impl Network {
                 Ok(response) => is_temporary(response.status()),
                 Err(error) => error.is_request() && !error.is_connect() && !error.is_timeout(),
             };
-            match pauses.next() {
-                Some(pause) if is_transient => std::thread::sleep(*pause),
+            let asked = outcome.as_ref().ok().and_then(retry_after);
+            match pauses
+                .next()
+                .map(|pause| asked.unwrap_or_default().max(*pause))
+            {
+                Some(pause) if is_transient && pause <= MAX_RETRY_AFTER => {
+                    std::thread::sleep(pause)
+                }
                 _ => return outcome.map_err(|error| unreachable(address, error)),
             }
         }
@@ -152,6 +162,21 @@ fn site_authorities(options: &NetworkOptions) -> std::result::Result<Vec<Certifi
 
 fn is_temporary(status: StatusCode) -> bool {
     matches!(status.as_u16(), 408 | 429 | 500 | 502 | 503 | 504)
+}
+
+/// The pause that a server asks for, in seconds or as a date.
+fn retry_after(response: &Response) -> Option<Duration> {
+    let text = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
+    let until_date = || {
+        httpdate::parse_http_date(text)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .ok()
+    };
+    text.parse()
+        .ok()
+        .map(Duration::from_secs)
+        .or_else(until_date)
 }
 
 fn unreachable(address: &str, error: reqwest::Error) -> TransportError {

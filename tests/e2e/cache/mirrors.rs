@@ -78,6 +78,103 @@ fn a_file_saved_without_its_urls_query_is_found() {
     assert_eq!(found(&site.realise("--offline toy")), "./file:text\n");
 }
 
+/// Puts `bytes` where a mirror of Spack's keeps a file with that ending, and returns the key.
+fn by_checksum(site: &Site, mirror: &str, bytes: &[u8], ending: &str) -> String {
+    let sum = sha256(bytes);
+    let key = format!("_source-cache/archive/{}/{sum}{ending}", &sum[..2]);
+    site.write(&format!("{mirror}/{key}"), bytes);
+    key
+}
+
+#[test]
+fn a_wheel_is_found_with_or_without_its_ending() {
+    let (site, dead) = (Site::new(), DeadEnd::new());
+    let wheel = |version: &str| {
+        let url = format!("{}/toy-{version}-py3-none-any.whl", dead.url());
+        format!("url='{url}', sha256='{}'", sha256(version.as_bytes()))
+    };
+    let toy = ["1", "2", "3"].into_iter();
+    site.add(toy.fold(listing("toy"), |toy, it| toy.source(it, &wheel(it))));
+    let key = by_checksum(&site, "mirror", b"1", ".whl");
+    by_checksum(&site, "mirror", b"2", "");
+    site.write("mirror/toy/toy-3.whl", "3");
+    site.ok("mirror add mirror");
+    for version in 1..=3 {
+        assert_eq!(
+            found(&site.realise(&format!("toy@{version}"))),
+            format!("./toy-{version}-py3-none-any.whl:{version}\n")
+        );
+    }
+    site.ok("mirror create copy toy@1");
+    assert!(site.path("copy").join(key).is_file());
+}
+
+#[test]
+fn the_public_mirror_replaces_what_a_url_has_lost_or_changed_and_sees_only_checksums() {
+    let ((site, upstream), dead) = (Site::online(), DeadEnd::new());
+    let archive = |base: &str, version| {
+        site.archive_at(base, &format!("toy-{version}"), &[("file", version)])
+    };
+    site.add(
+        listing("toy")
+            .source("1", &archive(&upstream.url(), "1"))
+            .source("2", &archive(&upstream.url(), "2"))
+            .source("3", &archive(&dead.url(), "3"))
+            .source("4", &archive(&upstream.url(), "4")),
+    );
+    let requests = ["1", "2", "3"].map(|version| {
+        let key = by_checksum(&site, "public", &archive_of(&site, version), ".tar.gz");
+        format!("GET /{key} ")
+    });
+    fs_err::remove_file(site.path("sources/toy-1.tar.gz")).unwrap();
+    site.write("sources/toy-2.tar.gz", "made again");
+    let public = Server::start(site.path("public"));
+    let site = site.env("HSTORE_PUBLIC_MIRROR", public.url());
+
+    for flag in ["--mirrors-only", "--offline"] {
+        assert_eq!(site.run(&format!("realise {flag} toy@1")).code, Some(1));
+    }
+    let mut switched_off = site.command("realise toy@1");
+    switched_off.env("HSTORE_PUBLIC_MIRROR", "none");
+    assert_eq!(site.finish(&mut switched_off).code, Some(1));
+    assert_eq!(public.behaviour().log, [""; 0]);
+
+    let warnings = (1..=4).map(|version| {
+        let outcome = site.run(&format!("realise toy@{version}"));
+        let contents = found(outcome.success().as_ref());
+        assert_eq!(contents, format!("./file:{version}\n"));
+        complaints(&outcome)
+    });
+    assert_snapshot!(warnings.collect::<Vec<_>>().join("\n"), @r"
+    warning: http://[SERVER]/toy-1.tar.gz answered 404 Not Found
+    warning: http://[SERVER]/toy-2.tar.gz has the wrong checksum
+      expected [SUM]
+      found    [SUM]
+    warning: cannot reach http://[SERVER]/toy-3.tar.gz: Connection refused (os error 111)
+    ");
+    assert_eq!(public.behaviour().log, requests);
+}
+
+#[test]
+fn a_dead_host_is_not_taken_for_a_lack_of_internet_if_the_public_mirror_answers() {
+    let (site, dead) = (Site::new().env("HSTORE_MIRRORS_ONLY", ""), DeadEnd::new());
+    unreachable_toy(&site, &dead, &["1"]);
+    let public = Server::start(site.path("public"));
+    let site = site.env("HSTORE_PUBLIC_MIRROR", public.url());
+    assert_snapshot!(complaints(&site.run("realise toy")), @r"
+    warning: cannot fetch toy@1
+      cannot reach http://[SERVER]/toy-1.tar.gz: Connection refused (os error 111)
+    error: cannot fetch toy@1
+      cannot reach http://[SERVER]/toy-1.tar.gz: Connection refused (os error 111)
+    hint: try again later, or find the file elsewhere and give it to `hstore mirror import`
+    ");
+}
+
+#[test]
+fn every_test_starts_with_the_public_mirror_switched_off() {
+    assert_eq!(Site::new().ok("config get public_mirror"), "none");
+}
+
 #[test]
 fn a_mirror_on_a_server_is_asked_once_for_each_source_and_never_offline() {
     let (site, dead) = (Site::new(), DeadEnd::new());

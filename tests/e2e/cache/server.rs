@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
     sync::{Arc, Mutex, Weak},
     thread,
+    time::{Duration, Instant},
 };
 
 /// How the server treats requests from now on.
@@ -15,6 +16,9 @@ pub(super) struct Behaviour {
     pub(super) authorization: Option<&'static str>,
     /// How many more requests it answers with 503.
     pub(super) overloads: usize,
+    /// How long after the next request it goes on answering 429, with a `Retry-After` to match.
+    pub(super) rate_limit: Option<Duration>,
+    pub(super) limited_since: Option<Instant>,
     /// How many more compressed files it breaks off halfway through what it was to send.
     pub(super) breaks: usize,
     pub(super) ignores_ranges: bool,
@@ -130,6 +134,16 @@ impl Behaviour {
         start: Option<usize>,
     ) -> (String, Vec<u8>) {
         let refusal = |status: &str| (status.to_owned(), Vec::new());
+        if let Some(limit) = self.rate_limit
+            && self
+                .limited_since
+                .get_or_insert_with(Instant::now)
+                .elapsed()
+                < limit
+        {
+            let seconds = limit.as_secs();
+            return refusal(&format!("429 Too Many Requests\r\nRetry-After: {seconds}"));
+        }
         match (self.redirect, fs_err::read(root.join(&path[1..])), start) {
             _ if use_one(&mut self.overloads) => refusal("503 Service Unavailable"),
             _ if self.authorization.is_some() && self.authorization != authorization => {

@@ -1,11 +1,11 @@
 //! Fetching, and what a build finds in its stage.
 
-use std::io::Write;
+use std::{io::Write, time::Duration};
 
 use insta::assert_snapshot;
 
 use super::{complaints, files_in, found, listing, server::Server};
-use crate::site::{Site, sha256};
+use crate::site::{Site, recipe, sha256};
 
 const PATCH: &str = "--- a/file\n+++ b/file\n@@ -1 +1 @@\n-old\n+new\n";
 
@@ -187,4 +187,72 @@ version('2', sha256='{}')",
     fs_err::rename(site.path("sources/toy-2.tar.gz"), site.path("any name")).unwrap();
     site.ok("mirror import 'any name'");
     assert_eq!(found(&site.realise("--offline toy@2")), "./file:2\n");
+}
+
+#[test]
+fn a_server_that_asks_for_a_pause_gets_it() {
+    let (site, server) = Site::online();
+    let archive = site.archive_at(&server.url(), "toy-1", &[("file", "text")]);
+    site.add(listing("toy").source("1", &archive));
+    server.behaviour().rate_limit = Some(Duration::from_secs(1));
+    assert_eq!(found(&site.realise("toy")), "./file:text\n");
+    assert_eq!(server.behaviour().log.len(), 2);
+}
+
+#[test]
+fn a_server_that_asks_for_an_hour_is_not_waited_for_or_asked_again() {
+    let (site, server) = Site::online();
+    site.add(listing("toy").source("1", &site.archive_at(&server.url(), "toy-1", &[])));
+    server.behaviour().rate_limit = Some(Duration::from_secs(3600));
+    assert_snapshot!(complaints(&site.run("realise toy")), @r"
+    warning: cannot fetch toy@1
+      http://[SERVER]/toy-1.tar.gz answered 429 Too Many Requests
+    error: cannot fetch toy@1
+      http://[SERVER]/toy-1.tar.gz answered 429 Too Many Requests
+    hint: try again later, or find the file elsewhere and give it to `hstore mirror import`
+    ");
+    assert_eq!(server.behaviour().log.len(), 1);
+}
+
+#[test]
+fn one_lost_source_changes_only_its_own_package() {
+    let (site, server) = Site::online();
+    let url = server.url();
+    let archive = |name: &str| site.archive_at(&url, name, &[("file", name)]);
+    site.add(
+        listing("app")
+            .source("2", &archive("app-2"))
+            .body(&format!("version('3', git='{url}/gone.git', tag='v3')"))
+            .source("1", &archive("app-1"))
+            .depends_on("lib"),
+    );
+    site.add(
+        listing("lib")
+            .source("2", &archive("lib-2"))
+            .source("1", &site.archive("lib-1", &[("file", "older")])),
+    );
+    fs_err::remove_file(site.path("sources/app-2.tar.gz")).unwrap();
+    let outcome = site.run("realise app");
+    assert_eq!(found(outcome.success().as_ref()), "./file:app-1\n");
+    assert_eq!(found(&site.realise("--no-build lib")), "./file:lib-2\n");
+    assert_snapshot!(complaints(&outcome), @r"
+    warning: cannot fetch app@3
+      http://[SERVER]/gone.git: repository 'http://[SERVER]/gone.git/' not found
+    warning: cannot fetch app@2
+      http://[SERVER]/app-2.tar.gz answered 404 Not Found
+    ");
+}
+
+#[test]
+fn a_server_that_has_lost_several_versions_is_not_asked_for_every_other() {
+    let (site, server) = Site::online();
+    let toy = (2..10).fold(recipe("toy"), |toy, version| {
+        let url = format!("{}/toy-{version}.tar.gz", server.url());
+        toy.body(&format!(
+            "version('{version}', url='{url}', sha256='{version:064}')"
+        ))
+    });
+    site.add(toy.source("1", &site.archive("toy-1", &[("file", "")])));
+    assert!(site.ok("realise toy").ends_with("-toy-1"));
+    assert_eq!(server.behaviour().log.len(), 3);
 }

@@ -141,6 +141,29 @@ fn nginx_with_tls_keeps_the_contract() {
     bob.env("HSTORE_CA_FILE", text("ca.pem")).realise("toy");
 }
 
+#[test]
+#[ignore = "needs nginx and openssl; run by .ci/run"]
+fn a_repository_on_a_server_with_the_sites_own_authority_is_added() {
+    let (site, [port]) = (Site::new(), free_ports());
+    let _nginx = start_nginx(&site, port);
+    site.write("work/repo.yaml", "repo: {namespace: more, api: v2.2}");
+    site.write("work/packages/far/package.py", recipe("far").text());
+    site.commit("work", "");
+    let publish = "git clone -q --bare work www/more.git; git -C www/more.git update-server-info";
+    site.finish(site.program("sh").args(["-ec", publish]))
+        .success();
+    let add = format!("repo add https://bob:secret@127.0.0.1:{port}/more.git");
+    let refusal = site.run(&add);
+    assert!(
+        refusal.code == Some(1) && refusal.stderr.contains("certificate"),
+        "{refusal}"
+    );
+    let authority = site.path("ca.pem");
+    let site = site.env("HSTORE_CA_FILE", authority);
+    site.ok(&add);
+    assert_eq!(site.json("info --json far")["namespace"], "more");
+}
+
 /// Starts an S3 service with the bucket `bucket`, and returns the variables that lead to it.
 fn start_seaweedfs(site: &Site) -> (Daemon, BTreeMap<String, String>) {
     let identity = r#"{"name": "t", "credentials": [{"accessKey": "K", "secretKey": "S"}], "actions": ["Admin", "Read", "Write", "List"]}"#;

@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 pub(crate) const HSTORE: &str = env!("CARGO_BIN_EXE_hstore");
 
 /// A directory that holds `home` (hstore's), `user` (`$HOME`) and `repo`. Commands run in it with
-/// no variable but those that it sets, and never contact a recipe's URL.
+/// no variable but those that it sets, and never contact a recipe's URL or the public mirror.
 pub(crate) struct Site {
     root: PathBuf,
     variables: BTreeMap<OsString, OsString>,
@@ -42,6 +42,7 @@ impl Site {
             Path::new(env!("CARGO_TARGET_TMPDIR")).join("host"),
         )
         .env("HSTORE_MIRRORS_ONLY", "1")
+        .env("HSTORE_PUBLIC_MIRROR", "none")
         .env("HSTORE_APT", "0")
         .env("HSTORE_FLUSH", "0");
         site.write("repo/repo.yaml", "repo:\n  namespace: toy\n  api: v2.2\n");

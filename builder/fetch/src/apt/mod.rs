@@ -12,6 +12,7 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use hstore_loader::OsRelease;
 use hstore_store::disk::{self, PendingDir};
 
 pub(crate) use self::index::Index;
@@ -40,22 +41,16 @@ const KEEP_USER: [&str; 2] = ["-o", "APT::Sandbox::User=root"];
 pub(crate) struct Apt {
     directory: PathBuf,
     extra_suites: Vec<String>,
-    offline: bool,
     index: OnceLock<Option<Index>>,
 }
 
 impl Apt {
     /// `None` on a machine without apt.
-    pub(crate) fn new(
-        directory: PathBuf,
-        extra_suites: Vec<String>,
-        offline: bool,
-    ) -> Option<Self> {
+    pub(crate) fn new(directory: PathBuf, extra_suites: Vec<String>) -> Option<Self> {
         let index = OnceLock::new();
         Path::new(HELPER).exists().then_some(Self {
             directory,
             extra_suites,
-            offline,
             index,
         })
     }
@@ -79,10 +74,7 @@ impl Apt {
                 .and_then(|()| Index::open(&path))
                 .or(old)
         };
-        // Offline, apt can deliver nothing that it lists.
-        (!self.offline)
-            .then(|| self.index.get_or_init(load).as_ref())
-            .flatten()
+        self.index.get_or_init(load).as_ref()
     }
 
     /// Downloads one address of the index. The file lasts as long as the directory.
@@ -202,12 +194,10 @@ fn source_files() -> Result<Vec<PathBuf>, ToolError> {
 
 /// The name of this release. Ubuntu's derivatives keep their sources under Ubuntu's name.
 fn codename() -> String {
-    let release = fs_err::read_to_string("/etc/os-release").unwrap_or_default();
-    let value = |key: &str| release.lines().find_map(|line| line.strip_prefix(key));
-    let name = ["UBUNTU_CODENAME=", "DEBIAN_CODENAME=", "VERSION_CODENAME="]
-        .into_iter()
-        .find_map(value);
-    name.unwrap_or_default().trim_matches('"').to_owned()
+    let release = OsRelease::read();
+    let keys = ["UBUNTU_CODENAME", "DEBIAN_CODENAME", "VERSION_CODENAME"];
+    let name = keys.into_iter().find_map(|key| release.get(key));
+    name.unwrap_or_default().to_owned()
 }
 
 fn is_fresh(path: &Path) -> bool {

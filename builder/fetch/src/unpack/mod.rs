@@ -10,7 +10,7 @@ mod tree;
 mod zip;
 
 use std::io::{self, Cursor, Read, Seek};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 pub use tree::Limits;
 pub(crate) use tree::Tree;
@@ -74,8 +74,11 @@ pub(crate) fn extract(archive: &Path, name: &str, tree: &mut Tree) -> Result<(),
         return tar::extract(contents, tree);
     }
     let name = Path::new(name);
-    let stem = name.file_stem().filter(|_| was_compressed);
-    tree.file(stem.map_or(name, Path::new), false, None, &mut contents)
+    let name = match name.file_stem() {
+        Some(stem) if was_compressed => Path::new(stem),
+        _ => name,
+    };
+    tree.file(name, false, None, &mut contents)
 }
 
 /// The first bytes of a stream, or fewer if it ends.
@@ -83,4 +86,17 @@ fn read_start(reader: &mut impl Read, count: u64) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
     reader.take(count).read_to_end(&mut start)?;
     Ok(start)
+}
+
+/// Resolves `a/../b`. What still climbs out is refused when it is written.
+pub(crate) fn normalise(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
+            Component::CurDir => {}
+            _ => normal.push(part),
+        }
+    }
+    normal
 }

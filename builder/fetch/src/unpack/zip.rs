@@ -47,8 +47,10 @@ fn stated_entries(file: &mut fs_err::File) -> io::Result<u64> {
     let mut end = [0; COUNT_OFFSET + 8];
     file.seek(SeekFrom::End(-LARGE_END_LENGTH))?;
     file.read_exact(&mut end)?;
-    let count = end.last_chunk().filter(|_| end.starts_with(LARGE_END));
-    Ok(count.map_or(0, |count| u64::from_le_bytes(*count)))
+    Ok(match end.last_chunk() {
+        Some(count) if end.starts_with(LARGE_END) => u64::from_le_bytes(*count),
+        _ => 0,
+    })
 }
 
 /// A zip names no time zone. Taking UTC gives every machine the same tree.

@@ -55,6 +55,7 @@ pub const KEYS: &[Key] = &[
     key("modules", Kind::Table, true),
     key("offline", Kind::Switch, true),
     key("packages", Kind::Table, true),
+    key("public_mirror", Kind::Text, false),
     key("python", Kind::Text, false),
     key("repos", Kind::Table, true),
     key("sandbox", Kind::Text, false),

@@ -3,10 +3,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use hstore_diagnostic::{Error, Result};
-use hstore_loader::Facts;
+use hstore_loader::{Facts, OsRelease};
 use hstore_project::{Packages, Surroundings};
 use hstore_solver::Policy;
-use hstore_spec::{Name, target};
+use hstore_spec::target;
 
 use super::{Session, once};
 
@@ -32,7 +32,7 @@ impl Session {
     pub(crate) fn machine_policy(&self) -> Result<Policy> {
         let cpu = target::host();
         Ok(Policy {
-            os: operating_system(),
+            os: OsRelease::read().spec_name(),
             target: self.config.target(&cpu)?,
             cpu,
             allow_deprecated: self.config.allow_deprecated,
@@ -54,7 +54,7 @@ impl Session {
         };
         let (cpu, os, home) = (
             target::host(),
-            operating_system(),
+            hstore_loader::OsRelease::read().spec_name(),
             self.home().display().to_string(),
         );
         let user = given("USER").or_else(|| given("LOGNAME"));
@@ -95,27 +95,4 @@ impl Session {
             condition: Box::new(condition),
         }
     }
-}
-
-/// The distribution as Spack names it: `rhel8`, `debian12`, `ubuntu22.04`.
-fn operating_system() -> Name {
-    let release = ["/etc/os-release", "/usr/lib/os-release"]
-        .into_iter()
-        .find_map(|file| fs_err::read_to_string(file).ok());
-    let field = |key: &str| {
-        let value = release
-            .as_deref()?
-            .lines()
-            .find_map(|line| line.strip_prefix(key));
-        Some(value?.trim().trim_matches(['"', '\'']))
-    };
-    let (name, version) = (
-        field("ID=").unwrap_or("unknown"),
-        field("VERSION_ID=").unwrap_or_default(),
-    );
-    let parts = if name == "ubuntu" { 2 } else { 1 };
-    let version: Vec<_> = version.split('.').take(parts).collect();
-    format!("{name}{}", version.join("."))
-        .replace('-', "_")
-        .into()
 }

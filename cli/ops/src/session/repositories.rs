@@ -2,9 +2,10 @@
 
 use std::path::{Component, PathBuf};
 
+use hstore_builder::source::git::{self, Checkouts};
 use hstore_config::RepositoryConfig;
-use hstore_diagnostic::{Context as _, Diagnostic, Result, bail, diagnostic, ensure};
-use hstore_loader::{Digest, Repository, git};
+use hstore_diagnostic::{Context as _, Result, bail, diagnostic, ensure};
+use hstore_loader::{Digest, Repository};
 use hstore_store::disk;
 
 use super::Session;
@@ -58,12 +59,12 @@ pub(crate) fn pinned_commit(session: &Session, source: &RepositoryConfig) -> Opt
     let remembered = || {
         fs_err::read_to_string(pin_file(session, source))
             .ok()
-            .filter(|text| git::is_commit(text))
+            .filter(|text| git::is_full_commit(text))
     };
     source
         .commit
         .clone()
-        .filter(|commit| git::is_commit(commit))
+        .filter(|commit| git::is_full_commit(commit))
         .or_else(remembered)
 }
 
@@ -84,10 +85,11 @@ pub(crate) fn fetch(
         "Fetching",
         format_args!("{url} at {}", revision.unwrap_or("HEAD")),
     );
-    let hint =
-        format!("`git ls-remote {url}` shows whether it can be reached, and its branches and tags");
-    git::fetch(url, revision, &session.home().join("repos"))
-        .map_err(|error| Diagnostic::of(&error).with_hints([hint]).into())
+    Ok(checkouts(session).fetch(url, revision, &*session.network()?)?)
+}
+
+fn checkouts(session: &Session) -> Checkouts {
+    Checkouts::at(session.home().join("repos"))
 }
 
 pub(crate) fn remember(session: &Session, source: &RepositoryConfig, commit: &str) -> Result<()> {
@@ -97,7 +99,7 @@ pub(crate) fn remember(session: &Session, source: &RepositoryConfig, commit: &st
 }
 
 fn checkout(session: &Session, source: &RepositoryConfig) -> Result<PathBuf> {
-    let path = |commit: &str| git::checkout_path(&session.home().join("repos"), commit);
+    let path = |commit: &str| checkouts(session).path(commit);
     let commit = match pinned_commit(session, source) {
         Some(commit) if path(&commit).is_dir() => commit,
         Some(commit) => fetch(session, source, Some(&commit))?,

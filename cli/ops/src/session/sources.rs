@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use hstore_builder::source::{Mirror, Options, Sources};
+use hstore_builder::source::{Mirror, Options, PublicMirror, Sources};
 use hstore_config::RemoteKind;
-use hstore_diagnostic::{Result, ensure};
+use hstore_diagnostic::{Context as _, Result, ensure};
 
 use super::remotes::{access, location};
 use super::{Session, once};
@@ -31,14 +31,21 @@ impl Session {
                     )?);
                 }
             }
+            let public_mirror = match &self.config.public_mirror {
+                Some(text) => {
+                    PublicMirror::parse(text).context("cannot use the `public_mirror` setting")?
+                }
+                None => PublicMirror::Spack,
+            };
             Ok(Sources::open(Options {
                 directory: self.home().join("sources"),
                 mirrors,
+                public_mirror,
                 apt_suites: self.config.apt.then_some(suites),
                 mirrors_only: self.config.mirrors_only,
                 working_directory: std::env::current_dir().unwrap_or_default(),
                 network: (*network).clone(),
-            }))
+            })?)
         })
     }
 }

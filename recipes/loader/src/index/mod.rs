@@ -113,9 +113,8 @@ impl Index {
     /// So has each version of our Python package. A recipe that did not load may need only a name
     /// that a later one adds, and a pinned repository's table of providers is never checked again.
     pub(crate) fn directory(parent: &Path, repository: &Repository, runtime: &Runtime) -> PathBuf {
-        let release = fs_err::read_to_string("/etc/os-release").unwrap_or_default();
-        let names_it = |line: &&str| line.starts_with("ID=") || line.starts_with("VERSION_ID=");
-        let system: Vec<_> = release.lines().filter(names_it).collect();
+        let release = crate::OsRelease::read();
+        let system = ["ID", "VERSION_ID"].map(|key| release.get(key));
         let code = (env!("HSTORE_INDEX_FINGERPRINT"), runtime.fingerprint());
         let key = (
             code,

@@ -1,7 +1,7 @@
 //! Laying a build's source, resources and patches out in its stage, as recipes expect them.
 
 use std::io::{self, Read};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use hstore_diagnostic::Hint;
 use hstore_loader::Placement;
@@ -9,9 +9,9 @@ use hstore_store::disk;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use crate::LocalSource;
 use crate::checksum::Hasher;
-use crate::unpack::{self, Limits, Tree, UnpackError};
+use crate::local::LocalSource;
+use crate::unpack::{self, Limits, Tree, UnpackError, normalise};
 
 /// The folder of the stage that holds the source. Some recipes count on this name.
 const SOURCE: &str = "spack-src";
@@ -314,19 +314,6 @@ fn merge(original: &Path, name: &Path, source: &mut Tree) -> Result<(), UnpackEr
         source.copy(item.path(), &name.join(inner))?;
     }
     Ok(source.finish()?)
-}
-
-/// Resolves `a/../b`. What still climbs out is refused when it is written.
-pub(crate) fn normalise(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
-            Component::CurDir => {}
-            _ => normal.push(part),
-        }
-    }
-    normal
 }
 
 impl Patch {

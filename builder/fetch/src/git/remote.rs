@@ -1,8 +1,7 @@
-//! Asking git for commits.
+//! The repository of a source: which commit a branch or tag is at, and that commit as an archive.
 
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::Command;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -10,54 +9,35 @@ use hstore_loader::{Git, Submodules};
 use hstore_store::transport::Network;
 use walkdir::WalkDir;
 
+use super::{Reach, Runner};
 use crate::names;
 use crate::tool::{self, ToolError};
 
-/// The user's own settings still give proxies and logins. These would change the files of a
-/// checkout, run programs, or wait for ever.
-const FIXED_SETTINGS: [&str; 8] = [
-    "core.autocrlf=false",
-    "core.eol=lf",
-    "core.symlinks=true",
-    "core.attributesFile=/dev/null",
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=",
-    "http.lowSpeedLimit=1",
-    "http.lowSpeedTime=60",
-];
-
-pub(crate) fn command_in(directory: &Path) -> Command {
-    let mut command = Command::new("git");
-    command
-        .current_dir(directory)
-        .env("GIT_TERMINAL_PROMPT", "0");
-    // hstore may itself be running in a hook of another repository.
-    for variable in [
-        "GIT_DIR",
-        "GIT_WORK_TREE",
-        "GIT_INDEX_FILE",
-        "GIT_OBJECT_DIRECTORY",
-    ] {
-        command.env_remove(variable);
-    }
-    command.args(FIXED_SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-    command
-}
-
-/// Whether a text is a commit's name, in full or cut short.
-pub(crate) fn is_commit(text: &str) -> bool {
-    (4..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
 /// The repository that a recipe names.
 pub(crate) struct Remote<'a> {
-    pub(crate) git: &'a Git,
-    pub(crate) network: &'a Network,
-    /// Whether submodules on other machines are out of bounds.
-    pub(crate) local_only: bool,
+    git: &'a Git,
+    runner: Runner,
 }
 
-impl Remote<'_> {
+impl<'a> Remote<'a> {
+    /// With `local_only`, submodules on other machines are out of bounds too.
+    pub(crate) fn new(
+        git: &'a Git,
+        network: &Network,
+        local_only: bool,
+    ) -> Result<Self, ToolError> {
+        let reach = if local_only {
+            Reach::ThisMachine
+        } else if names::local_path(&git.url).is_some() {
+            Reach::Anywhere
+        } else {
+            // A repository from elsewhere may not name this machine's as submodules.
+            Reach::Servers
+        };
+        let runner = Runner::new(network, reach)?;
+        Ok(Self { git, runner })
+    }
+
     /// The commit of the recipe's tag or branch, if the repository has that.
     pub(crate) fn resolve(&self) -> Result<Option<String>, ToolError> {
         let reference = names::reference(self.git);
@@ -75,7 +55,8 @@ impl Remote<'_> {
             other,
         ];
         let listing = tool::run(
-            self.command(Path::new("/"))
+            self.runner
+                .command(Path::new("/"))
                 .args(["ls-remote", "--", &self.git.url])
                 .args(&wanted),
         )?;
@@ -96,14 +77,27 @@ impl Remote<'_> {
         scratch: &Path,
         output: impl Write,
     ) -> Result<(), ToolError> {
-        let git = |arguments: &[&str]| tool::run(self.command(scratch).args(arguments));
+        let git = |arguments: &[&str]| self.runner.run(scratch, arguments);
         git(&["init", "--quiet", "--template="])?;
         git(&["remote", "add", "--", "origin", &self.git.url])?;
+        // `git describe` wants the tag's own object. Recipes call a tag a branch now and then.
+        let tag = self.git.tag.as_ref().or(self.git.branch.as_ref());
+        let tag = tag.map(|name| format!("refs/tags/{name}"));
+        let fetch_alone =
+            |what: &str| git(&["fetch", "--quiet", "--depth=1", "origin", what]).is_ok();
+        let commit_of =
+            |name: &str| git(&["rev-parse", "--verify", &format!("{name}^{{commit}}")]).ok();
+        let with_tag =
+            |tag: &String| fetch_alone(&format!("+{tag}:{tag}")) && commit_of(commit).is_some();
         // Not every server hands out a single commit, and none does by a shortened name.
-        if self.git.full_history
-            || git(&["fetch", "--quiet", "--depth=1", "origin", commit]).is_err()
-        {
-            git(&["fetch", "--quiet", "--tags", "origin"])?;
+        let is_fetched =
+            !self.git.full_history && (tag.as_ref().is_some_and(with_tag) || fetch_alone(commit));
+        if !is_fetched {
+            let mut everything = vec!["fetch", "--quiet", "--tags", "origin"];
+            if scratch.join(".git/shallow").exists() {
+                everything.push("--unshallow");
+            }
+            git(&everything)?;
         }
         git(&[
             "checkout",
@@ -112,8 +106,12 @@ impl Remote<'_> {
             &format!("{commit}^{{commit}}"),
         ])
         .map_err(|_| ToolError::Failed(format!("it has no commit {commit}")))?;
-        if let Some(tag) = &self.git.tag {
-            git(&["update-ref", &format!("refs/tags/{tag}"), "HEAD"])?;
+        // The tag may have moved or gone since the commit was locked.
+        if let Some(tag) = &tag
+            && self.git.tag.is_some()
+            && commit_of(tag) != commit_of("HEAD")
+        {
+            git(&["update-ref", tag, "HEAD"])?;
         }
         let submodules = match &self.git.submodules {
             Submodules::None => &[][..],
@@ -129,23 +127,9 @@ impl Remote<'_> {
                 "--recursive",
                 "--",
             ];
-            tool::run(self.command(scratch).args(update).args(submodules))?;
+            tool::run(self.runner.command(scratch).args(update).args(submodules))?;
         }
         Ok(pack(scratch, names::repository_name(self.git), output)?)
-    }
-
-    fn command(&self, directory: &Path) -> Command {
-        let mut command = command_in(directory);
-        // A repository from elsewhere may not name this machine's as submodules.
-        let is_local = names::local_path(&self.git.url).is_some();
-        let protocols = match (self.local_only, is_local) {
-            (true, _) => "file",
-            (false, true) => "file:git:http:https:ssh",
-            (false, false) => "git:http:https:ssh",
-        };
-        command.env("GIT_ALLOW_PROTOCOL", protocols);
-        command.envs(self.network.ca_file().map(|file| ("GIT_SSL_CAINFO", file)));
-        command
     }
 }
 

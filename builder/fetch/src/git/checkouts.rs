@@ -1,0 +1,102 @@
+//! Recipe repositories that come from git. Each commit gets a folder, which never changes.
+
+use std::path::{Path, PathBuf};
+
+use hstore_diagnostic::{Hint, hints};
+use hstore_store::disk::{self, PendingDir};
+use hstore_store::transport::Network;
+
+use super::{Reach, Runner, is_commit, is_full_commit};
+use crate::tool::ToolError;
+
+/// Why a repository could not be fetched.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot fetch {url}: {cause}")]
+pub struct CheckoutError {
+    url: String,
+    cause: ToolError,
+}
+
+impl Hint for CheckoutError {
+    fn hints(&self) -> Vec<String> {
+        let url = &self.url;
+        hints!["`git ls-remote {url}` shows whether it can be reached, and its branches and tags"]
+    }
+}
+
+/// A directory of checkouts.
+pub struct Checkouts(PathBuf);
+
+impl Checkouts {
+    /// Touches nothing yet.
+    pub fn at(directory: PathBuf) -> Self {
+        Self(directory)
+    }
+
+    /// The folder that holds the files of `commit`, once they are fetched.
+    pub fn path(&self, commit: &str) -> PathBuf {
+        self.0.join(commit)
+    }
+
+    /// Fetches a branch, tag or commit (by default, the remote's own branch), and returns the commit.
+    pub fn fetch(
+        &self,
+        url: &str,
+        revision: Option<&str>,
+        network: &Network,
+    ) -> Result<String, CheckoutError> {
+        let revision = revision.unwrap_or("HEAD");
+        if is_full_commit(revision) && self.path(revision).is_dir() {
+            return Ok(revision.to_owned());
+        }
+        self.check_out(url, revision, network)
+            .map_err(|cause| CheckoutError {
+                url: super::redact(url),
+                cause,
+            })
+    }
+
+    fn check_out(&self, url: &str, revision: &str, network: &Network) -> Result<String, ToolError> {
+        if revision.starts_with(['-', '+']) || revision.contains([':', '*']) {
+            let cause = format!("`{revision}` is not a branch, a tag or a commit");
+            return Err(ToolError::Failed(cause));
+        }
+        let runner = Runner::new(network, Reach::Anywhere)?.with_prompts();
+        disk::remove_abandoned(&self.0)?;
+        let objects = PendingDir::create(self.0.join("objects"))?;
+        // git stays in our own directory, from which a relative `url` starts.
+        let git_dir = format!("--git-dir={}", objects.path().display());
+        let git =
+            |arguments: &[&str]| runner.run(Path::new("."), &[&[&*git_dir], arguments].concat());
+        git(&["init", "--quiet", "--bare", "--template="])?;
+
+        let fetch =
+            |arguments: &[&str]| git(&[&["fetch", "--quiet", "--no-tags"], arguments].concat());
+        let resolve = |name: &str| git(&["rev-parse", "--verify", &format!("{name}^{{commit}}")]);
+        // One commit is a fraction of the history, but not every server sends it alone, and none
+        // knows an abbreviation.
+        let commit = if fetch(&["--depth=1", "--", url, revision]).is_ok() {
+            resolve("FETCH_HEAD")?
+        } else if is_commit(revision) {
+            fetch(&[
+                "--",
+                url,
+                "refs/heads/*:refs/heads/*",
+                "refs/tags/*:refs/tags/*",
+            ])?;
+            resolve(revision)
+                .map_err(|_| ToolError::Failed(format!("it has no commit {revision}")))?
+        } else {
+            fetch(&["--", url, revision])?;
+            resolve("FETCH_HEAD")?
+        };
+
+        if !self.path(&commit).is_dir() {
+            let checkout = PendingDir::create(self.path(&commit))?;
+            let tree = format!("--work-tree={}", checkout.path().display());
+            git(&[&tree, "read-tree", "--reset", "-u", &commit])?;
+            checkout.commit()?;
+        }
+        Ok(commit)
+    }
+}
