@@ -13,6 +13,7 @@ mod database;
 mod error;
 mod externals;
 mod files;
+mod link_check;
 mod probe;
 mod python;
 mod records;
@@ -33,6 +34,7 @@ use self::error::Result;
 pub use self::externals::{Change, Search};
 use self::files::Layers;
 pub use self::files::system_libraries;
+pub use self::link_check::LinkFailure;
 pub use self::python::Python;
 pub use self::system::Base;
 use self::system::{Gcc, System};
@@ -66,22 +68,28 @@ pub struct Installation {
     pub external: External,
 }
 
+impl Installation {
+    fn name(&self) -> &str {
+        self.spec.name.as_deref().unwrap_or_default()
+    }
+}
+
 /// The host, as it was surveyed.
 #[derive(Debug)]
 pub struct Host {
-    surveyor: Surveyor,
+    scanner: HostScanner,
     system: System,
 }
 
 /// Looks at the host, and remembers what it sees.
 #[derive(Debug)]
-struct Surveyor {
+struct HostScanner {
     options: Options,
     layers: Layers,
     database: OnceLock<Database>,
 }
 
-impl Surveyor {
+impl HostScanner {
     fn new(options: Options) -> Self {
         Self {
             layers: Layers::new(&options),
@@ -102,19 +110,19 @@ impl Surveyor {
 impl Host {
     /// Reads the survey of the host, which is made on first use and when a package is installed.
     pub fn open(options: Options) -> Result<Self> {
-        let surveyor = Surveyor::new(options);
+        let scanner = HostScanner::new(options);
         Ok(Self {
-            system: surveyor.system()?,
-            surveyor,
+            system: scanner.system()?,
+            scanner,
         })
     }
 
     /// The same host with its base and compilers as they are today. Hashes may change.
     pub fn refreshed(&self) -> Result<Self> {
-        let surveyor = Surveyor::new(self.surveyor.options.clone());
+        let scanner = HostScanner::new(self.scanner.options.clone());
         Ok(Self {
-            system: surveyor.survey(true)?,
-            surveyor,
+            system: scanner.survey(true)?,
+            scanner,
         })
     }
 
@@ -135,7 +143,7 @@ impl Host {
 
     /// Deletes the copies that this survey does not use. No build may be running on them.
     pub fn remove_unused_layers(&self) -> Result<()> {
-        Ok(self.surveyor.layers.remove_all_but(&self.system.layers())?)
+        Ok(self.scanner.layers.remove_all_but(&self.system.layers())?)
     }
 
     /// What every isolated build sees.

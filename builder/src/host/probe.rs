@@ -27,7 +27,7 @@ pub(super) fn command(program: impl AsRef<OsStr>) -> Command {
 }
 
 /// What a command prints, if it succeeds.
-pub(super) fn answer(command: &mut Command) -> Option<String> {
+pub(super) fn stdout_of(command: &mut Command) -> Option<String> {
     let output = command
         .output()
         .ok()

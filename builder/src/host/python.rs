@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::error::{Error, Result};
-use super::probe::{self, answer, name_of};
+use super::probe::{self, name_of, stdout_of};
 
 const OLDEST_MINOR: u32 = 6;
 
@@ -64,7 +64,7 @@ impl Python {
 
     /// Runs `program` in the user's environment, which a shim needs to choose an interpreter.
     fn ask(program: &Path) -> Option<Self> {
-        let description = answer(std::process::Command::new(program).args(["-Ic", DESCRIBE]))?;
+        let description = stdout_of(std::process::Command::new(program).args(["-Ic", DESCRIBE]))?;
         let (executable, prefix) = description.split_once('\n')?;
         Some(Self {
             executable: executable.into(),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use hstore_spec::{DepTypes, Edge, External, Graph, LANGUAGES, Name, Node};
 
 use super::error::{Error, Result};
-use super::externals::{Exposure, Use};
+use super::externals::{ExternalMounts, Usage};
 use super::{Host, probe, records};
 use hstore_sandbox::{View, is_in_system};
 
@@ -40,9 +40,9 @@ impl ImpliedCompiler {
 impl Host {
     /// What stands in a hash for `language` of an external `compiler`.
     pub fn layer_digest(&self, compiler: &Node, language: &str) -> Result<String> {
-        let Exposure {
+        let ExternalMounts {
             layers, contents, ..
-        } = self.expose_compiler(compiler, language)?;
+        } = self.compiler_mounts(compiler, language)?;
         Ok(records::digest(layers.iter().chain(&contents)))
     }
 
@@ -56,25 +56,27 @@ impl Host {
         isolated: bool,
     ) -> Result<View> {
         if isolated {
-            self.surveyor.copy(&self.system)?;
+            self.scanner.copy(&self.system)?;
         }
-        let mut exposures = self.exposures(graph, position)?;
+        let mut mounts = self.mounts_of_inputs(graph, position)?;
         if let Some(ImpliedCompiler { node, languages }) = implied {
             for language in languages {
-                exposures.push(self.expose_compiler(node, language)?);
+                mounts.push(self.compiler_mounts(node, language)?);
             }
         }
-        let mut prefixes: BTreeSet<_> = exposures
+        self.view_of(&mounts, isolated)
+    }
+
+    /// The base with `mounts` above it. If it is `isolated`, the base must have been copied.
+    pub(super) fn view_of(&self, mounts: &[ExternalMounts], isolated: bool) -> Result<View> {
+        let mut prefixes: BTreeSet<_> = mounts
             .iter()
             .flat_map(|each| each.prefixes.clone())
             .collect();
-        let layers: BTreeSet<_> = exposures
-            .iter()
-            .flat_map(|each| each.layers.clone())
-            .collect();
+        let layers: BTreeSet<_> = mounts.iter().flat_map(|each| each.layers.clone()).collect();
         if !isolated {
             for layer in &layers {
-                prefixes.extend(self.surveyor.layers.get(layer)?.files_outside_the_system());
+                prefixes.extend(self.scanner.layers.get(layer)?.files_outside_the_system());
             }
             let python = self.python().ancestors().nth(2);
             prefixes.extend(
@@ -87,34 +89,39 @@ impl Host {
                 ..View::default()
             });
         }
-        prefixes.extend(Some(PROCESSORS.into()).filter(|_| Path::new(PROCESSORS).is_dir()));
+        if Path::new(PROCESSORS).is_dir() {
+            prefixes.insert(PROCESSORS.into());
+        }
         let layers = [self.base_digest()]
             .into_iter()
             .chain(layers.iter().map(String::as_str));
         Ok(View {
             layers: layers
-                .map(|digest| self.surveyor.layers.copy(digest))
+                .map(|digest| self.scanner.layers.copy(digest))
                 .collect::<Result<_>>()?,
             libc: Some(self.base().libc.clone()),
             prefixes: prefixes.into_iter().collect(),
         })
     }
 
-    fn exposures(&self, graph: &Graph, position: usize) -> Result<Vec<Exposure>> {
-        let mut exposures = Vec::new();
+    fn mounts_of_inputs(&self, graph: &Graph, position: usize) -> Result<Vec<ExternalMounts>> {
+        let mut mounts = Vec::new();
         let linked = graph.closure(&[position], DepTypes::LINK);
         for input in graph.build_inputs(position) {
             let node = &graph[input].node;
-            let Some(external) = node.external.as_deref().filter(|_| node.name != "glibc") else {
+            let Some(external) = node.external.as_deref() else {
                 continue;
             };
+            if node.name == "glibc" {
+                continue;
+            }
             if external.compilers.is_empty() {
                 let usage = if linked.contains(&input) {
-                    Use::Linked
+                    Usage::Linked
                 } else {
-                    Use::Run
+                    Usage::Run
                 };
-                exposures.push(self.expose(node, external, usage)?);
+                mounts.push(self.external_mounts(node, external, usage)?);
                 continue;
             }
             let edges = graph[position]
@@ -122,13 +129,13 @@ impl Host {
                 .iter()
                 .filter(|edge| edge.node == input);
             for language in languages(&graph[position].node, edges, external) {
-                exposures.push(self.expose_compiler(node, language)?);
+                mounts.push(self.compiler_mounts(node, language)?);
             }
         }
-        Ok(exposures)
+        Ok(mounts)
     }
 
-    fn expose_compiler(&self, node: &Node, language: &str) -> Result<Exposure> {
+    pub(super) fn compiler_mounts(&self, node: &Node, language: &str) -> Result<ExternalMounts> {
         let missing = || Error::MissingLanguage {
             spec: node.to_string(),
             language: language.into(),
@@ -142,15 +149,12 @@ impl Host {
                 .get(language)
                 .is_some_and(|driver| is_the_same(&driver.program))
         });
-        match own
-            .filter(|_| external.environment.is_empty())
-            .and_then(|gcc| gcc.layers(language))
-        {
-            Some(layers) => Ok(Exposure {
+        match own.and_then(|gcc| gcc.layers(language)) {
+            Some(layers) if external.environment.is_empty() => Ok(ExternalMounts {
                 layers,
-                ..Exposure::default()
+                ..ExternalMounts::default()
             }),
-            None => self.expose(node, external, Use::Compiler { language, program }),
+            _ => self.external_mounts(node, external, Usage::Compiler { language, program }),
         }
     }
 }

@@ -98,7 +98,7 @@ pub fn diagnose(session: &Session) -> Result<Report> {
 /// Adds the findings about this machine, and returns the tier that builds would have.
 fn examine(session: &Session, findings: &mut Vec<Finding>) -> Result<Option<Tier>> {
     let sandbox = Sandbox::detect(&session.sandbox_options()?);
-    let tier = sandbox.as_ref().ok().map(Sandbox::tier);
+    let working = sandbox.as_ref().ok().cloned();
     findings.extend([
         check_home(session),
         check_sandbox(sandbox),
@@ -107,12 +107,15 @@ fn examine(session: &Session, findings: &mut Vec<Finding>) -> Result<Option<Tier
     let declared = session.declared_externals()?;
     match session.host() {
         Ok(host) => {
-            findings.extend([check_base(&host), check_compilers(&host, &declared)]);
+            findings.extend([
+                check_base(&host),
+                check_compilers(&host, &declared, working.as_ref()),
+            ]);
             findings.extend(check_externals(&host, &declared));
         }
         Err(error) => findings.push(Finding::failed("base", error)),
     }
-    Ok(tier)
+    Ok(working.map(|sandbox| sandbox.tier()))
 }
 
 fn check_home(session: &Session) -> Finding {
@@ -227,11 +230,11 @@ fn check_base(host: &Host) -> Finding {
     finding
 }
 
-fn check_compilers(host: &Host, declared: &[Installation]) -> Finding {
+fn check_compilers(host: &Host, declared: &[Installation], sandbox: Option<&Sandbox>) -> Finding {
     let mut compilers = [&host.externals(), declared].concat();
     compilers.retain(|installation| !installation.external.compilers.is_empty());
     let names: Vec<_> = compilers.iter().map(label).collect();
-    let finding = Finding::ok(
+    let mut finding = Finding::ok(
         "compilers",
         if names.is_empty() {
             "none".into()
@@ -239,6 +242,17 @@ fn check_compilers(host: &Host, declared: &[Installation]) -> Finding {
             names.join(", ")
         },
     );
+    // Without a sandbox, no compiler may be run.
+    if let Some(sandbox) = sandbox {
+        let hint =
+            "if it works in your shell, `hstore host refresh` takes its files as they are today";
+        for detail in compilers
+            .iter()
+            .flat_map(|it| link_failures(host, it, sandbox))
+        {
+            finding = finding.flawed(Status::Warning, detail, hint);
+        }
+    }
     let languages = [
         ("c", "C", "gcc"),
         ("cxx", "C++", "g++"),
@@ -257,6 +271,17 @@ fn check_compilers(host: &Host, declared: &[Installation]) -> Finding {
             hint,
         )
     })
+}
+
+fn link_failures(host: &Host, compiler: &Installation, sandbox: &Sandbox) -> Vec<String> {
+    let name = label(compiler);
+    match host.check_linking(compiler, sandbox) {
+        Ok(failures) => failures
+            .iter()
+            .map(|it| format!("{name} cannot link {}: {}", it.language, it.cause))
+            .collect(),
+        Err(error) => vec![format!("{name} cannot be tried: {error}")],
+    }
 }
 
 fn check_externals(host: &Host, declared: &[Installation]) -> Option<Finding> {

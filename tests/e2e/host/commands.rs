@@ -268,3 +268,29 @@ fn a_python_that_will_not_do_is_named() {
     --- exit 1
     ");
 }
+
+#[test]
+fn doctor_names_each_language_that_a_compiler_cannot_link() {
+    let site = Site::new();
+    let c = site.shell_program("vendor/bin/cc", r#"exec gcc "$@""#);
+    let cxx = site.shell_program("vendor/bin/CC", r#"exec g++ "$@" -labsent"#);
+    let prefix = site.path("vendor");
+    site.write(
+        "site.toml",
+        format!(
+            "[[packages.llvm.externals]]\nspec = 'llvm@=99'\nprefix = {prefix:?}\n\
+             compilers = {{ c = {c:?}, cxx = {cxx:?} }}\n"
+        ),
+    );
+    let finding = super::compilers_finding(&site);
+    let details = finding["details"].as_array().unwrap().iter();
+    let failures: Vec<_> = details
+        .map(|detail| detail.as_str().unwrap())
+        .filter(|detail| detail.contains("cannot link"))
+        .collect();
+    assert_eq!(finding["status"], "warning");
+    assert!(
+        matches!(failures[..], [only] if only.starts_with("llvm@99 cannot link C++: ") && only.contains("-labsent")),
+        "{finding}"
+    );
+}

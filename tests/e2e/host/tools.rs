@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::externals::install_wrapper_compiler;
-use super::{attempts, detectable, read_report};
+use super::{attempts, compilers_finding, detectable, read_report};
 use crate::site::{Recipe, Site, recipe};
 
 /// A C and a C++ program that print what compiled them.
@@ -131,6 +131,17 @@ fn the_compiler_wrapper_brings_its_libraries_to_an_older_base() {
     assert_eq!(site.report("app"), "can compile\ncan see them\n");
 }
 
+fn use_scratch_rpm_database(site: &Site) {
+    site.write(
+        "user/.rpmmacros",
+        format!(
+            "%_dbpath {}\n%_topdir {}\n",
+            site.path("rpmdb").display(),
+            site.path("rpms").display()
+        ),
+    );
+}
+
 #[test]
 #[ignore = "needs rpm and rpmbuild, and copies a base of its own; run by .ci/run"]
 fn rpm_says_which_files_an_external_needs() {
@@ -142,14 +153,7 @@ fn rpm_says_which_files_an_external_needs() {
         site.write("shared/share/needed", ""),
         site.write("shared/share/other", ""),
     );
-    site.write(
-        "user/.rpmmacros",
-        format!(
-            "%_dbpath {}\n%_topdir {}\n",
-            site.path("rpmdb").display(),
-            site.path("rpms").display()
-        ),
-    );
+    use_scratch_rpm_database(&site);
     let packages = [
         ("shell", Path::new("/bin/sh"), "shell"),
         ("tool", &tool, "data"),
@@ -192,6 +196,93 @@ fn rpm_says_which_files_an_external_needs() {
     assert_eq!(
         site.report("app"),
         "can see what it requires\ncannot see another package\n"
+    );
+}
+
+/// Red Hat's packages of gcc: the name, what it requires, and how the names of its files start.
+/// `gcc` has whatever is left.
+const RED_HAT_SPLIT: [(&str, &str, &str); 6] = [
+    ("libquadmath-devel", "gcc", "libquadmath quadmath"),
+    ("libstdc++-devel", "gcc", "libstdc++fs.a"),
+    ("static", "gcc", "libstdc++.a libsupc++.a libgfortran.a"),
+    ("gcc-c++", "gcc, libstdc++-devel", "cc1plus g++ libstdc++"),
+    (
+        "gcc-gfortran",
+        "gcc, libquadmath-devel",
+        "f951 gfortran libgfortran libcaf",
+    ),
+    ("gcc", "shell", ""),
+];
+
+/// A machine whose rpm lists this one's gcc as Red Hat would have packaged it.
+fn split_as_by_red_hat(edit: impl Fn(&str) -> &str) -> Site {
+    let site = Site::new().env("HSTORE_BASE_DIR", "");
+    let script = r#"for name in gcc g++ gfortran cpp; do realpath /usr/bin/$name; done
+        for file in $(gcc -print-prog-name=cc1) $(gcc -print-libgcc-file-name); do
+            find "$(dirname "$file")" ! -type d ! -name 'lto*1'
+        done | sort -u"#;
+    let listing = site.finish(site.program("sh").args(["-ec", script]));
+    let listing = listing.success();
+    let mut files: Vec<_> = listing.lines().collect();
+    let mut spec =
+        "Name: shell\nVersion: 1\nRelease: 1\nSummary: none\nLicense: none\nAutoReqProv: no\n\
+                    %description\n%files\n%ghost /bin/sh\n"
+            .to_owned();
+    for (name, required, starts) in RED_HAT_SPLIT {
+        let is_its = |file: &mut &str| {
+            let name = file.rsplit('/').next().unwrap();
+            let name = name.rsplit("-gnu-").next().unwrap();
+            starts.split(' ').any(|start| name.starts_with(start))
+        };
+        spec += &format!(
+            "%package -n {name}\nSummary: none\nAutoReqProv: no\nRequires: {}\n%description -n {name}\n%files -n {name}\n",
+            edit(required)
+        );
+        spec.extend(
+            files
+                .extract_if(.., is_its)
+                .map(|file| format!("%ghost {file}\n")),
+        );
+    }
+    site.write("package.spec", spec);
+    use_scratch_rpm_database(&site);
+    let install = "rpmbuild -bb package.spec; rpm --install --justdb --nodeps rpms/RPMS/*/*.rpm";
+    site.finish(site.program("sh").args(["-ec", install]))
+        .success();
+    site.write("site.toml", "[host]\npackage_database = 'rpm'\n");
+    site
+}
+
+#[test]
+#[ignore = "needs gfortran, rpm and rpmbuild, and copies a base of its own; run by .ci/run"]
+fn every_language_links_with_red_hats_split_of_gcc() {
+    let site = split_as_by_red_hat(|required| required);
+    let script = r#"echo 'int main() { return 0; }' > main.c
+$CC -fopenmp main.c -o "$out/c"
+$CXX -xc++ main.c -lstdc++fs -o "$out/cxx"
+echo 'print *, nint(sqrt(4.0_16)); end' > main.f90
+$FC main.f90 -o "$out/fortran""#;
+    let languages = ["c", "cxx", "fortran"];
+    let app = languages
+        .iter()
+        .fold(recipe("app"), |app, it| app.needs(it, "build"));
+    site.add(app.shell(script));
+    let app = site.realise("app");
+    let printed = languages.map(|name| site.finish(&mut site.program(app.join(name))).success());
+    assert_eq!(printed.concat().trim(), "2");
+    assert_eq!(compilers_finding(&site)["status"], "ok");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+#[ignore = "needs gfortran, rpm and rpmbuild, and copies a base of its own; run by .ci/run"]
+fn doctor_notices_a_layer_that_lacks_a_library() {
+    let site = split_as_by_red_hat(|required| required.trim_end_matches(", libquadmath-devel"));
+    let finding = compilers_finding(&site);
+    let details = finding["details"].as_array().unwrap();
+    assert!(
+        details.len() == 1 && details[0].as_str().unwrap().contains("cannot link Fortran"),
+        "{finding}"
     );
 }
 

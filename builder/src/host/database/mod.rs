@@ -12,6 +12,12 @@ use serde::{Deserialize, Serialize};
 use super::error::{Error, Result};
 use super::probe;
 
+/// Packages that others require in order to be installed, or that the base stands in for.
+const BASE_PACKAGES: &str = "\
+    adduser alternatives base-files bash binutils binutils-common chkconfig coreutils debconf dpkg \
+    filesystem glibc glibc-devel info init-system-helpers install-info libc6 libc6-dev passwd \
+    rpm setup shadow-utils systemd ucf util-linux";
+
 /// Which package database to ask.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -53,6 +59,13 @@ pub(super) struct Package {
     requires: Vec<Vec<String>>,
 }
 
+impl Package {
+    /// Whether builds have the base in its place, or no use for it.
+    pub(super) fn is_replaced_by_base(&self) -> bool {
+        BASE_PACKAGES.split(' ').any(|name| name == self.name)
+    }
+}
+
 /// Every installed package. With no database there are none, and no file has an owner.
 #[derive(Debug)]
 pub(super) struct Database {
@@ -81,6 +94,12 @@ impl Database {
             PackageDatabase::None => Ok(none()),
             kind => read(kind).ok_or(Error::NoDatabase(kind.name())),
         }
+    }
+
+    /// The database for which rpm gives `answer`.
+    #[cfg(test)]
+    pub(super) fn of_rpm_answer(answer: &str) -> Self {
+        Self::new(PackageDatabase::Rpm, rpm::parse(answer))
     }
 
     fn new(kind: PackageDatabase, packages: Vec<Package>) -> Self {
@@ -120,18 +139,33 @@ impl Database {
             .flat_map(|package| &self.packages[package].files)
     }
 
-    /// The installed packages that meet the requirements of `package`.
-    pub(super) fn dependencies(&self, package: usize) -> impl Iterator<Item = usize> {
-        let provider = |name: &String| match self.providers.get(name) {
-            Some(&provider) => Some(provider),
-            None => self
-                .owner(Path::new(name))
-                .filter(|_| name.starts_with('/')),
-        };
-        self.packages[package]
-            .requires
-            .iter()
-            .filter_map(move |names| names.iter().find_map(provider))
+    /// `packages` and all that they require, directly or not. One that is not `wanted` is left
+    /// out, with whatever only it requires.
+    pub(super) fn with_requirements(
+        &self,
+        mut packages: BTreeSet<usize>,
+        is_wanted: impl Fn(&Package) -> bool,
+    ) -> BTreeSet<usize> {
+        let mut unvisited: Vec<_> = packages.iter().copied().collect();
+        while let Some(dependent) = unvisited.pop() {
+            for choices in &self.packages[dependent].requires {
+                if let Some(provider) = choices.iter().find_map(|name| self.provider(name))
+                    && is_wanted(&self.packages[provider])
+                    && packages.insert(provider)
+                {
+                    unvisited.push(provider);
+                }
+            }
+        }
+        packages
+    }
+
+    /// The installed package that meets a requirement, which rpm lets be a file.
+    fn provider(&self, name: &str) -> Option<usize> {
+        match self.providers.get(name) {
+            None if name.starts_with('/') => self.owner(Path::new(name)),
+            provider => provider.copied(),
+        }
     }
 
     fn owner(&self, path: &Path) -> Option<usize> {

@@ -11,7 +11,7 @@ const FORMAT: &str = "N%{NAME}\\nV%{VERSION}\\nA%{ARCH}\\nS%{SOURCERPM}\\n\
 
 pub(super) fn read() -> Vec<Package> {
     // The user's environment is kept: ~/.rpmmacros may say where the database is.
-    let query = |rpm| probe::answer(Command::new(rpm).args(["-qa", "--queryformat", FORMAT]));
+    let query = |rpm| probe::stdout_of(Command::new(rpm).args(["-qa", "--queryformat", FORMAT]));
     parse(
         &probe::system_program("rpm")
             .and_then(query)
@@ -19,7 +19,7 @@ pub(super) fn read() -> Vec<Package> {
     )
 }
 
-fn parse(answer: &str) -> Vec<Package> {
+pub(super) fn parse(answer: &str) -> Vec<Package> {
     let mut packages: Vec<_> = answer.split("\n\n").filter_map(parse_package).collect();
     packages.sort_by(|a, b| a.name.cmp(&b.name));
     packages
@@ -36,16 +36,47 @@ fn parse_package(lines: &str) -> Option<Package> {
             "S" => package.source = fact.rsplitn(3, '-').last()?.to_owned(),
             "F" => package.files.push(fact.into()),
             "P" => package.provides.push(fact.to_owned()),
-            "R" => package.requires.push(vec![fact.to_owned()]),
+            "R" => package
+                .requires
+                .extend(required_names(fact).map(|name| vec![name])),
             _ => {}
         }
     }
     (!package.name.is_empty()).then_some(package)
 }
 
+/// The names in one requirement. Of a rich one, such as `(a >= 1 or b if c)`, each name before the
+/// condition counts, since only what is installed can be taken anyway.
+fn required_names(requirement: &str) -> impl Iterator<Item = String> {
+    let words = requirement.split_whitespace();
+    words
+        .take_while(|word| !matches!(*word, "if" | "unless"))
+        .map(|word| {
+            // A name can hold brackets of its own: `libz.so.1()(64bit)`.
+            let mut name = word.trim_start_matches('(');
+            while name.matches(')').count() > name.matches('(').count()
+                && let Some(shorter) = name.strip_suffix(')')
+            {
+                name = shorter;
+            }
+            name.to_owned()
+        })
+        .filter(|name| !matches!(name.as_str(), "and" | "or" | "with" | "without"))
+        .filter(|name| {
+            !name.starts_with(|first: char| "<=>".contains(first) || first.is_ascii_digit())
+        })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_rich_requirement_gives_the_names_before_its_condition() {
+        let names = |text| required_names(text).collect::<Vec<_>>();
+        assert_eq!(names("libz.so.1()(64bit)"), ["libz.so.1()(64bit)"]);
+        assert_eq!(names("((a >= 1.2 or b(x86-64)) if c)"), ["a", "b(x86-64)"]);
+    }
 
     #[test]
     fn packages_for_32_bits_are_passed_over() {

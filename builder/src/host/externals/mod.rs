@@ -1,12 +1,12 @@
 //! Externals: packages of the host that only the builds which depend on them may see.
 //!
-//! Settings declare them. What hstore learns about each is found once and recorded: its [`Facts`]
-//! when the solver first reaches it, and its [`Exposure`] when a build first needs it.
+//! Settings declare them. What hstore learns about each is found once and recorded: its [`ExternalFacts`]
+//! when the solver first reaches it, and its [`ExternalMounts`] when a build first needs it.
 
-mod exposure;
-mod members;
 mod modules;
-mod places;
+mod mounts;
+mod package_files;
+mod paths;
 mod search;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,10 +18,10 @@ use hstore_store::disk;
 use hstore_store::elf::Linkage;
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::exposure::{Exposure, Use};
-use self::members::Members;
 use self::modules::LoadedModules;
-use self::places::Places;
+pub(super) use self::mounts::{ExternalMounts, Usage};
+use self::package_files::PackageFiles;
+use self::paths::ExternalPaths;
 pub use self::search::Search;
 use super::error::Result;
 use super::probe::{self, name_of};
@@ -32,7 +32,7 @@ const GCC_LIBRARIES: [&str; 3] = ["libatomic.so.1", "libgcc_s.so.1", "libstdc++.
 
 /// What is known of an external without showing it to a build.
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-struct Facts {
+struct ExternalFacts {
     prefix: PathBuf,
     /// What loading its modules does.
     environment: Vec<EnvOp>,
@@ -43,7 +43,7 @@ struct Facts {
 
 /// Files that are known to belong to an external in a shared prefix.
 #[derive(Debug, Default, Serialize, Deserialize)]
-struct Clues {
+struct DetectionHints {
     files: BTreeSet<PathBuf>,
 }
 
@@ -74,7 +74,7 @@ impl Host {
                 facts
             }
         };
-        let Facts {
+        let ExternalFacts {
             prefix,
             environment,
             sonames,
@@ -92,9 +92,10 @@ impl Host {
         let Some(new) = self.examine(declared)? else {
             return Ok(Some(Change::Gone));
         };
-        let old = records::load::<Facts>(&self.facts_path(declared))?.filter(|old| *old != new);
-        let only_files = |old: Facts| {
-            Facts {
+        let old =
+            records::load::<ExternalFacts>(&self.facts_path(declared))?.filter(|old| *old != new);
+        let only_files = |old: ExternalFacts| {
+            ExternalFacts {
                 fingerprint: new.fingerprint.clone(),
                 ..old
             } == new
@@ -110,46 +111,47 @@ impl Host {
 
     /// Forgets what was learnt about an external, so that it is next used as it is today.
     pub fn forget(&self, declared: &Installation) -> Result<()> {
-        let folder = self.folder(name(declared));
+        let folder = self.folder(declared.name());
         disk::remove_file(self.facts_path(declared))?;
-        for exposure in disk::names(&folder)?
+        for record in disk::names(&folder)?
             .iter()
-            .filter(|name| name.starts_with(exposure::RECORD_PREFIX))
+            .filter(|name| name.starts_with(mounts::RECORD_PREFIX))
         {
-            disk::remove_file(folder.join(exposure))?;
+            disk::remove_file(folder.join(record))?;
         }
         Ok(())
     }
 
     /// Notes that `files` belong to the external `name`, which tells it apart in a shared prefix.
     pub fn attribute(&self, name: &str, files: &[PathBuf]) -> Result<()> {
-        let mut clues = self.clues(name)?;
-        clues.files.extend(files.iter().cloned());
+        let mut hints = self.detection_hints(name)?;
+        hints.files.extend(files.iter().cloned());
         Ok(records::save(
             &self.folder(name).join("clues.json"),
-            &clues,
+            &hints,
         )?)
     }
 
-    fn examine(&self, declared: &Installation) -> Result<Option<Facts>> {
+    fn examine(&self, declared: &Installation) -> Result<Option<ExternalFacts>> {
         let mut external = declared.external.clone();
         let mut environment = Vec::new();
         if !external.modules.is_empty() {
             let loaded = LoadedModules::load(&external.modules)?;
             if external.prefix.as_os_str().is_empty() {
-                external.prefix = loaded.prefix_of(name(declared)).unwrap_or_default();
+                external.prefix = loaded.prefix_of(declared.name()).unwrap_or_default();
             }
             environment = loaded.environment;
         }
         if !external.prefix.is_dir() {
             return Ok(None);
         }
-        let files = if Places::of(&external, &self.surveyor.options).is_shared(&external.prefix) {
-            self.members(name(declared), &external)?.own_files()
-        } else {
-            members::binaries(&external.prefix)
-        };
-        let sonames = match (external.compilers.is_empty(), name(declared)) {
+        let files =
+            if ExternalPaths::of(&external, &self.scanner.options).is_shared(&external.prefix) {
+                self.package_files(declared.name(), &external)?.own_files()
+            } else {
+                package_files::binaries(&external.prefix)
+            };
+        let sonames = match (external.compilers.is_empty(), declared.name()) {
             (true, _) => sonames(&files).into_iter().collect(),
             // gcc's libraries are copied into the store, and come and go with its languages.
             (false, "gcc") => Vec::new(),
@@ -159,7 +161,7 @@ impl Host {
                 .collect(),
         };
         let fingerprint = fingerprint(&files);
-        Ok(Some(Facts {
+        Ok(Some(ExternalFacts {
             prefix: external.prefix,
             environment,
             sonames,
@@ -167,28 +169,30 @@ impl Host {
         }))
     }
 
-    fn members(&self, name: &str, external: &External) -> Result<Members<'_>> {
+    fn package_files(&self, name: &str, external: &External) -> Result<PackageFiles<'_>> {
         let prefix = &external.prefix;
-        let clues = self
-            .clues(name)?
+        let known_files = self
+            .detection_hints(name)?
             .files
             .into_iter()
             .chain(external.compilers.values().cloned());
-        let clues = clues.filter(|file| file.starts_with(prefix)).collect();
-        Ok(Members::find(
+        let known_files = known_files
+            .filter(|file| file.starts_with(prefix))
+            .collect();
+        Ok(PackageFiles::find(
             name,
             prefix,
-            clues,
-            self.surveyor.database()?,
+            known_files,
+            self.scanner.database()?,
         ))
     }
 
-    fn clues(&self, name: &str) -> Result<Clues> {
+    fn detection_hints(&self, name: &str) -> Result<DetectionHints> {
         Ok(records::load(&self.folder(name).join("clues.json"))?.unwrap_or_default())
     }
 
     fn folder(&self, name: &str) -> PathBuf {
-        self.surveyor.options.directory.join("externals").join(name)
+        self.scanner.options.directory.join("externals").join(name)
     }
 
     fn facts_path(&self, declared: &Installation) -> PathBuf {
@@ -200,17 +204,13 @@ impl Host {
             prefix.display().to_string(),
         ];
         let key = records::digest(subject.iter().chain(modules));
-        self.folder(name(declared))
+        self.folder(declared.name())
             .join(format!("facts-{key}.json"))
     }
 }
 
-fn name(installation: &Installation) -> &str {
-    installation.spec.name.as_deref().unwrap_or_default()
-}
-
 /// The environment in which an external's programs work.
-fn variables(external: &External) -> BTreeMap<String, String> {
+pub(super) fn variables(external: &External) -> BTreeMap<String, String> {
     let mut variables = BTreeMap::from([("PATH".into(), probe::PROGRAM_DIRECTORIES.join(":"))]);
     external
         .environment
@@ -242,7 +242,7 @@ fn locate_compilers(external: &mut External) {
 }
 
 /// Solving must work on a base directory that belongs to somebody else.
-fn save_if_possible(path: &Path, facts: &Facts) -> Result<()> {
+fn save_if_possible(path: &Path, facts: &ExternalFacts) -> Result<()> {
     match records::save(path, facts) {
         Err(error) if !super::is_read_only(&error) => Err(error.into()),
         _ => Ok(()),

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use hstore_spec::EnvOp;
 
-use super::places::{paths_in, prefix_around};
+use super::paths::{paths_in, prefix_around};
 use crate::host::error::{Error, Result};
 use crate::host::probe;
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use hstore_spec::{External, Version};
 
 use super::modules::LoadedModules;
-use super::places::Places;
+use super::paths::ExternalPaths;
 use crate::host::Host;
 use crate::host::error::Result;
 use crate::host::probe::{self, name_of};
@@ -55,14 +55,14 @@ impl Host {
             environment: loaded.environment,
             ..External::default()
         };
-        let mut places = Places::of(&external, &self.surveyor.options);
-        places.extend(&directories);
+        let mut paths = ExternalPaths::of(&external, &self.scanner.options);
+        paths.extend(&directories);
         // A shared prefix is no tree of anybody's, but the programs in it must be seen.
         let shared = directories.iter().filter(|directory| {
-            places.is_shared(directory) && !hstore_sandbox::is_in_system(directory)
+            paths.is_shared(directory) && !hstore_sandbox::is_in_system(directory)
         });
         let shared: Vec<_> = shared.cloned().collect();
-        let readable = [places.trees, places.files, shared].concat();
+        let readable = [paths.trees, paths.files, shared].concat();
         Ok(Search {
             directories,
             environment: super::variables(&external),
@@ -74,7 +74,7 @@ impl Host {
     /// The version of `name` in `prefix` by the package database or by its pkg-config file, for a
     /// package whose recipe cannot tell.
     pub fn version_of(&self, name: &str, prefix: &Path) -> Result<Option<Version>> {
-        let members = self.members(
+        let files = self.package_files(
             name,
             &External {
                 prefix: prefix.into(),
@@ -88,8 +88,8 @@ impl Host {
             text.lines()
                 .find_map(|line| line.strip_prefix("Version:")?.trim().parse().ok())
         };
-        let packaged = members.version().and_then(|version| version.parse().ok());
-        Ok(packaged.or_else(|| members.own_files().into_iter().find_map(stated)))
+        let packaged = files.version().and_then(|version| version.parse().ok());
+        Ok(packaged.or_else(|| files.own_files().into_iter().find_map(stated)))
     }
 }
 

@@ -10,21 +10,34 @@ use std::path::{Path, PathBuf};
 use hstore_store::disk::{self, Lock, PendingDir, parallel};
 use serde::{Deserialize, Serialize};
 
-use super::Item;
 use crate::host::error::{Error, Result};
 use crate::host::probe::{self, name_of};
 use crate::host::{Options, records};
+
+/// One name in a layer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(in crate::host) enum FileKind {
+    Directory,
+    /// A copy of the host's file.
+    File,
+    /// A copy of the host's file that can be run.
+    Program,
+    Link(PathBuf),
+    /// A file of our own making.
+    Text(String),
+}
 
 /// The list of a layer's files.
 #[derive(Debug, Serialize, Deserialize)]
 pub(in crate::host) struct Layer {
     /// Covers names, modes and contents, but no times.
     pub(in crate::host) digest: String,
-    items: BTreeMap<PathBuf, Item>,
+    items: BTreeMap<PathBuf, FileKind>,
 }
 
 impl Layer {
-    pub(super) fn new(items: BTreeMap<PathBuf, Item>) -> io::Result<Self> {
+    pub(super) fn new(items: BTreeMap<PathBuf, FileKind>) -> io::Result<Self> {
         Ok(Self {
             digest: digest_in(Path::new("/"), &items)?,
             items,
@@ -54,7 +67,7 @@ impl Layer {
         let files = self
             .items
             .into_iter()
-            .filter(|(_, item)| matches!(item, Item::File | Item::Program));
+            .filter(|(_, item)| matches!(item, FileKind::File | FileKind::Program));
         files
             .map(|(path, _)| path)
             .filter(|path| !hstore_sandbox::is_in_system(path))
@@ -62,7 +75,7 @@ impl Layer {
 }
 
 /// The digest of `items` as they are in the tree at `root`.
-fn digest_in(root: &Path, items: &BTreeMap<PathBuf, Item>) -> io::Result<String> {
+fn digest_in(root: &Path, items: &BTreeMap<PathBuf, FileKind>) -> io::Result<String> {
     let contents = |path: &Path| -> io::Result<Vec<u8>> {
         let file = fs_err::File::open(inside(root, path))?;
         Ok(blake3::Hasher::new()
@@ -71,13 +84,13 @@ fn digest_in(root: &Path, items: &BTreeMap<PathBuf, Item>) -> io::Result<String>
             .as_bytes()
             .to_vec())
     };
-    let describe = |&(path, item): &(&PathBuf, &Item)| -> io::Result<_> {
+    let describe = |&(path, item): &(&PathBuf, &FileKind)| -> io::Result<_> {
         let (kind, detail) = match item {
-            Item::Directory => ("directory", Vec::new()),
-            Item::File => ("file", contents(path)?),
-            Item::Program => ("program", contents(path)?),
-            Item::Link(target) => ("link", target.as_os_str().as_bytes().to_vec()),
-            Item::Text(text) => ("text", text.as_bytes().to_vec()),
+            FileKind::Directory => ("directory", Vec::new()),
+            FileKind::File => ("file", contents(path)?),
+            FileKind::Program => ("program", contents(path)?),
+            FileKind::Link(target) => ("link", target.as_os_str().as_bytes().to_vec()),
+            FileKind::Text(text) => ("text", text.as_bytes().to_vec()),
         };
         Ok([path.as_os_str().as_bytes().to_vec(), kind.into(), detail])
     };
@@ -157,8 +170,8 @@ impl Layers {
                 continue;
             }
             // A tree that is half deleted must not keep a name under which it would be used.
-            let doomed = PendingDir::create(self.directory.join(&name))?;
-            disk::rename(self.directory.join(&name), doomed.path().join(&name))?;
+            let trash = PendingDir::create(self.directory.join(&name))?;
+            disk::rename(self.directory.join(&name), trash.path().join(&name))?;
         }
         Ok(())
     }
@@ -175,23 +188,25 @@ fn list_name(digest: &str) -> String {
     format!("{digest}.json")
 }
 
-fn copy_items(items: &BTreeMap<PathBuf, Item>, root: &Path) -> io::Result<()> {
+fn copy_items(items: &BTreeMap<PathBuf, FileKind>, root: &Path) -> io::Result<()> {
     for (path, item) in items {
         let copy = inside(root, path);
         make_directories(copy.parent().unwrap_or(root))?;
         match item {
-            Item::Directory => make_directories(&copy)?,
-            Item::File => copy_file(path, &copy, 0o644)?,
-            Item::Program => copy_file(path, &copy, 0o755)?,
-            Item::Link(target) => fs_err::os::unix::fs::symlink(target, &copy)?,
-            Item::Text(text) => fs_err::write(&copy, text).and_then(|()| set_mode(&copy, 0o644))?,
+            FileKind::Directory => make_directories(&copy)?,
+            FileKind::File => copy_file(path, &copy, 0o644)?,
+            FileKind::Program => copy_file(path, &copy, 0o755)?,
+            FileKind::Link(target) => fs_err::os::unix::fs::symlink(target, &copy)?,
+            FileKind::Text(text) => {
+                fs_err::write(&copy, text).and_then(|()| set_mode(&copy, 0o644))?
+            }
         }
     }
     Ok(())
 }
 
 /// Without its compiled modules Python starts four times slower, in every build.
-fn copy_python_caches(items: &BTreeMap<PathBuf, Item>, root: &Path) -> io::Result<()> {
+fn copy_python_caches(items: &BTreeMap<PathBuf, FileKind>, root: &Path) -> io::Result<()> {
     let modules = items.keys().filter(|path| name_of(path).ends_with(".py"));
     let caches: std::collections::BTreeSet<_> = modules
         .map(|module| module.with_file_name("__pycache__"))
@@ -264,14 +279,14 @@ mod tests {
             }
         }
 
-        fn record(&self, name: &str, item: Item) -> String {
+        fn record(&self, name: &str, item: FileKind) -> String {
             let layer = Layer::new([(self.host.path().join(name), item)].into()).unwrap();
             self.layers.record(&layer).unwrap()
         }
 
         fn record_file(&self, name: &str, text: &str) -> String {
             fs_err::write(self.host.path().join(name), text).unwrap();
-            self.record(name, Item::File)
+            self.record(name, FileKind::File)
         }
 
         fn read(&self, root: &Path, name: &str) -> String {
@@ -284,8 +299,8 @@ mod tests {
         let fixture = Fixture::new();
         let first = fixture.record_file("sed", "one");
         disk::set_time(fixture.host.path().join("sed"), 1).unwrap();
-        assert_eq!(first, fixture.record("sed", Item::File));
-        assert_ne!(first, fixture.record("sed", Item::Program));
+        assert_eq!(first, fixture.record("sed", FileKind::File));
+        assert_ne!(first, fixture.record("sed", FileKind::Program));
         assert_ne!(first, fixture.record_file("sed", "two"));
     }
 

@@ -7,7 +7,7 @@ mod layers;
 mod libraries;
 mod selection;
 
-pub(super) use self::layers::{Layer, Layers};
+pub(super) use self::layers::{FileKind, Layers};
 pub(super) use self::libraries::libc_directory;
 pub use self::libraries::system_libraries;
-pub(super) use self::selection::{Item, Selection};
+pub(super) use self::selection::Selection;

@@ -6,9 +6,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use hstore_store::elf::Linkage;
-use serde::{Deserialize, Serialize};
 
-use super::{Layer, libraries};
+use super::layers::{FileKind, Layer};
+use super::libraries;
 use crate::host::probe::{self, name_of};
 
 /// What packages install and builds never read.
@@ -37,25 +37,11 @@ const IRRELEVANT: [&str; 19] = [
 /// How much of a script is searched for the files that it names.
 const SCRIPT_HEAD: u64 = 1024;
 
-/// One name in a layer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(in crate::host) enum Item {
-    Directory,
-    /// A copy of the host's file.
-    File,
-    /// A copy of the host's file that can be run.
-    Program,
-    Link(PathBuf),
-    /// A file of our own making.
-    Text(String),
-}
-
 /// Files, with the links and directories that lead to them and the libraries that they load.
 #[derive(Debug, Default)]
 pub(in crate::host) struct Selection {
     /// Only the last part of a key can be a link.
-    items: BTreeMap<PathBuf, Item>,
+    items: BTreeMap<PathBuf, FileKind>,
     /// Trees that the sandbox shows anyway.
     shown: Vec<PathBuf>,
     /// Where libraries are sought first, as by `LD_LIBRARY_PATH`.
@@ -100,7 +86,7 @@ impl Selection {
     }
 
     /// Adds an item of our own, unless the name is taken.
-    pub(in crate::host) fn create(&mut self, path: impl AsRef<Path>, item: Item) {
+    pub(in crate::host) fn create(&mut self, path: impl AsRef<Path>, item: FileKind) {
         if let (Some(parent), Some(name)) = (path.as_ref().parent(), path.as_ref().file_name()) {
             self.add(parent);
             self.items
@@ -134,7 +120,7 @@ impl Selection {
             libraries::libc_directory(),
         ) {
             self.add(&library);
-            self.create(directory.join(name), Item::Link(library));
+            self.create(directory.join(name), FileKind::Link(library));
         }
     }
 
@@ -192,14 +178,14 @@ impl Selection {
                 let item = examine(path)?;
                 if !self.shown.iter().any(|tree| path.starts_with(tree)) {
                     self.items.insert(path.to_owned(), item.clone());
-                    if item == Item::Program || name_of(path).contains(".so") {
+                    if item == FileKind::Program || name_of(path).contains(".so") {
                         self.add_needs_of(path);
                     }
                 }
                 item
             }
         };
-        if let Item::Link(target) = item {
+        if let FileKind::Link(target) = item {
             Some(target)
         } else {
             None
@@ -220,19 +206,19 @@ fn is_readable(path: &Path) -> bool {
         && (!path.starts_with("/etc") || is_public())
 }
 
-fn examine(path: &Path) -> Option<Item> {
+fn examine(path: &Path) -> Option<FileKind> {
     path.to_str()?;
     let metadata = fs_err::symlink_metadata(path).ok()?;
     if metadata.is_symlink() {
         let target = fs_err::read_link(path).ok()?;
-        target.to_str().is_some().then_some(Item::Link(target))
+        target.to_str().is_some().then_some(FileKind::Link(target))
     } else if metadata.is_dir() {
-        Some(Item::Directory)
+        Some(FileKind::Directory)
     } else {
         let item = if metadata.mode() & 0o111 == 0 {
-            Item::File
+            FileKind::File
         } else {
-            Item::Program
+            FileKind::Program
         };
         metadata.is_file().then_some(item)
     }

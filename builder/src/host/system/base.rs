@@ -10,8 +10,8 @@ use super::names;
 use crate::host::Python;
 use crate::host::database::{Database, PackageDatabase};
 use crate::host::error::{Error, Result};
-use crate::host::files::{Item, Layers, Selection, libc_directory};
-use crate::host::probe::{self, answer, command, name_of, system_program};
+use crate::host::files::{FileKind, Layers, Selection, libc_directory};
+use crate::host::probe::{self, command, name_of, stdout_of, system_program};
 use hstore_sandbox::{HOST_NAME, USER_ID};
 
 /// What is known of the base.
@@ -125,7 +125,7 @@ fn add_libc(selection: &mut Selection, database: &Database) -> Result<()> {
 fn add_perl(selection: &mut Selection) {
     const LIBRARIES: &str =
         r#"print join "\n", @Config{qw(privlibexp archlibexp)}, grep /perl-base$/, @INC"#;
-    let ask = |perl| answer(command(perl).args(["-MConfig", "-e", LIBRARIES]));
+    let ask = |perl| stdout_of(command(perl).args(["-MConfig", "-e", LIBRARIES]));
     for directory in system_program("perl")
         .and_then(ask)
         .unwrap_or_default()
@@ -138,7 +138,7 @@ fn add_perl(selection: &mut Selection) {
 fn add_python(selection: &mut Selection, python: &Python) -> Result<()> {
     const LIBRARIES: &str = "import sys; print(*sys.path, sep='\\n')";
     let executable = &python.executable;
-    let libraries = answer(command(executable).args(["-ISc", LIBRARIES]));
+    let libraries = stdout_of(command(executable).args(["-ISc", LIBRARIES]));
     let is_unwanted = |name: &str| {
         name.starts_with("config-") || names::UNWANTED_PYTHON.split(' ').any(|part| part == name)
     };
@@ -149,7 +149,7 @@ fn add_python(selection: &mut Selection, python: &Python) -> Result<()> {
         selection.add_tree(directory, is_unwanted);
     }
     selection.add(executable);
-    selection.create("/usr/bin/python3", Item::Link(executable.clone()));
+    selection.create("/usr/bin/python3", FileKind::Link(executable.clone()));
     Ok(())
 }
 
@@ -171,12 +171,12 @@ fn add_settings(selection: &mut Selection) {
         ),
     ];
     for (name, text) in files {
-        selection.create(Path::new("/etc").join(name), Item::Text(text));
+        selection.create(Path::new("/etc").join(name), FileKind::Text(text));
     }
     selection.add("/etc/os-release");
     // By this file CMake chooses `lib` over `lib64`. The point release is left out of the hash.
     if let Ok(release) = fs_err::read_to_string(DEBIAN_MARK) {
         let major = release.split('.').next().unwrap_or_default().trim();
-        selection.create(DEBIAN_MARK, Item::Text(format!("{major}\n")));
+        selection.create(DEBIAN_MARK, FileKind::Text(format!("{major}\n")));
     }
 }

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::host::database::Database;
 use crate::host::error::Result;
-use crate::host::files::{Item, Layers, Selection};
-use crate::host::probe::{self, answer, command, name_of};
+use crate::host::files::{FileKind, Layers, Selection};
+use crate::host::probe::{self, command, name_of, stdout_of};
 
 /// What tells the files of one of gcc's languages from the rest.
 struct Frontend {
@@ -64,6 +64,9 @@ const FOREIGN_MARKS: [&str; 13] = [
     "m2",
     "plugin",
 ];
+
+/// The source packages that gcc requires and the base holds, however they are split.
+const BASE_SOURCES: [&str; 4] = ["binutils", "glibc", "make", "make-dfsg"];
 
 /// One version of gcc in /usr.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -151,7 +154,7 @@ impl Frontend {
         let describe = |program: &PathBuf| {
             // A driver can be installed without its compiler, and clang can pose as one.
             locate(program, self.files[0])?;
-            let version = answer(command(program).args(["-dumpfullversion", "-dumpversion"]))?;
+            let version = stdout_of(command(program).args(["-dumpfullversion", "-dumpversion"]))?;
             Some((program.clone(), version.parse().ok()?))
         };
         programs
@@ -189,6 +192,10 @@ impl Frontend {
         if packages.is_empty() {
             self.add_by_name(&mut selection, &files);
         }
+        // Distributions split gcc as they like: Red Hat's gfortran links libquadmath-devel's files.
+        let packages = database.with_requirements(packages, |package| {
+            !package.is_replaced_by_base() && !BASE_SOURCES.contains(&package.source.as_str())
+        });
         selection.extend(
             database
                 .files_of(packages)
@@ -197,7 +204,7 @@ impl Frontend {
         if suffix.is_empty() {
             selection.create(
                 driver.with_file_name(self.alias),
-                Item::Link(self.driver.into()),
+                FileKind::Link(self.driver.into()),
             );
         }
         selection
@@ -229,7 +236,9 @@ fn locate(driver: &Path, name: &str) -> Option<PathBuf> {
     } else {
         "-print-prog-name"
     };
-    let path = PathBuf::from(answer(command(driver).arg(format!("{question}={name}")))?);
+    let path = PathBuf::from(stdout_of(
+        command(driver).arg(format!("{question}={name}")),
+    )?);
     (path.is_absolute() && path.exists()).then_some(path)
 }
 
@@ -255,6 +264,74 @@ mod tests {
     use super::*;
     use crate::host::{Options, PackageDatabase};
 
+    /// Red Hat's packages, each with its source, its files and what it requires.
+    const RED_HAT: [(&str, &str, &str, &str); 9] = [
+        (
+            "gcc",
+            "gcc",
+            "gcc cc1 libgcc.a",
+            "libgomp glibc-devel binutils",
+        ),
+        ("libgomp", "gcc", "libgomp.so.1", ""),
+        (
+            "gcc-c++",
+            "gcc",
+            "g++ cc1plus libstdc++.so",
+            "gcc libstdc++-devel",
+        ),
+        ("libstdc++-devel", "gcc", "libstdc++fs.a", ""),
+        (
+            "gcc-gfortran",
+            "gcc",
+            "gfortran f951 libgfortran.so",
+            "gcc libquadmath-devel",
+        ),
+        (
+            "libquadmath-devel",
+            "gcc",
+            "libquadmath.so quadmath.h",
+            "gcc",
+        ),
+        ("glibc-devel", "glibc", "stdio.h", "zlib-devel"),
+        ("binutils", "binutils", "gprof", ""),
+        ("zlib-devel", "zlib", "zlib.h", ""),
+    ];
+
+    #[test]
+    fn a_layer_holds_what_its_packages_require_but_not_the_base_or_another_language() {
+        let scratch = tempfile::tempdir().unwrap();
+        let top = probe::real(scratch.path());
+        let mut answer_of_rpm = String::new();
+        for (name, source, files, required) in RED_HAT {
+            answer_of_rpm += &format!("N{name}\nS{source}-8.5.0-1.el8.src.rpm\n");
+            for file in files.split(' ').map(|file| top.join(file)) {
+                disk::write(&file, "").unwrap();
+                answer_of_rpm += &format!("F{}\n", file.display());
+            }
+            for name in required.split_whitespace() {
+                answer_of_rpm += &format!("R{name}\n");
+            }
+            answer_of_rpm.push('\n');
+        }
+        let database = Database::of_rpm_answer(&answer_of_rpm);
+        let files = RED_HAT.iter().flat_map(|package| package.2.split(' '));
+        let held = FRONTENDS.each_ref().map(|frontend| {
+            let selection = frontend.select(&top.join(frontend.driver), &database);
+            let layer = selection.above(&[]).unwrap();
+            let held = files.clone().filter(|file| layer.contains(&top.join(file)));
+            held.collect::<Vec<_>>().join(" ")
+        });
+        let c = "gcc cc1 libgcc.a libgomp.so.1";
+        assert_eq!(
+            held,
+            [
+                c.to_owned(),
+                format!("{c} g++ cc1plus libstdc++.so libstdc++fs.a"),
+                format!("{c} gfortran f951 libgfortran.so libquadmath.so quadmath.h"),
+            ]
+        );
+    }
+
     #[test]
     fn what_is_installed_later_is_added_and_changes_no_layer() {
         let scratch = tempfile::tempdir().unwrap();
@@ -267,7 +344,7 @@ mod tests {
             disk::write(&compiler, "").unwrap();
             // A shell writes it: a file that this process held open could be busy in another test's child.
             let write = r#"mkdir -p "${0%/*}"; echo "$1" > "$0"; chmod +x "$0""#;
-            answer(
+            stdout_of(
                 command("sh")
                     .args(["-c", write])
                     .arg(top.join("bin").join(driver))

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use self::base::Base;
 pub(super) use self::gcc::Gcc;
 use super::error::{Error, Result};
-use super::{Python, Surveyor, records};
+use super::{HostScanner, Python, records};
 
 const RECORD: &str = "system.json";
 
@@ -51,7 +51,7 @@ impl System {
     }
 }
 
-impl Surveyor {
+impl HostScanner {
     /// The recorded survey, brought up to date if packages have been installed since.
     pub(super) fn system(&self) -> Result<System> {
         let is_current = |system: &System| {
@@ -81,8 +81,10 @@ impl Surveyor {
             recorded => self.upstream_system().or(recorded),
         };
         let is_copied = recorded.as_ref().is_some_and(is_copied);
-        let mut system = match recorded.filter(|_| !afresh) {
-            Some(system) if is_copied || system.stamp == stamp => System { stamp, ..system },
+        let mut system = match recorded {
+            Some(system) if !afresh && (is_copied || system.stamp == stamp) => {
+                System { stamp, ..system }
+            }
             _ => {
                 let python = Python::of_system()
                     .map_or_else(|| Python::find(self.options.python.as_deref()), Ok)?;
@@ -111,7 +113,7 @@ impl Surveyor {
     /// Copies every layer of the system. The base goes last, since its copy stands for them all.
     pub(super) fn copy(&self, system: &System) -> Result<()> {
         let layers = system.layers();
-        self.healing(
+        self.forget_if_changed(
             layers
                 .iter()
                 .rev()
@@ -119,8 +121,9 @@ impl Surveyor {
         )
     }
 
-    /// Forgets a survey that has turned out not to hold, so that the next command makes another.
-    pub(super) fn healing<T>(&self, result: Result<T>) -> Result<T> {
+    /// Deletes the record if `result` says that the system has changed under it, so that the next
+    /// command surveys again.
+    pub(super) fn forget_if_changed<T>(&self, result: Result<T>) -> Result<T> {
         if let Err(Error::Changed) = result {
             disk::remove_file(self.system_record())?;
         }

@@ -7,33 +7,27 @@ use crate::host::database::{Database, Package};
 use crate::host::files::Selection;
 use crate::host::probe::{self, name_of};
 
-/// Packages that others require in order to be installed, or that the base stands in for.
-const PLUMBING: &str = "\
-    adduser alternatives base-files bash binutils binutils-common chkconfig coreutils debconf dpkg \
-    filesystem glibc glibc-devel info init-system-helpers install-info libc6 libc6-dev passwd \
-    rpm setup shadow-utils systemd ucf util-linux";
-
 /// How deep below `bin` and `lib` a prefix is searched. A vendor's can hold a million files.
-const DEEPEST_BINARY: usize = 4;
+const MAX_BINARY_DEPTH: usize = 4;
 
 /// The files of one external: whole packages where a database knows them, and else what has its name.
-pub(super) struct Members<'a> {
+pub(super) struct PackageFiles<'a> {
     database: &'a Database,
     packages: BTreeSet<usize>,
     /// Files and trees that no package owns.
     loose: Vec<PathBuf>,
 }
 
-impl<'a> Members<'a> {
-    /// Starts from `clues`, the files that are known to be its own, or else from its `name`.
+impl<'a> PackageFiles<'a> {
+    /// Starts from `known_files`, the files that are known to be its own, or else from its `name`.
     pub(super) fn find(
         name: &str,
         prefix: &Path,
-        clues: Vec<PathBuf>,
+        known_files: Vec<PathBuf>,
         database: &'a Database,
     ) -> Self {
-        let namesakes = namesakes(name, prefix, &clues);
-        let mut packages = database.owners(&clues);
+        let namesakes = namesakes(name, prefix, &known_files);
+        let mut packages = database.owners(&known_files);
         let is_system = matches!(probe::real(prefix).to_str(), Some("/" | "/usr"));
         if packages.is_empty() && is_system {
             packages = called(database, &package_names(name));
@@ -41,12 +35,12 @@ impl<'a> Members<'a> {
         if packages.is_empty() {
             packages = database.owners(&namesakes);
         }
-        if packages.is_empty() && is_system && namesakes.is_empty() && clues.is_empty() {
+        if packages.is_empty() && is_system && namesakes.is_empty() && known_files.is_empty() {
             packages = called(database, &names_without_maker(name));
         }
-        let mut loose: Vec<_> = clues
+        let mut loose: Vec<_> = known_files
             .into_iter()
-            .filter(|clue| database.owners([clue]).is_empty())
+            .filter(|file| database.owners([file]).is_empty())
             .collect();
         if packages.is_empty() {
             loose.extend(namesakes);
@@ -92,22 +86,15 @@ impl<'a> Members<'a> {
     /// Adds its files and those that it depends on. Other packages' headers come along only if it
     /// is `linked`: Python's development files require zlib's, which running Python does not.
     pub(super) fn select(&self, selection: &mut Selection, linked: bool) {
-        let mut needed = self.packages.clone();
-        let mut unvisited: Vec<_> = needed.iter().copied().collect();
-        while let Some(dependent) = unvisited.pop() {
-            for dependency in self.database.dependencies(dependent) {
-                let package = &self.database.packages[dependency];
-                let is_plumbing = PLUMBING.split(' ').any(|name| name == package.name);
-                let is_for_linking =
-                    package.name.ends_with("-dev") || package.name.ends_with("-devel");
-                let is_unwanted = is_plumbing
-                    || is_gcc(package)
-                    || (is_for_linking && !linked && has_headers(package));
-                if !is_unwanted && needed.insert(dependency) {
-                    unvisited.push(dependency);
-                }
-            }
-        }
+        let is_wanted = |package: &Package| {
+            let is_for_linking = package.name.ends_with("-dev") || package.name.ends_with("-devel");
+            !package.is_replaced_by_base()
+                && !is_gcc(package)
+                && (linked || !is_for_linking || !has_headers(package))
+        };
+        let needed = self
+            .database
+            .with_requirements(self.packages.clone(), is_wanted);
         selection.extend(self.database.files_of(needed));
         self.loose
             .iter()
@@ -185,12 +172,12 @@ fn package_names(name: &str) -> Vec<String> {
 }
 
 /// What is named after the external, or after one of its known files, in the folders of `prefix`.
-fn namesakes(name: &str, prefix: &Path, clues: &[PathBuf]) -> Vec<PathBuf> {
+fn namesakes(name: &str, prefix: &Path, known_files: &[PathBuf]) -> Vec<PathBuf> {
     let stem = |name: &str| name.strip_prefix("lib").unwrap_or(name).to_lowercase();
-    let clue_stems = clues
+    let known_stems = known_files
         .iter()
-        .map(|clue| stem(name_of(clue).split('.').next().unwrap_or_default()));
-    let mut stems: Vec<_> = clue_stems.chain([name.to_owned(), stem(name)]).collect();
+        .map(|file| stem(name_of(file).split('.').next().unwrap_or_default()));
+    let mut stems: Vec<_> = known_stems.chain([name.to_owned(), stem(name)]).collect();
     // zlib's library is libz, and gmake's program is make.
     stems.extend(
         name.strip_suffix("lib")
@@ -236,9 +223,7 @@ fn is_named_after(name: &str, stem: &str) -> bool {
         return false;
     };
     // python3 is python, but libz3 is not libz.
-    let version = rest
-        .strip_prefix('-')
-        .or(Some(rest).filter(|_| stem.len() > 2));
+    let version = rest.strip_prefix('-').or((stem.len() > 2).then_some(rest));
     let is_version =
         version.is_some_and(|text| text.starts_with(|letter: char| letter.is_ascii_digit()));
     rest.is_empty() || rest.starts_with('.') || rest == "-config" || is_version
@@ -280,7 +265,7 @@ pub(super) fn binaries(prefix: &Path) -> Vec<PathBuf> {
     let folders = ["bin", "sbin", "lib", "lib64", "libexec"].map(|name| prefix.join(name));
     let walk = |folder| {
         walkdir::WalkDir::new(folder)
-            .max_depth(DEEPEST_BINARY)
+            .max_depth(MAX_BINARY_DEPTH)
             .sort_by_file_name()
     };
     let files = folders

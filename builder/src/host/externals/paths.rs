@@ -40,7 +40,7 @@ const COMMON_FOLDERS: [&str; 12] = [
 
 /// Where an external reaches: its prefix, and all that its variables, flags and programs name.
 #[derive(Debug, Default)]
-pub(super) struct Places {
+pub(super) struct ExternalPaths {
     /// Directories that are its own, none inside another.
     pub(super) trees: Vec<PathBuf>,
     /// Files that lie among those of other packages.
@@ -50,14 +50,14 @@ pub(super) struct Places {
     shared: Vec<PathBuf>,
 }
 
-impl Places {
+impl ExternalPaths {
     pub(super) fn of(external: &External, options: &Options) -> Self {
         let configured = options
             .shared_prefixes
             .iter()
             .chain(&options.sandbox.private)
             .map(probe::real);
-        let mut places = Self {
+        let mut found = Self {
             shared: SHARED
                 .map(PathBuf::from)
                 .into_iter()
@@ -66,17 +66,17 @@ impl Places {
             library_path: external.extra_rpaths.clone(),
             ..Self::default()
         };
-        places.extend([&external.prefix].into_iter().chain(&external.extra_rpaths));
+        found.extend([&external.prefix].into_iter().chain(&external.extra_rpaths));
         for program in external.compilers.values() {
-            places.extend(
+            found.extend(
                 program
                     .parent()
                     .into_iter()
                     .chain(probe::real(program).parent()),
             );
-            places.extend([program]);
+            found.extend([program]);
         }
-        places.extend(
+        found.extend(
             external
                 .flags
                 .values()
@@ -90,12 +90,12 @@ impl Places {
             else {
                 continue;
             };
-            places.extend(paths_in(value));
+            found.extend(paths_in(value));
             if change.name() == "LD_LIBRARY_PATH" {
-                places.library_path.extend(paths_in(value));
+                found.library_path.extend(paths_in(value));
             }
         }
-        places
+        found
     }
 
     /// Whether showing `directory` whole would show other packages, or a home.
@@ -112,7 +112,7 @@ impl Places {
     }
 }
 
-impl<P: AsRef<Path>> Extend<P> for Places {
+impl<P: AsRef<Path>> Extend<P> for ExternalPaths {
     fn extend<I: IntoIterator<Item = P>>(&mut self, paths: I) {
         for path in paths {
             let path = path.as_ref();
@@ -203,9 +203,9 @@ mod tests {
             },
             ..Options::default()
         };
-        let places = Places::of(&external, &options);
+        let found = ExternalPaths::of(&external, &options);
         assert_eq!(
-            places.trees,
+            found.trees,
             ["wrapper", "real gcc", "headers"].map(|name| top.join(name))
         );
     }

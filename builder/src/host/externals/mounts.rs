@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 use hstore_spec::{External, Node};
 use serde::{Deserialize, Serialize};
 
-use super::places::Places;
-use super::{members, variables};
+use super::paths::ExternalPaths;
+use super::{package_files, variables};
 use crate::host::error::{Error, Result};
 use crate::host::files::Selection;
 use crate::host::probe::{self, name_of};
@@ -19,7 +19,7 @@ pub(super) const RECORD_PREFIX: &str = "exposure-";
 
 /// What a sandbox shows for an external.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(in crate::host) struct Exposure {
+pub(in crate::host) struct ExternalMounts {
     /// Trees that are shown whole.
     pub(in crate::host) prefixes: Vec<PathBuf>,
     /// Copies of its files in shared prefixes, and of the system's files that it needs.
@@ -30,7 +30,7 @@ pub(in crate::host) struct Exposure {
 
 /// What a build does with an external.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::host) enum Use<'a> {
+pub(in crate::host) enum Usage<'a> {
     /// Runs its programs.
     Run,
     /// Links it, and so needs the headers and libraries that it builds on too.
@@ -43,22 +43,22 @@ pub(in crate::host) enum Use<'a> {
 }
 
 impl Host {
-    /// The exposure of `node`, from its record if that still holds.
-    pub(in crate::host) fn expose(
+    /// The mounts of `node`, from its record if that still holds.
+    pub(in crate::host) fn external_mounts(
         &self,
         node: &Node,
         external: &External,
-        usage: Use,
-    ) -> Result<Exposure> {
-        let subject = format!("{usage:?} {:?}", self.surveyor.options.shared_prefixes);
+        usage: Usage,
+    ) -> Result<ExternalMounts> {
+        let subject = record_subject(usage, &self.scanner.options.shared_prefixes);
         let key = records::digest([self.base_digest(), &external_identity(node), &subject]);
         let path = self
             .folder(&node.name)
             .join(format!("{RECORD_PREFIX}{key}.json"));
-        if let Some(exposure) = records::load(&path)?.filter(|exposure| self.is_whole(exposure)) {
-            return Ok(exposure);
+        if let Some(mounts) = records::load(&path)?.filter(|mounts| self.is_complete(mounts)) {
+            return Ok(mounts);
         }
-        let program = if let Use::Compiler { program, .. } = usage {
+        let program = if let Usage::Compiler { program, .. } = usage {
             Some(program)
         } else {
             None
@@ -73,16 +73,16 @@ impl Host {
                 prefix: missing.into(),
             });
         }
-        let exposure = self
-            .surveyor
-            .healing(self.survey_exposure(&node.name, external, usage))?;
-        records::save(&path, &exposure)?;
-        Ok(exposure)
+        let mounts = self
+            .scanner
+            .forget_if_changed(self.find_mounts(&node.name, external, usage))?;
+        records::save(&path, &mounts)?;
+        Ok(mounts)
     }
 
     /// Like the system's, an external's layers are only listed until the first isolated build.
-    fn is_whole(&self, exposure: &Exposure) -> bool {
-        let layers = &self.surveyor.layers;
+    fn is_complete(&self, mounts: &ExternalMounts) -> bool {
+        let layers = &self.scanner.layers;
         let needs_copies = layers.is_copied(self.base_digest());
         let is_there = |layer: &String| {
             if needs_copies {
@@ -91,29 +91,29 @@ impl Host {
                 layers.is_listed(layer)
             }
         };
-        exposure.layers.iter().all(is_there) && exposure.prefixes.iter().all(|path| path.exists())
+        mounts.layers.iter().all(is_there) && mounts.prefixes.iter().all(|path| path.exists())
     }
 
-    fn survey_exposure(&self, name: &str, external: &External, usage: Use) -> Result<Exposure> {
-        let mut places = Places::of(external, &self.surveyor.options);
-        let mut exposure = Exposure::default();
-        if let Use::Compiler { language, program } = usage {
-            exposure.contents = Some(records::digest([fs_err::read(program)?]));
-            let start_file = start_file(self.confined(program, external, &places)?);
-            exposure.layers = self.borrowed_toolchain(start_file, language, &mut places);
+    fn find_mounts(&self, name: &str, external: &External, usage: Usage) -> Result<ExternalMounts> {
+        let mut paths = ExternalPaths::of(external, &self.scanner.options);
+        let mut mounts = ExternalMounts::default();
+        if let Usage::Compiler { language, program } = usage {
+            mounts.contents = Some(records::digest([fs_err::read(program)?]));
+            let start_file = start_file(self.confined(program, external, &paths)?);
+            mounts.layers = self.underlying_gcc(start_file, language, &mut paths);
         }
-        let selection = self.select(name, external, &places, usage)?;
-        let layers = &self.surveyor.layers;
+        let selection = self.select(name, external, &paths, usage)?;
+        let layers = &self.scanner.layers;
         let layer = selection.above(&[&layers.get(self.base_digest())?])?;
         if !layer.is_empty() {
-            exposure.layers.push(layers.record(&layer)?);
+            mounts.layers.push(layers.record(&layer)?);
             if layers.is_copied(self.base_digest()) {
                 layers.copy(&layer.digest)?;
             }
         }
-        Ok(Exposure {
-            prefixes: places.trees,
-            ..exposure
+        Ok(ExternalMounts {
+            prefixes: paths.trees,
+            ..mounts
         })
     }
 
@@ -122,45 +122,54 @@ impl Host {
         &self,
         name: &str,
         external: &External,
-        places: &Places,
-        usage: Use,
+        paths: &ExternalPaths,
+        usage: Usage,
     ) -> Result<Selection> {
-        let mut selection = Selection::beside(&places.trees, places.library_path.clone());
-        selection.extend(&places.files);
-        for file in places.trees.iter().flat_map(|tree| members::binaries(tree)) {
+        let mut selection = Selection::beside(&paths.trees, paths.library_path.clone());
+        selection.extend(&paths.files);
+        for file in paths
+            .trees
+            .iter()
+            .flat_map(|tree| package_files::binaries(tree))
+        {
             selection.add_needs_of(&file);
         }
-        if places.is_shared(&external.prefix) {
-            let members = self.members(name, external)?;
-            if members.is_empty() {
+        if paths.is_shared(&external.prefix) {
+            let files = self.package_files(name, external)?;
+            if files.is_empty() {
                 return Err(Error::UnknownFiles {
                     name: name.into(),
                     prefix: external.prefix.clone(),
                 });
             }
-            members.select(&mut selection, usage == Use::Linked);
+            files.select(&mut selection, usage == Usage::Linked);
         }
         Ok(selection)
     }
 
     /// A stranger's project can declare any program as a compiler, so none runs unconfined.
-    fn confined(&self, program: &Path, external: &External, places: &Places) -> Result<Command> {
-        let prefixes = [places.trees.as_slice(), &places.files, &[program.into()]].concat();
+    fn confined(
+        &self,
+        program: &Path,
+        external: &External,
+        paths: &ExternalPaths,
+    ) -> Result<Command> {
+        let prefixes = [paths.trees.as_slice(), &paths.files, &[program.into()]].concat();
         let mut policy = Policy::new(View {
             prefixes,
             ..View::default()
         });
         policy.variables(&variables(external));
-        Ok(Sandbox::detect(&self.surveyor.options.sandbox)?.command(&policy, program)?)
+        Ok(Sandbox::detect(&self.scanner.options.sandbox)?.command(&policy, program)?)
     }
 
     /// Most compilers take their start-up files and C++ library from a gcc, and a wrapper may be
-    /// one in disguise. Returns its layers if it is the system's, and else adds it to `places`.
-    fn borrowed_toolchain(
+    /// one in disguise. Returns its layers if it is the system's, and else adds it to `paths`.
+    fn underlying_gcc(
         &self,
         theirs: Option<PathBuf>,
         language: &str,
-        places: &mut Places,
+        paths: &mut ExternalPaths,
     ) -> Vec<String> {
         let mut gccs = self.system.compilers.iter();
         let gcc = match &theirs {
@@ -171,7 +180,7 @@ impl Host {
         };
         if let (None, Some(file)) = (gcc, &theirs) {
             // It lies in PREFIX/lib/gcc/TARGET/VERSION.
-            places.extend(
+            paths.extend(
                 file.ancestors()
                     .nth(4)
                     .filter(|path| name_of(path).starts_with("lib")),
@@ -184,12 +193,49 @@ impl Host {
 
 /// The start-up file that a compiler links, which tells whose toolchain it uses.
 fn start_file(mut compiler: Command) -> Option<PathBuf> {
-    let answer = probe::answer(
+    let answer = probe::stdout_of(
         compiler
             .arg("-print-file-name=crtbegin.o")
             .stdin(Stdio::null()),
     )?;
-    fs_err::canonicalize(&answer)
-        .ok()
-        .filter(|_| answer.starts_with('/') && answer.ends_with("/crtbegin.o"))
+    if !answer.starts_with('/') || !answer.ends_with("/crtbegin.o") {
+        return None;
+    }
+    fs_err::canonicalize(&answer).ok()
+}
+
+/// Part of a record's name on disk, so this text may never change.
+fn record_subject(usage: Usage, shared_prefixes: &[PathBuf]) -> String {
+    let quoted = |path: &Path| {
+        let text = path.to_string_lossy().replace('\\', r"\\");
+        format!("\"{}\"", text.replace('"', "\\\""))
+    };
+    let usage = match usage {
+        Usage::Run => "Run".to_owned(),
+        Usage::Linked => "Linked".to_owned(),
+        Usage::Compiler { language, program } => {
+            let program = quoted(program);
+            format!("Compiler {{ language: \"{language}\", program: {program} }}")
+        }
+    };
+    let prefixes: Vec<_> = shared_prefixes.iter().map(|path| quoted(path)).collect();
+    format!("{usage} [{}]", prefixes.join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn records_keep_their_released_names() {
+        let compiler = Usage::Compiler {
+            language: "c",
+            program: Path::new("/opt/cc"),
+        };
+        assert_eq!(record_subject(Usage::Run, &[]), "Run []");
+        assert_eq!(
+            record_subject(compiler, &["/a".into(), "/b".into()]),
+            r#"Compiler { language: "c", program: "/opt/cc" } ["/a", "/b"]"#
+        );
+    }
 }
