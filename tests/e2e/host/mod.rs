@@ -1,5 +1,6 @@
 //! The sandbox, the base and externals.
 
+mod bundled;
 mod commands;
 mod confinement;
 mod externals;
@@ -52,4 +53,12 @@ def determine_version(cls, exe):
     return Executable(exe)("--version", output=str).split()[-1]
 version("9.0")"#
     ))
+}
+
+/// What `doctor` says of the compilers.
+fn compilers_finding(site: &Site) -> serde_json::Value {
+    let report = site.json("doctor --json");
+    let mut findings = report["findings"].as_array().unwrap().iter();
+    let finding = findings.find(|finding| finding["subject"] == "compilers");
+    finding.unwrap().clone()
 }

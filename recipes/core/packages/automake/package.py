@@ -14,6 +14,7 @@ class Automake(AutotoolsPackage, GNUMirrorPackage, DetectedByVersion):
 
     license("GPL-2.0-or-later")
 
+    version("1.17", sha256="8920c1fc411e13b90bf704ef9db6f29d540e76d232cb3b2c9f4dc4cc599bd990")
     version("1.16.5", sha256="f01d58cd6d9d77fbdca9eb4bbd5ead1988228fdb73d6f7a201f5f8d6b118b469")
 
     depends_on("autoconf@2.65:", type=("build", "run"))

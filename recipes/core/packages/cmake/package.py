@@ -14,6 +14,7 @@ class Cmake(MakefilePackage, DetectedByVersion):
 
     license("BSD-3-Clause")
 
+    version("3.31.6", sha256="653427f0f5014750aafff22727fb2aa60c6c732ca91808cfb78ce22ddd9e55f0")
     version("3.25.1", sha256="1c511d09516af493694ed9baf13c55947a36389674d657a2d5e0ccedc6b291d8")
 
     depends_on("c", type="build")

@@ -16,16 +16,33 @@ class Gmake(AutotoolsPackage, GNUMirrorPackage, DetectedByVersion):
     license("GPL-3.0-or-later")
 
     version(
+        "4.4.1-ds",
+        sha256="3b16b00ea1079af9f8096bbc71ff7cc00c249fc6a862003da3c42308a0adb0fe",
+        url="",
+        extension="tar.xz",
+        preferred=True,
+    )
+    version("4.4.1", sha256="dd16fb1d67bfab79a72f5e8390735c49e3e8e70b4945a15ab1f81ddb78658fb3")
+    version(
         "4.3-ds",
         sha256="be4c17542578824e745f83bcd2a9ba264206187247cb6a5f5df99b0a9d1f9047",
         url="",
         extension="tar.gz",
+        preferred=True,
     )
     version("4.3", sha256="e05fdde47c5f7ca45cb697e973894ff4f5d79e13b750ed57d7b66d8defc78e19")
 
     depends_on("c", type="build")
     for tool in ("autoconf", "automake", "pkgconfig"):
         depends_on(tool, type="build", when="@=4.3-ds")
+
+    @run_before("configure", when="@=4.4.1-ds")
+    def leave_out_documentation(self):
+        # The repack has no documentation, but its configure script and makefile still expect some.
+        mkdirp("doc")
+        touch("doc/Makefile.in")
+        filter_file(r"^SUBDIRS *=.*", "SUBDIRS = lib", "Makefile.in")
+        filter_file(r"^man_MANS.*", "man_MANS =", "Makefile.in")
 
     @when("@=4.3-ds")
     def patch(self):

@@ -10,10 +10,19 @@ class Hdf5(AutotoolsPackage):
     license("BSD-3-Clause")
 
     version(
+        "1.14.5-ds",
+        sha256="71cdb04c151ef4e8a7f88907adfc4f3b75afd44e96fbd55775e1c9d7c4e7c112",
+        url="",
+        extension="tar.gz",
+        preferred=True,
+    )
+    version("1.14.5", sha256="ec2e13c52e60f9a01491bb3158cb3778c985697131fc6a342262d32a26e58e44")
+    version(
         "1.10.8-ds",
         sha256="7b38e58ff83b13fd8959a90b13bf896bc318ba096c940ab0847abf3ad41a0b31",
         url="",
         extension="tar.gz",
+        preferred=True,
     )
     version("1.10.8", sha256="d341b80d380dd763753a0ebe22915e11e87aac4e44a084a850646ff934d19c80")
 
@@ -28,8 +37,12 @@ class Hdf5(AutotoolsPackage):
     depends_on("mpi", when="+mpi")
 
     def url_for_version(self, version):
-        releases = f"https://support.hdfgroup.org/ftp/HDF5/releases/hdf5-{version.up_to(2)}"
-        return f"{releases}/hdf5-{version}/src/hdf5-{version}.tar.gz"
+        site, file = "https://support.hdfgroup.org", f"hdf5-{version}.tar.gz"
+        series = version.up_to(2)
+        if version >= Version("1.14.5"):
+            release = f"v{series.underscored}/v{version.underscored}"
+            return f"{site}/releases/hdf5/{release}/downloads/{file}"
+        return f"{site}/archive/support/ftp/HDF5/releases/hdf5-{series}/hdf5-{version}/src/{file}"
 
     @property
     def libs(self):

@@ -11,7 +11,15 @@ class Hwloc(AutotoolsPackage, DetectedByVersion):
 
     license("BSD-3-Clause")
 
-    version("2.9.0", sha256="b3fb1a43a14d8fbcd8e976de5ede2ea7ce1d768ed173adb33c7ceaaf098dc970")
+    version("2.12.0", sha256="06a0a2bdc0a5714e839164683846a0e936a896213758e9d37e49e232b89c58d4")
+    version(
+        "2.9.0-ds",
+        sha256="b3fb1a43a14d8fbcd8e976de5ede2ea7ce1d768ed173adb33c7ceaaf098dc970",
+        url="",
+        extension="tar.bz2",
+        preferred=True,
+    )
+    version("2.9.0", sha256="2070e963596a2421b9af8eca43bdec113ee1107aaf7ccb475d4d3767a8856887")
 
     depends_on("c", type="build")
 

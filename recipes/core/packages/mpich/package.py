@@ -15,10 +15,19 @@ class Mpich(AutotoolsPackage, MpiProvider, DetectedByVersion):
     license("mpich2")
 
     version(
+        "4.2.1-ds",
+        sha256="336c6609d6f9f5b6a668d9d8654f26eb381552de08ff853f41e6af27f5a99b9f",
+        url="",
+        extension="tar.xz",
+        preferred=True,
+    )
+    version("4.2.1", sha256="23331b2299f287c3419727edc2df8922d7e7abbb9fd0ac74e03b9966f9ad42d7")
+    version(
         "4.0.2-ds",
         sha256="b27039f964afeb6b8a3e009c56b441cbe368c26d6d6476ad3bb7190996875860",
         url="",
         extension="tar.xz",
+        preferred=True,
     )
     version("4.0.2", sha256="5a42f1a889d4a2d996c26e48cbf9c595cbf4316c6814f7c181e3320d21dedd42")
 
@@ -28,6 +37,7 @@ class Mpich(AutotoolsPackage, MpiProvider, DetectedByVersion):
     variant("romio", default=True, description="Build MPI-IO")
 
     provides("mpi@:4.0")
+    provides("mpi@:4.1", when="@4.2:")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")

@@ -6,7 +6,7 @@ class Netpipe(MakefilePackage):
     """Measures MPI's latency and bandwidth between two ranks: `mpiexec -n 2 NPmpi`."""
 
     homepage = "https://netpipe.cs.ksu.edu"
-    url = "https://netpipe.cs.ksu.edu/download/NetPIPE-3.7.2.tar.gz"
+    url = "http://bitspjoule.org/netpipe/code/NetPIPE-3.7.2.tar.gz"
 
     license("GPL-1.0-or-later")
 
