@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use hstore_builder::build::Kept;
+use hstore_builder::build::KeptBuild;
 use hstore_diagnostic::{Context as _, Result, diagnostic};
 use hstore_ops::Session;
 
@@ -21,7 +21,7 @@ pub(crate) struct Enter {
 
 impl Enter {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
-        let kept = Kept::open(&self.directory).with_context(|| {
+        let kept = KeptBuild::open(&self.directory).with_context(|| {
             diagnostic!(
                 "{} is no kept build",
                 self.directory.display(),
