@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use hstore_diagnostic::{Hint, hints};
 
-use crate::format::{EntryId, FormatError, LONGEST_HOME};
+use crate::format::{EntryId, FormatError, MAX_HOME_LENGTH};
 
 /// The result of an operation on a store.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -21,7 +21,7 @@ pub enum Error {
     #[error("cannot read `{}`", .path.display())]
     Format { path: PathBuf, source: FormatError },
     #[error(
-        "the home `{0}` is too long for a store: it has {1} bytes, and the limit is {LONGEST_HOME}",
+        "the home `{0}` is too long for a store: it has {1} bytes, and the limit is {MAX_HOME_LENGTH}",
         .home.display(), .home.as_os_str().len()
     )]
     HomeTooLong { home: PathBuf },

@@ -160,7 +160,7 @@ impl Job {
         let provenance = Provenance {
             tier: String::new(),
             libc: libc.map(|libc| libc.node.version.clone()),
-            edition: inputs.recipe_fingerprint.clone(),
+            recipe_fingerprint: inputs.recipe_fingerprint.clone(),
             restricted: inputs
                 .recipe
                 .restricted_binary

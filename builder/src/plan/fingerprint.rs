@@ -37,7 +37,7 @@ impl Planning<'_> {
         let rest = encoder.finish().to_string();
         format!(
             "{}.{rest:.32}{}",
-            recipe.edition(),
+            recipe.fingerprint(),
             if is_personal { PERSONAL } else { "" }
         )
     }

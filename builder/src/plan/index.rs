@@ -136,7 +136,7 @@ impl BuildIndex {
         {
             existing.add(ExistingBuild {
                 build,
-                fingerprint: provenance.edition,
+                fingerprint: provenance.recipe_fingerprint,
                 libc: provenance.libc,
                 location: Location::Store { isolated },
             });
@@ -148,7 +148,7 @@ impl BuildIndex {
         {
             existing.add(ExistingBuild {
                 build: Arc::clone(&offer.build),
-                fingerprint: offer.provenance.edition.clone(),
+                fingerprint: offer.provenance.recipe_fingerprint.clone(),
                 libc: offer.provenance.libc.clone(),
                 location: Location::Cache(offer),
             });

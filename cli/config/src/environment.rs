@@ -12,8 +12,6 @@ pub fn variable(name: &str) -> Option<OsString> {
 
 /// Replaces a leading `~` with the user's home directory.
 pub fn expand_tilde(path: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.to_owned(),
-    }
+    let home = std::env::home_dir();
+    hstore_store::disk::expand_tilde(path, home.as_deref()).unwrap_or_else(|| path.to_owned())
 }

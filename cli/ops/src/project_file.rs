@@ -90,9 +90,13 @@ pub fn read(session: &Session, given: Option<&Path>) -> Result<Project> {
     let inherited = ["packages", "modules"]
         .into_iter()
         .filter_map(|key| Some((key.to_owned(), session.config.settings.value(key)?)));
-    let project = Project::read(&find(given)?, &inherited.collect(), &session.surroundings())?;
+    let project = Project::read(
+        &find(given)?,
+        &inherited.collect(),
+        &session.interpolation(),
+    )?;
     check_keys(&project)?;
-    if let Some(warning) = project.remarks.warning() {
+    if let Some(warning) = project.ignored_keys.warning() {
         session.warn(warning);
     }
     Ok(project)

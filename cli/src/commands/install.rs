@@ -5,7 +5,7 @@ use hstore_diagnostic::Result;
 use hstore_ops::Session;
 use hstore_ops::install::{InstallOptions, Outcome, install, remove, upgrade};
 use hstore_ops::profile;
-use hstore_store::profile::{Difference, Generation, Profile, Root};
+use hstore_store::profile::{Difference, Generation, Profile, ProfileRoot};
 
 use super::profile::announce;
 use super::profile::changes::{Change, Comparison};
@@ -132,7 +132,7 @@ impl Edit {
 }
 
 /// How the roots would change. What they need is known only once it is built.
-fn preview(generation: Option<&Generation>, after: &[Root]) -> Comparison {
+fn preview(generation: Option<&Generation>, after: &[ProfileRoot]) -> Comparison {
     let before = generation.map_or(&[][..], |generation| &generation.roots);
     let differences = Difference::of_roots(before, after);
     let changes = differences

@@ -55,7 +55,7 @@ impl Lock {
     }
 
     fn print_roots(&self, ui: &Ui, project: &Project) -> Result<()> {
-        for unsupported in &project.remarks.unsupported {
+        for unsupported in &project.ignored_keys.unsupported {
             ui.warn(format_args!("{}: {}", unsupported.place, unsupported.cause));
         }
         if !self.json {

@@ -139,7 +139,7 @@ impl Recipe {
     }
 
     /// Stands for the state of the recipe in a store entry's record, so that an edit can be told.
-    pub fn edition(&self) -> String {
+    pub fn fingerprint(&self) -> String {
         Digest::of_bytes(&[*self.digest.as_bytes(), *self.declarations.as_bytes()].concat())
             .to_string()
     }

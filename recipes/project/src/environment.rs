@@ -60,7 +60,7 @@ fn change(action: &Entry, variable: &Entry) -> Result<EnvOp> {
     })
 }
 
-impl crate::surroundings::Scope<'_> {
+impl crate::interpolation::Scope<'_> {
     /// Reads changes whose values may hold Spack's variables.
     pub(crate) fn changes(&self, section: &Value) -> Result<Vec<EnvOp>> {
         let mut changes: Vec<_> = read(section)?

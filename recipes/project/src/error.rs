@@ -8,7 +8,7 @@ use hstore_diagnostic::Hint;
 
 /// Where something was written: a line of a file, or a key of hstore's own settings.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Position {
     /// A line, counted from 1.
     Line(Arc<Path>, usize),
     /// A whole file.
@@ -17,7 +17,7 @@ pub enum Place {
     Setting(Arc<str>),
 }
 
-impl Place {
+impl Position {
     /// The file, if this is in one.
     pub fn file(&self) -> Option<&Path> {
         match self {
@@ -36,7 +36,7 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Line(file, line) => write!(f, "{}:{line}", file.display()),
@@ -51,7 +51,7 @@ impl fmt::Display for Place {
 #[error("{place}: {cause}")]
 pub struct Error {
     /// Where it is.
-    pub place: Place,
+    pub place: Position,
     /// What is wrong.
     pub cause: String,
     /// What to do about it.

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::document::Value;
-use crate::error::{Place, Result};
+use crate::error::{Position, Result};
+use crate::ignored::IgnoredKeys;
+use crate::interpolation::{Scope, is_remote};
 use crate::modules;
-use crate::remarks::Remarks;
-use crate::surroundings::{Scope, is_remote};
 
 /// The sections that Spack looks for in a folder of settings, each in a file of its name.
 const SECTIONS: [&str; 15] = [
@@ -34,10 +34,10 @@ const MAX_FILES: usize = 1000;
 const MAX_DEPTH: usize = 64;
 
 /// Reads a file or a folder of settings. What it includes lies under it, the earlier on top.
-pub(crate) fn read(path: &Path, scope: Scope<'_>, remarks: &mut Remarks) -> Result<Value> {
+pub(crate) fn read(path: &Path, scope: Scope<'_>, ignored_keys: &mut IgnoredKeys) -> Result<Value> {
     Layers {
         scope,
-        remarks,
+        ignored_keys,
         open: Vec::new(),
         files: 0,
     }
@@ -46,7 +46,7 @@ pub(crate) fn read(path: &Path, scope: Scope<'_>, remarks: &mut Remarks) -> Resu
 
 struct Layers<'a> {
     scope: Scope<'a>,
-    remarks: &'a mut Remarks,
+    ignored_keys: &'a mut IgnoredKeys,
     /// The chain of includes that led here.
     open: Vec<PathBuf>,
     files: usize,
@@ -62,7 +62,7 @@ impl Layers<'_> {
     }
 
     fn folder(&mut self, folder: &Path) -> Result<Value> {
-        let mut merged = Value::empty(Place::File(folder.into()));
+        let mut merged = Value::empty(Position::File(folder.into()));
         // Until 1.0, a subfolder named for the platform ranked above its parent.
         for folder in [&folder.join("linux"), folder] {
             for section in SECTIONS.into_iter().chain(["view", "include"]) {
@@ -84,7 +84,7 @@ impl Layers<'_> {
             environment.value.entries()?;
             // Keys beside the heading are there to hold anchors, or slipped out of it.
             for stray in sections.entries()? {
-                self.remarks
+                self.ignored_keys
                     .ignore(format_args!("{} (outside {})", stray.key, environment.key));
             }
             sections = environment.value;
@@ -116,21 +116,21 @@ impl Layers<'_> {
         let written = item.get("git").or(item.get("path")).unwrap_or(item);
         let replacement = item.get("path_override_env_var").and_then(Value::as_text);
         let replacement =
-            replacement.and_then(|name| self.scope.surroundings.environment.get(name));
+            replacement.and_then(|name| self.scope.interpolation.environment.get(name));
         let text = self
             .scope
             .expand(replacement.map_or(written.text()?, String::as_str));
 
         if is_remote(&text) || item.get("git").is_some() {
             let hint = "download the file, and include it by its path";
-            self.remarks
+            self.ignored_keys
                 .refuse(&item.place, format_args!("including `{text}`"), hint);
             return Ok(None);
         }
         let path = self.scope.resolve(&text, written)?;
         if path.file_name().is_some_and(|name| name == "spack.lock") {
             let hint = "include that environment's spack.yaml, whose roots are then solved again";
-            self.remarks
+            self.ignored_keys
                 .refuse(&item.place, "including a spack.lock", hint);
             Ok(None)
         } else if self.open.contains(&identity(&path)) {

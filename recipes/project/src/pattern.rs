@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use hstore_spec::{DepTypes, Graph, LANGUAGES, Node, Spec, Version, target};
 
 use crate::document::Entry;
-use crate::error::{Place, Result};
-use crate::surroundings::Scope;
+use crate::error::{Position, Result};
+use crate::interpolation::Scope;
 
 /// What fields were called until Spack 0.13, when they were written `${PACKAGE}`.
 const OLD_FIELDS: [(&str, &str); 10] = [
@@ -26,7 +26,7 @@ const OLD_FIELDS: [(&str, &str); 10] = [
 #[derive(Debug, Clone)]
 pub struct Pattern {
     text: String,
-    place: Place,
+    place: Position,
 }
 
 /// The package that a pattern is filled in for.
@@ -77,7 +77,7 @@ impl Projections {
 }
 
 impl Pattern {
-    pub(crate) fn new(text: &str, place: &Place) -> Self {
+    pub(crate) fn new(text: &str, place: &Position) -> Self {
         let modern = |text: String, (old, new): (&str, &str)| {
             text.replace(&format!("${{{old}}}"), &format!("{{{new}}}"))
         };

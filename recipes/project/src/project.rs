@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use hstore_spec::EnvOp;
 
 use crate::document::{Fields, Value, is_toml};
-use crate::error::{Error, Place, Result};
-use crate::remarks::Remarks;
-use crate::roots::{self, Group, Root};
+use crate::error::{Error, Position, Result};
+use crate::ignored::IgnoredKeys;
+use crate::interpolation::{Interpolation, Scope};
+use crate::roots::{self, Group, RootSpec};
 use crate::sources::{self, Develop, Repository};
-use crate::surroundings::{Scope, Surroundings};
 use crate::text::read_settings;
 use crate::view::{self, View};
 use crate::{fingerprint, layers, modules};
@@ -42,12 +42,12 @@ pub struct Project {
     /// The variables that commands run in it get.
     pub environment: Vec<EnvOp>,
     /// The keys of an `hstore.toml` that are not read here, such as `target`. They are ordinary
-    /// settings, and the caller decides which a stranger's file may set.
+    /// settings, and the caller decides which an untrusted file may set.
     pub settings: toml::Table,
     /// A digest for each setting of its own that steers a solve, by key.
     pub fingerprints: BTreeMap<String, String>,
     /// What its file holds that hstore does not act on.
-    pub remarks: Remarks,
+    pub ignored_keys: IgnoredKeys,
 }
 
 impl Project {
@@ -87,15 +87,15 @@ impl Project {
     pub fn read(
         file: &Path,
         settings: &toml::Table,
-        surroundings: &Surroundings<'_>,
+        interpolation: &Interpolation<'_>,
     ) -> Result<Self> {
-        Self::read_in(file, settings, Scope::of(file, surroundings))
+        Self::read_in(file, settings, Scope::of(file, interpolation))
             .map_err(Error::noting_lookalikes)
     }
 
     fn read_in(file: &Path, settings: &toml::Table, scope: Scope<'_>) -> Result<Self> {
-        let mut remarks = Remarks::default();
-        let mut whole = layers::read(file, scope, &mut remarks)?;
+        let mut ignored_keys = IgnoredKeys::default();
+        let mut whole = layers::read(file, scope, &mut ignored_keys)?;
         if let Some(entry) = whole.remove("format") {
             check_format(&entry.value)?;
         }
@@ -114,17 +114,17 @@ impl Project {
         let whole = whole.over(modules::defaults());
 
         let mut sections = whole.fields()?;
-        let unset = Value::empty(Place::File(file.into()));
+        let unset = Value::empty(Position::File(file.into()));
         let project = Self {
             file: file.to_owned(),
-            groups: roots::read(&whole, &mut sections, scope, &mut remarks)?,
+            groups: roots::read(&whole, &mut sections, scope, &mut ignored_keys)?,
             views: view::read(
                 sections.take("view").unwrap_or(&unset),
                 !is_toml(file),
                 scope,
-                &mut remarks,
+                &mut ignored_keys,
             )?,
-            modules: modules::read(sections.take("modules"), scope, &mut remarks)?,
+            modules: modules::read(sections.take("modules"), scope, &mut ignored_keys)?,
             develop: sections
                 .map("develop")?
                 .iter()
@@ -133,24 +133,24 @@ impl Project {
             repositories: sources::repositories(
                 sections.take("repos").unwrap_or(&unset),
                 scope,
-                &mut remarks,
+                &mut ignored_keys,
             )?,
-            mirrors: sources::mirrors(sections.map("mirrors")?, scope, &mut remarks)?,
+            mirrors: sources::mirrors(sections.map("mirrors")?, scope, &mut ignored_keys)?,
             environment: scope.changes(sections.take("env_vars").unwrap_or(&unset))?,
             fingerprints,
-            settings: set_aside(file, sections, &mut remarks)?,
-            remarks,
+            settings: set_aside(file, sections, &mut ignored_keys)?,
+            ignored_keys,
         };
         project.check_names().map(|()| project)
     }
 
     /// Every root, group by group.
-    pub fn roots(&self) -> impl Iterator<Item = &Root> {
+    pub fn roots(&self) -> impl Iterator<Item = &RootSpec> {
         self.groups.iter().flat_map(|group| &group.roots)
     }
 
     fn check_names(&self) -> Result<()> {
-        let missing = |what: String| Err(Place::File(self.file.as_path().into()).error(what));
+        let missing = |what: String| Err(Position::File(self.file.as_path().into()).error(what));
         for view in &self.views {
             let is_group = |name: &&String| self.groups.iter().any(|group| group.name == **name);
             if let Some(group) = view.groups.iter().find(|name| !is_group(name)) {
@@ -185,13 +185,17 @@ fn check_format(format: &Value) -> Result<()> {
     Err(error.hint("upgrade hstore"))
 }
 
-/// Sorts the sections that nothing has read into settings and remarks.
-fn set_aside(file: &Path, sections: Fields<'_>, remarks: &mut Remarks) -> Result<toml::Table> {
+/// Sorts the sections that nothing has read into settings and ignored keys.
+fn set_aside(
+    file: &Path,
+    sections: Fields<'_>,
+    ignored_keys: &mut IgnoredKeys,
+) -> Result<toml::Table> {
     let mut typed = toml::Table::new();
     if is_toml(file) {
         typed = read_settings(file)?
             .parse()
-            .map_err(|error| Place::File(file.into()).error(error))?;
+            .map_err(|error| Position::File(file.into()).error(error))?;
     }
     let mut settings = toml::Table::new();
     for entry in sections.rest() {
@@ -201,9 +205,9 @@ fn set_aside(file: &Path, sections: Fields<'_>, remarks: &mut Remarks) -> Result
             None if entry.key == "include_concrete" => {
                 let hint =
                     "include that environment's spack.yaml, whose roots are then solved again";
-                remarks.refuse(&entry.place, "`include_concrete`", hint);
+                ignored_keys.refuse(&entry.place, "`include_concrete`", hint);
             }
-            None => remarks.ignore(&entry.key),
+            None => ignored_keys.ignore(&entry.key),
         }
     }
     Ok(settings)

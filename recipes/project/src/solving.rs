@@ -5,7 +5,7 @@ use hstore_spec::{LANGUAGES, Name, Spec};
 
 use crate::document::{Entry, Fields, Value};
 use crate::error::Result;
-use crate::remarks::Remarks;
+use crate::ignored::IgnoredKeys;
 
 /// The most nodes that a file can allow one build tool. Each makes a solve larger.
 const MAX_DUPLICATES: usize = 4;
@@ -92,7 +92,7 @@ impl Solving {
             .retain(|_, most| *most > 1 && !self.no_duplicates);
     }
 
-    pub(crate) fn read(sections: &mut Fields<'_>, remarks: &mut Remarks) -> Result<Self> {
+    pub(crate) fn read(sections: &mut Fields<'_>, ignored_keys: &mut IgnoredKeys) -> Result<Self> {
         let mut solving = Self::default();
         if let Some(old) = sections.take("concretization") {
             solving.unify = match old.text()? {
@@ -104,31 +104,33 @@ impl Solving {
         if let Some(config) = sections.take("config") {
             let mut fields = config.fields()?;
             solving.allow_deprecated = fields.read("deprecated", Value::flag)?.unwrap_or(false);
-            remarks.ignore_rest("config", fields);
+            ignored_keys.ignore_rest("config", fields);
         }
         if let Some(concretizer) = sections.take("concretizer") {
             let mut fields = concretizer.fields()?;
-            solving.take(&mut fields, remarks)?;
+            solving.take(&mut fields, ignored_keys)?;
             fields.read("duplicates", |value| {
-                solving.take_duplicates(value, remarks)
+                solving.take_duplicates(value, ignored_keys)
             })?;
-            fields.rest().for_each(|entry| set_aside(entry, remarks));
+            fields
+                .rest()
+                .for_each(|entry| set_aside(entry, ignored_keys));
         }
         // `hstore.toml` has these at its top.
-        solving.take(sections, remarks)?;
+        solving.take(sections, ignored_keys)?;
         Ok(solving)
     }
 
-    fn take_duplicates(&mut self, section: &Value, remarks: &mut Remarks) -> Result<()> {
+    fn take_duplicates(&mut self, section: &Value, ignored_keys: &mut IgnoredKeys) -> Result<()> {
         let mut fields = section.fields()?;
         match fields.read("strategy", Value::text)? {
             Some("none") => self.no_duplicates = true,
             Some("minimal") | None => {}
-            Some(_) => remarks.ignore("concretizer.duplicates.strategy"),
+            Some(_) => ignored_keys.ignore("concretizer.duplicates.strategy"),
         }
         for entry in fields.map("max_dupes")? {
             if entry.key == "default" || LANGUAGES.contains(&entry.key.as_str()) {
-                remarks.ignore(format_args!(
+                ignored_keys.ignore(format_args!(
                     "concretizer.duplicates.max_dupes.{}",
                     entry.key
                 ));
@@ -142,7 +144,7 @@ impl Solving {
         fields.finish("`strategy` and `max_dupes`")
     }
 
-    fn take(&mut self, fields: &mut Fields<'_>, remarks: &mut Remarks) -> Result<()> {
+    fn take(&mut self, fields: &mut Fields<'_>, ignored_keys: &mut IgnoredKeys) -> Result<()> {
         if let Some(value) = fields.take("unify") {
             self.unify = match (value.as_flag(), value.as_text()) {
                 (Some(true), _) => Unify::Always,
@@ -165,14 +167,14 @@ impl Solving {
                 (_, Some(_)) => {
                     return Err(value.expected("true, false, `dependencies` or filters"));
                 }
-                _ => filtered_reuse(value, remarks)?,
+                _ => filtered_reuse(value, ignored_keys)?,
             };
         }
         Ok(())
     }
 }
 
-fn filtered_reuse(value: &Value, remarks: &mut Remarks) -> Result<Reuse> {
+fn filtered_reuse(value: &Value, ignored_keys: &mut IgnoredKeys) -> Result<Reuse> {
     let mut fields = value.fields()?;
     let roots = fields.read("roots", Value::flag)?.unwrap_or(true);
     let (include, exclude) = (
@@ -203,7 +205,7 @@ fn filtered_reuse(value: &Value, remarks: &mut Remarks) -> Result<Reuse> {
             other => {
                 let hint =
                     "hstore filters `local` and `buildcache`, and always offers declared externals";
-                remarks.refuse(&item.place, format_args!("this reuse of `{other}`"), hint);
+                ignored_keys.refuse(&item.place, format_args!("this reuse of `{other}`"), hint);
                 continue;
             }
         };
@@ -220,7 +222,7 @@ fn filtered_reuse(value: &Value, remarks: &mut Remarks) -> Result<Reuse> {
     Ok(Reuse { roots, sources })
 }
 
-fn set_aside(entry: &Entry, remarks: &mut Remarks) {
+fn set_aside(entry: &Entry, ignored_keys: &mut IgnoredKeys) {
     let value = &entry.value;
     match entry.key.as_str() {
         "splice"
@@ -229,11 +231,11 @@ fn set_aside(entry: &Entry, remarks: &mut Remarks) {
                 .is_some_and(|splices| !splices.is_empty()) =>
         {
             let hint = "`require` the replacement under `packages`, so that its dependents are built on it";
-            remarks.refuse(&entry.place, "`concretizer.splice.explicit`", hint);
+            ignored_keys.refuse(&entry.place, "`concretizer.splice.explicit`", hint);
         }
         "compiler_mixing" if value.as_flag() != Some(true) => {
             let hint = "`require` one compiler under `packages` for `c`, `cxx` and `fortran`";
-            remarks.refuse(&entry.place, "limiting `concretizer.compiler_mixing`", hint);
+            ignored_keys.refuse(&entry.place, "limiting `concretizer.compiler_mixing`", hint);
         }
         "compiler_mixing"
         | "concretization_cache"
@@ -245,7 +247,7 @@ fn set_aside(entry: &Entry, remarks: &mut Remarks) {
         | "splice"
         | "static_analysis"
         | "targets"
-        | "timeout" => remarks.ignore(format_args!("concretizer.{}", entry.key)),
-        _ => remarks.refuse_unknown("concretizer", entry, "`unify` and `reuse`"),
+        | "timeout" => ignored_keys.ignore(format_args!("concretizer.{}", entry.key)),
+        _ => ignored_keys.refuse_unknown("concretizer", entry, "`unify` and `reuse`"),
     }
 }

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use hstore_spec::{Name, Spec};
 
 use crate::document::{Entry, Value};
-use crate::error::{Place, Result};
-use crate::remarks::Remarks;
-use crate::surroundings::Scope;
+use crate::error::{Position, Result};
+use crate::ignored::IgnoredKeys;
+use crate::interpolation::Scope;
 
 /// The name of Spack's own repository, whose entry needs no URL.
 const BUILTIN: &str = "builtin";
@@ -25,7 +25,7 @@ pub struct Repository {
     /// Where it is.
     pub source: RepositorySource,
     /// Where it is declared.
-    pub place: Place,
+    pub place: Position,
 }
 
 /// Where a repository is.
@@ -65,14 +65,14 @@ pub struct Develop {
     /// The tree.
     pub path: PathBuf,
     /// Where it is declared.
-    pub place: Place,
+    pub place: Position,
 }
 
 /// Reads a map by name, or the list of paths that came before it. The first has precedence.
 pub(crate) fn repositories(
     section: &Value,
     scope: Scope<'_>,
-    remarks: &mut Remarks,
+    ignored_keys: &mut IgnoredKeys,
 ) -> Result<Vec<Repository>> {
     if !section.is_map() {
         return section.each(|item| {
@@ -95,7 +95,7 @@ pub(crate) fn repositories(
     let repository = |entry: &Entry| {
         let source = match entry.value.get("path") {
             Some(path) => folder(path, scope)?,
-            None if entry.value.is_map() => git(entry, scope, remarks)?,
+            None if entry.value.is_map() => git(entry, scope, ignored_keys)?,
             None => folder(&entry.value, scope)?,
         };
         Ok(Repository {
@@ -119,7 +119,11 @@ fn folder(value: &Value, scope: Scope<'_>) -> Result<RepositorySource> {
     Ok(RepositorySource::Path(path))
 }
 
-fn git(entry: &Entry, scope: Scope<'_>, remarks: &mut Remarks) -> Result<RepositorySource> {
+fn git(
+    entry: &Entry,
+    scope: Scope<'_>,
+    ignored_keys: &mut IgnoredKeys,
+) -> Result<RepositorySource> {
     let mut fields = entry.value.fields()?;
     let url = fields.read("git", |url| scope.location(url))?;
     if url.is_none() && entry.key != BUILTIN {
@@ -135,7 +139,7 @@ fn git(entry: &Entry, scope: Scope<'_>, remarks: &mut Remarks) -> Result<Reposit
         .or(tag.map(GitRef::Tag))
         .or(branch.map(GitRef::Branch));
     let paths = fields.list("paths", |path| path.text().map(PathBuf::from))?;
-    remarks.ignore_rest(&format!("repos.{}", entry.key), fields);
+    ignored_keys.ignore_rest(&format!("repos.{}", entry.key), fields);
     Ok(RepositorySource::Git {
         url,
         reference,
@@ -147,7 +151,7 @@ fn git(entry: &Entry, scope: Scope<'_>, remarks: &mut Remarks) -> Result<Reposit
 pub(crate) fn mirrors(
     section: &[Entry],
     scope: Scope<'_>,
-    remarks: &mut Remarks,
+    ignored_keys: &mut IgnoredKeys,
 ) -> Result<Vec<(String, String)>> {
     let mut mirrors = Vec::new();
     for Entry { key, value, .. } in section {
@@ -166,7 +170,7 @@ pub(crate) fn mirrors(
             {
                 mirrors.push((key.clone(), url));
             }
-            _ => remarks.ignore(format_args!("mirrors.{key}")),
+            _ => ignored_keys.ignore(format_args!("mirrors.{key}")),
         }
     }
     Ok(mirrors)

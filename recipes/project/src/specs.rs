@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use hstore_spec::{Dependency, Spec, parse_request};
 
 use crate::document::{Entry, Value};
-use crate::error::{Place, Result};
+use crate::error::{Position, Result};
 
 /// Parses one spec, which need not name a package.
-pub(crate) fn parse(text: &str, place: &Place) -> Result<Spec> {
+pub(crate) fn parse(text: &str, place: &Position) -> Result<Spec> {
     let mut specs = parse_request(text).map_err(|error| place.error(error))?;
     if specs.len() > 1 {
         let error = place.error(format_args!("`{text}` is {} specs, not one", specs.len()));
@@ -65,7 +65,7 @@ impl Toolchains {
         self.expand(value.spec()?, &value.place)
     }
 
-    pub(crate) fn expand(&self, mut spec: Spec, place: &Place) -> Result<Spec> {
+    pub(crate) fn expand(&self, mut spec: Spec, place: &Position) -> Result<Spec> {
         if self.0.is_empty() {
             return Ok(spec);
         }

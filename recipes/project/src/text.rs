@@ -1,23 +1,23 @@
-//! Files as editors save them, and as people paste them together.
+//! Reading the text of a file: size limits, byte-order marks and pasted look-alike characters.
 
 use std::io::Read;
 use std::path::Path;
 
 use hstore_spec::suggest;
 
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Position, Result};
 
 /// The size in bytes of the largest file of settings, be they hstore's, a project's or Spack's.
-const LARGEST_SETTINGS: u64 = 4 << 20;
+const MAX_SETTINGS_SIZE: u64 = 4 << 20;
 
 /// The text of a file of settings, without a byte-order mark.
 pub fn read_settings(path: &Path) -> Result<String> {
-    read(path, LARGEST_SETTINGS)
+    read(path, MAX_SETTINGS_SIZE)
 }
 
 /// The text of a file that has at most `limit` bytes, without a byte-order mark.
 pub(crate) fn read(path: &Path, limit: u64) -> Result<String> {
-    let whole = Place::File(path.into());
+    let whole = Position::File(path.into());
     let mut bytes = Vec::new();
     fs_err::File::open(path)
         .and_then(|opened| opened.take(limit + 1).read_to_end(&mut bytes))
@@ -28,7 +28,7 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<String> {
     match std::str::from_utf8(&bytes) {
         Ok(text) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
         Err(error) => Err(
-            Place::Line(path.into(), Lines::of(&bytes).at(error.valid_up_to()))
+            Position::Line(path.into(), Lines::of(&bytes).at(error.valid_up_to()))
                 .error("this is not UTF-8 text")
                 .hint("save the file as UTF-8"),
         ),
@@ -57,7 +57,7 @@ impl Lines {
 impl Error {
     /// Points out a character at the fault that looks right and is not. YAML often notices a line late.
     pub(crate) fn noting_lookalikes(self) -> Self {
-        let Place::Line(file, number) = &self.place else {
+        let Position::Line(file, number) = &self.place else {
             return self;
         };
         let text = read_settings(file).unwrap_or_default();

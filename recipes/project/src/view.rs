@@ -6,9 +6,9 @@ use hstore_spec::{DepTypes, Graph, Spec};
 
 use crate::document::{Entry, Value};
 use crate::error::Result;
+use crate::ignored::IgnoredKeys;
+use crate::interpolation::Scope;
 use crate::pattern::Projections;
-use crate::remarks::Remarks;
-use crate::surroundings::Scope;
 
 /// Where Spack puts the default view.
 const USUAL_ROOT: &str = "$env/.spack-env/view";
@@ -67,13 +67,13 @@ pub(crate) fn read(
     section: &Value,
     beside_file: bool,
     scope: Scope<'_>,
-    remarks: &mut Remarks,
+    ignored_keys: &mut IgnoredKeys,
 ) -> Result<Vec<View>> {
     if section.is_map() {
         return section
             .entries()?
             .iter()
-            .map(|entry| named(entry, scope, remarks))
+            .map(|entry| named(entry, scope, ignored_keys))
             .collect();
     }
     let root = match section.as_flag() {
@@ -90,7 +90,7 @@ pub(crate) fn read(
     }])
 }
 
-fn named(entry: &Entry, scope: Scope<'_>, remarks: &mut Remarks) -> Result<View> {
+fn named(entry: &Entry, scope: Scope<'_>, ignored_keys: &mut IgnoredKeys) -> Result<View> {
     let mut fields = entry.value.fields()?;
     let view = View {
         name: entry.folder_name()?,
@@ -105,9 +105,9 @@ fn named(entry: &Entry, scope: Scope<'_>, remarks: &mut Remarks) -> Result<View>
         .take("link_type")
         .is_some_and(|kind| kind.as_text() != Some("symlink"))
     {
-        remarks.ignore(format_args!("view.{}.link_type", entry.key));
+        ignored_keys.ignore(format_args!("view.{}.link_type", entry.key));
     }
-    remarks.ignore_rest(&format!("view.{}", entry.key), fields);
+    ignored_keys.ignore_rest(&format!("view.{}", entry.key), fields);
     Ok(view)
 }
 

@@ -9,7 +9,7 @@ use super::{Fault, Progress};
 use crate::archive;
 use crate::disk::NewFile;
 use crate::format::{
-    ArchiveFacts, Digest, Envelope, FormatError, LARGEST_RECORD, PublicKey, Record, Signature,
+    ArchiveFacts, Digest, Envelope, FormatError, MAX_RECORD_SIZE, PublicKey, Record, Signature,
 };
 use crate::transport::{Transport, TransportError};
 use crate::{Lease, Sealed};
@@ -49,7 +49,7 @@ impl Files<'_> {
         let key = folder.record(envelope.record);
         let bytes = self
             .0
-            .read(&key, LARGEST_RECORD as u64)?
+            .read(&key, MAX_RECORD_SIZE as u64)?
             .ok_or(Fault::Missing("record"))?;
         let is_intact = Digest::of(&bytes) == envelope.record;
         let record = match Record::parse(bytes) {

@@ -63,7 +63,7 @@ impl Summary {
     pub(super) fn agrees_with(&self, record: &Record) -> bool {
         *self.build == record.build
             && self.provenance.libc == record.provenance.libc
-            && self.provenance.edition == record.provenance.edition
+            && self.provenance.recipe_fingerprint == record.provenance.recipe_fingerprint
             && self.isolated == record.inputs.isolated
             && self.references == record.references
     }

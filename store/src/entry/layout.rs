@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::disk::{self, PendingFile};
-use crate::format::{FormatError, ROOT_WIDTH, Root, parse_versioned};
+use crate::format::{FormatError, ROOT_WIDTH, StoreRoot, parse_versioned};
 use crate::{Error, Result};
 
 /// The link in a home that records the root, and is its short form.
@@ -52,7 +52,7 @@ impl Area {
         Self::Summaries,
     ];
 
-    pub(crate) fn within(self, root: &Root) -> PathBuf {
+    pub(crate) fn within(self, root: &StoreRoot) -> PathBuf {
         root.as_path().join(match self {
             Self::Valid => "valid",
             Self::Retired => "retired",
@@ -74,7 +74,7 @@ struct Header {
 }
 
 /// The root that a home has, or will have once something is stored.
-pub(super) fn find_root(home: &Path) -> Result<Root> {
+pub(super) fn find_root(home: &Path) -> Result<StoreRoot> {
     let link = home.join(STORE_LINK);
     let recorded = match disk::optional(fs_err::read_link(&link)) {
         Ok(None) => return choose_root(home),
@@ -85,7 +85,7 @@ pub(super) fn find_root(home: &Path) -> Result<Root> {
         Err(error) => return Err(error.into()),
     };
     check_header(&link)?;
-    let root = Root::parse(&recorded).ok_or(Error::NotAStore(link))?;
+    let root = StoreRoot::parse(&recorded).ok_or(Error::NotAStore(link))?;
     let identity = |path| {
         fs_err::metadata(path)
             .ok()
@@ -101,7 +101,7 @@ pub(super) fn find_root(home: &Path) -> Result<Root> {
 }
 
 /// Whether `home` is the root's own home, reached through another mount and not a copy of it.
-fn is_second_mount(home: &Path, root: &Root) -> bool {
+fn is_second_mount(home: &Path, root: &StoreRoot) -> bool {
     let stamp = |home: &Path| {
         let link = fs_err::symlink_metadata(home.join(STORE_LINK)).ok()?;
         Some((link.ctime(), link.ctime_nsec()))
@@ -110,13 +110,13 @@ fn is_second_mount(home: &Path, root: &Root) -> bool {
 }
 
 /// Prefers the home's real path. The path as given is the way out for one that will not do.
-fn choose_root(home: &Path) -> Result<Root> {
+fn choose_root(home: &Path) -> Result<StoreRoot> {
     let real = resolve(home);
     let spellings = [real.as_path(), home].map(Path::to_str);
     let roots: Vec<_> = spellings
         .into_iter()
         .flatten()
-        .filter_map(Root::in_home)
+        .filter_map(StoreRoot::in_home)
         .collect();
     let plain = roots.iter().find(|root| awkward_character(root).is_none());
     plain
@@ -140,7 +140,7 @@ fn resolve(path: &Path) -> PathBuf {
 }
 
 /// The first character of a root that make, the shell or a list of paths would misread.
-pub(super) fn awkward_character(root: &Root) -> Option<char> {
+pub(super) fn awkward_character(root: &StoreRoot) -> Option<char> {
     let plain = |letter: char| letter.is_alphanumeric() || "/._-+@~".contains(letter);
     root.as_str().chars().find(|&letter| !plain(letter))
 }
@@ -162,7 +162,7 @@ fn check_header(root: &Path) -> Result<()> {
 }
 
 /// Makes whatever part of an empty store is missing. The link that records the root comes last.
-pub(super) fn create(home: &Path, root: &Root) -> Result<()> {
+pub(super) fn create(home: &Path, root: &StoreRoot) -> Result<()> {
     let (link, header) = (home.join(STORE_LINK), root.as_path().join(HEADER));
     if disk::exists(&link)? && disk::exists(&header)? {
         return Ok(());

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use hstore_spec::{EntryHash, EnvOp};
 use memchr::memmem::Finder;
 
-use crate::format::{MARK_LENGTH, ROOT_WIDTH, Root};
+use crate::format::{MARK_LENGTH, ROOT_WIDTH, StoreRoot};
 
 /// How much must be in view to replace a root: the root, a slash and a hash.
 const SPAN: usize = ROOT_WIDTH + 1 + EntryHash::LENGTH;
@@ -15,26 +15,30 @@ const SPAN: usize = ROOT_WIDTH + 1 + EntryHash::LENGTH;
 #[derive(Debug, Clone)]
 pub(super) struct Relocation {
     mark: Finder<'static>,
-    from: Vec<Root>,
-    to: Root,
+    from: Vec<StoreRoot>,
+    to: StoreRoot,
     /// For the paths of these entries, by `/hash`, another root than `to`.
-    exceptions: HashMap<Vec<u8>, Root>,
+    exceptions: HashMap<Vec<u8>, StoreRoot>,
 }
 
 impl Relocation {
-    pub(super) fn to_placeholder(roots: Vec<Root>) -> Self {
-        Self::new(roots, Root::placeholder().clone(), HashMap::new())
+    pub(super) fn to_placeholder(roots: Vec<StoreRoot>) -> Self {
+        Self::new(roots, StoreRoot::placeholder().clone(), HashMap::new())
     }
 
     pub(super) fn from_placeholder(
-        own: Root,
-        elsewhere: impl Iterator<Item = (EntryHash, Root)>,
+        own: StoreRoot,
+        elsewhere: impl Iterator<Item = (EntryHash, StoreRoot)>,
     ) -> Self {
         let exceptions = elsewhere.map(|(hash, root)| (format!("/{hash}").into_bytes(), root));
-        Self::new(vec![Root::placeholder().clone()], own, exceptions.collect())
+        Self::new(
+            vec![StoreRoot::placeholder().clone()],
+            own,
+            exceptions.collect(),
+        )
     }
 
-    fn new(from: Vec<Root>, to: Root, exceptions: HashMap<Vec<u8>, Root>) -> Self {
+    fn new(from: Vec<StoreRoot>, to: StoreRoot, exceptions: HashMap<Vec<u8>, StoreRoot>) -> Self {
         Self {
             mark: Finder::new(from[0].mark()).into_owned(),
             from,
@@ -149,7 +153,7 @@ mod tests {
     #[test]
     fn each_reference_finds_its_own_root_wherever_a_chunk_ends() {
         let [site, old, new] =
-            ["/site", "/home/a", "/users/b"].map(|home| Root::in_home(home).unwrap());
+            ["/site", "/home/a", "/users/b"].map(|home| StoreRoot::in_home(home).unwrap());
         let (library, tool) = (
             EntryHash::from_digest(&[1; 32]),
             EntryHash::from_digest(&[2; 32]),
@@ -159,7 +163,7 @@ mod tests {
         let chunk = Relocated::<&[u8]>::CHUNK;
         for lead in (chunk - 3 * SPAN..chunk + 2).chain([0]) {
             let text =
-                |own: &Root| format!("{}{site}/{library}:{own}/{tool}{own}", "x".repeat(lead));
+                |own: &StoreRoot| format!("{}{site}/{library}:{own}/{tool}{own}", "x".repeat(lead));
             let portable = through(&out, &text(&old));
             assert!(!portable.contains("/site") && !portable.contains("/home/a"));
             assert!(through(&back, &portable) == text(&new), "at offset {lead}");
@@ -168,7 +172,7 @@ mod tests {
 
     #[test]
     fn a_root_that_is_unknown_or_cut_short_is_left_alone() {
-        let [known, unknown] = ["/home/a", "/home/b"].map(|home| Root::in_home(home).unwrap());
+        let [known, unknown] = ["/home/a", "/home/b"].map(|home| StoreRoot::in_home(home).unwrap());
         let text = format!("{} {unknown}", &known.as_str()[1..]);
         assert_eq!(
             through(&Relocation::to_placeholder(vec![known]), &text),

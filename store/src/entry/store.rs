@@ -11,7 +11,8 @@ use super::layout::{self, Area, STORE_LINK};
 use super::{Entry, Relocation, open_file};
 use crate::disk::{self, parallel};
 use crate::format::{
-    EntryId, FormatError, LARGEST_RECORD, PublicKey, RECORD_PATH, Record, Root, file_name_part,
+    EntryId, FormatError, MAX_RECORD_SIZE, PublicKey, RECORD_PATH, Record, StoreRoot,
+    file_name_part,
 };
 use crate::{Error, Result};
 
@@ -25,7 +26,7 @@ pub struct Store(Arc<Inner>);
 #[derive(Debug, Clone)]
 struct Inner {
     home: PathBuf,
-    root: Root,
+    root: StoreRoot,
     upstreams: Vec<Store>,
     flush: bool,
     /// If it is somebody else's store, the keys without whose signature an entry is not seen.
@@ -44,7 +45,7 @@ impl Store {
         Ok(Self::new(home, root))
     }
 
-    fn new(home: PathBuf, root: Root) -> Self {
+    fn new(home: PathBuf, root: StoreRoot) -> Self {
         let (others, normalizer) = (OnceLock::new(), OnceLock::new());
         Self(Arc::new(Inner {
             home,
@@ -211,7 +212,7 @@ impl Store {
     pub fn closure(&self, entries: &[Entry]) -> Result<Vec<Entry>> {
         let mut order = Vec::new();
         let mut seen: HashSet<PathBuf> = HashSet::new();
-        let mut resolved: HashSet<(Root, EntryHash)> = HashSet::new();
+        let mut resolved: HashSet<(StoreRoot, EntryHash)> = HashSet::new();
         let mut stack: Vec<_> = entries
             .iter()
             .rev()
@@ -262,7 +263,7 @@ impl Store {
         area.within(&self.0.root)
     }
 
-    pub(crate) fn typed_root(&self) -> &Root {
+    pub(crate) fn typed_root(&self) -> &StoreRoot {
         &self.0.root
     }
 
@@ -295,7 +296,7 @@ impl Store {
             let area = store.area(Area::Upstreams);
             for name in disk::names(&area)? {
                 others.extend(
-                    Root::parse(&fs_err::read_link(area.join(name))?)
+                    StoreRoot::parse(&fs_err::read_link(area.join(name))?)
                         .map(|root| Self::new(root.home().to_owned(), root)),
                 );
             }
@@ -396,8 +397,10 @@ pub(crate) fn read_many<T: Sync, R: Send>(
 pub(crate) fn read_record(prefix: &Path) -> Result<Option<Record>> {
     let path = prefix.join(RECORD_PATH);
     let mut bytes = Vec::with_capacity(4096);
-    let read = open_file(&path)
-        .and_then(|file| file.take(LARGEST_RECORD as u64 + 1).read_to_end(&mut bytes));
+    let read = open_file(&path).and_then(|file| {
+        file.take(MAX_RECORD_SIZE as u64 + 1)
+            .read_to_end(&mut bytes)
+    });
     if disk::optional(read)?.is_none() {
         return Ok(None);
     }

@@ -15,7 +15,7 @@ use super::layout::Area;
 use super::{Entry, Store, read_many};
 use crate::Result;
 use crate::disk::{self, PendingFile};
-use crate::format::{LARGEST_RECORD, Provenance, file_name_part};
+use crate::format::{MAX_RECORD_SIZE, Provenance, file_name_part};
 
 /// Leads each checksum. Changing it, as any change to [`Summary`] must, voids the older frames.
 const DOMAIN: &str = "hstore summary 1";
@@ -38,7 +38,7 @@ pub struct Summary {
 }
 
 fn encoding() -> impl bincode::config::Config {
-    bincode::config::standard().with_limit::<LARGEST_RECORD>()
+    bincode::config::standard().with_limit::<MAX_RECORD_SIZE>()
 }
 
 fn checksum(body: &[u8]) -> [u8; CHECKSUM_BYTES] {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Digest, EntryId, FormatError, HashInputs, parse_versioned};
 
 /// The size in bytes of the largest record that is read. One with 1,000 dependencies has 1 MiB.
-pub const LARGEST_RECORD: usize = 32 << 20;
+pub const MAX_RECORD_SIZE: usize = 32 << 20;
 
 /// What the builder knows of an entry before its files are sealed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -35,7 +35,8 @@ pub struct Provenance {
     /// The version of the libc that it was linked against.
     pub libc: Option<Version>,
     /// Stands for the state of the recipe, so that a later solve can tell whether it was edited.
-    pub edition: String,
+    #[serde(rename = "edition")]
+    pub recipe_fingerprint: String,
     /// Whether the recipe forbids passing the built package on, with `redistribute(binary=False)`.
     pub restricted: bool,
 }
@@ -43,7 +44,7 @@ pub struct Provenance {
 /// Why an entry works only where it was built.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Binding {
-    /// The [digest](super::Root::digest) of that root.
+    /// The [digest](super::StoreRoot::digest) of that root.
     pub root: Digest,
     /// The first file that holds a root in pieces, or compressed.
     pub file: String,
@@ -104,10 +105,10 @@ impl Record {
     /// Reads a record that may come from anybody.
     pub fn parse(bytes: impl Into<Vec<u8>>) -> Result<Self, FormatError> {
         let bytes = bytes.into();
-        if bytes.len() > LARGEST_RECORD {
+        if bytes.len() > MAX_RECORD_SIZE {
             return Err(FormatError::Damaged(format!(
                 "it is over {} MiB",
-                LARGEST_RECORD >> 20
+                MAX_RECORD_SIZE >> 20
             )));
         }
         let facts = parse_versioned(&bytes, Self::FORMAT, |facts: &Facts| facts.format)?;

@@ -13,7 +13,7 @@ pub const ROOT_WIDTH: usize = 96;
 pub(crate) const MARK_LENGTH: usize = 16;
 
 /// The length in bytes of the longest home that leaves room for the padding.
-pub const LONGEST_HOME: usize = ROOT_WIDTH - MARK_LENGTH - 1;
+pub const MAX_HOME_LENGTH: usize = ROOT_WIDTH - MARK_LENGTH - 1;
 
 /// A root is a home and as much of the end of this as it takes. No three letters occur twice, so
 /// any piece of it is evidence of a path that a compiler has split.
@@ -21,13 +21,13 @@ pub(crate) const PADDING: &str = "twg198d9wbs1j18bqr19wdmcrhd81fdwb1r8zsqk9rqjmz
 
 /// The absolute path, [`ROOT_WIDTH`] bytes long, of a directory that holds entries.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Root(String);
+pub struct StoreRoot(String);
 
-impl Root {
+impl StoreRoot {
     /// The root in a home, unless the home's path is too long.
     pub(crate) fn in_home(home: &str) -> Option<Self> {
         let home = home.trim_end_matches('/');
-        (home.len() <= LONGEST_HOME).then(|| Self(format!("{home}/{}", &PADDING[home.len()..])))
+        (home.len() <= MAX_HOME_LENGTH).then(|| Self(format!("{home}/{}", &PADDING[home.len()..])))
     }
 
     /// Accepts the path of a root.
@@ -38,8 +38,8 @@ impl Root {
 
     /// What stands for every root in content hashes, records and archives.
     pub fn placeholder() -> &'static Self {
-        static PLACEHOLDER: LazyLock<Root> =
-            LazyLock::new(|| Root(format!("/{:e>1$}", "/hstore-root-end", ROOT_WIDTH - 1)));
+        static PLACEHOLDER: LazyLock<StoreRoot> =
+            LazyLock::new(|| StoreRoot(format!("/{:e>1$}", "/hstore-root-end", ROOT_WIDTH - 1)));
         &PLACEHOLDER
     }
 
@@ -71,7 +71,7 @@ impl Root {
     }
 }
 
-impl fmt::Display for Root {
+impl fmt::Display for StoreRoot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
     }
@@ -85,24 +85,24 @@ mod tests {
 
     #[test]
     fn every_root_has_the_same_width_and_mark() {
-        let first = Root::in_home("/").unwrap();
+        let first = StoreRoot::in_home("/").unwrap();
         for home in [
             "/".into(),
             "/home/zoë".into(),
-            "/".to_owned() + &"h".repeat(LONGEST_HOME - 1),
+            "/".to_owned() + &"h".repeat(MAX_HOME_LENGTH - 1),
         ] {
-            let root = Root::in_home(&home).unwrap();
+            let root = StoreRoot::in_home(&home).unwrap();
             assert_eq!(
                 (root.as_str().len(), root.mark()),
                 (ROOT_WIDTH, first.mark())
             );
-            assert_eq!(Root::parse(root.as_path()), Some(root));
+            assert_eq!(StoreRoot::parse(root.as_path()), Some(root));
         }
         assert_eq!(
-            Root::in_home(&("/".to_owned() + &"h".repeat(LONGEST_HOME))),
+            StoreRoot::in_home(&("/".to_owned() + &"h".repeat(MAX_HOME_LENGTH))),
             None
         );
-        assert_eq!(Root::placeholder().as_str().len(), ROOT_WIDTH);
+        assert_eq!(StoreRoot::placeholder().as_str().len(), ROOT_WIDTH);
     }
 
     #[test]

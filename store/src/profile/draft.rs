@@ -8,7 +8,7 @@ use hstore_spec::EnvOp;
 
 use super::generation::MANIFESTS;
 use super::layout::{LinkTree, Node};
-use super::{Generation, Manifest, Packages, Profile, Root, View};
+use super::{Generation, Manifest, Packages, Profile, ProfileRoot, View};
 use crate::disk::{self, PendingDir};
 use crate::format::{Digest, METADATA_DIRECTORY};
 use crate::{Entry, Result};
@@ -18,7 +18,7 @@ use crate::{Entry, Result};
 pub struct Draft {
     command: String,
     project: Option<PathBuf>,
-    roots: Vec<Root>,
+    roots: Vec<ProfileRoot>,
     kept: Vec<Entry>,
     views: Vec<(PathBuf, Packages)>,
     variables: Vec<EnvOp>,
@@ -40,7 +40,7 @@ impl Draft {
     }
 
     /// Records a request and its answer, which an external has no entry for. It links nothing.
-    pub fn keep(&mut self, root: Root, entry: Option<&Entry>) {
+    pub fn keep(&mut self, root: ProfileRoot, entry: Option<&Entry>) {
         self.roots.push(root);
         self.kept.extend(entry.cloned());
     }

@@ -36,7 +36,7 @@ pub struct Manifest {
     /// The project whose `sync` made it, and that alone may change it.
     pub project: Option<PathBuf>,
     /// Each request, with the entry that satisfies it.
-    pub roots: Vec<Root>,
+    pub roots: Vec<ProfileRoot>,
     /// The merged trees in it.
     pub views: Vec<View>,
     /// The variables that its project sets.
@@ -55,7 +55,7 @@ pub struct Manifest {
 
 /// A package that was asked for by name.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Root {
+pub struct ProfileRoot {
     /// The request, which `upgrade` solves again.
     pub request: Spec,
     /// The entry that satisfies it.
@@ -89,7 +89,7 @@ pub struct Difference {
     pub is_root: bool,
 }
 
-impl Root {
+impl ProfileRoot {
     /// The vertex of a hashed graph that answers a request.
     pub fn new(request: Spec, vertex: &Vertex) -> Self {
         let external = vertex
@@ -126,8 +126,8 @@ pub(super) fn variants_of(node: &Node) -> Vec<String> {
 
 impl Difference {
     /// How two lists of roots differ, by name.
-    pub fn of_roots(old: &[Root], new: &[Root]) -> Vec<Self> {
-        let ids = |roots: &[Root]| roots.iter().map(|root| root.id.clone()).collect();
+    pub fn of_roots(old: &[ProfileRoot], new: &[ProfileRoot]) -> Vec<Self> {
+        let ids = |roots: &[ProfileRoot]| roots.iter().map(|root| root.id.clone()).collect();
         pair_up(&ids(old), &ids(new), true)
     }
 }
@@ -172,7 +172,7 @@ impl Manifest {
     }
 
     /// The root that is this entry.
-    pub fn root(&self, id: &EntryId) -> Option<&Root> {
+    pub fn root(&self, id: &EntryId) -> Option<&ProfileRoot> {
         self.roots.iter().find(|root| root.id == *id)
     }
 }

@@ -23,7 +23,7 @@ use hstore_spec::EnvOp;
 
 pub use draft::Draft;
 pub use environment::{apply_to_process, changed_variables, undoing};
-pub use generation::{Difference, Generation, Manifest, Root, View};
+pub use generation::{Difference, Generation, Manifest, ProfileRoot, View};
 pub use packages::Packages;
 pub use sharing::{Conflict, Member, conflicts};
 pub use shell::Shell;

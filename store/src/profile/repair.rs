@@ -7,7 +7,7 @@ use hstore_spec::Spec;
 
 use super::generation::{MANIFESTS, read_manifest, variants_of};
 use super::layout::LinkTree;
-use super::{Draft, Generation, Manifest, Packages, Profile, Root};
+use super::{Draft, Generation, Manifest, Packages, Profile, ProfileRoot};
 use crate::format::{Digest, EntryId};
 use crate::{Entry, Error, Lease, Result, disk};
 
@@ -121,7 +121,7 @@ impl Profile {
         for entry in &roots {
             let (request, variants) = (Spec::named(&entry.node().name), variants_of(entry.node()));
             draft.keep(
-                Root {
+                ProfileRoot {
                     request,
                     id: entry.id().clone(),
                     variants,

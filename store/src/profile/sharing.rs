@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use hstore_spec::{DepTypes, Graph, Spec, Vertex};
 
-use super::Root;
+use super::ProfileRoot;
 
 /// Virtuals of which a profile holds one provider.
 const SINGLE_VIRTUALS: [&str; 1] = ["mpi"];
@@ -42,8 +42,8 @@ impl Member {
     }
 
     /// What a generation records of it.
-    pub fn root(&self) -> Root {
-        Root::new(self.request.clone(), self.vertex())
+    pub fn root(&self) -> ProfileRoot {
+        ProfileRoot::new(self.request.clone(), self.vertex())
     }
 
     /// What it needs of the things that a profile may hold once.

@@ -6,7 +6,7 @@ use std::process::Command;
 use hstore_diagnostic::Diagnostic;
 use hstore_spec::{Build, DepTypes, EnvOp, Graph, Link, Node};
 use hstore_store::format::{Draft, HashInputs, Provenance};
-use hstore_store::profile::{self, Packages, Root, Switch};
+use hstore_store::profile::{self, Packages, ProfileRoot, Switch};
 use hstore_store::{
     Entry, EntryId, Lease, Result, SealOptions, Sealed, Staging, Store, disk, gc, verify,
 };
@@ -61,7 +61,7 @@ impl Home {
         for entry in &entries {
             let request = entry.node().name.parse().unwrap();
             draft.keep(
-                Root::new(request, &entry.record().graph().unwrap()[0]),
+                ProfileRoot::new(request, &entry.record().graph().unwrap()[0]),
                 Some(entry),
             );
         }

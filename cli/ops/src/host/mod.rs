@@ -90,11 +90,11 @@ pub fn import(session: &Session, file: &Path) -> Result<()> {
 
 /// Reads Spack's `packages.yaml` or `compilers.yaml`, and warns of what is left behind.
 fn read_spack_settings(session: &Session, file: &Path) -> Result<Import> {
-    let import = Import::read(file, &session.surroundings())?;
-    if let Some(warning) = import.remarks.warning() {
+    let import = Import::read(file, &session.interpolation())?;
+    if let Some(warning) = import.ignored_keys.warning() {
         session.warn(warning);
     }
-    for unsupported in &import.remarks.unsupported {
+    for unsupported in &import.ignored_keys.unsupported {
         session.warn(format_args!(
             "not imported: {}: {}",
             unsupported.place, unsupported.cause

@@ -4,7 +4,7 @@ mod resolve;
 
 use hstore_diagnostic::{Error, Result, bail, diagnostic};
 use hstore_spec::{Spec, suggest};
-use hstore_store::profile::{Draft, Generation, Member, Packages, Profile, Root, Switch};
+use hstore_store::profile::{Draft, Generation, Member, Packages, Profile, ProfileRoot, Switch};
 
 use self::resolve::{ProfileResolver, members};
 use crate::plan::{self, SolveOptions};
@@ -32,7 +32,7 @@ pub enum Outcome {
         /// Its current generation.
         before: Option<Box<Generation>>,
         /// The roots that it would have.
-        after: Vec<Root>,
+        after: Vec<ProfileRoot>,
     },
 }
 
@@ -65,7 +65,7 @@ pub fn install(
         options.dry_run,
         |roots| {
             // A root that is named again may be damaged, which must not keep it from being replaced.
-            let is_named = |root: &Root| {
+            let is_named = |root: &ProfileRoot| {
                 specs
                     .iter()
                     .any(|spec| spec.name.as_deref() == Some(root.id.name()))
@@ -87,7 +87,7 @@ pub fn remove(
     dry_run: bool,
 ) -> Result<Outcome> {
     let chosen = choose(profile, specs)?;
-    let stays = |root: &&Root| !chosen.iter().any(|name| name == root.id.name());
+    let stays = |root: &&ProfileRoot| !chosen.iter().any(|name| name == root.id.name());
     apply(
         session,
         profile,
@@ -106,14 +106,14 @@ pub fn upgrade(
 ) -> Result<Outcome> {
     let chosen = choose(profile, specs)?;
     let is_chosen =
-        |root: &&Root| chosen.is_empty() || chosen.iter().any(|name| name == root.id.name());
+        |root: &&ProfileRoot| chosen.is_empty() || chosen.iter().any(|name| name == root.id.name());
     apply(
         session,
         profile,
         &describe("upgrade", specs),
         options.dry_run,
         |roots| {
-            let request = |root: &Root| Spec {
+            let request = |root: &ProfileRoot| Spec {
                 hash: None,
                 ..root.request.clone()
             };
@@ -152,7 +152,7 @@ fn describe(verb: &str, specs: &[Spec]) -> String {
 fn choose(profile: &Profile, specs: &[Spec]) -> Result<Vec<String>> {
     let generation = current(profile)?;
     let pick = |spec: &Spec| {
-        let is_picked = |root: &&Root| {
+        let is_picked = |root: &&ProfileRoot| {
             spec.name.as_ref().is_none_or(|name| {
                 name == root.id.name() || Some(name) == root.request.name.as_ref()
             }) && spec
@@ -203,7 +203,7 @@ fn apply(
     profile: &Profile,
     command: &str,
     dry_run: bool,
-    derive: impl Fn(&[Root]) -> Result<Vec<Member>>,
+    derive: impl Fn(&[ProfileRoot]) -> Result<Vec<Member>>,
 ) -> Result<Outcome> {
     let derive = |generation: Option<&Generation>| -> Result<_> {
         if let Some(file) = generation.and_then(|generation| generation.project.as_ref()) {

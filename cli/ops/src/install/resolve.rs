@@ -10,7 +10,7 @@ use hstore_builder::schedule;
 use hstore_diagnostic::{Context as _, Error, Result, diagnostic};
 use hstore_solver::{Requirement, Sourced};
 use hstore_spec::{DepTypes, Graph, Spec, VersionSet, Vertex};
-use hstore_store::profile::{Conflict, Member, Root, conflicts};
+use hstore_store::profile::{Conflict, Member, ProfileRoot, conflicts};
 
 use crate::Session;
 use crate::realise::{BuildOptions, realise_request};
@@ -39,7 +39,7 @@ struct JointSolve<'a> {
 /// The members that these roots are, with their entries held.
 pub(super) fn members<'a>(
     session: &Session,
-    roots: impl Iterator<Item = &'a Root>,
+    roots: impl Iterator<Item = &'a ProfileRoot>,
 ) -> Result<Vec<Member>> {
     let (stored, external): (Vec<_>, Vec<_>) = roots.partition(|root| root.external.is_none());
     let ids: Vec<_> = stored.iter().map(|root| root.id.clone()).collect();

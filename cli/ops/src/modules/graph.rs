@@ -7,7 +7,7 @@ use hstore_diagnostic::Result;
 use hstore_project::modules::Tree;
 use hstore_spec::{Build, Graph, Vertex};
 use hstore_store::format::EntryId;
-use hstore_store::profile::{Generation, Root};
+use hstore_store::profile::{Generation, ProfileRoot};
 use hstore_store::{Entry, Store};
 
 use super::tree::{self, Files, InstalledPackages};
@@ -48,7 +48,7 @@ impl<'a> InstalledGraph<'a> {
     /// The graph beneath the roots of a generation, from their records.
     pub(crate) fn of(store: &'a Store, generation: &Generation) -> Result<Self> {
         let mut builds = BTreeMap::new();
-        for Root { id, external, .. } in &generation.roots {
+        for ProfileRoot { id, external, .. } in &generation.roots {
             if let Some(node) = external {
                 builds.insert(
                     id.hash(),

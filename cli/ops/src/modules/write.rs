@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use hstore_diagnostic::{Error, Result};
-use hstore_project::Remarks;
+use hstore_project::IgnoredKeys;
 use hstore_project::modules::{System, Tree};
 use hstore_store::profile::{Generation, Profile};
 use hstore_store::{disk, format::Digest};
@@ -20,13 +20,13 @@ pub(crate) fn write_for_profile(
     system: Option<System>,
 ) -> Result<Vec<WrittenTree>> {
     let (store, name) = (session.store()?, profile.name());
-    let mut remarks = Remarks::default();
+    let mut ignored_keys = IgnoredKeys::default();
     let trees = Tree::from_settings(
         session.config.settings.value("modules").as_ref(),
-        &session.surroundings(),
-        &mut remarks,
+        &session.interpolation(),
+        &mut ignored_keys,
     )?;
-    remarks
+    ignored_keys
         .warning()
         .into_iter()
         .for_each(|warning| session.warn(warning));

@@ -11,7 +11,7 @@ use hstore_project::modules::Tree;
 use hstore_project::{Project, Subject, View};
 use hstore_spec::Graph;
 use hstore_store::Entry;
-use hstore_store::profile::{Draft, Packages, Profile, Root};
+use hstore_store::profile::{Draft, Packages, Profile, ProfileRoot};
 
 use crate::modules::{Files, InstalledGraph};
 
@@ -74,7 +74,7 @@ impl<'a> ProjectLayout<'a> {
         draft.set_environment(self.project.environment.clone());
         for (root, &position) in self.project.roots().zip(&installed.graph.roots) {
             draft.keep(
-                Root::new(root.spec.clone(), &installed.graph[position]),
+                ProfileRoot::new(root.spec.clone(), &installed.graph[position]),
                 installed.entries[position].as_ref(),
             );
         }

@@ -54,7 +54,7 @@ impl<'a> OpenProject<'a> {
         project: &'a Project,
         options: &SolveOptions,
     ) -> Result<(Self, Planner)> {
-        project.remarks.check()?;
+        project.ignored_keys.check()?;
         ensure!(
             options.sources.is_empty(),
             "a lock cannot hold `--source`",

@@ -105,7 +105,7 @@ fn count_outdated(session: &Session, recipes: &Recipes) -> Result<usize> {
     let is_outdated = |entry: &&hstore_store::Entry| {
         let node = entry.node();
         let today = recipes.get(&format!("{}.{}", node.namespace, node.name));
-        matches!(today, Ok(Some(recipe)) if !entry.record().provenance.edition.starts_with(&recipe.edition()))
+        matches!(today, Ok(Some(recipe)) if !entry.record().provenance.recipe_fingerprint.starts_with(&recipe.fingerprint()))
     };
     Ok(entries.iter().filter(is_outdated).count())
 }

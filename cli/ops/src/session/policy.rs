@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use hstore_diagnostic::{Error, Result};
 use hstore_loader::{Facts, OsRelease};
-use hstore_project::{Packages, Surroundings};
+use hstore_project::{Interpolation, Packages};
 use hstore_solver::Policy;
 use hstore_spec::target;
 
@@ -15,7 +15,7 @@ impl Session {
     pub(crate) fn packages(&self) -> Result<Arc<Packages>> {
         once(&self.opened.packages, || {
             match self.config.settings.value("packages") {
-                Some(table) => Ok(Packages::from_settings(&table, &self.surroundings())?),
+                Some(table) => Ok(Packages::from_settings(&table, &self.interpolation())?),
                 None => Ok(Packages::default()),
             }
         })
@@ -41,7 +41,7 @@ impl Session {
     }
 
     /// What a file may ask about this machine.
-    pub(crate) fn surroundings(&self) -> Surroundings<'_> {
+    pub(crate) fn interpolation(&self) -> Interpolation<'_> {
         let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         };
@@ -89,7 +89,7 @@ impl Session {
         let holds = move |expression: &str| Ok(self.recipes()?.holds(expression, &facts)?);
         let condition =
             move |expression: &str| holds(expression).map_err(|error: Error| error.flatten());
-        Surroundings {
+        Interpolation {
             variables,
             environment,
             condition: Box::new(condition),

@@ -6,7 +6,7 @@ use hstore_diagnostic::Result;
 use hstore_spec::EntryHash;
 use hstore_store::{
     EntryId,
-    profile::{Difference, Generation, Root},
+    profile::{Difference, Generation, ProfileRoot},
 };
 use serde::Serialize;
 
@@ -65,8 +65,12 @@ pub(crate) fn between(earlier: Option<&Generation>, later: &Generation) -> Vec<C
 }
 
 impl Change {
-    pub(crate) fn new(difference: &Difference, old_roots: &[Root], new_roots: &[Root]) -> Self {
-        let state = |id: &Option<EntryId>, roots: &[Root]| {
+    pub(crate) fn new(
+        difference: &Difference,
+        old_roots: &[ProfileRoot],
+        new_roots: &[ProfileRoot],
+    ) -> Self {
+        let state = |id: &Option<EntryId>, roots: &[ProfileRoot]| {
             let id = id.as_ref()?;
             let variants = roots
                 .iter()

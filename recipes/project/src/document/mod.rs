@@ -12,13 +12,13 @@ use std::path::Path;
 
 pub(crate) use self::fields::Fields;
 pub(crate) use self::merge::Merge;
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Position, Result};
 use crate::text::read_settings;
 
 /// A value of a settings file.
 #[derive(Clone, Debug)]
 pub(crate) struct Value {
-    pub(crate) place: Place,
+    pub(crate) place: Position,
     pub(crate) kind: Kind,
 }
 
@@ -35,7 +35,7 @@ pub(crate) enum Kind {
 #[derive(Clone, Debug)]
 pub(crate) struct Entry {
     pub(crate) key: String,
-    pub(crate) place: Place,
+    pub(crate) place: Position,
     pub(crate) merge: Merge,
     pub(crate) value: Value,
 }
@@ -64,7 +64,7 @@ impl Value {
             .expect("the defaults are valid YAML")
     }
 
-    pub(crate) fn empty(place: Place) -> Self {
+    pub(crate) fn empty(place: Position) -> Self {
         Self {
             place,
             kind: Kind::Empty,

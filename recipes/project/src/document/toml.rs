@@ -7,7 +7,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::{Entry, Kind, Merge, Value};
-use crate::error::{Place, Result};
+use crate::error::{Position, Result};
 use crate::text::Lines;
 
 pub(super) fn parse(text: &str, file: &Arc<Path>) -> Result<Value> {
@@ -22,7 +22,7 @@ pub(super) fn parse(text: &str, file: &Arc<Path>) -> Result<Value> {
             .error(error.message())
     })?;
     Ok(Value {
-        place: Place::File(file.clone()),
+        place: Position::File(file.clone()),
         kind: source.table(table.get_ref()),
     })
 }
@@ -34,8 +34,8 @@ struct TomlText<'a> {
 }
 
 impl TomlText<'_> {
-    fn place(&self, offset: usize) -> Place {
-        Place::Line(self.file.clone(), self.lines.at(offset))
+    fn place(&self, offset: usize) -> Position {
+        Position::Line(self.file.clone(), self.lines.at(offset))
     }
 
     fn table(&self, table: &DeTable<'_>) -> Kind {
@@ -81,7 +81,7 @@ fn entry(key: &str, value: Value) -> Entry {
 impl Value {
     /// The setting with this dotted key.
     pub(crate) fn from_setting(key: &str, setting: &toml::Value) -> Result<Self> {
-        let place = Place::Setting(key.into());
+        let place = Position::Setting(key.into());
         let kind = match setting {
             toml::Value::String(text) => Kind::Text(text.clone()),
             toml::Value::Float(number) => {

@@ -8,7 +8,7 @@ use hstore_spec::suggest;
 use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput};
 
 use super::{Entry, Kind, Merge, Value};
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Position, Result};
 
 /// The most values in a file, counting each copy that an anchor or an alias makes.
 const MAX_VALUES: usize = 200_000;
@@ -25,7 +25,7 @@ pub(super) fn parse(text: &str, file: &Arc<Path>) -> Result<Value> {
     };
     let first = reader
         .value()?
-        .unwrap_or_else(|| Value::empty(Place::File(file.clone())));
+        .unwrap_or_else(|| Value::empty(Position::File(file.clone())));
     while let Some(further) = reader.value()? {
         if !further.is_empty() {
             return Err(further
@@ -49,7 +49,7 @@ impl Reader<'_> {
     fn value(&mut self) -> Result<Option<Value>> {
         while let Some(step) = self.events.next() {
             let (event, span) = step.map_err(|error| self.explain(&error))?;
-            let place = Place::Line(self.file.clone(), span.start.line());
+            let place = Position::Line(self.file.clone(), span.start.line());
             let (anchor, before) = (event.anchor_id(), self.values);
             let kind = match event {
                 Event::Scalar { value, style, .. } => scalar(&value, style),
@@ -72,7 +72,7 @@ impl Reader<'_> {
         Ok(None)
     }
 
-    fn count(&mut self, values: usize, place: &Place) -> Result<()> {
+    fn count(&mut self, values: usize, place: &Position) -> Result<()> {
         self.values += values;
         if self.values > MAX_VALUES {
             return Err(place.error(format_args!(
@@ -82,7 +82,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn alias(&mut self, anchor: usize, place: &Place) -> Result<Kind> {
+    fn alias(&mut self, anchor: usize, place: &Position) -> Result<Kind> {
         let (value, size) = self
             .anchors
             .get(&anchor)
@@ -133,7 +133,7 @@ impl Reader<'_> {
     }
 
     fn explain(&self, error: &ScanError) -> Error {
-        let found = Place::Line(self.file.clone(), error.marker().line()).error(error.kind());
+        let found = Position::Line(self.file.clone(), error.marker().line()).error(error.kind());
         found.hint(match error.kind() {
             ErrorKind::TabNotAllowed
             | ErrorKind::TabInBlockIndentation

@@ -10,7 +10,7 @@ use hstore_spec::{
 use serde::{Deserialize, Serialize};
 
 use super::{Inputs, Lock, root_hashes};
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Position, Result};
 use crate::text::Lines;
 
 /// The newest version of the format. It added `interface`, and a lock without that key is still
@@ -113,10 +113,10 @@ pub(super) fn print(lock: &Lock) -> String {
 }
 
 pub(super) fn parse(text: &str, path: &Arc<Path>) -> Result<Lock> {
-    let whole = Place::File(path.clone());
+    let whole = Position::File(path.clone());
     let malformed = |error: toml::de::Error| -> Error {
         let line = Lines::of(text).at(error.span().unwrap_or_default().start);
-        Place::Line(path.clone(), line)
+        Position::Line(path.clone(), line)
             .error(error.message())
             .hint(START_AGAIN)
     };
@@ -273,7 +273,7 @@ impl Package {
             external,
             ..
         } = self;
-        // The name becomes part of a path, and a lock comes from strangers.
+        // The name becomes part of a path, and a lock is untrusted input.
         if name.parse::<Spec>().ok() != Some(Spec::named(&name)) {
             return Err(format!("`{name}` is not the name of a package"));
         }

@@ -10,10 +10,10 @@ use hstore_spec::{EntryHash, Name, Spec};
 use self::rules::Rule;
 pub use self::rules::{Autoload, Content};
 use crate::document::{Entry, Fields, Value, is_toml};
-use crate::error::{Place, Result};
+use crate::error::{Position, Result};
+use crate::ignored::IgnoredKeys;
+use crate::interpolation::{Interpolation, Scope};
 use crate::pattern::{Projections, Subject};
-use crate::remarks::Remarks;
-use crate::surroundings::{Scope, Surroundings};
 use crate::view::View;
 
 /// The keys of a set. Until Spack 0.17 there was one set, and they stood at the top.
@@ -85,21 +85,21 @@ impl Tree {
     /// Reads the `modules` table of hstore's settings, which serves profiles.
     pub fn from_settings(
         table: Option<&toml::Value>,
-        surroundings: &Surroundings<'_>,
-        remarks: &mut Remarks,
+        interpolation: &Interpolation<'_>,
+        ignored_keys: &mut IgnoredKeys,
     ) -> Result<Vec<Self>> {
         let section = table
             .map(|table| Value::from_setting("modules", table))
             .transpose()?;
-        let section = section.unwrap_or_else(|| Value::empty(Place::Setting("modules".into())));
+        let section = section.unwrap_or_else(|| Value::empty(Position::Setting("modules".into())));
         let whole = with_sets(section.under("modules")).over(defaults());
         read(
             whole.get("modules"),
             Scope {
-                surroundings,
+                interpolation,
                 folder: Path::new("."),
             },
-            remarks,
+            ignored_keys,
         )
     }
 
@@ -143,7 +143,7 @@ pub(crate) fn with_sets(mut file: Value) -> Value {
 pub(crate) fn read(
     section: Option<&Value>,
     scope: Scope<'_>,
-    remarks: &mut Remarks,
+    ignored_keys: &mut IgnoredKeys,
 ) -> Result<Vec<Tree>> {
     let Some(section) = section else {
         return Ok(Vec::new());
@@ -153,17 +153,17 @@ pub(crate) fn read(
     let mut trees = Vec::new();
     for set in fields.rest() {
         if set.key == "dotkit" || set.value.entries().is_err() {
-            remarks.ignore(format_args!("modules.{}", set.key));
+            ignored_keys.ignore(format_args!("modules.{}", set.key));
             continue;
         }
         for system in [System::Lmod, System::Tcl] {
-            trees.push(tree(set, system, inspections, scope, remarks)?);
+            trees.push(tree(set, system, inspections, scope, ignored_keys)?);
         }
         let unknown = |entry: &&Entry| {
             !SET_KEYS.contains(&entry.key.as_str()) && entry.key != "prefix_inspections"
         };
         for entry in set.value.entries()?.iter().filter(unknown) {
-            remarks.ignore(format_args!("modules.{}.{}", set.key, entry.key));
+            ignored_keys.ignore(format_args!("modules.{}.{}", set.key, entry.key));
         }
     }
     Ok(trees)
@@ -174,7 +174,7 @@ fn tree(
     system: System,
     common: Option<&Value>,
     scope: Scope<'_>,
-    remarks: &mut Remarks,
+    ignored_keys: &mut IgnoredKeys,
 ) -> Result<Tree> {
     let key = system.to_string();
     let mut outer = set.value.fields()?;
@@ -221,7 +221,7 @@ fn tree(
             fields.read("blacklist_implicits", Value::flag)?,
         ]
         .contains(&Some(true)),
-        rules: rules::read(&parent, fields, remarks)?,
+        rules: rules::read(&parent, fields, ignored_keys)?,
     })
 }
 

@@ -4,9 +4,9 @@ use hstore_spec::{EnvOp, Spec};
 
 use crate::document::{Entry, Fields, Merge, Value};
 use crate::environment;
-use crate::error::{Place, Result};
+use crate::error::{Position, Result};
+use crate::ignored::IgnoredKeys;
 use crate::pattern::{Pattern, Subject};
-use crate::remarks::Remarks;
 
 /// Which dependencies' modules are loaded along with a module.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -51,27 +51,31 @@ pub(super) struct Rule {
     load: Vec<String>,
     conflicts: Vec<Pattern>,
     suffixes: Vec<(Spec, Pattern)>,
-    environment: Vec<(EnvOp, Place)>,
+    environment: Vec<(EnvOp, Position)>,
     excluded_variables: Vec<String>,
 }
 
 /// Reads the keys that remain of a system's settings. `all` comes first, wherever it is written.
-pub(super) fn read(parent: &str, fields: Fields<'_>, remarks: &mut Remarks) -> Result<Vec<Rule>> {
+pub(super) fn read(
+    parent: &str,
+    fields: Fields<'_>,
+    ignored_keys: &mut IgnoredKeys,
+) -> Result<Vec<Rule>> {
     let mut entries: Vec<_> = fields.rest().collect();
     entries.sort_by_key(|entry| entry.key != "all");
     let mut rules = Vec::new();
     for entry in entries {
         let key = format!("{parent}.{}", entry.key);
         if entry.key == "filter_hierarchy_specs" || entry.value.entries().is_err() {
-            remarks.ignore(key);
+            ignored_keys.ignore(key);
         } else {
-            rules.push(rule(entry, &key, remarks)?);
+            rules.push(rule(entry, &key, ignored_keys)?);
         }
     }
     Ok(rules)
 }
 
-fn rule(entry: &Entry, key: &str, remarks: &mut Remarks) -> Result<Rule> {
+fn rule(entry: &Entry, key: &str, ignored_keys: &mut IgnoredKeys) -> Result<Rule> {
     let mut fields = entry.value.fields()?;
     let pattern = |value: &Value| Ok(Pattern::new(value.text()?, &value.place));
     let suffix = |entry: &Entry| Ok((entry.key_spec()?, pattern(&entry.value)?));
@@ -105,7 +109,7 @@ fn rule(entry: &Entry, key: &str, remarks: &mut Remarks) -> Result<Rule> {
             .collect(),
         excluded_variables: filtered.map(Value::string).collect::<Result<_>>()?,
     };
-    remarks.ignore_rest(key, fields);
+    ignored_keys.ignore_rest(key, fields);
     Ok(rule)
 }
 

@@ -7,7 +7,7 @@ use hstore_spec::{External, Name};
 use super::external::{DeclaredExternal, attributes, program};
 use crate::document::Value;
 use crate::error::Result;
-use crate::surroundings::Scope;
+use crate::interpolation::Scope;
 
 /// The old key for each language's program. `fc` comes last, and so wins over `f77`.
 const PROGRAMS: [(&str, &str); 4] = [

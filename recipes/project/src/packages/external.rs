@@ -7,8 +7,8 @@ use hstore_spec::{External, FLAG_NAMES, LANGUAGES, Name, Spec, VersionSet};
 
 use super::Reader;
 use crate::document::{Fields, Value};
-use crate::error::{Place, Result};
-use crate::surroundings::Scope;
+use crate::error::{Position, Result};
+use crate::interpolation::Scope;
 
 /// An external as a file declares it. Nothing has looked at the machine yet.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub struct DeclaredExternal {
     /// Where it is. The prefix is empty, and a compiler a bare name, where only modules can tell.
     pub external: External,
     /// Where it is declared.
-    pub place: Place,
+    pub place: Position,
 }
 
 impl Reader<'_> {
@@ -80,10 +80,10 @@ impl Reader<'_> {
         if let Some(extra) = fields.take("extra_attributes") {
             let mut fields = extra.fields()?;
             attributes(&mut external, &mut fields, self.scope)?;
-            self.remarks
+            self.ignored_keys
                 .ignore_rest(&format!("{parent}.extra_attributes"), fields);
         }
-        self.remarks.ignore_rest(&parent, fields);
+        self.ignored_keys.ignore_rest(&parent, fields);
         if external == External::default() {
             let error = item
                 .place

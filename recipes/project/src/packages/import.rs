@@ -5,10 +5,10 @@ use std::path::Path;
 use super::{DeclaredExternal, Packages};
 use crate::document::{Kind, Value};
 use crate::error::{Error, Result};
+use crate::ignored::IgnoredKeys;
+use crate::interpolation::{Interpolation, Scope};
 use crate::layers;
-use crate::remarks::Remarks;
 use crate::specs::Toolchains;
-use crate::surroundings::{Scope, Surroundings};
 
 /// The keys of a package that mean the same in hstore's settings.
 const PREFERENCES: [&str; 8] = [
@@ -29,19 +29,19 @@ pub struct Import {
     pub externals: Vec<DeclaredExternal>,
     /// Everything else, in the form of the `packages` table of the settings.
     pub preferences: toml::Table,
-    /// What is left behind.
-    pub remarks: Remarks,
+    /// The keys that were not imported.
+    pub ignored_keys: IgnoredKeys,
 }
 
 impl Import {
     /// Reads a file, with what it includes, or a folder.
-    pub fn read(path: &Path, surroundings: &Surroundings<'_>) -> Result<Self> {
-        Self::read_in(path, Scope::of(path, surroundings)).map_err(Error::noting_lookalikes)
+    pub fn read(path: &Path, interpolation: &Interpolation<'_>) -> Result<Self> {
+        Self::read_in(path, Scope::of(path, interpolation)).map_err(Error::noting_lookalikes)
     }
 
     fn read_in(path: &Path, scope: Scope<'_>) -> Result<Self> {
-        let mut remarks = Remarks::default();
-        let layered = layers::read(path, scope, &mut remarks)?;
+        let mut ignored_keys = IgnoredKeys::default();
+        let layered = layers::read(path, scope, &mut ignored_keys)?;
         let mut sections = layered.fields()?;
         let (section, compilers) = (sections.take("packages"), sections.take("compilers"));
         if section.or(compilers).is_none() {
@@ -53,9 +53,11 @@ impl Import {
             compilers,
             &Toolchains::default(),
             scope,
-            &mut remarks,
+            &mut ignored_keys,
         )?;
-        sections.rest().for_each(|entry| remarks.ignore(&entry.key));
+        sections
+            .rest()
+            .for_each(|entry| ignored_keys.ignore(&entry.key));
 
         let mut preferences = toml::Table::new();
         for package in section.map(Value::entries).transpose()?.unwrap_or_default() {
@@ -71,7 +73,7 @@ impl Import {
         Ok(Self {
             externals: packages.externals,
             preferences,
-            remarks,
+            ignored_keys,
         })
     }
 }

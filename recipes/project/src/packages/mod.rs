@@ -15,9 +15,9 @@ pub use self::external::DeclaredExternal;
 pub use self::import::Import;
 use crate::document::{Entry, Fields, Value};
 use crate::error::Result;
-use crate::remarks::Remarks;
+use crate::ignored::IgnoredKeys;
+use crate::interpolation::{Interpolation, Scope};
 use crate::specs::{self, Toolchains};
-use crate::surroundings::{Scope, Surroundings};
 
 const KEYS: &str = "version, variants, target, providers, require, prefer, conflict, buildable, externals, dependencies and missing_libraries";
 
@@ -48,21 +48,21 @@ pub struct AddedDependency {
 
 impl Packages {
     /// Reads the `packages` table of hstore's settings.
-    pub fn from_settings(table: &toml::Value, surroundings: &Surroundings<'_>) -> Result<Self> {
+    pub fn from_settings(table: &toml::Value, interpolation: &Interpolation<'_>) -> Result<Self> {
         let section = Value::from_setting("packages", table)?;
         let scope = Scope {
-            surroundings,
+            interpolation,
             folder: Path::new("."),
         };
-        let mut remarks = Remarks::default();
+        let mut ignored_keys = IgnoredKeys::default();
         let packages = Self::read(
             Some(&section),
             None,
             &Toolchains::default(),
             scope,
-            &mut remarks,
+            &mut ignored_keys,
         )?;
-        remarks.check().map(|()| packages)
+        ignored_keys.check().map(|()| packages)
     }
 
     /// The externals and added dependencies of several groups, which one planner serves.
@@ -103,13 +103,13 @@ impl Packages {
         compilers: Option<&Value>,
         toolchains: &Toolchains,
         scope: Scope<'_>,
-        remarks: &mut Remarks,
+        ignored_keys: &mut IgnoredKeys,
     ) -> Result<Self> {
         let mut reader = Reader {
             packages: Self::default(),
             toolchains,
             scope,
-            remarks,
+            ignored_keys,
         };
         for entry in section.map(Value::entries).transpose()?.unwrap_or_default() {
             reader.package(entry)?;
@@ -121,7 +121,7 @@ impl Packages {
                 .iter()
                 .any(|declared| !declared.external.compilers.is_empty())
             {
-                remarks.ignore("compilers");
+                ignored_keys.ignore("compilers");
             } else {
                 packages
                     .externals
@@ -150,7 +150,7 @@ struct Reader<'a> {
     packages: Packages,
     toolchains: &'a Toolchains,
     scope: Scope<'a>,
-    remarks: &'a mut Remarks,
+    ignored_keys: &'a mut IgnoredKeys,
 }
 
 impl Reader<'_> {
@@ -211,17 +211,18 @@ impl Reader<'_> {
         let parent = format!("packages.{name}");
         match entry.key.as_str() {
             "compiler" | "permissions" | "providers" => {
-                self.remarks.ignore(format_args!("{parent}.{}", entry.key));
+                self.ignored_keys
+                    .ignore(format_args!("{parent}.{}", entry.key));
             }
             "package_attributes" => {
                 let hint = "copy the recipe into a repository of your own, and change it there";
-                self.remarks.refuse(
+                self.ignored_keys.refuse(
                     &entry.place,
                     format_args!("`{parent}.package_attributes`"),
                     hint,
                 );
             }
-            _ => self.remarks.refuse_unknown(&parent, entry, KEYS),
+            _ => self.ignored_keys.refuse_unknown(&parent, entry, KEYS),
         }
     }
 }

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use hstore_spec::Spec;
 
-use super::Root;
+use super::RootSpec;
 use crate::document::Value;
 use crate::error::Result;
+use crate::interpolation::Scope;
 use crate::specs;
-use crate::surroundings::Scope;
 
 /// The most specs that a list or a matrix may make.
 const MAX_SPECS: usize = 100_000;
@@ -19,7 +19,7 @@ const MAX_DEPTH: usize = 64;
 pub(super) struct Lists<'a> {
     scope: Scope<'a>,
     definitions: Vec<Definition<'a>>,
-    expanded: HashMap<String, Vec<Root>>,
+    expanded: HashMap<String, Vec<RootSpec>>,
     /// The chain of references that led here.
     open: Vec<String>,
 }
@@ -54,7 +54,7 @@ impl<'a> Lists<'a> {
     pub(super) fn expand_all<'v>(
         &mut self,
         items: impl IntoIterator<Item = &'v Value>,
-    ) -> Result<Vec<Root>> {
+    ) -> Result<Vec<RootSpec>> {
         let mut specs = Vec::new();
         for item in items {
             specs.extend(self.expand(item)?);
@@ -63,11 +63,11 @@ impl<'a> Lists<'a> {
         Ok(specs)
     }
 
-    fn expand(&mut self, item: &Value) -> Result<Vec<Root>> {
+    fn expand(&mut self, item: &Value) -> Result<Vec<RootSpec>> {
         match item.as_text() {
             Some(text) => match text.trim().strip_prefix('$') {
                 Some(reference) => self.reference(reference, item),
-                None => Ok(vec![Root {
+                None => Ok(vec![RootSpec {
                     spec: item.spec()?,
                     place: item.place.clone(),
                 }]),
@@ -81,15 +81,15 @@ impl<'a> Lists<'a> {
     }
 
     /// `$name`, or `$^name` and `$%name`, which make each item a dependency.
-    fn reference(&mut self, reference: &str, item: &Value) -> Result<Vec<Root>> {
+    fn reference(&mut self, reference: &str, item: &Value) -> Result<Vec<RootSpec>> {
         let name = reference.trim_start_matches(['^', '%']);
         let sigil = &reference[..reference.len() - name.len()];
         let specs = self.definition(name, item)?;
         if sigil.is_empty() {
             return Ok(specs);
         }
-        let as_dependency = |root: Root| {
-            Ok(Root {
+        let as_dependency = |root: RootSpec| {
+            Ok(RootSpec {
                 spec: specs::parse(&format!("{sigil}{}", root.spec), &root.place)?,
                 ..root
             })
@@ -97,7 +97,7 @@ impl<'a> Lists<'a> {
         specs.into_iter().map(as_dependency).collect()
     }
 
-    fn definition(&mut self, name: &str, item: &Value) -> Result<Vec<Root>> {
+    fn definition(&mut self, name: &str, item: &Value) -> Result<Vec<RootSpec>> {
         if let Some(specs) = self.expanded.get(name) {
             return Ok(specs.clone());
         }
@@ -137,7 +137,7 @@ impl<'a> Lists<'a> {
     }
 
     /// One spec for each way to take a cell from every row. Cells merge as constraints.
-    fn matrix(&mut self, matrix: &Value) -> Result<Vec<Root>> {
+    fn matrix(&mut self, matrix: &Value) -> Result<Vec<RootSpec>> {
         let mut fields = matrix.fields()?;
         let rows = fields
             .take("matrix")
@@ -152,7 +152,7 @@ impl<'a> Lists<'a> {
             return Ok(Vec::new());
         }
 
-        let mut product = vec![Root {
+        let mut product = vec![RootSpec {
             spec: Spec::default(),
             place: matrix.place.clone(),
         }];
@@ -173,13 +173,13 @@ impl<'a> Lists<'a> {
     }
 
     /// In a row, `''` is a cell that adds nothing.
-    fn row(&mut self, row: &Value) -> Result<Vec<Root>> {
+    fn row(&mut self, row: &Value) -> Result<Vec<RootSpec>> {
         let cells = row.list().unwrap_or(std::slice::from_ref(row));
         self.expand_all(cells)
     }
 }
 
-fn combine(so_far: &Root, cell: &Root) -> Result<Root> {
+fn combine(so_far: &RootSpec, cell: &RootSpec) -> Result<RootSpec> {
     let mut spec = so_far.spec.clone();
     spec.constrain(&cell.spec).map_err(|error| {
         cell.place.error(format_args!(
@@ -192,7 +192,7 @@ fn combine(so_far: &Root, cell: &Root) -> Result<Root> {
     } else {
         cell
     };
-    Ok(Root {
+    Ok(RootSpec {
         spec,
         place: named.place.clone(),
     })

@@ -6,23 +6,23 @@ use hstore_spec::Spec;
 
 use self::lists::Lists;
 use crate::document::{Fields, Value};
-use crate::error::{Place, Result};
+use crate::error::{Position, Result};
+use crate::ignored::IgnoredKeys;
+use crate::interpolation::Scope;
 use crate::packages::Packages;
-use crate::remarks::Remarks;
 use crate::solving::Solving;
 use crate::specs::Toolchains;
-use crate::surroundings::Scope;
 
 /// The group of the roots that are in no other.
 const DEFAULT_GROUP: &str = "default";
 
 /// A package that the project asks for.
 #[derive(Debug, Clone)]
-pub struct Root {
+pub struct RootSpec {
     /// The request, with its toolchains written out.
     pub spec: Spec,
     /// Where its package is named.
-    pub place: Place,
+    pub place: Position,
 }
 
 /// Roots that are solved with the same settings.
@@ -33,7 +33,7 @@ pub struct Group {
     /// The groups whose builds it may use.
     pub needs: Vec<String>,
     /// The roots, in the order written.
-    pub roots: Vec<Root>,
+    pub roots: Vec<RootSpec>,
     /// How they are solved.
     pub solving: Solving,
     /// What is asked of packages, with the group's `override` on top.
@@ -43,7 +43,7 @@ pub struct Group {
 /// A group as it is written.
 struct Written<'a> {
     name: &'a str,
-    place: &'a Place,
+    place: &'a Position,
     needs: Vec<&'a Value>,
     items: Vec<&'a Value>,
     overrides: Option<&'a Value>,
@@ -56,21 +56,21 @@ pub(crate) fn read(
     whole: &Value,
     sections: &mut Fields<'_>,
     scope: Scope<'_>,
-    remarks: &mut Remarks,
+    ignored_keys: &mut IgnoredKeys,
 ) -> Result<Vec<Group>> {
     let mut lists = Lists::new(sections.take("definitions"), scope)?;
     let items = ["roots", "specs"]
         .into_iter()
         .filter_map(|key| sections.take(key))
         .flat_map(Value::items);
-    let written = in_order(gather(&whole.place, items.collect(), remarks)?)?;
-    let common = Settings::read(sections, scope, remarks)?;
+    let written = in_order(gather(&whole.place, items.collect(), ignored_keys)?)?;
+    let common = Settings::read(sections, scope, ignored_keys)?;
 
     let mut groups = Vec::new();
     for group in written {
         let own = group
             .overrides
-            .map(|overrides| Settings::overridden(whole, overrides, scope, remarks))
+            .map(|overrides| Settings::overridden(whole, overrides, scope, ignored_keys))
             .transpose()?;
         let settings = own.as_ref().unwrap_or(&common);
         let roots = lists.expand_all(group.items)?.into_iter().map(|root| {
@@ -79,7 +79,7 @@ pub(crate) fn read(
                     .place
                     .error(format_args!("the root `{}` names no package", root.spec)));
             }
-            Ok(Root {
+            Ok(RootSpec {
                 spec: settings.toolchains.expand(root.spec, &root.place)?,
                 ..root
             })
@@ -107,11 +107,15 @@ struct Settings {
 }
 
 impl Settings {
-    fn read(sections: &mut Fields<'_>, scope: Scope<'_>, remarks: &mut Remarks) -> Result<Self> {
+    fn read(
+        sections: &mut Fields<'_>,
+        scope: Scope<'_>,
+        ignored_keys: &mut IgnoredKeys,
+    ) -> Result<Self> {
         let toolchains = Toolchains::read(sections.map("toolchains")?)?;
-        let solving = Solving::read(sections, remarks)?;
+        let solving = Solving::read(sections, ignored_keys)?;
         let (packages, compilers) = (sections.take("packages"), sections.take("compilers"));
-        let packages = Packages::read(packages, compilers, &toolchains, scope, remarks)?;
+        let packages = Packages::read(packages, compilers, &toolchains, scope, ignored_keys)?;
         Ok(Self {
             toolchains,
             solving,
@@ -123,24 +127,24 @@ impl Settings {
         whole: &Value,
         overrides: &Value,
         scope: Scope<'_>,
-        remarks: &mut Remarks,
+        ignored_keys: &mut IgnoredKeys,
     ) -> Result<Self> {
         let merged = overrides.clone().over(whole.clone());
         let mut sections = merged.fields()?;
-        let settings = Self::read(&mut sections, scope, remarks)?;
+        let settings = Self::read(&mut sections, scope, ignored_keys)?;
         for entry in sections
             .rest()
             .filter(|entry| overrides.get(&entry.key).is_some())
         {
             if ["repos", "develop", "definitions", "include"].contains(&entry.key.as_str()) {
                 let hint = "set it for the whole project, or make the group a project of its own";
-                remarks.refuse(
+                ignored_keys.refuse(
                     &entry.place,
                     format_args!("overriding `{}` for a group", entry.key),
                     hint,
                 );
             } else {
-                remarks.ignore(format_args!("override.{}", entry.key));
+                ignored_keys.ignore(format_args!("override.{}", entry.key));
             }
         }
         Ok(settings)
@@ -148,9 +152,9 @@ impl Settings {
 }
 
 fn gather<'a>(
-    place: &'a Place,
+    place: &'a Position,
     items: Vec<&'a Value>,
-    remarks: &mut Remarks,
+    ignored_keys: &mut IgnoredKeys,
 ) -> Result<Vec<Written<'a>>> {
     let (named, loose): (Vec<_>, Vec<_>) = items
         .into_iter()
@@ -181,7 +185,7 @@ fn gather<'a>(
             items.push(item);
         }
         if fields.take("explicit").is_some() {
-            remarks.ignore("specs.explicit");
+            ignored_keys.ignore("specs.explicit");
         }
         groups.push(Written {
             name,

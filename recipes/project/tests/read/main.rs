@@ -11,7 +11,7 @@ mod untidy;
 use std::collections::BTreeMap;
 
 use hstore_diagnostic::Diagnostic;
-use hstore_project::{Error, Project, Surroundings};
+use hstore_project::{Error, Interpolation, Project};
 use hstore_solver::Policy;
 use tempfile::TempDir;
 
@@ -40,8 +40,8 @@ fn yaml(text: &str) -> Folder {
     files(&[("spack.yaml", text)])
 }
 
-fn surroundings() -> Surroundings<'static> {
-    Surroundings {
+fn interpolation() -> Interpolation<'static> {
+    Interpolation {
         variables: BTreeMap::from([
             ("os", "rhel8".into()),
             ("user", "ada".into()),
@@ -65,7 +65,7 @@ impl Folder {
         Project::read(
             &self.directory.path().join(&self.first),
             &self.settings,
-            &surroundings(),
+            &interpolation(),
         )
     }
 
@@ -82,7 +82,9 @@ impl Folder {
 
     #[track_caller]
     fn error(&self) -> String {
-        let read = self.try_read().and_then(|project| project.remarks.check());
+        let read = self
+            .try_read()
+            .and_then(|project| project.ignored_keys.check());
         self.steady(shown(&read.unwrap_err()))
     }
 

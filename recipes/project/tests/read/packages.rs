@@ -2,7 +2,7 @@ use hstore_project::{DeclaredExternal, Import};
 use hstore_solver::{Requirement, Sourced};
 use insta::assert_snapshot;
 
-use crate::{Folder, files, surroundings, texts, yaml};
+use crate::{Folder, files, interpolation, texts, yaml};
 
 fn externals(folder: &Folder) -> String {
     let describe = |DeclaredExternal { spec, external, .. }: &DeclaredExternal| {
@@ -148,7 +148,7 @@ fn old_compilers_give_way_to_new_ones() {
     let new = "packages:\n  gcc:\n    externals:\n    - {spec: gcc@13, prefix: /usr, extra_attributes: {compilers: {c: /usr/bin/gcc}}}";
     let project = yaml(&format!("{COMPILERS}{new}")).read();
     assert_eq!(project.groups[0].packages.externals.len(), 1);
-    assert_eq!(project.remarks.ignored, ["compilers"]);
+    assert_eq!(project.ignored_keys.ignored, ["compilers"]);
 }
 
 #[test]
@@ -165,11 +165,11 @@ fn an_import_parts_externals_from_preferences() {
     )]);
     let import = Import::read(
         &folder.directory.path().join("packages.yaml"),
-        &surroundings(),
+        &interpolation(),
     )
     .unwrap();
     assert_eq!(import.externals.len(), 1);
-    assert_eq!(import.remarks.ignored, ["packages.all.compiler"]);
+    assert_eq!(import.ignored_keys.ignored, ["packages.all.compiler"]);
     assert_snapshot!(import.preferences, @r#"
     [all.providers]
     mpi = ["mpich"]

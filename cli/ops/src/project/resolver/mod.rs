@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 
 use hstore_diagnostic::{Hint, hints};
 use hstore_project::lock::{Inputs, Lock};
-use hstore_project::{Group, Place, Project};
+use hstore_project::{Group, Position, Project};
 use hstore_solver::{Policy, Provider};
 use hstore_spec::{EntryHash, Graph};
 
@@ -36,7 +36,7 @@ pub(crate) enum Error {
     #[error("cannot lock the root at {place}")]
     Root {
         /// Where it is written.
-        place: Place,
+        place: Position,
         /// Why.
         source: plan::Error,
     },
@@ -226,13 +226,18 @@ impl<'a> Resolver<'a> {
                     // A cache that fails now is reported when its build is fetched.
                     let record = context.caches.record(offer, &*context.report_cache).ok();
                     record
-                        .map(|record| of(&record.provenance.edition, &record.inputs))
+                        .map(|record| of(&record.provenance.recipe_fingerprint, &record.inputs))
                         .unwrap_or_default()
                 }
                 _ => {
                     let entry = context.store.get(&vertex.node.name, hash)?;
                     entry
-                        .map(|entry| of(&entry.record().provenance.edition, &entry.record().inputs))
+                        .map(|entry| {
+                            of(
+                                &entry.record().provenance.recipe_fingerprint,
+                                &entry.record().inputs,
+                            )
+                        })
                         .unwrap_or_default()
                 }
             };

@@ -113,7 +113,7 @@ impl Resolver<'_> {
                 source: tree.place.to_string(),
             });
         }
-        let request = |(root, index): (&hstore_project::Root, usize)| PendingRoot {
+        let request = |(root, index): (&hstore_project::RootSpec, usize)| PendingRoot {
             index,
             spec: root.spec.clone(),
             answer: stage

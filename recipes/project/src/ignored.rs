@@ -3,18 +3,18 @@
 use std::fmt;
 
 use crate::document::{Entry, Fields};
-use crate::error::{Error, Place};
+use crate::error::{Error, Position};
 
 /// The keys that were read and set aside.
 #[derive(Debug, Default)]
-pub struct Remarks {
+pub struct IgnoredKeys {
     /// Dotted keys that change no graph, each once, in the order met.
     pub ignored: Vec<String>,
     /// Keys that would change a graph. The roots can be listed despite them, but not solved.
     pub unsupported: Vec<Error>,
 }
 
-impl Remarks {
+impl IgnoredKeys {
     pub(crate) fn ignore(&mut self, key: impl fmt::Display) {
         let key = key.to_string();
         if !self.ignored.contains(&key) {
@@ -29,7 +29,7 @@ impl Remarks {
         }
     }
 
-    pub(crate) fn refuse(&mut self, place: &Place, what: impl fmt::Display, hint: &str) {
+    pub(crate) fn refuse(&mut self, place: &Position, what: impl fmt::Display, hint: &str) {
         let error = place.error(format_args!(
             "{what} is not supported, and would change what is built"
         ));

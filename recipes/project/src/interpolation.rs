@@ -11,33 +11,33 @@ use crate::error::Result;
 /// Evaluates a `when:` expression, or says why it cannot.
 pub type Condition<'a> = dyn Fn(&str) -> std::result::Result<bool, Diagnostic> + 'a;
 
-/// The machine that reads a file.
-pub struct Surroundings<'a> {
+/// The values with which a file's variables are filled in, and the evaluator of its `when:`.
+pub struct Interpolation<'a> {
     /// The values of Spack's own variables, by lower-case name: `os`, `target`, `user` and so on.
     pub variables: BTreeMap<&'static str, String>,
     /// The variables of the process, which come second.
     pub environment: BTreeMap<String, String>,
-    /// Evaluates `when:`, which is Python written by a stranger.
+    /// Evaluates `when:`, which is untrusted Python.
     pub condition: Box<Condition<'a>>,
 }
 
-/// The surroundings of one project, whose folder is `$env`.
+/// The interpolation for one project, whose folder is `$env`.
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
-    pub(crate) surroundings: &'a Surroundings<'a>,
+    pub(crate) interpolation: &'a Interpolation<'a>,
     pub(crate) folder: &'a Path,
 }
 
 impl<'a> Scope<'a> {
     /// The scope of a file, or of a folder of settings.
-    pub(crate) fn of(path: &'a Path, surroundings: &'a Surroundings<'a>) -> Self {
+    pub(crate) fn of(path: &'a Path, interpolation: &'a Interpolation<'a>) -> Self {
         let folder = if path.is_dir() {
             path
         } else {
             path.parent().unwrap_or(path)
         };
         Self {
-            surroundings,
+            interpolation,
             folder,
         }
     }
@@ -49,7 +49,7 @@ impl<'a> Scope<'a> {
         match expression {
             "True" | "true" => Ok(true),
             "False" | "false" => Ok(false),
-            _ => (self.surroundings.condition)(expression).map_err(|cause| {
+            _ => (self.interpolation.condition)(expression).map_err(|cause| {
                 let error = when.error(format_args!("cannot evaluate `{expression}`: {cause}"));
                 cause.hints.into_iter().fold(error, crate::Error::hint)
             }),
@@ -78,11 +78,11 @@ impl<'a> Scope<'a> {
     }
 
     fn variable(&self, name: &str) -> Option<String> {
-        let Surroundings {
+        let Interpolation {
             variables,
             environment,
             ..
-        } = self.surroundings;
+        } = self.interpolation;
         let own = match name.to_ascii_lowercase().as_str() {
             "env" => {
                 return Some(
@@ -109,7 +109,7 @@ impl<'a> Scope<'a> {
     /// [`path`](Self::path), for text that stands in for `origin`.
     pub(crate) fn resolve(&self, text: &str, origin: &Value) -> Result<PathBuf> {
         let expanded = self.expand(text.strip_prefix("file://").unwrap_or(text));
-        let home = self.surroundings.environment.get("HOME").map(Path::new);
+        let home = self.interpolation.environment.get("HOME").map(Path::new);
         let path = hstore_fs::expand_tilde(Path::new(&expanded), home).ok_or_else(|| {
             let error = origin.error(format_args!("cannot tell which home `{text}` means"));
             error.hint("write the path out; only `~/` is expanded, from $HOME")
