@@ -1,5 +1,10 @@
 //! Embeds the Python package and the bundled recipes, and fingerprints them, so that no run has to.
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "it writes to cargo's output directory"
+)]
+
 use std::{
     env,
     fmt::Write,

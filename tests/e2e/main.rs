@@ -1,5 +1,7 @@
 //! End-to-end tests: each makes a [`site::Site`], runs the binary in it, and reads its output.
 
+#![expect(clippy::disallowed_methods, reason = "tests write their own files")]
+
 mod api;
 mod build;
 mod cache;

@@ -4,6 +4,11 @@
 //! apt, at the recipe's URLs, and last in the [`PublicMirror`]. A git commit is packed into an archive
 //! once, and is then treated alike. [`Layout`] unpacks the results for a build.
 
+#![cfg_attr(
+    test,
+    allow(clippy::disallowed_methods, reason = "tests write their own files")
+)]
+
 mod apt;
 mod archive;
 mod attempts;

@@ -3,6 +3,11 @@
 //! A process with threads cannot enter a user namespace, so the command runs our own binary again.
 //! That copy, the launcher, is recognised by [`intercept`] before anything else happens.
 
+#![cfg_attr(
+    test,
+    allow(clippy::disallowed_methods, reason = "tests write their own files")
+)]
+
 mod advice;
 mod launcher;
 mod own_program;

@@ -1,5 +1,10 @@
 //! The folder of build logs. A log is named like its entry, and holds the latest attempt.
 
+#![allow(
+    clippy::disallowed_methods,
+    reason = "a build writes its log as it runs, and nothing relies on it"
+)]
+
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::time::SystemTime;

@@ -2,6 +2,11 @@
 //!
 //! They hold our internal types as they are, so only the release that wrote one may read it.
 
+#![allow(
+    clippy::disallowed_methods,
+    reason = "it fills a build's private directory"
+)]
+
 use std::io;
 use std::path::Path;
 

@@ -7,7 +7,6 @@
 
 #![allow(
     clippy::disallowed_methods,
-    clippy::disallowed_types,
     reason = "the one place that writes; `step` puts the path in each error"
 )]
 

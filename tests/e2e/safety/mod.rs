@@ -5,7 +5,6 @@
 mod filesystems;
 mod hygiene;
 mod limits;
-mod lint;
 mod pasted;
 mod stress;
 mod sweep;

@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use hstore_store::disk;
+use hstore_store::disk::{self, parallel};
 use walkdir::WalkDir;
 
 use super::{hstore, succeed};
@@ -15,7 +15,7 @@ use crate::{
     store::truncate,
 };
 
-pub(super) const FAULTS: [&str; 5] = ["kill", "ENOSPC", "EDQUOT", "EIO", "resend"];
+const FAULTS: [&str; 5] = ["kill", "ENOSPC", "EDQUOT", "EIO", "resend"];
 
 /// The default run takes one step in this many, and the faults in turn.
 const STRIDE: usize = 6;
@@ -24,17 +24,17 @@ const STRIDE: usize = 6;
 const REBUILDABLE: [&str; 2] = ["index", "python"];
 
 /// A command, and how to bring a site to the state in which it is run.
-pub(super) struct Scenario {
+struct Scenario {
     command: &'static str,
     prepare: fn(&Site),
 }
 
-pub(super) const BUILD: Scenario = Scenario {
+const BUILD: Scenario = Scenario {
     command: "realise lib",
     prepare: |site| run(site, &["spec lib"]),
 };
 
-pub(super) const UPKEEP: [Scenario; 7] = [
+const UPKEEP: [Scenario; 7] = [
     Scenario {
         command: "install app",
         prepare: |site| run(site, &["install lib", "realise --no-pin app"]),
@@ -65,7 +65,7 @@ pub(super) const UPKEEP: [Scenario; 7] = [
     },
 ];
 
-pub(super) const REPAIR: Scenario = Scenario {
+const REPAIR: Scenario = Scenario {
     command: "verify --repair",
     prepare: |site| {
         only_in_cache(site);
@@ -94,7 +94,7 @@ fn only_in_cache(site: &Site) {
 
 impl Scenario {
     /// Tries the faults that `faults_at` gives for each step.
-    pub(super) fn sweep(&self, faults_at: impl Fn(usize) -> Vec<&'static str>) {
+    fn sweep(&self, faults_at: impl Fn(usize) -> Vec<&'static str>) {
         let site = Site::new()
             .env("HSTORE_FLUSH", "1")
             .with(program("app", &["lib"]));
@@ -237,4 +237,29 @@ fn upkeep_survives_a_sample_of_faults() {
     UPKEEP[1..]
         .iter()
         .for_each(|scenario| scenario.sweep(sample));
+}
+
+/// Tries each of `faults` at every step of every scenario, each pair in a site of its own.
+fn sweep_everything(faults: &[&'static str]) {
+    let scenarios = [&BUILD, &REPAIR].into_iter().chain(&UPKEEP);
+    let pairs: Vec<_> = scenarios
+        .flat_map(|scenario| faults.iter().map(move |fault| (scenario, *fault)))
+        .collect();
+    parallel::map(&pairs, parallel::cpu_threads(), |(scenario, fault)| {
+        scenario.sweep(|_| vec![fault])
+    });
+}
+
+#[test]
+#[ignore = "needs a minute or two with a release binary; run by .ci/run"]
+fn every_command_survives_a_kill_at_every_step() {
+    sweep_everything(&FAULTS[..1]);
+}
+
+mod slow {
+    #[test]
+    #[ignore = "needs many minutes; run by `.ci/run slow`"]
+    fn every_command_survives_every_error_at_every_step() {
+        super::sweep_everything(&super::FAULTS[1..]);
+    }
 }

@@ -1,35 +1,12 @@
-//! The long runs: every fault at every step, and a store that two hosts share.
+//! A store that two hosts share.
 
 use std::{
     path::{Path, PathBuf},
     process::Command,
 };
 
-use super::{
-    stress, succeed,
-    sweep::{BUILD, FAULTS, REPAIR, UPKEEP},
-};
+use super::{stress, succeed};
 use crate::site::Site;
-
-#[test]
-#[ignore = "needs minutes; run by .ci/run"]
-fn a_build_survives_every_fault_at_every_step() {
-    BUILD.sweep(|_| FAULTS.into());
-}
-
-#[test]
-#[ignore = "needs minutes; run by .ci/run"]
-fn upkeep_survives_every_fault_at_every_step() {
-    UPKEEP
-        .iter()
-        .for_each(|scenario| scenario.sweep(|_| FAULTS.into()));
-}
-
-#[test]
-#[ignore = "needs minutes; run by .ci/run"]
-fn a_repair_survives_every_fault_at_every_step() {
-    REPAIR.sweep(|_| FAULTS.into());
-}
 
 /// One host's view of the site's `shared` directory, with caches of its own. Dropping it unmounts it.
 struct Mount(PathBuf);

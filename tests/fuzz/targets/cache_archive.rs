@@ -1,6 +1,7 @@
 //! An archive from a cache is what its record describes, or leaves nothing behind.
 
 #![no_main]
+#![allow(clippy::disallowed_methods, reason = "the fuzzer writes its own files")]
 
 use hstore_store::{Record, Store, disk, verify};
 use hstore_store::{archive, format::Facts};

@@ -1,6 +1,7 @@
 //! Records, and the other JSON files of a cache or a profile, whoever wrote them.
 
 #![no_main]
+#![allow(clippy::disallowed_methods, reason = "the fuzzer writes its own files")]
 
 use hstore_store::format::{Envelope, Signature};
 use hstore_store::profile::Manifest;

@@ -1,6 +1,7 @@
 //! A source archive stays inside its directory and its limits, whether or not it is refused.
 
 #![no_main]
+#![allow(clippy::disallowed_methods, reason = "the fuzzer writes its own files")]
 
 use std::os::unix::fs::MetadataExt;
 

@@ -1,6 +1,7 @@
 //! Any text is refused with its mistake underlined, or is a spec that prints back equal.
 
 #![no_main]
+#![allow(clippy::disallowed_methods, reason = "the fuzzer writes its own files")]
 
 use hstore_spec::{Spec, parse_request};
 

@@ -1,6 +1,7 @@
 //! Versions and sets of them print back equal, and operations on sets agree with membership.
 
 #![no_main]
+#![allow(clippy::disallowed_methods, reason = "the fuzzer writes its own files")]
 
 use hstore_spec::{Version, VersionSet};
 

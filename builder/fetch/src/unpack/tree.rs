@@ -1,5 +1,10 @@
 //! A directory that can be filled from untrusted names without anything landing outside it.
 
+#![allow(
+    clippy::disallowed_methods,
+    reason = "it fills a build's private directory"
+)]
+
 use std::fs::Permissions;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;

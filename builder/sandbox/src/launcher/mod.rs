@@ -5,6 +5,11 @@
 //!    rest. Where there is a pid namespace, it is that namespace's first process.
 //! 3. The program gives up its rights and is executed.
 
+#![allow(
+    clippy::disallowed_methods,
+    reason = "it writes inside the sandbox's own namespaces"
+)]
+
 mod broker;
 mod landlock;
 mod mounts;

@@ -16,6 +16,11 @@
 //!
 //! The name of each file that it links is added to the file that [`LINK_LOG`] names.
 
+#![allow(
+    clippy::disallowed_methods,
+    reason = "it fills a build's private directory"
+)]
+
 mod arguments;
 pub(super) mod copy;
 mod invocation;

@@ -1,5 +1,7 @@
 //! Copies of the host's files, each named by a digest of what it holds.
 
+#![allow(clippy::disallowed_methods, reason = "it fills a `PendingDir`")]
+
 use std::collections::BTreeMap;
 use std::fs::Permissions;
 use std::io;

@@ -254,7 +254,7 @@ pub(crate) fn read_single(path: &Path) -> Option<Record> {
 }
 
 pub(crate) fn write_single(path: &Path, record: &Record) {
-    let _ = hstore_fs::write_unflushed(path, &Pack::encode(vec![("", record.as_bytes())]));
+    let _ = hstore_fs::write_unflushed(path, Pack::encode(vec![("", record.as_bytes())]));
 }
 
 #[cfg(test)]

@@ -76,7 +76,7 @@ impl Index {
             return Ok(old);
         }
         let bytes = encode_pack(repository, &overview, &records);
-        if hstore_fs::write_unflushed(&dir.join("pack"), &bytes).is_ok() {
+        if hstore_fs::write_unflushed(dir.join("pack"), &bytes).is_ok() {
             changed
                 .iter()
                 .for_each(|name| drop(hstore_fs::remove_file(change_path(dir, name))));
@@ -158,6 +158,10 @@ fn lock_index(
     repository: &Repository,
     evaluator: &Evaluator,
 ) -> (Option<fs_err::File>, bool) {
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "the file stays empty, and is only locked"
+    )]
     let open = || {
         fs_err::OpenOptions::new()
             .create(true)

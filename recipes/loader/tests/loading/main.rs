@@ -1,5 +1,7 @@
 //! Toy recipes through a real, unconfined Python.
 
+#![expect(clippy::disallowed_methods, reason = "tests write their own files")]
+
 mod directives;
 mod freshness;
 mod limits;

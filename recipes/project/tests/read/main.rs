@@ -1,5 +1,7 @@
 //! Every form of a project's file, read from files of a few lines.
 
+#![expect(clippy::disallowed_methods, reason = "tests write their own files")]
+
 mod layers;
 mod lock;
 mod packages;
