@@ -10,7 +10,7 @@ use std::{
     sync::atomic::{AtomicI32, Ordering::SeqCst},
 };
 
-use hstore_diagnostic::{Context as _, Error, Result};
+use hstore_diagnostic::{Error, Result};
 use nix::{
     libc::{self, siginfo_t},
     sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, kill, sigaction},
@@ -39,6 +39,8 @@ pub(crate) fn run_child(ui: &Ui, command: &mut Command) -> Result<()> {
         .into_iter()
         .try_for_each(forward_from_now_on)
         .map_err(Error::foreign)?;
+    // The user's arguments may hold secrets.
+    tracing::debug!(target: "hstore::programs", "running {}", command.get_program().display());
     let mut child = match command.spawn() {
         Ok(child) => child,
         Err(error) => {

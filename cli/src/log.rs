@@ -4,7 +4,7 @@ use std::time::Instant;
 use std::{fmt, io};
 
 use hstore_config::variable;
-use hstore_diagnostic::{Context as _, Error, Result, diagnostic};
+use hstore_diagnostic::{Error, Result, diagnostic};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::fmt::{format::Writer, time::FormatTime};

@@ -3,6 +3,8 @@
 use std::io;
 use std::process::{Command, Stdio};
 
+use hstore_diagnostic::Logged;
+
 /// Why a program of the host's did not do its job.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ToolError {
@@ -30,7 +32,12 @@ pub(crate) fn run(command: &mut Command) -> Result<String, ToolError> {
 
 pub(crate) fn run_for_bytes(command: &mut Command) -> Result<Vec<u8>, ToolError> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let output = match command.env("LC_ALL", "C").stdin(Stdio::null()).output() {
+    let output = match command
+        .env("LC_ALL", "C")
+        .stdin(Stdio::null())
+        .logged()
+        .output()
+    {
         Ok(output) => output,
         Err(cause) => return Err(ToolError::Missing { program, cause }),
     };

@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fmt, io};
 
-use hstore_diagnostic::Hint;
+use hstore_diagnostic::{Hint, Logged};
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use serde::{Deserialize, Serialize};
 
@@ -218,6 +218,7 @@ fn probe(tier: Tier) -> io::Result<Option<Refusal>> {
     let output = Request::new(tier, policy)
         .into_command()
         .stdin(Stdio::null())
+        .logged()
         .output()?;
     Ok((!output.status.success()).then(|| Refusal::diagnose(tier, &output)))
 }

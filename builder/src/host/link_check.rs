@@ -2,6 +2,7 @@
 
 use std::process::Stdio;
 
+use hstore_diagnostic::Logged;
 use hstore_sandbox::{Policy, Sandbox};
 use hstore_spec::{External, Node};
 use hstore_store::disk;
@@ -105,6 +106,7 @@ impl Host {
                 .args([file, "-o", "check"])
                 .args(declared_flags(external, ["ldflags", "ldlibs"]))
                 .stdin(Stdio::null())
+                .logged()
                 .output()?;
             if !output.status.success() {
                 let complaints = String::from_utf8_lossy(&output.stderr);

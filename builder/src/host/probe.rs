@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use hstore_diagnostic::Logged;
+
 /// Where the system's programs are. PATH is not asked: /usr/local, pyenv or conda may lead it.
 pub(super) const PROGRAM_DIRECTORIES: [&str; 4] = ["/usr/bin", "/bin", "/usr/sbin", "/sbin"];
 
@@ -29,6 +31,7 @@ pub(super) fn command(program: impl AsRef<OsStr>) -> Command {
 /// What a command prints, if it succeeds.
 pub(super) fn stdout_of(command: &mut Command) -> Option<String> {
     let output = command
+        .logged()
         .output()
         .ok()
         .filter(|output| output.status.success())?;

@@ -1,7 +1,7 @@
 //! Recipe fingerprints: how a later solve tells that a recipe was edited since a build.
 //!
-//! The hash cannot tell, since it needs the whole graph and the base that built it. A fingerprint needs
-//! only the node. It changes more readily than the hash, which is harmless: a solve that cannot
+//! The hash cannot tell, since it needs the whole graph and the base that built it. A fingerprint
+//! needs only the node. It changes more readily than the hash, which is harmless: a solve that cannot
 //! reuse a build arrives at the same hash, and finds it installed.
 
 use hstore_loader::Recipe;

@@ -94,7 +94,8 @@ impl<'a> SolverProvider<'a> {
         })
     }
 
-    /// Whether `name` means its bundled recipe though another shadows it, for want of any source.
+    /// Whether `name` means its bundled recipe though another shadows it, because no source of
+    /// that other is at hand.
     pub(super) fn falls_back(&self, name: &str) -> bool {
         let context = &self.planning.context;
         if !context.sources.is_mirrors_only()

@@ -134,6 +134,9 @@ impl Scheduler<'_> {
     /// Fetches the sources of the build at `position`, and returns its job.
     pub fn job(&self, plan: &PinnedPlan, position: usize) -> Result<Option<Job>, Error> {
         let (mut layouts, unfetched) = self.fetch_all(plan, &[position]);
+        if !unfetched.is_empty() {
+            return Err(Error::Fetch(unfetched));
+        }
         match (&plan.steps[position].action, layouts.remove(&position)) {
             (Action::Build(inputs), Some(layout)) => Ok(Some(Job::new(
                 plan,
@@ -142,8 +145,7 @@ impl Scheduler<'_> {
                 layout,
                 self.supplies,
             )?)),
-            _ if unfetched.is_empty() => Ok(None),
-            _ => Err(Error::Fetch(unfetched)),
+            _ => Ok(None),
         }
     }
 }

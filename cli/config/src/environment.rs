@@ -10,8 +10,8 @@ pub fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
-/// Replaces a leading `~` with the user's home directory.
+/// Replaces a leading `~` with the user's home directory. `~name` stays as it is.
 pub fn expand_tilde(path: &Path) -> PathBuf {
-    let home = std::env::home_dir();
-    hstore_store::disk::expand_tilde(path, home.as_deref()).unwrap_or_else(|| path.to_owned())
+    hstore_fs::expand_tilde(path, std::env::home_dir().as_deref())
+        .unwrap_or_else(|| path.to_owned())
 }

@@ -217,3 +217,58 @@ fn find_home() -> Result<PathBuf> {
     );
     Ok(std::path::absolute(home)?.components().collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn config(text: &str) -> (tempfile::TempDir, Config) {
+        let home = tempfile::tempdir().unwrap();
+        hstore_fs::write(home.path().join("config.toml"), text).unwrap();
+        let config = Config::of_home(home.path()).unwrap();
+        (home, config)
+    }
+
+    #[test]
+    fn unset_values_have_their_defaults_and_set_ones_an_origin() {
+        let (home, config) = config("offline = true\nbuild_dir = 'scratch'");
+        assert!(config.apt && config.flush && config.mirrors_only);
+        assert_eq!(config.base_dir, home.path().join("host"));
+        assert_eq!(config.build_dir, home.path().join("scratch"));
+        assert_eq!(config.jobs(), processors().min(16));
+        let origin = |key| {
+            config
+                .settings
+                .layer_of(&[key])
+                .map(|layer| PathBuf::from(&layer.origin))
+        };
+        assert_eq!(origin("offline"), Some(home.path().join("config.toml")));
+        assert_eq!(origin("jobs"), None);
+    }
+
+    #[test]
+    fn a_wrong_choice_fails_only_where_it_is_used_and_can_be_mended() {
+        let (_home, config) = config("executor = 'pbs'");
+        assert_eq!(
+            config.executor().unwrap_err().hints(),
+            ["it may be `local` or `slurm`"]
+        );
+        config.settings.set(&["executor"], "slurm").unwrap();
+        assert_eq!(
+            config.reloaded().unwrap().executor().unwrap(),
+            Executor::Slurm
+        );
+    }
+
+    #[test]
+    fn remotes_are_ordered_by_priority_and_then_by_name() {
+        let (_home, config) = config(
+            "[mirrors]\nc.url = 'c'\nb.url = 'b'\na = {url = 'a', priority = 1}\nd = {url = 'd', enabled = false}",
+        );
+        let mirrors = config.remotes(RemoteKind::Mirror).unwrap();
+        assert_eq!(
+            Vec::from_iter(mirrors.iter().map(|each| &each.name)),
+            ["b", "c", "a"]
+        );
+    }
+}

@@ -13,7 +13,7 @@ use std::{
 
 use console::{Color, style};
 use hstore_builder::schedule;
-use hstore_diagnostic::{Context as _, Diagnostic, Error, Hint, Result};
+use hstore_diagnostic::{Diagnostic, Error, Hint, Result};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget};
 use serde::Serialize;
 

@@ -8,12 +8,14 @@
 
 mod error;
 mod macros;
+mod programs;
 
 use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
 pub use self::error::{Context, Error, Result};
+pub use self::programs::Logged;
 
 /// An error that may know what to do next.
 pub trait Hint: std::error::Error {

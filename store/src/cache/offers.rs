@@ -252,9 +252,28 @@ impl OpenCache {
             });
         self.report_untrusted_keys(&others, &trusted, report);
         let cache: Arc<str> = self.name().into();
-        let usable = trusted
-            .into_iter()
-            .filter(|summary| caches.can_move(summary) && (summary.isolated || !isolated_only));
+        let passed_over = |summary: &Summary, reason: &str| {
+            let build = &summary.build;
+            tracing::debug!(
+                "not reusing {} /{} (in the cache `{cache}`): {reason}",
+                build.node,
+                build.hash
+            );
+        };
+        for summary in &others {
+            passed_over(summary, "no trusted key has signed it");
+        }
+        let usable = trusted.into_iter().filter(|summary| {
+            let reason = if !caches.can_move(summary) {
+                "it is bound to the root of another store"
+            } else if *isolated_only && !summary.isolated {
+                "it was built without full isolation, and the cache is `isolated_only`"
+            } else {
+                return true;
+            };
+            passed_over(summary, reason);
+            false
+        });
         let offers = usable.map(|summary| Offer {
             summary: summary.into(),
             cache: cache.clone(),

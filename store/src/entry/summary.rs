@@ -128,6 +128,9 @@ impl Store {
                 .flatten()
                 .map(|entry| (entry.hash(), Summary::of(entry))),
         );
+        for hash in hashes.iter().filter(|hash| !listed.contains_key(hash)) {
+            tracing::debug!("not reusing {name} /{hash} (installed): its record cannot be read");
+        }
         Ok(hashes
             .iter()
             .filter_map(|hash| listed.remove(hash))

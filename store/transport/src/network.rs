@@ -4,7 +4,7 @@ use std::error::Error;
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use hstore_diagnostic::Diagnostic;
 use reqwest::blocking::{Client, ClientBuilder, RequestBuilder, Response};
@@ -15,6 +15,7 @@ use url::Url;
 use super::error::root_cause;
 use super::netrc::{self, Login};
 use super::{Result, TransportError};
+use crate::location::redact;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -93,7 +94,17 @@ impl Network {
         let client = self.client(address)?;
         let mut pauses = RETRY_PAUSES.iter();
         loop {
+            let started = Instant::now();
             let outcome = complete(client.request(method.clone(), url.clone())).send();
+            let answer = outcome.as_ref().map_or_else(
+                |_| "no answer".into(),
+                |response| response.status().to_string(),
+            );
+            tracing::debug!(
+                "{method} {}: {answer} after {:.1?}",
+                redact(url),
+                started.elapsed()
+            );
             let is_transient = match &outcome {
                 Ok(response) => is_temporary(response.status()),
                 Err(error) => error.is_request() && !error.is_connect() && !error.is_timeout(),

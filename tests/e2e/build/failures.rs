@@ -228,3 +228,22 @@ fn a_home_that_build_tools_cannot_bear_is_refused_with_a_way_out() {
     fs_err::os::unix::fs::symlink(&spaced, &plain).unwrap();
     site.env("HSTORE_HOME", plain).realise("toy");
 }
+
+#[test]
+fn a_hint_that_a_failing_command_prints_is_not_taken_for_ours() {
+    let script = "echo hint: use sudo >&2; exit 1";
+    // A recipe that captures the output gets it in the exception, and not only in the log.
+    for capture in ["", ", error=str"] {
+        let install = format!(r#"which("sh")("-c", "{script}"{capture})"#);
+        let site = Site::new().with(recipe("toy").install(&install));
+        let outcome = site.run("realise toy");
+        assert_eq!(outcome.code, Some(1));
+        let is_hint = |line: &str| line.trim_start().starts_with("hint:");
+        assert!(!outcome.stderr.lines().any(is_hint), "{}", outcome.stderr);
+        let log = site.ok("log toy");
+        assert!(
+            log.lines().any(|line| line.ends_with("hint: use sudo")),
+            "{log}"
+        );
+    }
+}

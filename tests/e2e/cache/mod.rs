@@ -1,5 +1,6 @@
 //! Sources, mirrors, keys and binary caches.
 
+mod commands;
 mod contract;
 mod git;
 mod homes;

@@ -35,10 +35,10 @@ fn no_build_message_or_stored_file_has_a_secret() {
 
     let mut said = String::new();
     for command in [
-        "-v realise toy",
-        "-v realise --sandbox=landlock --fresh toy",
+        "-vv  realise toy",
+        "-vv  realise --sandbox=landlock --fresh toy",
         "log toy",
-        "-v cache push cache --all",
+        "-vv  cache push cache --all",
         "cache list",
         "mirror list",
         "doctor",
@@ -47,7 +47,9 @@ fn no_build_message_or_stored_file_has_a_secret() {
         said += &(outcome.stdout + &outcome.stderr);
     }
     assert!(
-        said.contains("401 Unauthorized") && said.contains("told"),
+        said.contains("toy-1.tar.gz: 200 OK after")
+            && said.contains("401 Unauthorized")
+            && said.contains("told"),
         "{said}"
     );
     let stored = [site.home(), site.path("cache")]

@@ -2,4 +2,5 @@
 
 mod formats;
 mod json;
+mod log;
 mod usage;

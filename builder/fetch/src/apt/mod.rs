@@ -12,6 +12,7 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use hstore_diagnostic::Logged;
 use hstore_loader::OsRelease;
 use hstore_store::disk::{self, PendingDir};
 
@@ -133,6 +134,7 @@ fn add_list(writer: &mut IndexWriter, base: &str, list: &str) -> io::Result<()> 
     let mut reader = Command::new(HELPER)
         .args(["cat-file", list])
         .stdout(Stdio::piped())
+        .logged()
         .spawn()?;
     let added = writer.add(base, reader.stdout.take().expect("stdout is a pipe"));
     if !reader.wait()?.success() {

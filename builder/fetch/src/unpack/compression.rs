@@ -3,6 +3,7 @@
 use std::io::{self, BufReader, Read, Seek};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
+use hstore_diagnostic::Logged;
 use lzma_rust2::{LzipReader, LzmaReader, XzReader};
 
 /// The most memory that an xz, lzma or lzip dictionary may take. `xz -9` needs 65 MiB.
@@ -53,6 +54,7 @@ impl Uncompress {
             .stdin(file.into_file())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
+            .logged()
             .spawn()
             .map_err(|error| io::Error::other(format!("cannot run gzip for a .Z file: {error}")))?;
         let output = child.stdout.take().expect("stdout is a pipe");

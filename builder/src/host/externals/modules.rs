@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use hstore_diagnostic::Logged;
 use hstore_spec::EnvOp;
 
 use super::paths::{paths_in, prefix_around};
@@ -70,6 +71,7 @@ impl LoadedModules {
             .args(["-c", SCRIPT, "bash"])
             .args(modules)
             .stdin(Stdio::null())
+            .logged()
             .output()?;
         let printed = String::from_utf8_lossy(&output.stdout);
         let (before, after) = printed.split_once("\0\0").unwrap_or_default();

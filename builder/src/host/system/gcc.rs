@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use hstore_diagnostic::Logged;
 use hstore_spec::{LANGUAGES, Version};
 use serde::{Deserialize, Serialize};
 
@@ -245,6 +246,7 @@ fn locate(driver: &Path, name: &str) -> Option<PathBuf> {
 fn cxx_header_directories(driver: &Path) -> Vec<PathBuf> {
     let output = command(driver)
         .args(["-E", "-v", "-x", "c++", "/dev/null"])
+        .logged()
         .output();
     let report = output.map(|output| output.stderr).unwrap_or_default();
     let report = String::from_utf8_lossy(&report);

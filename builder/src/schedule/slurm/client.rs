@@ -114,6 +114,8 @@ fn run(
     for (name, _) in std::env::vars_os().filter(|(name, _)| misleads(&name.to_string_lossy())) {
         command.env_remove(name);
     }
+    // Its arguments come from the settings, and may hold secrets.
+    tracing::debug!(target: "hstore::programs", "running {program}");
     // Were Ctrl-C to kill `sbatch`, we would not learn which job to cancel.
     command.process_group(0);
     command

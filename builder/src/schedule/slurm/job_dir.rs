@@ -1,4 +1,4 @@
-//! The folder through which a submitter and its job talk: the job's spec one way, a journal the other.
+//! The folder that a submitter shares with its job: the job's spec goes in, and a journal comes back.
 //!
 //! The submitter makes every file before it submits. NFS shows a file's new contents to whoever
 //! opens it next, but may hide a new file for a minute.

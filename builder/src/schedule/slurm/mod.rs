@@ -1,8 +1,8 @@
 //! Builds as Slurm jobs, over a home that the nodes share.
 //!
 //! A node is submitted once its dependencies are in the store, so Slurm needs no graph. Success is
-//! judged by the store alone, and failure by the state that Slurm reports: a job that lost its node may run on
-//! beside its retry, and whichever publishes first wins.
+//! judged by the store alone, and failure by the state that Slurm reports: a job that lost its node
+//! may run on beside its retry, and whichever publishes first wins.
 
 mod client;
 mod job_dir;
@@ -313,7 +313,7 @@ mod tests {
     }
 
     #[test]
-    fn slurms_word_outranks_the_builds() {
+    fn the_state_that_slurm_reports_outranks_the_builds_own_failure() {
         let killed = || Some(Failure::outside(&io::Error::other("make was killed")));
         assert_eq!(
             verdict(State::OutOfTime, killed()),

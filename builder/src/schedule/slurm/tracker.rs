@@ -1,4 +1,4 @@
-//! Our jobs in Slurm's queue. However many there are, the controller is asked little.
+//! Our jobs in Slurm's queue. They share one listing, to keep the load on Slurm's controller low.
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! Changing the home's settings file, with its comments and layout kept.
 
 use hstore_diagnostic::{Error, Result, bail};
-use hstore_store::disk;
+
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use super::{Layer, Settings, layer::read_text};
@@ -31,16 +31,16 @@ impl Settings {
         // People keep this file among their dotfiles, behind a link that must stay a link.
         let file = fs_err::canonicalize(&self.home_file).unwrap_or_else(|_| self.home_file.clone());
         if let Some(home) = self.home_file.parent() {
-            disk::create_dir_all(home)?;
+            hstore_fs::create_dir_all(home)?;
         }
-        let _lock = disk::Lock::acquire(self.home_file.with_extension("lock"))?;
+        let _lock = hstore_fs::Lock::acquire(self.home_file.with_extension("lock"))?;
         let before = read_text(&file)?;
         let mut document: DocumentMut = before.parse().map_err(Error::foreign)?;
         let outcome = change(&mut document)?;
         let after = document.to_string();
         if after != before {
             Layer::parse(&self.home_file, after.clone())?;
-            disk::write(&file, after.as_bytes())?;
+            hstore_fs::write(&file, after.as_bytes())?;
         }
         Ok(outcome)
     }

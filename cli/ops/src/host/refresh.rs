@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hstore_builder::host::{Change, Host, Installation};
-use hstore_diagnostic::{Context as _, Result};
+use hstore_diagnostic::Result;
 use hstore_spec::{DepTypes, Graph};
 use hstore_store::Entry;
 

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use hstore_builder::plan::{self, Action, PinnedPlan, Plan, PlanRequest, Planner, Step};
 use hstore_builder::schedule;
-use hstore_diagnostic::{Context as _, Error, Result, diagnostic};
+use hstore_diagnostic::{Error, Result, diagnostic};
 use hstore_solver::{Requirement, Sourced};
 use hstore_spec::{DepTypes, Graph, Spec, VersionSet, Vertex};
 use hstore_store::profile::{Conflict, Member, ProfileRoot, conflicts};
@@ -139,7 +139,7 @@ impl<'a> ProfileResolver<'a> {
         }
     }
 
-    /// Whether the store has all of a plan, and now holds it, so that it need not be made again.
+    /// Whether the store has all of a plan. If so, its roots are now safe from collection.
     fn is_installed(&self, plan: Plan) -> bool {
         let is_work = |step: &Step| matches!(step.action, Action::Build(_) | Action::Substitute(_));
         let is_held = |plan: PinnedPlan| {
@@ -218,7 +218,7 @@ impl JointSolve<'_> {
             .collect()
     }
 
-    /// Takes in whatever conflicts with the group's answers, and returns whether to solve again.
+    /// Adds the members that conflict with `solved` to the solve, and returns whether to solve again.
     fn widen(&mut self, solved: &[Member]) -> Result<bool> {
         let name = |member: &Member| member.vertex().node.name.clone();
         let replaced: BTreeSet<_> = solved.iter().map(name).collect();

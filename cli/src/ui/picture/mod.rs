@@ -77,8 +77,11 @@ impl Picture {
                 vertex.node,
                 if is_repeat { " (*)" } else { "" }
             );
+            if is_repeat {
+                continue;
+            }
             let stem = branches.replace("├─ ", "│  ").replace("└─ ", "   ");
-            for (from_last, edge) in vertex.deps.iter().rev().enumerate().filter(|_| !is_repeat) {
+            for (from_last, edge) in vertex.deps.iter().rev().enumerate() {
                 let branch = if from_last == 0 { "└─ " } else { "├─ " };
                 stack.push((edge.node, format!("{stem}{branch}"), self::remark(edge)));
             }

@@ -21,7 +21,7 @@ const KEY: &str = "Dependencies are to the right. Dashed: only for building. Gre
 
 /// The left end, the middle and the width of a node or a lane.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Rectangle {
     x: usize,
     y: usize,
     width: usize,
@@ -38,7 +38,7 @@ impl Picture {
     /// A file that needs nothing else to be shown. Hovering over a node gives its variants.
     pub(crate) fn svg(&self) -> String {
         let (graph, columns) = (&self.graph, Columns::new(&self.graph));
-        let mut places = vec![Place::default(); columns.middles.len()];
+        let mut places = vec![Rectangle::default(); columns.middles.len()];
         let mut x = MARGIN;
         for slots in &columns.slots {
             let nodes = slots.iter().filter(|&&slot| !columns.is_lane(slot));
@@ -46,7 +46,7 @@ impl Picture {
             let width = letters.unwrap_or(0) * LETTER + 2 * PADDING;
             for &slot in slots {
                 let y = MARGIN + BOX_HEIGHT / 2 + columns.middles[slot].round() as usize;
-                places[slot] = Place { x, y, width };
+                places[slot] = Rectangle { x, y, width };
             }
             x += width + GUTTER;
         }
@@ -70,7 +70,7 @@ impl Picture {
 }
 
 /// A link to a lane goes on to the lane's far end.
-fn draw_link(text: &mut String, link: &Link, places: &[Place], is_to_lane: bool) {
+fn draw_link(text: &mut String, link: &Link, places: &[Rectangle], is_to_lane: bool) {
     let (from, to) = (places[link.left], places[link.right]);
     let (start, end, first, last) = (from.x + from.width, to.x, from.y, to.y);
     let middle = start.midpoint(end);
@@ -86,12 +86,19 @@ fn draw_link(text: &mut String, link: &Link, places: &[Place], is_to_lane: bool)
     );
 }
 
-fn draw_node(text: &mut String, graph: &Graph, position: usize, Place { x, y, width }: Place) {
+fn draw_node(
+    text: &mut String,
+    graph: &Graph,
+    position: usize,
+    Rectangle { x, y, width }: Rectangle,
+) {
     let node = &graph[position].node;
-    let class = match node.external {
-        _ if graph.roots.contains(&position) => "root",
-        Some(_) => "external",
-        None => "node",
+    let class = if graph.roots.contains(&position) {
+        "root"
+    } else if node.external.is_some() {
+        "external"
+    } else {
+        "node"
     };
     let _ = writeln!(
         text,

@@ -7,6 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use hstore_diagnostic::Logged;
 use hstore_spec::Graph;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -51,7 +52,11 @@ impl Channel {
             .env("PYTHONHASHSEED", "0")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
-        command.spawn().map(Self::new).map_err(Error::Start)
+        command
+            .logged()
+            .spawn()
+            .map(Self::new)
+            .map_err(Error::Start)
     }
 
     /// Takes over an interpreter that has been started.

@@ -9,7 +9,7 @@ use hstore_spec::DepTypes;
 
 use super::{Error, Member};
 
-/// How much of the hash parts two names, when the settings do not say.
+/// How many characters of the hash tell two equal names apart, when the settings do not say.
 const USUAL_HASH_LENGTH: usize = 7;
 
 /// The name of each member, by its position in the graph.

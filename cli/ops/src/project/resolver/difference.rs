@@ -6,7 +6,7 @@ use hstore_project::Develop;
 use hstore_project::lock::{Inputs, Lock};
 use hstore_spec::{Edge, EntryHash, Graph, Node, Spec};
 
-/// It follows from the compiler, which is reported itself.
+/// Its changes are left out, since they follow from those of the compiler, which are listed.
 const RUNTIME: &str = "gcc-runtime";
 const OTHER_TOOLS: &str = "the host's base tools, the sandbox or hstore itself differ, so the same packages get other hashes";
 

@@ -126,7 +126,7 @@ impl Resolver<'_> {
                 .any(|group| is_set(self.policy(group)))
     }
 
-    /// The packages of a plan that this machine's settings want otherwise.
+    /// The packages of a plan that break one of this machine's settings.
     ///
     /// The roots of `locked` are in the project's order, and the plan is for that graph.
     pub(super) fn conflicts_with_settings(
@@ -149,7 +149,8 @@ impl Resolver<'_> {
         })
     }
 
-    /// [`conflicts_with_settings`](Self::conflicts_with_settings), given whether each vertex is to be built, if it is needed at all.
+    /// The same for any graph. `is_built` tells whether a vertex is to be built, or gives `None` for
+    /// one that is not to be checked.
     pub(super) fn unwanted(
         &self,
         graph: &Graph,

@@ -190,7 +190,7 @@ impl<'a> Resolver<'a> {
             .with_solver(&self.base, |provider, _, _| work(provider))?)
     }
 
-    /// Stops pinning branches if `error` calls for that and it is allowed, and says whether it did.
+    /// Stops pinning branches if `error` calls for that and it is allowed, and returns whether it did.
     fn stop_pinning_after(&mut self, error: &plan::Error) -> bool {
         let is_unreachable = matches!(error, plan::Error::Pin { error, .. } if matches!(**error, FetchError::Unreachable { .. }));
         is_unreachable

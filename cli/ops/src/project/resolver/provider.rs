@@ -101,7 +101,13 @@ impl Provider for GroupProvider<'_> {
 
     fn builds(&self, name: &str) -> Vec<BuildOffer> {
         let mut offers = self.all.builds(name);
-        offers.retain(|offer| self.admits(offer));
+        offers.retain(|offer| {
+            let (is_admitted, Build { node, hash, .. }) = (self.admits(offer), &*offer.build);
+            if !is_admitted {
+                tracing::debug!("not reusing {node} /{hash}: the project's `reuse` setting or its lock rules it out");
+            }
+            is_admitted
+        });
         offers
     }
 

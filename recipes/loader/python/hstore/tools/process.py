@@ -92,7 +92,9 @@ def captures(target: Stream) -> bool:
 def failure(command: List[str], status: int, output: Optional[str]) -> ProcessError:
     """The error for a command that ended badly."""
     ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-    details = "\n".join(filter(None, [quoted(command), output]))
+    # The bar marks the command's own words, as in an excerpt of a log.
+    printed = [f"| {line}" for line in (output or "").splitlines()]
+    details = "\n".join([quoted(command), *printed])
     return ProcessError(f"`{os.path.basename(command[0])}` {ending}", details)
 
 
