@@ -21,7 +21,7 @@ pub enum Failure {
     /// The build itself failed.
     Inside {
         /// The error and its causes, a line each.
-        cause: Diagnostic,
+        cause: Box<Diagnostic>,
         /// How far it came.
         phase: Phase,
         /// Its log.
@@ -49,7 +49,7 @@ impl Failure {
             _ => None,
         };
         Self::Inside {
-            cause: Diagnostic::with_causes(error),
+            cause: Diagnostic::with_causes(error).into(),
             phase,
             log,
             kept,
