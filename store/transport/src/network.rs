@@ -175,19 +175,20 @@ fn is_temporary(status: StatusCode) -> bool {
     matches!(status.as_u16(), 408 | 429 | 500 | 502 | 503 | 504)
 }
 
-/// The pause that a server asks for, in seconds or as a date.
 fn retry_after(response: &Response) -> Option<Duration> {
-    let text = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
-    let until_date = || {
-        httpdate::parse_http_date(text)
+    let text = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
+    parse_retry_after(text.trim(), SystemTime::now())
+}
+
+/// The pause that a server asks for, in seconds or as a date.
+fn parse_retry_after(text: &str, now: SystemTime) -> Option<Duration> {
+    match text.parse() {
+        Ok(seconds) => Some(Duration::from_secs(seconds)),
+        Err(_) => httpdate::parse_http_date(text)
             .ok()?
-            .duration_since(SystemTime::now())
-            .ok()
-    };
-    text.parse()
-        .ok()
-        .map(Duration::from_secs)
-        .or_else(until_date)
+            .duration_since(now)
+            .ok(),
+    }
 }
 
 fn unreachable(address: &str, error: reqwest::Error) -> TransportError {
@@ -211,5 +212,20 @@ fn is_certificate_error(error: &(dyn Error + 'static)) -> bool {
             .get_ref()
             .is_some_and(|inner| is_certificate_error(inner)),
         None => error.source().is_some_and(is_certificate_error),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pause_is_given_in_seconds_or_as_a_date() {
+        let now = SystemTime::UNIX_EPOCH + Duration::from_secs(10);
+        let seconds = |text| parse_retry_after(text, now).map(|pause| pause.as_secs());
+        assert_eq!(seconds("7"), Some(7));
+        assert_eq!(seconds("Thu, 01 Jan 1970 00:00:40 GMT"), Some(30));
+        assert_eq!(seconds("Thu, 01 Jan 1970 00:00:01 GMT"), None);
+        assert_eq!(seconds("soon"), None);
     }
 }

@@ -158,6 +158,7 @@ fn a_repository_on_a_server_with_the_sites_own_authority_is_added() {
         refusal.code == Some(1) && refusal.stderr.contains("certificate"),
         "{refusal}"
     );
+    assert!(!refusal.stderr.contains("secret"), "{refusal}");
     let authority = site.path("ca.pem");
     let site = site.env("HSTORE_CA_FILE", authority);
     site.ok(&add);

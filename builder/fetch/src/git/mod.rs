@@ -51,7 +51,7 @@ pub(crate) fn is_commit(text: &str) -> bool {
 }
 
 /// A repository's address without any login in it.
-pub(crate) fn redact(address: &str) -> String {
+pub fn redact(address: &str) -> String {
     match url::Url::parse(address) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => transport::redact(&url),
         _ => address.to_owned(),

@@ -76,14 +76,15 @@ pub(crate) fn fetch(
 ) -> Result<String> {
     let url = source.url().context("it is not a git repository")?;
     let is_local = url.starts_with('/') || url.starts_with("file://");
+    let shown = git::redact(url);
     ensure!(
         is_local || !session.config.offline,
-        "fetching {url} needs the network, and `offline` is set",
+        "fetching {shown} needs the network, and `offline` is set",
         hint = "clone it elsewhere, and add the clone's folder"
     );
     session.status(
         "Fetching",
-        format_args!("{url} at {}", revision.unwrap_or("HEAD")),
+        format_args!("{shown} at {}", revision.unwrap_or("HEAD")),
     );
     Ok(checkouts(session).fetch(url, revision, &*session.network()?)?)
 }
