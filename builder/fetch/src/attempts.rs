@@ -1,4 +1,4 @@
-//! Trying one place after another for the same file.
+//! Tries mirrors and URLs in turn for one file, and collects their failures.
 
 use std::io::{self, Write};
 use std::path::Path;

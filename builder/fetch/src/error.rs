@@ -12,32 +12,32 @@ pub enum FetchError {
     /// mirrors may do.
     #[error("cannot fetch {what}{}", indented(.failures))]
     Unreachable {
-        /// The source.
+        /// The source's [title](crate::Source::title).
         what: String,
-        /// What each place said.
+        /// Why each mirror and URL failed.
         failures: Vec<Diagnostic>,
     },
     /// The internet is there, but no place has this source. A plan without it may do.
     #[error("cannot fetch {what}{}", indented(.failures))]
     Unavailable {
-        /// The source.
+        /// The source's [title](crate::Source::title).
         what: String,
-        /// What each place said.
+        /// Why each mirror and URL failed.
         failures: Vec<Diagnostic>,
     },
     /// Only mirrors may be used, and none delivered it. A plan without it may do.
     #[error("no mirror delivers {what}{}",
         indented(.failures))]
     Undelivered {
-        /// The source.
+        /// The source's [title](crate::Source::title).
         what: String,
-        /// What each place that listed it said.
+        /// Why each mirror that listed it failed.
         failures: Vec<Diagnostic>,
     },
     /// The recipe's own URL gave other bytes than the recipe expects.
     #[error("cannot fetch {what}: {mismatch}")]
     Checksum {
-        /// The source.
+        /// The source's [title](crate::Source::title).
         what: String,
         /// The URL and both sums.
         mismatch: Mismatch,
@@ -48,11 +48,11 @@ pub enum FetchError {
         indented(.instructions.lines()), indented(.failures)
     )]
     Manual {
-        /// The source.
+        /// The source's [title](crate::Source::title).
         what: String,
         /// The file's usual name.
         file: String,
-        /// The recipe's words.
+        /// The recipe's `download_instr`.
         instructions: String,
         /// What was wrong with the files that were found.
         failures: Vec<Diagnostic>,
@@ -60,13 +60,13 @@ pub enum FetchError {
     /// The recipe gives nothing to check a download against.
     #[error("the recipe has no usable checksum for {what}")]
     NoChecksum {
-        /// The source.
+        /// The source's [title](crate::Source::title).
         what: String,
     },
     /// The repository answered, but lacks the branch or tag.
     #[error("cannot fetch {what}: {url} has no {reference}")]
     NoSuchReference {
-        /// The source.
+        /// The source's [title](crate::Source::title).
         what: String,
         /// The repository.
         url: String,
@@ -76,7 +76,7 @@ pub enum FetchError {
     /// The recipe names no source that hstore can fetch.
     #[error("cannot fetch {what}: {reason}")]
     Unsupported {
-        /// The source.
+        /// The source's [title](crate::Source::title).
         what: String,
         /// What the recipe asks for.
         reason: String,

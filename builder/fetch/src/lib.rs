@@ -2,7 +2,7 @@
 //!
 //! An archive is found by its checksum: in the source cache, then in each mirror, then through
 //! apt, at the recipe's URLs, and last in the [`PublicMirror`]. A git commit is packed into an archive
-//! once, and is then treated alike. [`Layout`] unpacks the results for a build.
+//! once, and is then treated alike. [`StageLayout`] unpacks the results for a build.
 
 #![cfg_attr(
     test,
@@ -41,7 +41,7 @@ pub use self::local::LocalSource;
 pub use self::mirror::Mirror;
 pub use self::public_mirror::PublicMirror;
 pub use self::stage::{
-    Fetched, Layout, LayoutError, Patch, PatchCommand, Resource, Staged, StagedResource,
+    Fetched, Patch, PatchCommand, Resource, StageError, StageLayout, Staged, StagedResource,
 };
 pub use self::unpack::{Limits as UnpackLimits, UnpackError, unpack_within};
 
@@ -65,7 +65,7 @@ pub struct Options {
     pub mirrors_only: bool,
     /// Where a manual download is looked for.
     pub working_directory: PathBuf,
-    /// The way to servers.
+    /// The HTTP client, with the proxies and authorities to use.
     pub network: Network,
 }
 
@@ -74,11 +74,11 @@ pub struct Options {
 pub struct Source {
     /// The package whose recipe names it.
     pub package: String,
-    /// The package's name again, or that of the resource or patch.
+    /// The name of the resource or patch. For the main source it is the package's.
     pub name: String,
     /// The package's version.
     pub version: String,
-    /// Where it comes from.
+    /// Its URLs and checksum, or its repository and revision.
     pub fetch: Fetch,
     /// The recipe's instructions, if people must download it themselves.
     pub manual: Option<String>,
@@ -93,7 +93,7 @@ pub enum Event {
     Started {
         /// What is fetched, such as `zlib@1.3`.
         source: String,
-        /// Where from.
+        /// The URL or path that it is read from, without credentials.
         address: String,
         /// Its size in bytes, if that is known.
         size: Option<u64>,
@@ -109,7 +109,7 @@ pub enum Event {
     Warning(Diagnostic),
 }
 
-/// Hears of each [`Event`].
+/// A callback that is given each [`Event`].
 pub type Report<'a> = &'a (dyn Fn(Event) + Sync);
 
 /// The source cache and all that can fill it. It may be used from many threads.
@@ -172,7 +172,7 @@ impl Sources {
     /// [`pin`](Self::pin) or [`fetch`](Self::fetch) has failed for it.
     ///
     /// This costs a few `stat` calls. A mirror on a server is asked once for each source.
-    pub fn at_hand(&self, source: &Source, report: Report<'_>) -> bool {
+    pub fn is_available(&self, source: &Source, report: Report<'_>) -> bool {
         if locked(&self.failed).contains(&source.fetch) {
             return false;
         }
@@ -184,7 +184,7 @@ impl Sources {
         }
     }
 
-    /// Names the source for good: a branch or tag by its commit, a local file by its checksum.
+    /// Resolves a branch or tag to its commit, and a local file to its checksum.
     /// One that is [pinned](Source::is_pinned) already comes back as it is, at no cost.
     pub fn pin(&self, source: &Source, report: Report<'_>) -> Result<Source, FetchError> {
         if source.is_pinned() {
@@ -228,7 +228,7 @@ impl Sources {
         self.remember_failure(source, fetched)
     }
 
-    /// Readies a patch of `package@version` for a [`Layout`], downloading it if it is on a server.
+    /// Readies a patch of `package@version` for a [`StageLayout`], downloading it if it is on a server.
     pub fn fetch_patch(
         &self,
         package: &str,
@@ -368,7 +368,7 @@ impl Source {
         self.identity().is_some()
     }
 
-    /// How messages speak of it.
+    /// Its name in messages: `zlib@1.3`, or `fix.patch of zlib@1.3`.
     pub fn title(&self) -> String {
         let Self {
             package,
@@ -384,7 +384,7 @@ impl Source {
     }
 }
 
-/// Our locks guard sets that stay whole if a holder panics.
+/// Ignores poisoning: each update is one insertion, so a panic leaves nothing half done.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

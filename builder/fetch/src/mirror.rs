@@ -40,7 +40,7 @@ impl Mirror {
         })
     }
 
-    /// Whether looking for a file is as good as free.
+    /// Whether it is a directory, where a look-up costs only a `stat`.
     pub(crate) fn is_local(&self) -> bool {
         self.is_local
     }

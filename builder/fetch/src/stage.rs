@@ -45,7 +45,7 @@ pub enum Fetched {
 /// A further download that goes inside the source.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Resource {
-    /// What the recipe says.
+    /// The `resource()` directive.
     pub directive: hstore_loader::Resource,
     /// Its files.
     pub fetched: Fetched,
@@ -64,13 +64,13 @@ pub struct Patch {
     pub level: u32,
     /// The folder of the source in which it applies.
     pub working_dir: PathBuf,
-    /// Whether it is undone.
+    /// Whether it is applied with `--reverse`.
     pub reverse: bool,
 }
 
 /// Everything that goes into one build's stage.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Layout {
+pub struct StageLayout {
     /// The source, unless the package has no code.
     pub source: Option<Fetched>,
     /// The resources, in the recipe's order.
@@ -115,12 +115,12 @@ pub struct PatchCommand {
 /// Why a stage could not be filled.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot unpack {what}")]
-pub struct LayoutError {
+pub struct StageError {
     what: String,
     source: UnpackError,
 }
 
-impl Hint for LayoutError {
+impl Hint for StageError {
     fn hints(&self) -> Vec<String> {
         match &self.source {
             UnpackError::Io(error) => error.hints(),
@@ -129,10 +129,10 @@ impl Hint for LayoutError {
     }
 }
 
-impl Layout {
+impl StageLayout {
     /// Fills a stage, which nobody else may be able to write.
-    pub fn write(&self, stage: &Path) -> Result<Staged, LayoutError> {
-        let about = |what: String| move |source| LayoutError { what, source };
+    pub fn write(&self, stage: &Path) -> Result<Staged, StageError> {
+        let about = |what: String| move |source| StageError { what, source };
         let source = stage.join(SOURCE);
         let mut archive = None;
         if let Some(fetched) = &self.source {

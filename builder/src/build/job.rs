@@ -14,7 +14,7 @@ use super::Error;
 use crate::host::{Host, ImpliedCompiler};
 use crate::plan::{Action, Inputs, Plan};
 use crate::sandbox::View;
-use crate::source::Layout;
+use crate::source::StageLayout;
 
 /// What jobs are made from, beside their plan.
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ pub(super) struct BuildContext {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
     pub(super) context: BuildContext,
-    pub(super) layout: Layout,
+    pub(super) layout: StageLayout,
     pub(super) inputs: HashInputs,
     /// Its tier is filled in by the machine that builds.
     pub(super) provenance: Provenance,
@@ -148,7 +148,7 @@ impl Job {
         plan: &Plan,
         position: usize,
         inputs: &Inputs,
-        layout: Layout,
+        layout: StageLayout,
         supplies: Supplies<'_>,
     ) -> Result<Self, Error> {
         let context = BuildContext::new(plan, position, inputs.isolated, supplies, |_| true)?;

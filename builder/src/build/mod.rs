@@ -68,7 +68,7 @@ pub enum Error {
     AwkwardDirectory(char, PathBuf),
     /// The source could not be unpacked.
     #[error(transparent)]
-    Layout(#[from] crate::source::LayoutError),
+    Layout(#[from] crate::source::StageError),
     /// A recipe could not be loaded.
     #[error(transparent)]
     Recipe(#[from] hstore_loader::Error),

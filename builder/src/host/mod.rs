@@ -1,6 +1,6 @@
-//! What the host lends to builds: the base, compilers and externals.
+//! The parts of the host that builds may use: the base, compilers and externals.
 //!
-//! All of it is remembered under one directory, which many homes and processes may share:
+//! All of it is recorded under one directory, which many homes and processes may share:
 //!
 //! | Path | Holds |
 //! |---|---|
@@ -40,7 +40,7 @@ pub use self::system::Base;
 use self::system::{Gcc, System};
 pub use self::view::ImpliedCompiler;
 
-/// Where the host is remembered, and how it is searched.
+/// Where the host's records are kept, and how it is scanned.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Options {
     /// Where records and layers are kept.
@@ -81,7 +81,7 @@ pub struct Host {
     system: System,
 }
 
-/// Looks at the host, and remembers what it sees.
+/// Scans the host, and records the results under [`Options::directory`].
 #[derive(Debug)]
 struct HostScanner {
     options: Options,

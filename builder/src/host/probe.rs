@@ -1,4 +1,4 @@
-//! Asking the host's programs and directories small questions.
+//! Runs the host's programs in a clean environment, and lists its directories.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ pub(super) fn system_program(name: &str) -> Option<PathBuf> {
     places.find(|path| path.is_file())
 }
 
-/// A command that nothing in the user's environment can sway.
+/// A command with none of the user's variables, so that its answer is the same for everyone.
 pub(super) fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command

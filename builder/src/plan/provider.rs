@@ -287,7 +287,11 @@ impl<'a> SolverProvider<'a> {
             .into_iter()
             .chain(resources.map(|resource| Source::of_resource(recipe, version, resource)))
             .chain(patches);
-        sources.all(|source| context.sources.at_hand(&source, &*context.report_source))
+        sources.all(|source| {
+            context
+                .sources
+                .is_available(&source, &*context.report_source)
+        })
     }
 }
 

@@ -16,7 +16,7 @@ use super::queue::{Needs, Queue};
 use super::{Error, Event, FetchFailure, Scheduler};
 use crate::build::{Failure, Job, Report};
 use crate::plan::{Action, Plan};
-use crate::source::Layout;
+use crate::source::StageLayout;
 
 /// How often we look for a token that a running `make` has returned.
 const TICK: Duration = Duration::from_millis(20);
@@ -35,7 +35,7 @@ enum Outcome {
 pub(super) struct Dispatch<'a> {
     scheduler: &'a Scheduler<'a>,
     plan: &'a Plan,
-    layouts: BTreeMap<usize, Layout>,
+    layouts: BTreeMap<usize, StageLayout>,
     queue: Queue,
     building: usize,
     substituting: usize,
@@ -52,7 +52,7 @@ impl<'a> Dispatch<'a> {
         scheduler: &'a Scheduler<'a>,
         plan: &'a Plan,
         missing: &[usize],
-        layouts: BTreeMap<usize, Layout>,
+        layouts: BTreeMap<usize, StageLayout>,
         unfetched: Vec<FetchFailure>,
     ) -> Self {
         let mut needs: Vec<Needs> = vec![None; plan.steps.len()];
@@ -256,7 +256,7 @@ fn needs_of(plan: &Plan, position: usize) -> Vec<usize> {
 }
 
 impl Scheduler<'_> {
-    fn make(&self, plan: &Plan, position: usize, layout: Layout) -> Result<Outcome, Error> {
+    fn make(&self, plan: &Plan, position: usize, layout: StageLayout) -> Result<Outcome, Error> {
         let entry = EntryId::from(&plan.graph[position]);
         let lock: Option<Lock> = self.lease.try_lock(entry.hash())?;
         if self.lease.hold(&entry)?.is_some() {

@@ -7,7 +7,7 @@ use hstore_store::disk::parallel;
 
 use super::{FetchFailure, Scheduler};
 use crate::plan::{Action, Code, Inputs, Plan};
-use crate::source::{FetchError, Fetched, Layout, Resource};
+use crate::source::{FetchError, Fetched, Resource, StageLayout};
 
 /// How many nodes are fetched, or substituted, at once.
 pub(super) const TRANSFERS: usize = 6;
@@ -19,7 +19,7 @@ impl Scheduler<'_> {
         &self,
         plan: &Plan,
         positions: &[usize],
-    ) -> (BTreeMap<usize, Layout>, Vec<FetchFailure>) {
+    ) -> (BTreeMap<usize, StageLayout>, Vec<FetchFailure>) {
         let fetch = |&position: &usize| match &plan.steps[position].action {
             Action::Build(inputs) if !self.stop.is_requested() => {
                 Some((position, self.fetch(&plan.graph[position].node, inputs)))
@@ -38,16 +38,16 @@ impl Scheduler<'_> {
         (layouts, failures)
     }
 
-    fn fetch(&self, node: &Node, inputs: &Inputs) -> Result<Layout, FetchError> {
+    fn fetch(&self, node: &Node, inputs: &Inputs) -> Result<StageLayout, FetchError> {
         let (sources, report) = (self.sources, self.report_source);
         let source = match &inputs.source {
             Some(Code::Remote(source)) => Some(sources.fetch(source, report)?),
             Some(Code::Local(local)) => Some(Fetched::Local(local.clone())),
             None => None,
         };
-        let mut layout = Layout {
+        let mut layout = StageLayout {
             source,
-            ..Layout::default()
+            ..StageLayout::default()
         };
         for (directive, source) in &inputs.resources {
             match (sources.fetch(source, report), &inputs.source) {

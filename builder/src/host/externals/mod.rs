@@ -41,7 +41,7 @@ struct ExternalFacts {
     fingerprint: String,
 }
 
-/// Files that are known to belong to an external in a shared prefix.
+/// The files that `host add` found or was given, which mark an external in a shared prefix.
 #[derive(Debug, Default, Serialize, Deserialize)]
 struct DetectionHints {
     files: BTreeSet<PathBuf>,
