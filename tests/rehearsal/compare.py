@@ -150,6 +150,9 @@ def _variables(record: Record) -> Iterator[Dict[str, str]]:
         for kind in ("INCLUDE", "LINK", "RPATH"):
             parts = (variables.pop(f"SPACK_{part}{kind}_DIRS", "") for part in ("STORE_", ""))
             variables[f"SPACK_{kind}_DIRS"] = ":".join(filter(None, parts))
+        # Of several gcc-runtime nodes Spack keeps one here, in that one's place.
+        rpath = variables["SPACK_RPATH_DIRS"].split(":")
+        variables["SPACK_RPATH_DIRS"] = ":".join(sorted(rpath, key=lambda p: "/gcc-runtime-" in p))
         if not any(f"SPACK_{role}" in variables for role in ("CC", "CXX", "FC")):
             # With no compiler there is no wrapper, to find or to read them.
             variables = {k: v for k, v in variables.items() if not re.match(r"SPACK_\w+_DIRS", k)}
