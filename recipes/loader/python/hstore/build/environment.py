@@ -109,7 +109,7 @@ def environment_modifications_for_specs(
 ) -> EnvironmentModifications:
     """Everything that running these packages needs."""
     roles = Roles.for_running(list(specs))
-    if set_package_py_globals:
+    if set_package_py_globals and specs:
         _set_globals(roles.members, strict)
     env = EnvironmentModifications()
     for spec in roles.members:
@@ -118,17 +118,35 @@ def environment_modifications_for_specs(
 
 
 def _set_globals(specs: List[ConcreteSpec], guard: Guard) -> None:
-    """Nodes share the modules of their build systems, so the last of `specs` keeps its values."""
-    for spec in specs:
+    """Each package gets its own names before it gives any: pip's command is made from `python`.
+
+    Nodes share the modules of their build systems, so the last of `specs` keeps its values.
+    """
+
+    def give(dependency: ConcreteSpec, dependent: ConcreteSpec) -> None:
+        with guard(dependency):
+            module = ModuleChangePropagator(dependent.package)
+            dependency.package.setup_dependent_package(module, dependent)
+
+    *others, last = specs
+    for spec in others:
         set_standard_globals(spec.package)
-        module = ModuleChangePropagator(spec.package)
-        for role, path in Wrappers(spec).paths().items() if spec is specs[-1] else ():
-            setattr(module, f"spack_{role}", path)
-        dependencies = set(direct(spec, "build", "link", "run"))
-        for dependency in specs:
-            if dependency in dependencies:
-                with guard(dependency):
-                    dependency.package.setup_dependent_package(module, spec)
+    for dependency in others:
+        for dependent in _dependents(dependency, others, "build", "link", "run"):
+            give(dependency, dependent)
+
+    set_standard_globals(last.package)
+    for role, path in Wrappers(last).paths().items():
+        setattr(ModuleChangePropagator(last.package), f"spack_{role}", path)
+    needed = set(direct(last, "build", "link", "run"))
+    for dependency in filter(needed.__contains__, others):
+        give(dependency, last)
+
+
+def _dependents(spec: ConcreteSpec, among: List[ConcreteSpec], *types: str) -> List[ConcreteSpec]:
+    """Those of `among` that need `spec` directly, in their order there."""
+    above = {dependent.index for dependent in spec.dependents(deptype=types)}
+    return [dependent for dependent in among if dependent.index in above]
 
 
 def to_operations(env: EnvironmentModifications) -> List[Dict[str, Dict[str, str]]]:
@@ -163,9 +181,8 @@ def _run_environment(
         for folder in ("bin", "bin64"):
             _prepend_existing(env, "PATH", os.path.join(spec.prefix, folder))
     if roles.is_running(spec):
-        for dependent in present:
-            if spec in direct(dependent, "link", "run"):
-                spec.package.setup_dependent_run_environment(env, dependent)
+        for dependent in _dependents(spec, present, "link", "run"):
+            spec.package.setup_dependent_run_environment(env, dependent)
         spec.package.setup_run_environment(env)
     return env
 

@@ -22,7 +22,7 @@ from hstore.tools import (
     is_system_path,
 )
 
-FLAG_KINDS = ("cppflags", "cflags", "cxxflags", "fflags", "ldflags", "ldlibs")
+FLAG_KINDS = ("cflags", "cxxflags", "fflags", "ldflags", "ldlibs", "cppflags")
 
 #: Debian's Perl and Python compile their extensions with this in front of `gcc` and `g++`.
 _TRIPLET = f"{os.uname().machine}-linux-gnu"
