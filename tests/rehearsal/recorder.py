@@ -34,6 +34,7 @@ class Recorder:
         self.active = False
         self._repositories = tuple(folder + "/" for folder in repositories)
         self._steps: List[Record] = []
+        self._ended = False
         self._own_files: Sequence[str] = ()
         self._environment: Optional[Dict[str, str]] = None
         # Now, because recipes take these names for their own when they are imported.
@@ -56,11 +57,16 @@ class Recorder:
         self._environment = dict(os.environ)
         self._steps = []
 
+    def end_phases(self) -> None:
+        """Nor is what hstore's hooks do afterwards, which Spack leaves until a package is used."""
+        self._ended = True
+
     def is_recipe(self, file: str) -> bool:
         return file.startswith(self._repositories)
 
     def note(self, kind: str, **details: Any) -> None:
-        self._steps.append({"kind": kind, **details, "at": self._place()[0]})
+        if not self._ended:
+            self._steps.append({"kind": kind, **details, "at": self._place()[0]})
 
     def note_command(self, words: List[str], cwd: Any, environment: Any, captured: bool) -> None:
         # What a dependency asks its own programs is remembered, so when it asks is an accident.

@@ -145,13 +145,17 @@ class Side:
             "wrappers": f"{scratch.build}/wrappers",
             "jobs": self.settings["jobs"],
         }
-        prepare_source = phases.prepare_source
+        prepare_source, install = phases.prepare_source, phases.install
 
         def begin(*arguments: Any) -> None:
             self.recorder.begin_phases()
             prepare_source(*arguments)
 
-        phases.prepare_source = begin
+        def end(*arguments: Any) -> None:
+            install(*arguments)
+            self.recorder.end_phases()
+
+        phases.prepare_source, phases.install = begin, end
         self.recorder.start(package, prefixes.lay_out(scratch, node))
         return job.run(**request)
 

@@ -51,7 +51,8 @@ class Side:
         import spack.store
 
         helpers.install(spack.package, self.recorder)
-        scope = {"config": {"build_jobs": settings["jobs"], "locks": False}}
+        store = {"root": self.scratch.store}
+        scope = {"config": {"build_jobs": settings["jobs"], "locks": False, "install_tree": store}}
         spack.config.CONFIG.push_scope(spack.config.InternalConfigScope("command_line", scope))
         self.repositories = spack.repo.use_repositories(*roots)
         self.repositories.__enter__()
@@ -118,7 +119,8 @@ class Side:
         wrapper = _spec(wrapper, "w" * 32, f"{self.scratch.store}/compiler-wrapper")
         for spec, vertex in zip(specs, vertices):
             for edge in vertex["deps"]:
-                types = spack.deptypes.canonicalize(edge["types"].split(","))
+                # Unless tests are asked for, Spack's solver leaves that type off every edge.
+                types = spack.deptypes.canonicalize(edge["types"].split(",")) & ~spack.deptypes.TEST
                 virtuals = tuple(edge["virtuals"])
                 spec.add_dependency_edge(specs[edge["node"]], depflag=types, virtuals=virtuals)
             if any(_LANGUAGES.intersection(edge["virtuals"]) for edge in vertex["deps"]):
