@@ -1,5 +1,7 @@
 """Setting a build up and running its phases."""
 
+import os
+
 from graphs import WithGraph
 from hstore.build.environment import enter_build_environment
 
@@ -16,6 +18,27 @@ class Globals(WithGraph):
         enter_build_environment(app)
         self.assertEqual(app.package.module.pip, "python3 -m pip")
         self.assertEqual(app["tool"].package.module.pip, "python3 -m pip")
+
+    def test_a_dependency_can_pass_the_compiler_wrapper_on(self) -> None:
+        self.add("app", library="link")
+        hook = "def setup_dependent_package(self, module, dependent_spec):\n    module.{}"
+        self.add("library", hook.format("library_cxx = spack_cxx"))
+        app = self.load()
+        enter_build_environment(app)
+        self.assertEqual(app.package.module.library_cxx, "/build/wrappers/bin/c++")
+        self.assertFalse(hasattr(app.package.module, "spack_cxx"))
+
+
+class SearchPaths(WithGraph):
+    def test_what_needs_nothing_comes_last(self) -> None:
+        self.add("app", alone="build", tool="build", zlib="link")
+        self.add("tool", helper="run")
+        for name in ("alone", "helper", "zlib"):
+            self.add(name)
+        os.environ.pop("CMAKE_PREFIX_PATH", None)
+        enter_build_environment(self.load())
+        found = self.relative(os.environ["CMAKE_PREFIX_PATH"].split(":"))
+        self.assertEqual(found, ["tool", "alone", "zlib"])
 
 
 class Flags(WithGraph):

@@ -50,6 +50,15 @@ def topological(
     return ordered
 
 
+def leaves_last(
+    roots: List[ConcreteSpec], below: Callable[[ConcreteSpec], List[ConcreteSpec]]
+) -> List[ConcreteSpec]:
+    """Spack's order for an environment: topological, but what needs nothing comes at the end."""
+    parents = [spec for spec in topological(roots, below) if below(spec)]
+    children = (child for spec in parents for child in sorted(below(spec), key=lambda c: c.name))
+    return list(dict.fromkeys([*parents, *roots, *children]))
+
+
 def externals_last(specs: Iterable[ConcreteSpec]) -> List[ConcreteSpec]:
     """For a search path: the prefix of an external may hold other packages too."""
     return sorted(specs, key=lambda spec: bool(spec.external))
@@ -95,11 +104,11 @@ class Roles:
             return direct(spec, "link", "build" if spec == root else "run")
 
         tools = direct(root, "build")
-        return Roles(tools, found=[*tools, *linked(root)], order=topological([root], below))
+        return Roles(tools, found=[*tools, *linked(root)], order=leaves_last([root], below))
 
     @staticmethod
     def for_running(roots: List[ConcreteSpec]) -> "Roles":
-        order = topological(roots, lambda spec: direct(spec, "link", "run"))
+        order = leaves_last(roots, lambda spec: direct(spec, "link", "run"))
         return Roles(roots, found=[], order=order)
 
     def is_running(self, spec: ConcreteSpec) -> bool:

@@ -129,18 +129,25 @@ def _set_globals(specs: List[ConcreteSpec], guard: Guard) -> None:
             dependency.package.setup_dependent_package(module, dependent)
 
     *others, last = specs
+    wrappers = Wrappers(last)
     for spec in others:
-        set_standard_globals(spec.package)
+        # A dependency passes these on to its dependents, so they name this build's wrappers.
+        _set_own_globals(spec, {**wrappers.common_paths(), **wrappers.paths()})
     for dependency in others:
         for dependent in _dependents(dependency, others, "build", "link", "run"):
             give(dependency, dependent)
 
-    set_standard_globals(last.package)
-    for role, path in Wrappers(last).paths().items():
-        setattr(ModuleChangePropagator(last.package), f"spack_{role}", path)
+    _set_own_globals(last, wrappers.paths())
     needed = set(direct(last, "build", "link", "run"))
     for dependency in filter(needed.__contains__, others):
         give(dependency, last)
+
+
+def _set_own_globals(spec: ConcreteSpec, wrappers: Dict[str, str]) -> None:
+    set_standard_globals(spec.package)
+    module = ModuleChangePropagator(spec.package)
+    for role, path in wrappers.items():
+        setattr(module, f"spack_{role}", path)
 
 
 def _dependents(spec: ConcreteSpec, among: List[ConcreteSpec], *types: str) -> List[ConcreteSpec]:

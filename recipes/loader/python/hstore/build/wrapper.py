@@ -61,6 +61,10 @@ class Wrappers:
         """What `CC` and its kin are set to, by role."""
         return {role: os.path.join(self.bin, self._own_name(role)) for role in self._roles}
 
+    def common_paths(self) -> Dict[str, str]:
+        """A link for every role, also for a language that the build lacks."""
+        return {role: os.path.join(self.bin, names[0]) for role, (_, names) in _ROLES.items()}
+
     def real_compilers(self) -> Dict[str, str]:
         """The compiler behind each link, by the link's name."""
         return {name: self._real(role) for name, role in self._links(self._roles).items()}
