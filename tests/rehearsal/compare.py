@@ -150,9 +150,8 @@ def _variables(record: Record) -> Iterator[Dict[str, str]]:
         for kind in ("INCLUDE", "LINK", "RPATH"):
             parts = (variables.pop(f"SPACK_{part}{kind}_DIRS", "") for part in ("STORE_", ""))
             variables[f"SPACK_{kind}_DIRS"] = ":".join(filter(None, parts))
-        # Of several gcc-runtime nodes Spack keeps one here, in that one's place.
-        rpath = variables["SPACK_RPATH_DIRS"].split(":")
-        variables["SPACK_RPATH_DIRS"] = ":".join(sorted(rpath, key=lambda p: "/gcc-runtime-" in p))
+        rpath = sorted(variables["SPACK_RPATH_DIRS"].split(":"), key=_rpath_group)
+        variables["SPACK_RPATH_DIRS"] = ":".join(rpath)
         if not any(f"SPACK_{role}" in variables for role in ("CC", "CXX", "FC")):
             # With no compiler there is no wrapper, to find or to read them.
             variables = {k: v for k, v in variables.items() if not re.match(r"SPACK_\w+_DIRS", k)}
@@ -162,6 +161,11 @@ def _variables(record: Record) -> Iterator[Dict[str, str]]:
             if name.endswith(("PATH", "_DIRS")):
                 variables[name] = ":".join(dict.fromkeys(variables[name].split(":")))
         yield variables
+
+
+def _rpath_group(folder: str) -> int:
+    """Spack would have the root's prefix in its store, and keeps one of several gcc-runtimes."""
+    return 0 if folder.startswith("/prefix/") else 2 if "/gcc-runtime-" in folder else 1
 
 
 def _how(ours: str, theirs: str) -> str:

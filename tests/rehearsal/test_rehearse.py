@@ -144,3 +144,18 @@ class Rehearsal(unittest.TestCase):
         self.assertIsNotNone(raised["forger"])
         self.assertIsNone(raised["runner"])
         self.assertFalse(outside.exists() or record.exists())
+
+    def test_a_prebuilt_program_is_sealed_for_each_kind_of_graph(self) -> None:
+        copying, c = 'install_tree(".", prefix)', 'depends_on("c", type="build")'
+        self.recipe("compiled", "configure()", c)
+        self.recipe("alone", copying)
+        self.recipe("another", copying)
+        self.recipe("linking", copying, 'depends_on("compiled")')
+        self.rehearse()
+        command = [sys.executable, TOOL.with_name("seal.py"), os.environ["HSTORE"]]
+        printed = subprocess.check_output([*command, "--scratch", self.scratch.root], text=True)
+        expected = [
+            "     2 declares nothing, links nothing, as alone: seals and runs",
+            "     1 declares nothing, links c, as linking: seals and runs",
+        ]
+        self.assertEqual(printed.splitlines(), expected)
