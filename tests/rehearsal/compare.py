@@ -88,7 +88,7 @@ def _level(record: Record) -> Record:
     text = _WRAPPERS.sub("/build/wrappers/bin", json.dumps(record))
     text = re.sub(r"[:;]/store/compiler-wrapper\b(?!/)|/store/compiler-wrapper[:;]", "", text)
     # Every gcc-runtime node has the same prefix here, so Spack's lists name it several times.
-    text = re.sub(r"(?<=[=\"])/store/[^\"\\ ;]+(;/[^\"\\ ;]+)+", _without_repeats, text)
+    text = re.sub(r"(?<=[='\"])/store/[-+.\w/]+(;/[-+.\w/]+)+", _without_repeats, text)
     return json.loads(text.replace('"./../', '"../'))
 
 

@@ -65,6 +65,8 @@ def install(api: Any, recorder: Recorder) -> None:
         return api.EnvironmentModifications()
 
     api.EnvironmentModifications.from_sourcing_file = staticmethod(from_sourcing_file)
+    # No compiler runs, so none has told where it finds its libraries.
+    api.CompilerPropertyDetector.compiler_verbose_output = lambda _detector: ""
     others = (FileFilter, working_dir, cache_extra_test_sources)
     vars(api).update(wrappers, **{other.__name__: other for other in others})
 

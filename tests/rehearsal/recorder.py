@@ -4,6 +4,7 @@ import io
 import itertools
 import json
 import os
+import platform
 import subprocess
 import sys
 import tempfile
@@ -37,6 +38,7 @@ class Recorder:
         self._ended = False
         self._own_files: Sequence[str] = ()
         self._environment: Optional[Dict[str, str]] = None
+        platform.processor()  # It runs `uname` once, and keeps the answer.
         # Now, because recipes take these names for their own when they are imported.
         _Process.recorder = self
         subprocess.Popen = _Process  # type: ignore

@@ -42,7 +42,6 @@ class Side:
 
         missing.install(self.recorder)
         sys.path.insert(0, os.path.join(settings["spack"], "lib", "spack"))
-        import spack.compilers.libraries
         import spack.config
         import spack.main  # noqa: F401
         import spack.package
@@ -57,8 +56,6 @@ class Side:
         self.repositories = spack.repo.use_repositories(*roots)
         self.repositories.__enter__()
         spack.package_base.PackageBase.do_fetch = lambda *_arguments, **_options: None
-        # No compiler runs, so none has told where it finds its libraries.
-        spack.compilers.libraries.CompilerPropertyDetector.compiler_verbose_output = lambda _: None
         self.wrapper = self.wrapper_node()
         # Spack reads its settings when it first needs them, which would be in every fork.
         for section in ("config", "packages", "upstreams", "develop"):
