@@ -48,3 +48,12 @@ class Flags(WithGraph):
         enter_build_environment(app)
         expected = ["cflags", "cxxflags", "fflags", "ldflags", "ldlibs", "cppflags"]
         self.assertEqual(app.package.kinds, expected)
+
+
+class Resources(WithGraph):
+    def test_each_resource_leads_to_its_stage(self) -> None:
+        self.add("app", 'resource(name="data", url="a.tar")\nresource(name="unused", url="b.tar")')
+        app = self.load(resources=[{"name": "data", "source": "/build/data", "archive": None}])
+        (listed,) = app.package.resources.values()
+        stages = [resource.fetcher.stage for resource in listed]
+        self.assertEqual([stage and stage.source_path for stage in stages], ["/build/data", None])

@@ -89,7 +89,9 @@ def _load(
     def load_class(spec: ConcreteSpec) -> type:
         return package_class(recipes[spec.index], spec.name, spec.namespace)
 
-    return load_graph(prefixes, load_class)[root]
+    spec = load_graph(prefixes, load_class)[root]
+    spec.package._attach_resource_stages()
+    return spec
 
 
 def _recipe_arguments(package: ConcretePackage) -> Dict[str, List[str]]:

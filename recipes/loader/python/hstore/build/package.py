@@ -1,7 +1,6 @@
 """The members of a package that matter once it is concrete."""
 
 import os
-from types import SimpleNamespace
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 from hstore.build import query
@@ -9,6 +8,7 @@ from hstore.build.compilers import CompilerFacade
 from hstore.build.dependencies import findable, linked
 from hstore.build.stage import Stage
 from hstore.channel import with_hint
+from hstore.recipe.directives import Resource
 from hstore.recipe.modules import ModuleChangePropagator, modules_of
 from hstore.recipe.package import DeclaredPackage, directives_of
 from hstore.spec import ConcreteSpec
@@ -123,15 +123,16 @@ class ConcretePackage(DeclaredPackage):
         name = os.path.basename(self.license_files[0])
         return os.path.join(self.global_license_dir, self.name, name)
 
-    def _get_needed_resources(self) -> List[SimpleNamespace]:
-        """The resources of this build, outer destinations first, each with its `fetcher.stage`."""
-        stages = self.stage[1:]
-        needed = []
-        for item in filter(self._meets, directives_of(type(self), "resource")):
-            stage = next((stage for stage in stages if stage.name == item.content.name), None)
-            fetcher = SimpleNamespace(stage=stage, url=item.content.source.get("url"))
-            needed.append(SimpleNamespace(fetcher=fetcher, **vars(item.content)))
-        return sorted(needed, key=lambda resource: len(resource.destination))
+    def _attach_resource_stages(self) -> None:
+        """Recipes find an unpacked resource as `fetcher.stage` of an item of `self.resources`."""
+        stages = {stage.name: stage for stage in reversed(self.stage[1:])}
+        for item in directives_of(type(self), "resource"):
+            item.content.fetcher.stage = stages.get(item.content.name)
+
+    def _get_needed_resources(self) -> List[Resource]:
+        """The resources of this build, outer destinations first."""
+        needed = filter(self._meets, directives_of(type(self), "resource"))
+        return sorted((item.content for item in needed), key=lambda one: len(one.destination))
 
     @property
     def compiler(self) -> CompilerFacade:

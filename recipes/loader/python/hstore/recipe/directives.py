@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from types import FrameType
+from types import FrameType, SimpleNamespace
 from typing import Any, Callable, Dict, Iterable, List, Optional, Tuple, Union
 
 from hstore.recipe import conditions
@@ -191,6 +191,8 @@ class Resource:
         self.destination = destination
         self.placement = placement
         self.source = source
+        #: A build fills in the stage.
+        self.fetcher = SimpleNamespace(stage=None, url=source.get("url"))
 
 
 @_directive

@@ -6,6 +6,18 @@ from typing import Any, Dict, List, Set, Union
 from hstore import channel
 from hstore.version import Version
 
+#: Features that no CPU need list, each with the features or the families that imply it.
+_IMPLIED_BY = {
+    "altivec": "ppc64 ppc64le",
+    "avx512": "avx512f avx512vl avx512bw avx512dq avx512cd",
+    "fma": "ppc64 ppc64le",
+    "neon": "aarch64",
+    "sse3": "ssse3",
+    "sse4.1": "sse4_1",
+    "sse4.2": "sse4_2",
+    "vsx": "ppc64 ppc64le",
+}
+
 
 @functools.lru_cache(maxsize=None)
 def _facts(target: str) -> Dict[str, Any]:
@@ -50,7 +62,9 @@ class Target:
         return channel.ask("target_flags", name=self.name, compiler=compiler, version=str(version))
 
     def __contains__(self, feature: str) -> bool:
-        return feature in _facts(self.name)["features"]
+        facts = _facts(self.name)
+        signs = {feature, *_IMPLIED_BY.get(feature, "").split()}
+        return facts["family"] in signs - {feature} or not signs.isdisjoint(facts["features"])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, (str, Target)) and self.name == str(other)
