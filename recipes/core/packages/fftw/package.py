@@ -39,7 +39,8 @@ class Fftw(AutotoolsPackage):
 
     def configure_args(self):
         options = ["--enable-shared", "--disable-static", "--enable-threads", "--disable-doc"]
-        options += ["--disable-dependency-tracking"]
+        # The `f77` on PATH only refuses to compile. With none, FFTW uses its default Fortran names.
+        options += ["--disable-dependency-tracking", "ac_cv_prog_ac_ct_F77="]
         return options + self.enable_or_disable("mpi") + self.enable_or_disable("openmp")
 
     def precision_args(self, precision):
