@@ -222,16 +222,14 @@ fn linked_names(workspace: &Workspace) -> io::Result<HashSet<OsString>> {
     Ok(names.map(OsString::from).collect())
 }
 
-/// What installed scripts should name in place of each wrapper, the longest path first. The
-/// linker and the preprocessor are left to `PATH`.
+/// What installed scripts should name in place of each wrapper. One with no compiler behind it,
+/// such as the linker's, is left to `PATH`.
 fn unwrapped(wrappers: &Path, compilers: BTreeMap<String, PathBuf>) -> Vec<(String, String)> {
     let bin = format!("{}/bin/", wrappers.display());
-    let compilers = compilers
-        .into_iter()
-        .map(|(name, real)| (format!("{bin}{name}"), real.display().to_string()));
-    let tools = ["cpp", "ld"].map(|name| (format!("{bin}{name}"), name.to_owned()));
-    let mut replacements: Vec<_> = compilers.chain(tools).collect();
-    replacements.sort_by_key(|(wrapper, _)| std::cmp::Reverse(wrapper.len()));
+    let real =
+        |(name, real): (String, PathBuf)| (format!("{bin}{name}"), real.display().to_string());
+    let mut replacements: Vec<_> = compilers.into_iter().map(real).collect();
+    replacements.push((bin, String::new()));
     replacements
 }
 

@@ -13,7 +13,7 @@ use super::job::BuildContext;
 use super::request::{Arguments, Environment};
 use super::sandboxed::SandboxedBuild;
 use super::workspace::Workspace;
-use super::{CancelToken, Error, Job, Supplies, read_saved, save, wrapper};
+use super::{CancelToken, Error, Job, JobContext, read_saved, save, wrapper};
 use crate::plan::{Action, Plan};
 use crate::sandbox::Sandbox;
 
@@ -38,7 +38,7 @@ pub fn arguments(
     position: usize,
     store: &Store,
     sandbox: &Sandbox,
-    supplies: Supplies<'_>,
+    job_context: JobContext<'_>,
 ) -> Result<Arguments, Error> {
     let mut installed: Vec<Entry> = Vec::new();
     for below in plan.graph.build_inputs(position) {
@@ -55,7 +55,7 @@ pub fn arguments(
         plan,
         position,
         sandbox.tier().is_isolated(),
-        supplies,
+        job_context,
         is_installed,
     )?;
     let workspace = Workspace::temporary(&std::env::temp_dir())?;
@@ -74,13 +74,13 @@ pub fn develop(
     (tree, prefix): (&Path, &Path),
     lease: &Lease,
     sandbox: &Sandbox,
-    supplies: Supplies<'_>,
+    job_context: JobContext<'_>,
 ) -> Result<DevEnvironment, Error> {
     let context = BuildContext::new(
         plan,
         position,
         sandbox.tier().is_isolated(),
-        supplies,
+        job_context,
         |_| true,
     )?;
     let workspace = Workspace::temporary(&std::env::temp_dir())?;

@@ -18,7 +18,7 @@ use crate::source::StageLayout;
 
 /// What jobs are made from, beside their plan.
 #[derive(Clone, Copy)]
-pub struct Supplies<'a> {
+pub struct JobContext<'a> {
     /// Gives the hooks of externals, which have no entry to keep them in.
     pub recipes: &'a Recipes,
     /// Gives the base and the compilers.
@@ -66,7 +66,7 @@ impl BuildContext {
         plan: &Plan,
         position: usize,
         isolated: bool,
-        supplies: Supplies<'_>,
+        job_context: JobContext<'_>,
         is_installed: impl Fn(usize) -> bool,
     ) -> Result<Self, Error> {
         let mut recipes = Vec::new();
@@ -79,7 +79,7 @@ impl BuildContext {
             }
             let recipe = match &plan.steps[below].action {
                 Action::Build(inputs) => Some(inputs.recipe.clone()),
-                _ => supplies
+                _ => job_context
                     .recipes
                     .get(&format!("{}.{}", node.namespace, node.name))?,
             };
@@ -97,13 +97,13 @@ impl BuildContext {
                 .collect(),
             recipes,
             copies: None,
-            view: supplies
+            view: job_context
                 .host
                 .view(&plan.graph, position, implied, isolated)?,
             files,
             implied_compilers: implied.map(ImpliedCompiler::programs).unwrap_or_default(),
-            python: supplies.host.python().to_owned(),
-            runtime: supplies.recipes.runtime()?.clone(),
+            python: job_context.host.python().to_owned(),
+            runtime: job_context.recipes.runtime()?.clone(),
             isolated,
         })
     }
@@ -149,9 +149,9 @@ impl Job {
         position: usize,
         inputs: &Inputs,
         layout: StageLayout,
-        supplies: Supplies<'_>,
+        job_context: JobContext<'_>,
     ) -> Result<Self, Error> {
-        let context = BuildContext::new(plan, position, inputs.isolated, supplies, |_| true)?;
+        let context = BuildContext::new(plan, position, inputs.isolated, job_context, |_| true)?;
         let graph = &context.graph;
         let libc = graph
             .nodes

@@ -33,7 +33,7 @@ pub use self::diagnosis::MissingDependency;
 pub use self::executor::{LocalExecutor, Options, Phase};
 pub use self::failure::Failure;
 pub use self::inspect::{DevEnvironment, KeptBuild, arguments, develop};
-pub use self::job::{Job, Supplies};
+pub use self::job::{Job, JobContext};
 pub use self::jobserver::Jobserver;
 pub use self::logs::{Log, Logs};
 pub use self::report::Report;

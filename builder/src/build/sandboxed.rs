@@ -205,7 +205,8 @@ fn wrap_cp(policy: &mut Policy, context: &BuildContext, workspace: &Workspace) {
 fn show_unreplaced(policy: &mut Policy, installed: &[Entry]) -> io::Result<()> {
     for entry in installed {
         let copies = entry.metadata().join(UNREPLACED);
-        if !disk::exists(&copies)? {
+        // A link there would show the build files of the host.
+        if !fs_err::symlink_metadata(&copies).is_ok_and(|found| found.is_dir()) {
             continue;
         }
         for item in WalkDir::new(&copies) {

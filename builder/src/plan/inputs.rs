@@ -9,7 +9,7 @@ use hstore_spec::{Graph, Node, Spec};
 use hstore_store::format::HashInputs;
 
 use super::{Code, Error, Inputs, Pinning, Planning, Result, toolchain::languages};
-use crate::host::ImpliedCompiler;
+use crate::host::{ImpliedCompiler, external_identity};
 use crate::source::Source;
 
 /// Stands for our `spack.package` and compiler wrapper. Raise it when correct builds would change,
@@ -81,7 +81,11 @@ impl Planning<'_> {
             host: if inputs.isolated {
                 self.layers(graph, position, inputs.implied_compiler.as_ref())?
             } else {
-                BTreeMap::new()
+                let compiler = inputs.implied_compiler.iter();
+                let identity = |implied: &ImpliedCompiler| external_identity(&implied.node);
+                compiler
+                    .map(|implied| ("implied compiler".into(), identity(implied)))
+                    .collect()
             },
         };
         Ok(inputs)

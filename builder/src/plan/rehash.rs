@@ -72,7 +72,7 @@ impl Planning<'_> {
     }
 
     /// Whether a build would not be isolated here, though the locked one was. A hash that is not
-    /// isolated holds nothing of the host, so the locked one can be worked out again.
+    /// isolated holds none of the host's files, so the locked one can be worked out again.
     fn differs_unisolated(&self, graph: &Graph, at: usize, then: &lock::Inputs) -> Result<bool> {
         if (self.context.isolated)() {
             return Ok(false);
@@ -81,6 +81,7 @@ impl Planning<'_> {
         let interface = then.interface.unwrap_or(1);
         if interface == 1 {
             hashed.code.retain(|label, _| label == "recipe");
+            hashed.host.clear();
         }
         let links: Vec<_> = graph[at].deps.iter().map(|edge| graph.link(edge)).collect();
         let earlier = HashInputs {

@@ -218,7 +218,7 @@ impl<'a> Dispatch<'a> {
     fn fail(&mut self, position: usize, failure: Failure) {
         let Scheduler {
             lease,
-            supplies,
+            job_context,
             report,
             ..
         } = self.scheduler;
@@ -229,7 +229,7 @@ impl<'a> Dispatch<'a> {
             graph,
             position,
             store,
-            supplies.recipes,
+            job_context.recipes,
         ));
     }
 
@@ -279,7 +279,7 @@ impl Scheduler<'_> {
                 }
             }
             Action::Build(inputs) => {
-                let job = Job::new(plan, position, inputs, layout, self.supplies)
+                let job = Job::new(plan, position, inputs, layout, self.job_context)
                     .map_err(|error| Failure::outside(&error));
                 let built = job.and_then(|job| {
                     self.executor

@@ -20,7 +20,7 @@ use tracing::debug;
 use self::dispatch::Dispatch;
 pub use self::error::{Error, FetchFailure, is_avoidable};
 pub use self::executor::{Executor, NoBuilds, Progress};
-use crate::build::{CancelToken, Job, Supplies};
+use crate::build::{CancelToken, Job, JobContext};
 use crate::plan::{Action, PinnedPlan, Step};
 use crate::source::{self, Sources};
 
@@ -54,7 +54,7 @@ pub struct Scheduler<'a> {
     /// Delivers substitutes.
     pub caches: &'a Caches,
     /// What jobs are made from.
-    pub supplies: Supplies<'a>,
+    pub job_context: JobContext<'a>,
     /// Runs the jobs.
     pub executor: &'a dyn Executor,
     /// Ends the work early.
@@ -143,7 +143,7 @@ impl Scheduler<'_> {
                 position,
                 inputs,
                 layout,
-                self.supplies,
+                self.job_context,
             )?)),
             _ => Ok(None),
         }

@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, path::Path, process::Command};
 
-use hstore_builder::build::{self, DevEnvironment, Supplies};
+use hstore_builder::build::{self, DevEnvironment, JobContext};
 use hstore_builder::plan::{Action, Pinning, Plan};
 use hstore_builder::source::LocalSource;
 use hstore_config::variable;
@@ -48,7 +48,7 @@ pub fn prepare(
 ) -> Result<Vec<(String, String)>> {
     let prefix = std::path::absolute(prefix)?;
     let plan = realise_dependencies(session, spec, solve, build)?;
-    let supplies = Supplies {
+    let job_context = JobContext {
         recipes: &*session.recipes()?,
         host: &*session.host()?,
     };
@@ -63,7 +63,7 @@ pub fn prepare(
         places,
         &session.lease()?,
         &*session.sandbox()?,
-        supplies,
+        job_context,
     )?;
 
     for name in INTERFERING {

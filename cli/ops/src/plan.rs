@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
-use hstore_builder::build::{self, Arguments, Supplies};
+use hstore_builder::build::{self, Arguments, JobContext};
 use hstore_builder::plan::{Note, Plan, PlanContext, PlanRequest, Planner, Reuse};
 use hstore_builder::{sandbox::Sandbox, source::LocalSource};
 use hstore_diagnostic::{Context as _, Result, ensure};
@@ -44,7 +44,7 @@ pub fn plan(session: &Session, specs: &[Spec], options: &SolveOptions) -> Result
 
 /// What the recipe of a plan's first root would tell its build system.
 pub fn build_arguments(session: &Session, plan: &Plan) -> Result<Arguments> {
-    let supplies = Supplies {
+    let job_context = JobContext {
         recipes: &*session.recipes()?,
         host: &*session.host()?,
     };
@@ -53,7 +53,7 @@ pub fn build_arguments(session: &Session, plan: &Plan) -> Result<Arguments> {
         plan.graph.roots[0],
         &session.store()?,
         &*session.sandbox()?,
-        supplies,
+        job_context,
     )?)
 }
 

@@ -49,6 +49,17 @@ fn a_recipe_with_no_language_compiles_and_keeps_the_libraries_of_its_compiler() 
 }
 
 #[test]
+fn the_compiler_that_a_recipe_is_given_is_in_its_hash_without_a_sandbox_too() {
+    let site = Site::new().with(recipe("toy"));
+    let record = read(
+        &site
+            .realise("--sandbox=none toy")
+            .join(".hstore/record.json"),
+    );
+    assert!(record.contains("implied compiler"), "{record}");
+}
+
+#[test]
 fn an_undeclared_language_can_be_looked_for_but_not_used() {
     let site = Site::new().with(in_c("toy").shell("command -v g++ > $out/found"));
     site.realise("toy");

@@ -106,19 +106,24 @@ fn answer(mut stream: &TcpStream, root: &Path, behaviour: &mut Behaviour) {
     let path = target
         .strip_prefix("http://")
         .map_or(target, |rest| &rest[rest.find('/').unwrap()..]);
-    let start = range
-        .filter(|_| !behaviour.ignores_ranges)
-        .map(|start| start.parse().unwrap());
+    let range = if behaviour.ignores_ranges {
+        None
+    } else {
+        range
+    };
+    let start = range.map(|start| start.parse().unwrap());
     let (status, body) = behaviour.respond(root, path, header("authorization: "), start);
     let head = format!(
         "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
         body.len()
     );
     let is_compressed = [".zst", ".gz"].iter().any(|ending| path.ends_with(ending));
-    let sent = match method {
-        "HEAD" => 0,
-        _ if is_compressed && use_one(&mut behaviour.breaks) => body.len() / 2,
-        _ => body.len(),
+    let sent = if method == "HEAD" {
+        0
+    } else if is_compressed && use_one(&mut behaviour.breaks) {
+        body.len() / 2
+    } else {
+        body.len()
     };
     // The client may have seen enough.
     let _ = stream.write_all(&[head.as_bytes(), &body[..sent]].concat());
@@ -144,11 +149,13 @@ impl Behaviour {
             let seconds = limit.as_secs();
             return refusal(&format!("429 Too Many Requests\r\nRetry-After: {seconds}"));
         }
+        if use_one(&mut self.overloads) {
+            return refusal("503 Service Unavailable");
+        }
+        if self.authorization.is_some() && self.authorization != authorization {
+            return refusal("401 Unauthorized");
+        }
         match (self.redirect, fs_err::read(root.join(&path[1..])), start) {
-            _ if use_one(&mut self.overloads) => refusal("503 Service Unavailable"),
-            _ if self.authorization.is_some() && self.authorization != authorization => {
-                refusal("401 Unauthorized")
-            }
             (Some(other), ..) if other != path => {
                 refusal(&format!("302 Found\r\nLocation: {other}"))
             }

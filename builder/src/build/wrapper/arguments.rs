@@ -111,14 +111,25 @@ impl Arguments {
         }
     }
 
+    /// A list is taken apart, so that a system folder in it can go last. One with an empty member is
+    /// CMake's, which must find its own text again when it installs.
+    fn add_rpath(&mut self, list: &[u8]) {
+        let mut folders: Vec<_> = list.split(|&byte| byte == b':').collect();
+        if folders.iter().any(|folder| folder.is_empty()) {
+            folders = vec![list];
+        }
+        let folders = folders.into_iter().map(OsStr::from_bytes);
+        self.rpaths.extend(folders.map(OsString::from));
+    }
+
     /// Returns `true` if `word`, meant for the linker, was about the RPATH and has been dealt with.
     fn take_linker_word(&mut self, word: &OsStr) -> bool {
         let bytes = word.as_bytes();
         let joined = (bytes.strip_prefix(b"-rpath=")).or_else(|| bytes.strip_prefix(b"--rpath="));
         if std::mem::take(&mut self.expects_rpath) {
-            self.rpaths.push(word.into());
+            self.add_rpath(bytes);
         } else if let Some(folder) = joined {
-            self.rpaths.push(OsStr::from_bytes(folder).into());
+            self.add_rpath(folder);
         } else if word == "-rpath" || word == "--rpath" {
             self.expects_rpath = true;
         } else {

@@ -5,9 +5,11 @@
 //! that need it, and its `-std` beats a Makefile's.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+
+use hstore_store::disk;
 
 use super::arguments::Arguments;
 use super::invocation::Mode;
@@ -262,15 +264,13 @@ fn response_file(words: &[OsString]) -> io::Result<PathBuf> {
         }
         text.push(b'\n');
     }
-    let mut file = tempfile::NamedTempFile::new()?;
-    file.write_all(&text)?;
     let name = format!(
         "hstore-{}-{:.32}.rsp",
         nix::unistd::getuid(),
         blake3::hash(&text).to_hex()
     );
-    let path = file.path().with_file_name(name);
-    file.persist(&path)?;
+    let path = std::env::temp_dir().join(name);
+    disk::write_unflushed(&path, text)?;
     Ok(path)
 }
 
@@ -335,6 +335,11 @@ mod tests {
     fn every_spelling_of_an_rpath_is_put_in_its_place() {
         assert_snapshot!(cxx("-Wl,-z,now,-rpath,/usr/lib64,--enable-new-dtags -Xlinker -rpath -Xlinker /opt a.o -Wl,--rpath -Wl,$ORIGIN"), @"-I/z/include | -L/z/lib | -Wl,--disable-new-dtags | -Wl,-rpath=$ORIGIN | -Wl,-rpath=/own/lib | -Wl,-rpath=/z/lib | -Wl,-rpath=/opt | -Wl,-rpath=/usr/lib64 | -Wl,-z,now | a.o | -s | -lm");
         assert_snapshot!(cxx("-static-pie -Wl,-rpath,/opt a.o"), @"-I/z/include | -L/z/lib | -static-pie | a.o | -s | -lm");
+    }
+
+    #[test]
+    fn a_list_of_rpaths_is_taken_apart_unless_cmake_has_padded_it() {
+        assert_snapshot!(cxx("-Wl,-rpath,$ORIGIN:/usr/lib -Wl,-rpath,/own/b:/opt::: a.o"), @"-I/z/include | -L/z/lib | -Wl,--disable-new-dtags | -Wl,-rpath=$ORIGIN | -Wl,-rpath=/own/b:/opt::: | -Wl,-rpath=/own/lib | -Wl,-rpath=/z/lib | -Wl,-rpath=/usr/lib | a.o | -s | -lm");
     }
 
     #[test]

@@ -30,7 +30,7 @@ pub(super) fn check(session: &Session, plan: &PinnedPlan, options: &BuildOptions
                     advance(Progress::Started(None));
                     let differences =
                         executor.check(&job, &|phase| advance(Progress::Phase(phase)));
-                    let recipes = scheduler.supplies.recipes;
+                    let recipes = scheduler.job_context.recipes;
                     let differences = differences.map_err(|failure| {
                         Report::new(failure, &plan.graph, position, lease.store(), recipes)
                     })?;

@@ -1,6 +1,6 @@
 //! Carries one plan out with the user's settings.
 
-use hstore_builder::build::{self, CancelToken, Jobserver, LocalExecutor, Supplies};
+use hstore_builder::build::{self, CancelToken, JobContext, Jobserver, LocalExecutor};
 use hstore_builder::plan::{Action, PinnedPlan, Step};
 use hstore_builder::sandbox::Sandbox;
 use hstore_builder::schedule::slurm::{self, Slurm};
@@ -92,7 +92,7 @@ pub(super) fn with_scheduler<T>(
         lease: &session.lease()?,
         sources: &*session.sources()?,
         caches: &*session.caches()?,
-        supplies: Supplies {
+        job_context: JobContext {
             recipes: &*session.recipes()?,
             host: &*session.host()?,
         },

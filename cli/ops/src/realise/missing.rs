@@ -4,8 +4,8 @@
 //! exists, so a guess that cannot be solved leaves nothing behind.
 
 use hstore_builder::build::{MissingDependency, Report};
-use hstore_builder::plan::Planner;
-use hstore_diagnostic::{Error, Result};
+use hstore_builder::plan::{PinnedPlan, Planner};
+use hstore_diagnostic::{Error, Result, ensure};
 use hstore_project::AddedDependency;
 use hstore_spec::Spec;
 
@@ -40,6 +40,29 @@ pub(super) fn learn(planner: &Planner, report: &Report) -> Vec<Addition> {
         }
     }
     additions
+}
+
+/// Passes on a plan that has every addition. One whose graph is fixed, as by a record, has not.
+pub(super) fn require(additions: &[Addition], plan: PinnedPlan) -> Result<PinnedPlan> {
+    let graph = &plan.graph;
+    for Addition {
+        package,
+        dependency,
+        ..
+    } in additions
+    {
+        let dependents = graph
+            .nodes
+            .iter()
+            .filter(|vertex| vertex.node.name == package);
+        let wanted = &dependency.package;
+        let mut edges = dependents.flat_map(|vertex| &vertex.deps);
+        ensure!(
+            edges.any(|edge| graph[edge.node].node.name == *wanted || edge.virtuals.contains(wanted)),
+            "the graph of {package} is fixed, and has no `{wanted}`"
+        );
+    }
+    Ok(plan)
 }
 
 impl Addition {

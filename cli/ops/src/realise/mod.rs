@@ -116,7 +116,7 @@ pub fn realise_with(
     let mut first_error: Option<Error> = None;
     let mut additions: Vec<Addition> = Vec::new();
     loop {
-        let error = match make_plan(planner) {
+        let error = match make_plan(planner).and_then(|plan| missing::require(&additions, plan)) {
             Ok(plan) => {
                 // The failure that they mend is no longer worth ending on.
                 if !additions.is_empty() {

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 use hstore_spec::{DepTypes, Graph};
 
-use rewrite::Kept;
+use rewrite::Original;
 use scan::{Findings, Scanner};
 
 use super::modes::{file_mode, seal_directory};
@@ -76,7 +76,7 @@ impl Staging {
         let rewriter = rewrite::Rewriter::new(options);
         let mut items = items(&self.prefix, normalizer)?;
         let kept = read_many(&items, |item| rewriter.rewrite(&self.prefix, item))?;
-        if kept.contains(&Kept::Copy) {
+        if kept.contains(&Original::Kept) {
             survey::prepare(&self.prefix.join(METADATA_DIRECTORY))?;
             items = super::items(&self.prefix, normalizer)?;
         }

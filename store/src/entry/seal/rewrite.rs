@@ -24,11 +24,11 @@ pub(super) struct Rewriter<'a> {
     searcher: AhoCorasick,
 }
 
-/// What a rewrite left in [`UNREPLACED`].
+/// Whether a rewrite kept the file as it was, in [`UNREPLACED`].
 #[derive(PartialEq)]
-pub(super) enum Kept {
-    Nothing,
-    Copy,
+pub(super) enum Original {
+    Dropped,
+    Kept,
 }
 
 impl<'a> Rewriter<'a> {
@@ -40,12 +40,12 @@ impl<'a> Rewriter<'a> {
         Self { options, searcher }
     }
 
-    pub(super) fn rewrite(&self, prefix: &Path, item: &Item) -> Result<Kept> {
+    pub(super) fn rewrite(&self, prefix: &Path, item: &Item) -> Result<Original> {
         let ItemKind::File { executable, size } = item.kind else {
-            return Ok(Kept::Nothing);
+            return Ok(Original::Dropped);
         };
         if size > LARGEST_REWRITTEN || item.path.starts_with(METADATA_DIRECTORY) {
-            return Ok(Kept::Nothing);
+            return Ok(Original::Dropped);
         }
         let path = prefix.join(&item.path);
         let is_byte_code = path.extension().is_some_and(|extension| extension == "pyc");
@@ -53,11 +53,11 @@ impl<'a> Rewriter<'a> {
         let mut old = Vec::with_capacity(8192);
         (&mut file).take(4096).read_to_end(&mut old)?;
         if !is_byte_code && memchr(0, &old).is_some() {
-            return Ok(Kept::Nothing);
+            return Ok(Original::Dropped);
         }
         file.read_to_end(&mut old)?;
         drop(file);
-        let mut kept = Kept::Nothing;
+        let mut kept = Original::Dropped;
         let new = if is_byte_code {
             redate_byte_code(&old)
         } else if memchr(0, &old).is_some() {
@@ -72,7 +72,7 @@ impl<'a> Rewriter<'a> {
                 disk::create_dir_all(copy.parent().unwrap_or(prefix))?;
                 let text = self.with_runnable_shebang(&old, executable);
                 write(&copy, text.as_deref().unwrap_or(&old), executable)?;
-                kept = Kept::Copy;
+                kept = Original::Kept;
             }
             let new: Vec<_> = self
                 .options

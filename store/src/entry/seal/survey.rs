@@ -31,7 +31,7 @@ pub(super) fn prepare(top: &Path) -> Result<()> {
                     .1
                     .push(path);
             } else if metadata.is_file() {
-                tame(&path, metadata.mode())?;
+                reset_permissions(&path, metadata.mode())?;
             } else if !metadata.is_symlink() {
                 let path = path.strip_prefix(top).unwrap_or(&path).to_owned();
                 return Err(Error::SpecialFile {
@@ -47,13 +47,13 @@ pub(super) fn prepare(top: &Path) -> Result<()> {
             if count > paths.len() as u64 {
                 detach(path)?;
             }
-            tame(path, fs_err::symlink_metadata(path)?.mode())?;
+            reset_permissions(path, fs_err::symlink_metadata(path)?.mode())?;
         }
     }
     Ok(())
 }
 
-fn tame(file: &Path, mode: u32) -> io::Result<()> {
+fn reset_permissions(file: &Path, mode: u32) -> io::Result<()> {
     if mode & 0o400 == 0 || mode & 0o6022 != 0 {
         disk::set_mode(file, mode & 0o755 | 0o400)?;
     }
