@@ -16,8 +16,6 @@ class WithGraph(InScratch):
         asking = mock.patch.object(channel, "ask", return_value=False)
         asking.start()
         self.addCleanup(asking.stop)
-        # A job sets this for the rest of its process.
-        self.addCleanup(setattr, job.Sbang, "path", job.Sbang.path)
         self._vertices: List[Dict[str, Any]] = []
         self._needs: List[Dict[str, str]] = []
 

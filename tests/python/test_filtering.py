@@ -49,8 +49,10 @@ class FilterFile(InScratch):
 
 
 class LongShebangs(InScratch):
-    def test_the_script_runs_with_its_switch(self):
-        self.write("script", f"#!{'/' * 300}bin/sh -u\necho $- $1\n", 0o755)
-        with tools.set_env(TMPDIR="."):
-            self.assertTrue(tools.filter_shebang("script"))
-        self.assertRegex(tools.Executable("./script")("word", output=str), r"u.* word\n")
+    def test_only_a_long_first_line_moves_below_sbangs(self):
+        long, short = f"#!{'/' * 300}bin/sh -u\necho\n", "#!/bin/sh -u\necho\n"
+        for name, text in (("long", long), ("short", short)):
+            self.write(name, text, 0o755)
+            self.assertEqual(tools.filter_shebang(name), name == "long")
+        self.assertEqual(self.read("long"), "#!/bin/sh /build/wrappers/sbang\n" + long)
+        self.assertEqual(self.read("short"), short)
