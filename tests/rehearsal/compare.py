@@ -40,6 +40,8 @@ _PRIVATE = re.compile(
     r"|LC_ALL|PYTHONHASHSEED|PERL_HASH_SEED"
 )
 
+_OF_WRAPPER = re.compile(r"SPACK_((CC|CXX|F77|FC)(_LINKER_ARG)?|\w+_DIRS|COMPILER_\w+)")
+
 
 class Outcome:
     """All that is known of one recipe."""
@@ -152,9 +154,9 @@ def _variables(record: Record) -> Iterator[Dict[str, str]]:
             variables[f"SPACK_{kind}_DIRS"] = ":".join(filter(None, parts))
         rpath = sorted(variables["SPACK_RPATH_DIRS"].split(":"), key=_rpath_group)
         variables["SPACK_RPATH_DIRS"] = ":".join(rpath)
-        if not any(f"SPACK_{role}" in variables for role in ("CC", "CXX", "FC")):
-            # With no compiler there is no wrapper, to find or to read them.
-            variables = {k: v for k, v in variables.items() if not re.match(r"SPACK_\w+_DIRS", k)}
+        if not any(name.startswith("SPACK_TARGET_ARGS_") for name in variables):
+            # A recipe that declares no language has a wrapper under hstore alone.
+            variables = {k: v for k, v in variables.items() if not _OF_WRAPPER.fullmatch(k)}
             variables["PATH"] = variables.get("PATH", "").replace("/build/wrappers/bin:", "")
         # A folder that a search path names again changes nothing.
         for name in variables:
