@@ -19,11 +19,11 @@ class WithGraph(InScratch):
         self._vertices: List[Dict[str, Any]] = []
         self._needs: List[Dict[str, str]] = []
 
-    def add(self, name: str, body: str = "pass", **needs: str) -> None:
+    def add(self, name: str, body: str = "pass", rest: str = "", **needs: str) -> None:
         """A recipe, and its node with edges of these types. The first is the root."""
         text = f"from spack.package import *\nclass {name.capitalize()}(Package):\n"
         text += "".join(f"    {line}\n" for line in body.strip().splitlines())
-        self.write(f"repo/packages/{name}/package.py", text)
+        self.write(f"repo/packages/{name}/package.py", text + rest)
         node = {"name": name, "namespace": "toys", "version": "1.0", "external": None}
         node.update(platform="linux", os="debian12", target="x86_64")
         node.update(variants={}, flags={}, provides={})

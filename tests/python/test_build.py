@@ -1,8 +1,13 @@
 """Setting a build up and running its phases."""
 
+import contextlib
+import io
 import os
+from unittest import mock
 
 from graphs import WithGraph
+from hstore import channel
+from hstore.build import phases
 from hstore.build.environment import enter_build_environment
 
 
@@ -57,3 +62,49 @@ class Resources(WithGraph):
         (listed,) = app.package.resources.values()
         stages = [resource.fetcher.stage for resource in listed]
         self.assertEqual([stage and stage.source_path for stage in stages], ["/build/data", None])
+
+
+class Phases(WithGraph):
+    FAILING = '@run_after("install")\ndef stale(self):\n    raise OSError("no such folder")'
+
+    def install(self) -> str:
+        app, log = self.load(), io.StringIO()
+        app.package.stage.source_path = self.root
+        os.mkdir(app.prefix)
+        with mock.patch.object(channel, "emit"), contextlib.redirect_stderr(log):
+            with contextlib.redirect_stdout(log):
+                phases.install(app.package)
+        return log.getvalue()
+
+    def test_a_failing_callback_of_the_package_stops_its_build(self) -> None:
+        self.add("app", "def install(self, spec, prefix):\n    touch(prefix.file)\n" + self.FAILING)
+        with self.assertRaisesRegex(OSError, "no such folder"):
+            self.install()
+
+    def test_beside_a_builder_class_it_is_a_warning(self) -> None:
+        builder = "class GenericBuilder(GenericBuilder):\n    def install(self, pkg, spec, prefix):"
+        self.add("app", self.FAILING, builder + " touch(prefix.file)\n")
+        self.assertIn("`run_after` method of the package class failed: no such", self.install())
+        self.assertEqual(os.listdir("app"), ["file"])
+
+    def test_a_package_reaches_every_method_of_its_build_system(self) -> None:
+        system = """
+@register_builder("toy")
+class ToyBuilder(Builder):
+    phases = ("install",)
+    def file_name(self, suffix):
+        return self.pkg.name + suffix
+"""
+        install = 'def install(self, spec, prefix):\n    touch(prefix.join(self.file_name(".txt")))'
+        self.add("app", 'default_buildsystem = "toy"\n' + install, system)
+        self.install()
+        self.assertEqual(os.listdir("app"), ["app.txt"])
+
+
+class Constraints(WithGraph):
+    def test_a_compiler_that_is_run_into_a_target_matches_nothing(self) -> None:
+        self.add("app")
+        app = self.load()
+        with mock.patch.object(channel, "ask", return_value=True):
+            self.assertFalse(app.satisfies("arch=linux-rhel7-ppc64le%clang"))
+            self.assertTrue(app.satisfies("arch=linux-rhel7-ppc64le %clang"))

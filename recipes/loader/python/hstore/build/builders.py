@@ -13,6 +13,7 @@ from typing import Any, Callable, Dict, List, Optional, Sequence, Set, Type, Uni
 from hstore.build.callbacks import run_after
 from hstore.build.package import ConcretePackage
 from hstore.build.stage import Stage
+from hstore.channel import RECIPE_MARK
 from hstore.recipe.modules import modules_of
 from hstore.spec import ConcreteSpec
 from hstore.tools import EnvironmentModifications, InstallError, Prefix
@@ -99,7 +100,7 @@ def create_builder(pkg: ConcretePackage) -> Any:
         default = _default_builder(pkg)
         own = _recipe_builder(pkg, default)
         cls = own or _adapter(getattr(pkg, default.__name__, default), pkg)
-        _add_default_descriptors(_shared_names(cls))
+        _add_default_descriptors(_reachable_names(cls))
         vars(pkg)["_builder"] = cls(pkg)
     return vars(pkg)["_builder"]
 
@@ -130,8 +131,22 @@ def _shared_names(builder: Union[Builder, Type[Builder]]) -> Set[str]:
     return set(builder.phases).union(_HOOKS, *lists)
 
 
+def _reachable_names(builder: Type[Builder]) -> Set[str]:
+    """Build code in a package class may also call its build system's other methods as its own."""
+    names = _shared_names(builder)
+    for cls in builder.__mro__ if issubclass(builder, _Adapter) else ():
+        members = vars(cls) if RECIPE_MARK in vars(cls) else {}
+        names.update(n for n in members if not n.startswith("_") and hasattr(members[n], "__get__"))
+    return names
+
+
 class _Adapter:
     """Marks a builder whose shared names lead to the package."""
+
+
+def has_own_builder(pkg: ConcretePackage) -> bool:
+    """Whether the recipe keeps its build code in a builder class."""
+    return not isinstance(create_builder(pkg), _Adapter)
 
 
 def _adapter(base: Type[Builder], pkg: ConcretePackage) -> type:
@@ -166,7 +181,7 @@ class _Default:
         if pkg is None or hasattr(mixins, self.name):
             return getattr(mixins, self.name)
         builder = create_builder(pkg)
-        if self.name not in _shared_names(builder):
+        if self.name not in _reachable_names(type(builder)):
             raise AttributeError(f"the recipe of {pkg.name} has no `{self.name}`")
         defaults = super(type(builder), builder) if isinstance(builder, _Adapter) else builder
         if self.name not in builder.phases:

@@ -5,7 +5,7 @@ from typing import Any, Dict, Sequence
 
 from hstore import channel
 from hstore.build import callbacks
-from hstore.build.builders import create_builder
+from hstore.build.builders import create_builder, has_own_builder
 from hstore.build.package import ConcretePackage
 from hstore.recipe.conditions import MultiMethod
 from hstore.tools import Executable, InstallError, tty
@@ -39,12 +39,21 @@ def install(package: ConcretePackage) -> None:
     os.chdir(package.stage.source_path)
     for phase in builder.phases:
         _announce(phase)
-        for owner in (package, builder):
-            callbacks.fire("before", phase, owner, package.spec)
+        _fire("before", phase, package)
         getattr(builder, phase)(package, package.spec, package.prefix)
-        for owner in (package, builder):
-            callbacks.fire("after", phase, owner, package.spec)
+        _fire("after", phase, package)
     _check_prefix(package)
+
+
+def _fire(moment: str, phase: str, package: ConcretePackage) -> None:
+    try:
+        callbacks.fire(moment, phase, package, package.spec)
+    except Exception as error:
+        # Spack never runs these beside a builder class, so nobody has kept them working.
+        if not has_own_builder(package):
+            raise
+        tty.warn(f"a `run_{moment}` method of the package class failed: {error}")
+    callbacks.fire(moment, phase, create_builder(package), package.spec)
 
 
 def _announce(phase: str) -> None:

@@ -1,6 +1,7 @@
 """The nodes of a solved graph."""
 
 import collections
+import re
 from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Set, Union, cast
 
 from hstore import channel
@@ -200,6 +201,9 @@ class ConcreteSpec(Spec):
         if isinstance(other, ConcreteSpec):
             return self == other
         text = str(other)
+        # Spack reads `target=ppc64le%clang` as the name of a CPU, which then no spec has.
+        if re.search(r"\b(arch|architecture|target)=[\w.:,-]+%", text):
+            return False
         if text not in self._answers:
             self._answers[text] = channel.ask("satisfies", node=self.index, constraint=text)
         return self._answers[text]
