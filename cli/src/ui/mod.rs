@@ -100,10 +100,15 @@ impl Ui {
         let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
         let mut text = String::new();
         for row in &rows {
-            let cells = row.iter().zip(widths).map(|(cell, width)| {
-                console::pad_str(cell, width, console::Alignment::Left, None).into_owned()
-            });
-            text += cells.collect::<Vec<_>>().join("  ").trim_end();
+            // Padding after the last text would only be trimmed again.
+            let last = row.iter().rposition(|cell| !cell.is_empty()).unwrap_or(0);
+            let mut line = String::new();
+            for (cell, &width) in row[..last].iter().zip(&widths) {
+                line += &console::pad_str(cell, width, console::Alignment::Left, None);
+                line += "  ";
+            }
+            line += &row[last];
+            text += line.trim_end();
             text.push('\n');
         }
         self.write(text.as_bytes())

@@ -80,6 +80,13 @@ enum Part {
     Whole,
 }
 
+impl Drop for Recipes {
+    /// Recipes last until a command ends, and freeing them one by one would add 4 % to a solve.
+    fn drop(&mut self) {
+        std::mem::forget(std::mem::take(&mut *lock(&self.loaded)));
+    }
+}
+
 impl Recipes {
     /// Finds the recipes. Python starts only when one must be evaluated.
     pub fn open(options: Options, confine: Arc<dyn Confine>) -> Result<Self, Error> {

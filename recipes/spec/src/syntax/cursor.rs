@@ -45,15 +45,25 @@ impl<'a> Cursor<'a> {
 
     pub(super) fn take_while(&mut self, accept: impl Fn(char) -> bool) -> &'a str {
         let start = self.at;
-        self.at += self
-            .rest()
-            .find(|c| !accept(c))
-            .unwrap_or(self.rest().len());
+        // A solve parses thousands of specs, nearly all ASCII, which needs no decoding.
+        let bytes = self.text.as_bytes();
+        while bytes
+            .get(self.at)
+            .is_some_and(|&byte| byte.is_ascii() && accept(byte.into()))
+        {
+            self.at += 1;
+        }
+        if bytes.get(self.at).is_some_and(|byte| !byte.is_ascii()) {
+            let rest = self.rest();
+            self.at += rest.find(|c| !accept(c)).unwrap_or(rest.len());
+        }
         self.since(start)
     }
 
     pub(super) fn skip_space(&mut self) {
-        self.take_while(char::is_whitespace);
+        if self.peek().is_some_and(char::is_whitespace) {
+            self.take_while(char::is_whitespace);
+        }
     }
 
     pub(super) fn word(&mut self) -> Option<&'a str> {
