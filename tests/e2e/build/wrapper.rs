@@ -32,6 +32,24 @@ fn a_program_finds_its_library_whatever_the_environment_says() {
 }
 
 #[test]
+fn a_verbose_link_works_and_its_echo_names_no_library_folder_of_ours() {
+    let site = Site::new().with(libanswer());
+    site.add(asker(&site).shell(
+        "cc -v ask.c -lanswer -o $out/ask 2> echo
+         grep -c 'libanswer-1.0/lib' echo > $out/mentions || true",
+    ));
+    let prefix = site.realise("ask");
+    assert_eq!(
+        site.finish(&mut site.program(prefix.join("ask"))).success(),
+        "42"
+    );
+    assert_eq!(
+        fs_err::read_to_string(prefix.join("mentions")).unwrap(),
+        "0\n"
+    );
+}
+
+#[test]
 fn flags_of_the_spec_reach_the_compiler() {
     let toy = in_c("toy").shell("echo 'int main(void) { return CODE; }' > a.c; cc a.c -o $out/toy");
     let site = Site::new().with(toy);

@@ -168,32 +168,30 @@ impl Call<'_> {
         Ok(words)
     }
 
+    /// Whether this is a verbose link, from whose echo libtool and configure scripts learn the
+    /// compiler's own libraries. They take any folder there for the compiler's, so ours go in a file.
+    fn is_probe(&self) -> bool {
+        self.mode == Mode::Link && self.given.has("-v")
+    }
+
+    fn added_library_folders(&self) -> Vec<OsString> {
+        self.added(&["STORE_LINK_DIRS", "LINK_DIRS", "COMPILER_EXTRA_RPATHS"])
+    }
+
     fn library_folders(&self) -> Vec<OsString> {
         let mut added = Vec::new();
-        if self.mode >= Mode::Combine {
-            added = self.added(&["STORE_LINK_DIRS", "LINK_DIRS", "COMPILER_EXTRA_RPATHS"]);
+        if self.mode >= Mode::Combine && !self.is_probe() {
+            added = self.added_library_folders();
         }
-        // libtool learns gfortran's libraries from each line of `-v` that has a `-L`. It misreads
-        // the line that echoes the command, so ours must not put one there.
-        let is_probed = self.is_gfortran && self.given.has("-v");
-        let option = |(_, folder): (Owner, OsString)| {
-            if is_probed && !self.given.library_folders.contains(&folder) {
-                joined("-Wl,--library-path=", folder)
-            } else {
-                joined("-L", folder)
-            }
-        };
         let path = self.search_path(|arguments| &arguments.library_folders, added);
-        path.into_iter().map(option).collect()
+        path.iter()
+            .map(|(_, folder)| joined("-L", folder))
+            .collect()
     }
 
     /// RPATH rather than RUNPATH, which `LD_LIBRARY_PATH` would override.
     fn rpaths(&self) -> io::Result<Vec<OsString>> {
-        // glibc's start-up code crashes in a static PIE that has an RPATH.
-        let is_static_pie = |arguments: &Arguments| {
-            arguments.has("-static-pie") || arguments.has("--no-dynamic-linker")
-        };
-        if self.mode != Mode::Link || is_static_pie(&self.given) || is_static_pie(&self.injected) {
+        if self.mode != Mode::Link {
             return Ok(Vec::new());
         }
         let mut added = self.added(&[
@@ -206,27 +204,54 @@ impl Call<'_> {
         if Path::new("meson-private").is_dir() {
             added.iter_mut().for_each(|folder| folder.push("/"));
         }
-        let path = self.search_path(|arguments| &arguments.rpaths, added);
-        let mut words = vec![OsString::from("--disable-new-dtags")];
-        words.extend(path.iter().map(|(_, folder)| joined("-rpath=", folder)));
-        let has_comma = |word: &OsString| word.as_bytes().contains(&b',');
-        if is_long(&words) || words.iter().any(has_comma) {
-            words = vec![joined("@", response_file(&words)?)];
+        // glibc's start-up code crashes in a static PIE that has an RPATH.
+        let is_static_pie = [&self.given, &self.injected]
+            .iter()
+            .any(|arguments| arguments.has("-static-pie") || arguments.has("--no-dynamic-linker"));
+        let mut path = Vec::new();
+        if !is_static_pie {
+            path = self.search_path(|arguments| &arguments.rpaths, added);
         }
-        let words = words.into_iter().flat_map(|word| self.for_linker(word));
-        Ok(words.collect())
+        let folders = path.into_iter().map(|(_, folder)| folder);
+        let (mut inline, mut in_file): (Vec<_>, Vec<_>) =
+            folders.partition(|folder| !self.is_probe() || self.given.rpaths.contains(folder));
+        if is_long(&inline)
+            || inline
+                .iter()
+                .any(|folder| folder.as_bytes().contains(&b','))
+        {
+            in_file.splice(..0, inline.drain(..));
+        }
+        let mut words = self.for_linker(&[OsStr::new("--disable-new-dtags")]);
+        for folder in &inline {
+            words.extend(self.for_linker(&[OsStr::new("-rpath"), folder]));
+        }
+        let mut lines: Vec<_> = in_file
+            .iter()
+            .map(|folder| joined("-rpath=", folder))
+            .collect();
+        if self.is_probe() {
+            let folders = self.added_library_folders();
+            lines.extend(folders.iter().map(|folder| joined("-L", folder)));
+        }
+        if !lines.is_empty() {
+            words.extend(self.for_linker(&[&joined("@", response_file(&lines)?)]));
+        }
+        Ok(words)
     }
 
-    fn for_linker(&self, word: OsString) -> Vec<OsString> {
+    /// An option of the linker, with its value if it has one, as the tool wants it.
+    fn for_linker(&self, option: &[&OsStr]) -> Vec<OsString> {
         let Some(compiler) = self.role.compiler_variable() else {
-            return vec![word];
+            return option.iter().map(OsString::from).collect();
         };
         let lead = self.variables.value(&format!("{compiler}_LINKER_ARG"));
-        if lead.is_empty() {
-            return vec![joined("-Wl,", word)];
+        if lead.is_empty() || lead == "-Wl," {
+            return vec![joined("-Wl,", option.join(OsStr::new(",")))];
         }
+        let word = option.join(OsStr::new("="));
         match lead.as_bytes().strip_suffix(b" ") {
-            Some(option) => vec![OsStr::from_bytes(option).to_owned(), word],
+            Some(lead) => vec![OsStr::from_bytes(lead).to_owned(), word],
             None => vec![joined(lead, word)],
         }
     }
@@ -327,24 +352,24 @@ mod tests {
 
     #[test]
     fn dependencies_come_between_the_tree_and_the_system() {
-        assert_snapshot!(cxx("-L /usr/lib/ -L/opt/lib -L/usr/lib/x86_64-linux-gnu -L . a.o -lz"), @"-I/z/include | -L. | -L/z/lib | -L/opt/lib | -L/usr/lib/ | -L/usr/lib/x86_64-linux-gnu | -Wl,--disable-new-dtags | -Wl,-rpath=/own/lib | -Wl,-rpath=/z/lib | a.o | -lz | -s | -lm");
+        assert_snapshot!(cxx("-L /usr/lib/ -L/opt/lib -L/usr/lib/x86_64-linux-gnu -L . a.o -lz"), @"-I/z/include | -L. | -L/z/lib | -L/opt/lib | -L/usr/lib/ | -L/usr/lib/x86_64-linux-gnu | -Wl,--disable-new-dtags | -Wl,-rpath,/own/lib | -Wl,-rpath,/z/lib | a.o | -lz | -s | -lm");
         assert_snapshot!(cxx("-I/usr/include -isystem bundled -c a.c"), @"-isystem | bundled | -isystem | /z/include | -I/usr/include | -c | a.c");
     }
 
     #[test]
     fn every_spelling_of_an_rpath_is_put_in_its_place() {
-        assert_snapshot!(cxx("-Wl,-z,now,-rpath,/usr/lib64,--enable-new-dtags -Xlinker -rpath -Xlinker /opt a.o -Wl,--rpath -Wl,$ORIGIN"), @"-I/z/include | -L/z/lib | -Wl,--disable-new-dtags | -Wl,-rpath=$ORIGIN | -Wl,-rpath=/own/lib | -Wl,-rpath=/z/lib | -Wl,-rpath=/opt | -Wl,-rpath=/usr/lib64 | -Wl,-z,now | a.o | -s | -lm");
-        assert_snapshot!(cxx("-static-pie -Wl,-rpath,/opt a.o"), @"-I/z/include | -L/z/lib | -static-pie | a.o | -s | -lm");
+        assert_snapshot!(cxx("-Wl,-z,now,-rpath,/usr/lib64,--enable-new-dtags -Xlinker -rpath -Xlinker /opt a.o -Wl,--rpath -Wl,$ORIGIN"), @"-I/z/include | -L/z/lib | -Wl,--disable-new-dtags | -Wl,-rpath,$ORIGIN | -Wl,-rpath,/own/lib | -Wl,-rpath,/z/lib | -Wl,-rpath,/opt | -Wl,-rpath,/usr/lib64 | -Wl,-z,now | a.o | -s | -lm");
+        assert_snapshot!(cxx("-static-pie -Wl,-rpath,/opt a.o"), @"-I/z/include | -L/z/lib | -Wl,--disable-new-dtags | -static-pie | a.o | -s | -lm");
     }
 
     #[test]
     fn a_list_of_rpaths_is_taken_apart_unless_cmake_has_padded_it() {
-        assert_snapshot!(cxx("-Wl,-rpath,$ORIGIN:/usr/lib -Wl,-rpath,/own/b:/opt::: a.o"), @"-I/z/include | -L/z/lib | -Wl,--disable-new-dtags | -Wl,-rpath=$ORIGIN | -Wl,-rpath=/own/b:/opt::: | -Wl,-rpath=/own/lib | -Wl,-rpath=/z/lib | -Wl,-rpath=/usr/lib | a.o | -s | -lm");
+        assert_snapshot!(cxx("-Wl,-rpath,$ORIGIN:/usr/lib -Wl,-rpath,/own/b:/opt::: a.o"), @"-I/z/include | -L/z/lib | -Wl,--disable-new-dtags | -Wl,-rpath,$ORIGIN | -Wl,-rpath,/own/b:/opt::: | -Wl,-rpath,/own/lib | -Wl,-rpath,/z/lib | -Wl,-rpath,/usr/lib | a.o | -s | -lm");
     }
 
     #[test]
     fn the_linker_gets_its_own_spelling() {
-        assert_snapshot!(rewritten(Role::Linker, "ld", "-rpath /lib a.o", &[]), @"-L/z/lib | --disable-new-dtags | -rpath=/own/lib | -rpath=/z/lib | -rpath=/lib | a.o | -lm");
+        assert_snapshot!(rewritten(Role::Linker, "ld", "-rpath /lib a.o", &[]), @"-L/z/lib | --disable-new-dtags | -rpath | /own/lib | -rpath | /z/lib | -rpath | /lib | a.o | -lm");
         assert_snapshot!(rewritten(Role::Linker, "ld", "-r a.o", &[]), @"-L/z/lib | -r | a.o");
     }
 
@@ -355,11 +380,6 @@ mod tests {
     }
 
     #[test]
-    fn libtool_finds_no_search_path_in_the_echo_of_its_probe() {
-        assert_snapshot!(rewritten(Role::Fortran, "gfortran", "-shared -v a.o", &[]), @"-ffree-line-length-none | -I/z/include | -Wl,--library-path=/z/lib | -Wl,--disable-new-dtags | -Wl,-rpath=/own/lib | -Wl,-rpath=/z/lib | -shared | -v | a.o | -s | -lm");
-    }
-
-    #[test]
     fn werror_is_disarmed_unless_it_is_kept() {
         let line = "-Werror -Werror=format -Werror-implicit -c a.cc";
         assert_snapshot!(cxx(line), @"-I/z/include | -Wno-error | -Wno-error=format | -Wno-error=implicit | -c | a.cc");
@@ -367,15 +387,25 @@ mod tests {
         assert_snapshot!(rewritten(Role::Cxx, "g++", line, &specific), @"-I/z/include | -Wno-error | -Werror=format | -Werror-implicit | -c | a.cc");
     }
 
+    /// The command with `@FILE` for its response file, and that file's text.
+    fn with_file(command: String) -> (String, String) {
+        let mut words = command.split(" | ");
+        let file = words.find_map(|word| word.strip_prefix("-Wl,@")).unwrap();
+        let text = fs_err::read_to_string(file).unwrap();
+        fs_err::remove_file(file).unwrap();
+        (command.replace(file, "FILE"), text)
+    }
+
+    #[test]
+    fn the_echo_of_a_verbose_link_shows_only_the_folders_that_were_given() {
+        let (command, text) = with_file(cxx("-v -L/mpi -Wl,-rpath,/mpi a.o"));
+        assert_snapshot!(command, @"-I/z/include | -L/mpi | -Wl,--disable-new-dtags | -Wl,-rpath,/mpi | -Wl,@FILE | -v | a.o | -s | -lm");
+        assert_eq!(text, "-rpath=/own/lib\n-rpath=/z/lib\n-L/z/lib\n");
+    }
+
     #[test]
     fn a_comma_is_kept_from_the_driver() {
         let command = rewritten(Role::Cxx, "g++", "a.o", &[("SPACK_RPATH_DIRS", "/a,b c")]);
-        let file = command
-            .split(" | ")
-            .find_map(|word| word.strip_prefix("-Wl,@"))
-            .unwrap();
-        let text = fs_err::read_to_string(file).unwrap();
-        assert_eq!(text, "--disable-new-dtags\n-rpath=/a,b\\ c\n");
-        fs_err::remove_file(file).unwrap();
+        assert_eq!(with_file(command).1, "-rpath=/a,b\\ c\n");
     }
 }

@@ -70,12 +70,17 @@ class Wrappers:
         return {name: self._real(role) for name, role in self._links(self._roles).items()}
 
     def create_links(self) -> None:
-        """A language that the build lacks has links too, which say so when they are run.
+        """C and C++ have links even if the build lacks them, which say so when they are run.
 
-        Some configure scripts only look for a compiler that they never use.
+        Some configure scripts insist on finding a compiler that they never use. Fortran is optional
+        for most, and they stop at one that is there and does not work.
         """
         if self._roles:
-            links = {**self._links(_ROLES), **dict.fromkeys(_LINKERS, "ld"), "cpp": "cpp"}
+            links = {
+                **self._links(["cc", "cxx", *self._roles]),
+                **dict.fromkeys(_LINKERS, "ld"),
+                "cpp": "cpp",
+            }
             for name, role in links.items():
                 force_symlink(os.path.join(os.pardir, role), os.path.join(self.bin, name))
 
