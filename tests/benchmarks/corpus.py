@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Callable, Dict, Iterator, List, Optional
 
 #: Seconds that an installed program gets to answer `--version`.
-PATIENCE = 5
+WAIT_TIMEOUT = 5
 
 
 class Failure(Exception):
@@ -91,7 +91,7 @@ def probe(*command: str) -> "subprocess.CompletedProcess[str]":
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
-            timeout=PATIENCE,
+            timeout=WAIT_TIMEOUT,
         )
 
 

@@ -23,7 +23,7 @@ use nix::unistd::Pid;
 use crate::site::{Recipe, Site, recipe};
 
 /// How long a test waits for what should happen at once, before it calls that a failure.
-const PATIENCE: Duration = Duration::from_secs(120);
+const WAIT_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A recipe with a C compiler.
 fn in_c(name: &str) -> Recipe {
@@ -58,7 +58,10 @@ fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = look() {
             return found;
         }
-        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(
+            started.elapsed() < WAIT_TIMEOUT,
+            "gave up waiting for {what}"
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }
@@ -84,7 +87,7 @@ impl Site {
         let mut command = self.command(arguments);
         // Unlike a pipe, a socket can give up on a command that hangs.
         let (ours, theirs) = UnixStream::pair().unwrap();
-        ours.set_read_timeout(Some(PATIENCE)).unwrap();
+        ours.set_read_timeout(Some(WAIT_TIMEOUT)).unwrap();
         command.stdout(Stdio::null()).stderr(OwnedFd::from(theirs));
         // Tests that a script starts with `&` inherit an ignored SIGINT, which hstore respects.
         // SAFETY: `signal` is async-signal-safe, and installs no handler.

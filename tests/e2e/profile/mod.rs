@@ -16,7 +16,7 @@ use std::{
 use crate::site::{Outcome, Recipe, Site, recipe};
 
 /// How long a test waits for what should happen at once, before it calls that a failure.
-const PATIENCE: Duration = Duration::from_secs(300);
+const WAIT_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// A package whose `bin/NAME` runs that of each of `uses`, and then prints its name and version.
 pub(crate) fn program(name: &str, uses: &[&str]) -> Recipe {
@@ -102,7 +102,10 @@ pub(crate) fn in_shell(site: &Site, shell: &[&str], script: &str) -> Outcome {
 pub(crate) fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
     let started = Instant::now();
     while !is_so() {
-        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(
+            started.elapsed() < WAIT_TIMEOUT,
+            "gave up waiting until {what}"
+        );
         std::thread::sleep(Duration::from_millis(5));
     }
 }

@@ -18,7 +18,7 @@ use super::variables::{Owner, Variables};
 
 /// gcc copies its options into one variable, which the kernel limits to 128 KiB. A list of folders
 /// longer than this goes to the preprocessor or the linker in a file.
-const LONGEST_INLINE_LIST: usize = 32 << 10;
+const MAX_INLINE_BYTES: usize = 32 << 10;
 
 /// A search path whose folders are sorted by their owners.
 type SearchPath = Vec<(Owner, OsString)>;
@@ -274,7 +274,7 @@ fn joined(lead: impl Into<OsString>, rest: impl AsRef<OsStr>) -> OsString {
 }
 
 fn is_long(words: &[OsString]) -> bool {
-    words.iter().map(|word| word.len() + 1).sum::<usize>() > LONGEST_INLINE_LIST
+    words.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_INLINE_BYTES
 }
 
 /// We never regain control to delete the file, so it is named by its contents and used again.

@@ -9,13 +9,13 @@ use super::elf::{self, Compression};
 use crate::entry::open_file;
 
 /// How much of one compressed stream is searched.
-const MOST_DECOMPRESSED: u64 = 4 << 30;
+const MAX_DECOMPRESSED_BYTES: u64 = 4 << 30;
 
 type Visitor<'a> = dyn FnMut(&mut dyn Read) + 'a;
 
 /// Shows each compressed stream in a file that starts with `magic` to `visitor`, decompressed.
 pub(super) fn visit(path: &Path, magic: &[u8], visitor: &mut Visitor<'_>) -> io::Result<()> {
-    let visitor = &mut |stream: &mut dyn Read| visitor(&mut stream.take(MOST_DECOMPRESSED));
+    let visitor = &mut |stream: &mut dyn Read| visitor(&mut stream.take(MAX_DECOMPRESSED_BYTES));
     match magic {
         [0x1f, 0x8b, ..] => visitor(&mut MultiGzDecoder::new(open_file(path)?)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] => visitor(&mut zstd::Decoder::new(open_file(path)?)?),

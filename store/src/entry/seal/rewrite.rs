@@ -13,10 +13,10 @@ use crate::entry::{Item, ItemKind, open_file};
 use crate::format::{MARK_LENGTH, METADATA_DIRECTORY, PADDING, ROOT_WIDTH};
 
 /// Kernels before 5.1 read only this much of a script's first line.
-const LONGEST_SHEBANG: usize = 127;
+const MAX_SHEBANG_BYTES: usize = 127;
 
 /// A larger file is data, and is left as it is.
-const LARGEST_REWRITTEN: u64 = 64 << 20;
+const MAX_REWRITTEN_BYTES: u64 = 64 << 20;
 
 /// Rewrites text files and Python's byte code.
 pub(super) struct Rewriter<'a> {
@@ -44,7 +44,7 @@ impl<'a> Rewriter<'a> {
         let ItemKind::File { executable, size } = item.kind else {
             return Ok(Original::Dropped);
         };
-        if size > LARGEST_REWRITTEN || item.path.starts_with(METADATA_DIRECTORY) {
+        if size > MAX_REWRITTEN_BYTES || item.path.starts_with(METADATA_DIRECTORY) {
             return Ok(Original::Dropped);
         }
         let path = prefix.join(&item.path);
@@ -142,7 +142,7 @@ fn redate_byte_code(old: &[u8]) -> Option<Vec<u8>> {
 fn shorten_shebang(script: &[u8]) -> Option<Vec<u8>> {
     let (first, rest) = split_line(script);
     let command = std::str::from_utf8(first.strip_prefix(b"#!")?).ok()?.trim();
-    let is_long = first.len() > LONGEST_SHEBANG;
+    let is_long = first.len() > MAX_SHEBANG_BYTES;
     if !is_long && !command.contains(&PADDING[ROOT_WIDTH - 1 - MARK_LENGTH..]) {
         return None;
     }
@@ -227,7 +227,7 @@ mod tests {
         let directory = "/long".repeat(30);
         let script = format!("#!{directory}/perl -w\n# coding: latin-1\nprint 1;\n");
         let shortened = String::from_utf8(shorten_shebang(script.as_bytes()).unwrap()).unwrap();
-        assert!(shortened.lines().next().unwrap().len() <= LONGEST_SHEBANG);
+        assert!(shortened.lines().next().unwrap().len() <= MAX_SHEBANG_BYTES);
         insta::assert_snapshot!(shortened.replace(&directory, "[LONG]"), @r#"
         #!/usr/bin/env -S /bin/sh -c '{ read -r _;read -r _;read -r _ _ _l;}<"$0";eval "$_l" #perl'
         # coding: latin-1
