@@ -116,9 +116,9 @@ def judge(role, line, variables, ours, theirs):
     # Each reason, whether it applies, and the parts of a command that it excuses.
     purposes = [
         ("`-v` with an input still compiles and links", "-v" in line, includes | linking),
-        ("`-r` gets no RPATH and no library", "-r" in line, linking),
+        ("`-r` gets no RPATH, `ldflags` or library", "-r" in line, includes | linking),
         ("`-static-pie` gets no RPATH", "-static-pie" in words, {"-Wl,-rpath=", ""}),
-        ("`-M` gets no linker flag", "-MM" in line, linking),
+        ("`-M` gets no RPATH, `ldflags` or library", "-MM" in line, includes | linking),
         ("Fortran gets `-I`, never `-isystem`", role in ("f77", "fc") and has_isystem, includes),
         ("`ldlibs` may hold other flags and files", is_odd, {""}),
     ]

@@ -51,7 +51,7 @@ pub(super) fn rewrite(
     if mode == Mode::Version {
         let always = role.language().map(|(flags, _)| format!("ALWAYS_{flags}"));
         let mut arguments = always.map_or_else(Vec::new, |name| variables.words(&name));
-        arguments.extend(given);
+        arguments.extend(given.into_iter().filter(|word| !word.is_empty()));
         return Ok(Rewritten {
             arguments,
             linked: None,
@@ -341,7 +341,7 @@ mod tests {
 
     #[test]
     fn a_question_for_the_version_is_left_alone() {
-        assert_eq!(cc("-v"), "-v");
+        assert_eq!(cc("-v "), "-v");
     }
 
     #[test]
