@@ -120,6 +120,7 @@ def judge(role, line, variables, ours, theirs):
         ("`-static-pie` gets no RPATH", "-static-pie" in words, {"-Wl,-rpath=", ""}),
         ("`-M` gets no RPATH, `ldflags` or library", "-MM" in line, includes | linking),
         ("Fortran gets `-I`, never `-isystem`", role in ("f77", "fc") and has_isystem, includes),
+        ("an empty word is dropped from `--version` too", {"", "--version"} <= set(line), {""}),
         ("`ldlibs` may hold other flags and files", is_odd, {""}),
     ]
     differing = {kind for kind in {*ours, *theirs} if ours.get(kind) != theirs.get(kind)}
