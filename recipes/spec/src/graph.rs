@@ -156,6 +156,11 @@ impl Graph {
         }
     }
 
+    /// Whether `edge` leads to the package `name`, or stands for the virtual `name`.
+    pub fn leads_to(&self, edge: &Edge, name: &str) -> bool {
+        self[edge.node].node.name == name || edge.virtuals.iter().any(|each| each == name)
+    }
+
     /// `starts`, then what they reach through edges of any of `types`, nearest first.
     pub fn closure(&self, starts: &[usize], types: DepTypes) -> Vec<usize> {
         let mut seen = vec![false; self.nodes.len()];

@@ -104,8 +104,7 @@ impl Graph {
     }
 
     fn edge_meets(&self, edge: &Edge, wanted: &Dependency) -> bool {
-        let named =
-            |name: &Name| *name == self[edge.node].node.name || edge.virtuals.contains(name);
+        let named = |name: &Name| self.leads_to(edge, name);
         wanted.spec.name.as_ref().is_none_or(named)
             && edge.types.contains(wanted.types)
             && wanted

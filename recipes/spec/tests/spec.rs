@@ -242,6 +242,14 @@ fn concrete_graphs_match() {
 }
 
 #[test]
+fn an_edge_leads_to_its_package_and_to_the_virtuals_that_it_stands_for() {
+    let graph = graph();
+    let edge = &graph[0].deps[0];
+    let reached = ["lib", "mpi", "app", "zlib"].map(|name| graph.leads_to(edge, name));
+    assert_eq!(reached, [true, true, false, false]);
+}
+
+#[test]
 fn builds_join_into_the_graph_that_they_came_from() {
     let graph = graph();
     let mut builds: Vec<_> = graph

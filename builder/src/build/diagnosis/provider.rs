@@ -179,10 +179,7 @@ impl Catalogue<'_> {
             (vec![self.position], DepTypes::BUILD)
         };
         let mut edges = dependents.into_iter().flat_map(|at| &graph[at].deps);
-        edges.any(|edge| {
-            edge.types.intersects(needed)
-                && (graph[edge.node].node.name == *package || edge.virtuals.contains(package))
-        })
+        edges.any(|edge| edge.types.intersects(needed) && graph.leads_to(edge, package))
     }
 
     fn installed(&self, files: &[PathBuf]) -> Vec<Name> {

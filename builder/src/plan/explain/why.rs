@@ -112,7 +112,7 @@ fn directives(
     let leads_there = |spec: &Spec| {
         spec.name
             .as_ref()
-            .is_some_and(|name| *name == graph[edge.node].node.name || edge.virtuals.contains(name))
+            .is_some_and(|name| graph.leads_to(edge, name))
     };
     let applying = rules
         .dependencies

@@ -58,7 +58,7 @@ pub(super) fn require(additions: &[Addition], plan: PinnedPlan) -> Result<Pinned
         let wanted = &dependency.package;
         let mut edges = dependents.flat_map(|vertex| &vertex.deps);
         ensure!(
-            edges.any(|edge| graph[edge.node].node.name == *wanted || edge.virtuals.contains(wanted)),
+            edges.any(|edge| graph.leads_to(edge, wanted)),
             "the graph of {package} is fixed, and has no `{wanted}`"
         );
     }

@@ -142,9 +142,8 @@ impl Checker<'_> {
 
     pub(super) fn edge_fits(&self, edge: &Edge, wanted: &Dependency, test: MatchMode) -> bool {
         let name = wanted.spec.name.as_ref();
-        name.is_none_or(|name| {
-            *name == self.graph[edge.node].node.name || edge.virtuals.contains(name)
-        }) && edge.types.contains(wanted.types)
+        name.is_none_or(|name| self.graph.leads_to(edge, name))
+            && edge.types.contains(wanted.types)
             && wanted
                 .virtuals
                 .iter()

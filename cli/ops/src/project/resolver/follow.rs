@@ -91,9 +91,9 @@ impl Resolver<'_> {
             .filter(|added| graph.satisfies(position, &added.when));
         needed.all(|added| {
             graph[position].deps.iter().any(|edge| {
-                let mut names = edge.virtuals.iter().chain([&graph[edge.node].node.name]);
+                let name = added.spec.name.as_ref();
                 edge.types.contains(added.types)
-                    && names.any(|name| added.spec.name.as_ref() == Some(name))
+                    && name.is_some_and(|name| graph.leads_to(edge, name))
             })
         })
     }
