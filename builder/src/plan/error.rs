@@ -8,7 +8,7 @@ use hstore_spec::{EntryHash, MissingBuild, Name};
 pub enum Error {
     /// No graph meets the request.
     #[error(transparent)]
-    Refused(#[from] Box<hstore_solver::Refusal>),
+    Refused(#[from] Box<super::Unsolved>),
     /// A graph that came from elsewhere names a package that no repository has.
     #[error("no repository has a recipe for `{0}`")]
     NoRecipe(Name),

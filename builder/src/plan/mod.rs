@@ -20,6 +20,7 @@ mod provider;
 mod rehash;
 mod request;
 mod toolchain;
+mod unsolved;
 
 use std::{
     borrow::Cow,
@@ -41,6 +42,7 @@ pub use self::{
     pinned::PinnedPlan,
     planner::Planner,
     request::{Pinning, PlanRequest, Reuse},
+    unsolved::Unsolved,
 };
 use self::{
     index::{BuildIndex, PackageBuilds},

@@ -17,7 +17,8 @@ use super::{
     provider::SolverProvider,
 };
 
-type Solve<'a> = &'a dyn Fn(&dyn Provider, &Policy, &[Spec]) -> std::result::Result<Graph, Refusal>;
+pub(super) type Solve<'a> =
+    &'a dyn Fn(&dyn Provider, &Policy, &[Spec]) -> std::result::Result<Graph, Refusal>;
 
 /// Makes plans. It caches what it reads of the store and the caches, so use one for each command.
 pub struct Planner {
@@ -201,7 +202,10 @@ impl Planning<'_> {
             provider.finish()?;
             learnt.prefer_bundled(falls_back);
         }
-        let refusal = match self.with_solver(solve)? {
+        let provider = SolverProvider::new(self);
+        let outcome = solve(&provider, &self.policy, &self.specs);
+        provider.finish()?;
+        let refusal = match outcome {
             Ok(graph) => return Ok(graph),
             Err(refusal) => refusal,
         };
@@ -213,7 +217,7 @@ impl Planning<'_> {
             }
             learnt.prefer_bundled(false);
         }
-        Err(Box::new(refusal).into())
+        Err(Box::new(self.unsolved(refusal, &provider, solve)?).into())
     }
 
     /// The builds of a package that exist, and then those that the request says are planned.

@@ -1,6 +1,10 @@
 //! What the solver is told.
 
-use std::{cell::RefCell, fmt, sync::Arc};
+use std::{
+    cell::{Cell, RefCell},
+    fmt,
+    sync::Arc,
+};
 
 use hstore_loader::{CORE, Fetch, PatchSource, Recipe};
 use hstore_solver::{BuildOffer, DependencyRule, ExternalOffer, Lookup, Origin, Provider, Rules};
@@ -23,8 +27,16 @@ pub(super) enum Objection {
     Fresh,
     OtherRepository(Name),
     Unconfined,
-    Edited,
-    DependencyEdited(Name),
+    Edited(Edit),
+    DependencyEdited(Edit),
+}
+
+/// A package that would not be built today as it was.
+#[derive(Clone)]
+pub(super) struct Edit {
+    package: Name,
+    /// Whether it had a local source or file. A fingerprint cannot tell if that or the recipe differs.
+    is_personal: bool,
 }
 
 impl fmt::Display for Objection {
@@ -42,12 +54,19 @@ impl fmt::Display for Objection {
             Self::Unconfined => {
                 f.write_str("it was built without isolation, which is available now")
             }
-            Self::Edited => {
-                f.write_str("its recipe has changed since it was built, or it had a local source")
+            Self::Edited(edit) if edit.is_personal => {
+                f.write_str("it came from a local source or file")
             }
-            Self::DependencyEdited(name) => write!(
+            Self::Edited(_) => f.write_str("its recipe or source has changed"),
+            Self::DependencyEdited(edit) if edit.is_personal => write!(
                 f,
-                "it was built with {name}, whose recipe has changed since"
+                "it was built with {}, which came from a local source or file",
+                edit.package
+            ),
+            Self::DependencyEdited(edit) => write!(
+                f,
+                "it was built with {}, whose recipe or source has changed",
+                edit.package
             ),
         }
     }
@@ -59,32 +78,45 @@ impl fmt::Display for Objection {
 /// [`finish`](Self::finish) returns the first such failure in place of the solve's result.
 pub(super) struct SolverProvider<'a> {
     planning: &'a Planning<'a>,
+    reuse: Reuse,
     kept: FxHashSet<EntryHash>,
     libc: Version,
     /// The namespace of the recipe that the solver was given for each name.
     namespaces: RefCell<FxHashMap<Name, Name>>,
     /// The answers of `edited_recipe`.
-    outdated: RefCell<FxHashMap<EntryHash, Option<Name>>>,
+    outdated: RefCell<FxHashMap<EntryHash, Option<Edit>>>,
     /// The answers of `is_edited`, by fingerprint.
     edited: RefCell<FxHashMap<String, bool>>,
+    withheld_outdated: Cell<bool>,
     failure: RefCell<Option<Error>>,
 }
 
 impl<'a> SolverProvider<'a> {
     pub(super) fn new(planning: &'a Planning<'a>) -> Self {
+        Self::with_reuse(planning, planning.request.reuse)
+    }
+
+    pub(super) fn with_reuse(planning: &'a Planning<'a>, reuse: Reuse) -> Self {
         Self {
             planning,
+            reuse,
             kept: planning.policy.keep.iter().copied().collect(),
             libc: planning.context.host.libc_version(),
             namespaces: RefCell::default(),
             outdated: RefCell::default(),
             edited: RefCell::default(),
+            withheld_outdated: Cell::default(),
             failure: RefCell::default(),
         }
     }
 
-    pub(super) fn finish(self) -> Result<()> {
-        self.failure.into_inner().map_or(Ok(()), Err)
+    pub(super) fn finish(&self) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    /// Whether it kept a build from the solver that [`Reuse::Any`] would have offered.
+    pub(super) fn withheld_outdated(&self) -> bool {
+        self.withheld_outdated.get()
     }
 
     fn answer<T: Default>(&self, outcome: std::result::Result<T, impl Into<Error>>) -> T {
@@ -166,10 +198,12 @@ impl<'a> SolverProvider<'a> {
         if self.kept.contains(&hash) {
             return None;
         }
-        match planning.request.reuse {
+        match self.reuse {
             Reuse::Never => Some(Objection::Fresh),
             Reuse::Any => None,
-            Reuse::Current => self.why_outdated(found),
+            Reuse::Current => self
+                .why_outdated(found)
+                .inspect(|_| self.withheld_outdated.set(true)),
         }
     }
 
@@ -183,11 +217,11 @@ impl<'a> SolverProvider<'a> {
         if self.is_needlessly_unconfined(found) {
             return Some(Objection::Unconfined);
         }
-        let edited = self.edited_recipe(found)?;
-        Some(if edited == node.name {
-            Objection::Edited
+        let edit = self.edited_recipe(found)?;
+        Some(if edit.package == node.name {
+            Objection::Edited(edit)
         } else {
-            Objection::DependencyEdited(edited)
+            Objection::DependencyEdited(edit)
         })
     }
 
@@ -210,13 +244,16 @@ impl<'a> SolverProvider<'a> {
     }
 
     /// The package whose recipe was edited after the build: its own, or one that it was built with.
-    fn edited_recipe(&self, found: &ExistingBuild) -> Option<Name> {
+    fn edited_recipe(&self, found: &ExistingBuild) -> Option<Edit> {
         let Build { hash, node, deps } = &*found.build;
         if let Some(known) = self.outdated.borrow().get(hash) {
             return known.clone();
         }
         // A forged record may have a cycle, which ends at this provisional answer.
-        let mut edited = Some(node.name.clone());
+        let mut edited = Some(Edit {
+            package: node.name.clone(),
+            is_personal: found.fingerprint.ends_with(PERSONAL),
+        });
         self.outdated.borrow_mut().insert(*hash, edited.clone());
         if !self.is_edited(found) {
             edited = deps.iter().filter(|link| !link.external).find_map(|link| {
@@ -327,7 +364,7 @@ impl Provider for SolverProvider<'_> {
 
     fn builds(&self, name: &str) -> Vec<BuildOffer> {
         let planning = self.planning;
-        if planning.request.reuse == Reuse::Never
+        if self.reuse == Reuse::Never
             && self.kept.is_empty()
             && planning.request.planned.is_empty()
             && !tracing::enabled!(Level::DEBUG)

@@ -40,6 +40,12 @@ impl Error {
         self
     }
 
+    /// Adds hints after those that it has.
+    pub fn with_hints(mut self, hints: impl IntoIterator<Item = String>) -> Self {
+        self.hints.extend(hints);
+        self
+    }
+
     /// The hints, with the deepest cause's first.
     pub fn hints(&self) -> &[String] {
         &self.hints

@@ -46,7 +46,7 @@ fn an_entry_that_is_passed_over_is_named_with_the_reason() {
     site.add(app("new"));
     assert_eq!(
         passed_over("-vv spec app"),
-        because("its recipe has changed since it was built, or it had a local source")
+        because("its recipe or source has changed")
     );
     assert!(passed_over("-v spec app").is_empty());
     assert_eq!(
@@ -58,7 +58,7 @@ fn an_entry_that_is_passed_over_is_named_with_the_reason() {
     site.add(saying("lib", "new"));
     assert_eq!(
         passed_over("-vv spec app"),
-        because("it was built with lib, whose recipe has changed since")
+        because("it was built with lib, whose recipe or source has changed")
     );
 }
 

@@ -68,3 +68,21 @@ fn with_nothing_to_fall_back_to_the_url_is_blamed() {
     --- exit 1
     ");
 }
+
+#[test]
+fn a_build_from_a_local_tree_is_suggested_when_the_url_fails() {
+    let (site, closed) = site(false);
+    site.write("tree/file", "");
+    site.ok("realise toy --source toy=tree");
+    assert_snapshot!(site.run("realise toy").to_string().replace(&closed, "[CLOSED]"), @r"
+    --- stderr
+    warning: cannot fetch toy@2.0
+      cannot reach http://[CLOSED]/toy-2.0.tar.gz: Connection refused (os error 111)
+    note: planning again as with --mirrors-only
+    error: cannot fetch toy@2.0
+      cannot reach http://[CLOSED]/toy-2.0.tar.gz: Connection refused (os error 111)
+    hint: on a machine without internet, use `--mirrors-only`, and `hstore mirror add` a mirror that has it
+    hint: `--reuse-any` solves it with toy@2.0 /[HASH], which is not reused since it came from a local source or file
+    --- exit 1
+    ");
+}

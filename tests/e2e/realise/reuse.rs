@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use insta::assert_snapshot;
+
 use crate::site::{Recipe, Site, recipe};
 
 fn lib(word: &str) -> Recipe {
@@ -71,6 +73,32 @@ fn a_build_from_a_local_tree_serves_only_that_tree() {
         assert_eq!(word(&site.realise("toy --source toy=tree")), edit);
     }
     assert_eq!(word(&site.realise("toy")), "released");
+}
+
+#[test]
+fn a_refusal_names_the_build_that_reuse_any_would_take() {
+    let site = Site::new().with(app());
+    let lost = format!(r#"url="http://127.0.0.1:1/lib.tar.gz", sha256="{:064}""#, 1);
+    site.add(recipe("lib").source("1.0", &lost).shell("cp word $out"));
+    site.write("tree/word", "mine");
+    let built = site.realise("app --source lib=tree");
+    assert_snapshot!(site.run("run app -- true"), @r"
+    --- stderr
+    error: cannot solve `app`
+      app depends on `lib` ([SITE]/repo/packages/app/package.py:5)
+      no mirror has a source of lib
+    hint: `hstore mirror add URL` adds a mirror
+    hint: `--reuse-any` solves it with app@1.0 /[HASH], which is not reused since it was built with lib, which came from a local source or file
+    --- exit 1
+    ");
+    assert_eq!(site.realise("app --reuse-any"), built);
+
+    // The flag is not suggested where it would not help.
+    for request in ["spec app@2", "spec --fresh app"] {
+        let outcome = site.run(request);
+        assert!(outcome.stderr.contains("cannot solve"), "{outcome}");
+        assert!(!outcome.stderr.contains("--reuse-any"), "{outcome}");
+    }
 }
 
 #[test]

@@ -11,7 +11,7 @@ mod output;
 
 use std::num::NonZeroU16;
 
-use hstore_builder::plan::{self, PinnedPlan, Plan, PlanRequest, Planner};
+use hstore_builder::plan::{self, PinnedPlan, Plan, PlanRequest, Planner, Unsolved};
 use hstore_builder::{schedule, source::FetchError};
 use hstore_config::Executor;
 use hstore_diagnostic::{Error, Result};
@@ -168,7 +168,9 @@ pub fn realise_with(
             }
             // What could not be had at first says more than the dead end that followed from it.
             return Err(match first_error {
-                Some(first) if is_dead_end(&error) => first,
+                Some(first) if is_dead_end(&error) => {
+                    first.with_hints(refusal(&error).and_then(Unsolved::reuse_hint))
+                }
                 _ => error,
             });
         }
@@ -250,12 +252,16 @@ impl Recovery<'_> {
     }
 }
 
+fn refusal(error: &Error) -> Option<&Unsolved> {
+    error.chain().find_map(|cause| match cause.downcast_ref() {
+        Some(plan::Error::Refused(refusal)) => Some(&**refusal),
+        _ => None,
+    })
+}
+
 /// Whether an error only says that no versions are left whose sources can be had.
 fn is_dead_end(error: &Error) -> bool {
-    let is_refusal = error
-        .chain()
-        .any(|cause| matches!(cause.downcast_ref(), Some(plan::Error::Refused(_))));
-    is_refusal
+    refusal(error).is_some()
         || matches!(error.downcast_ref(), Some(error @ schedule::Error::Fetch(_)) if error.invites_another_plan())
 }
 
