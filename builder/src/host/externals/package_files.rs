@@ -35,6 +35,9 @@ impl<'a> PackageFiles<'a> {
         if packages.is_empty() {
             packages = database.owners(&namesakes);
         }
+        if packages.is_empty() && is_system {
+            packages = of_only_series(database, name);
+        }
         if packages.is_empty() && is_system && namesakes.is_empty() && known_files.is_empty() {
             packages = called(database, &names_without_maker(name));
         }
@@ -133,6 +136,23 @@ fn called(database: &Database, names: &[String]) -> BTreeSet<usize> {
             .iter()
             .any(|name| names.contains(&name.to_lowercase()))
     })
+}
+
+/// The packages of a source that has its release series in its name, as Debian's `boost1.74` has.
+/// There are none if several series are installed, since their files must not be mixed.
+fn of_only_series(database: &Database, name: &str) -> BTreeSet<usize> {
+    let packages = matching(database, |package| {
+        let series = package.source.strip_prefix(name).unwrap_or_default();
+        let series = series.trim_start_matches('-');
+        // Without a dot it may be other software: pcre2 is not pcre.
+        series.contains('.') && format!("{}.", package.version).starts_with(&format!("{series}."))
+    });
+    let source = |&package: &usize| &database.packages[package].source;
+    let sources: BTreeSet<_> = packages.iter().map(source).collect();
+    match sources.len() {
+        1 => packages,
+        _ => BTreeSet::new(),
+    }
 }
 
 /// What distributions call the development files of a library whose recipe has its maker's name in
@@ -291,6 +311,28 @@ mod tests {
             ["uuid-dev", "uuid-devel", "libuuid-dev", "libuuid-devel"]
         );
         assert_eq!(names_without_maker("py-yaml"), [""; 0]);
+    }
+
+    #[test]
+    fn a_source_may_have_its_series_in_its_name() {
+        let installed = [
+            ("libtoy1.74-dev", "toy1.74", "1.74.0"),
+            ("libtoy-thread1.74.0", "toy1.74", "1.74.0"),
+            ("libtwin5.1", "twin5.1", "5.1.5"),
+            ("libtwin5.4", "twin5.4", "5.4.4"),
+            ("libother2-dev", "other2", "2.9.14"),
+        ];
+        let stanzas = installed.map(|(name, source, version)| {
+            format!("N{name}\nV{version}\nS{source}-{version}-1.src.rpm\nF/usr/lib/{name}")
+        });
+        let database = Database::of_rpm_answer(&stanzas.join("\n\n"));
+        let find = |name| PackageFiles::find(name, Path::new("/usr"), Vec::new(), &database);
+        assert_eq!(find("toy").version(), Some("1.74.0"));
+        assert_eq!(
+            find("toy").own_files(),
+            ["/usr/lib/libtoy-thread1.74.0", "/usr/lib/libtoy1.74-dev"].map(PathBuf::from)
+        );
+        assert!(find("twin").is_empty() && find("other").is_empty());
     }
 
     #[test]
