@@ -12,6 +12,7 @@ mod error;
 pub mod format;
 pub mod gc;
 pub mod profile;
+mod shebang;
 pub mod verify;
 
 pub use entry::{

@@ -44,7 +44,14 @@ pub fn environment_of_profile(session: &Session, word: Option<&str>) -> Result<V
         );
     };
     let packages = Packages::exactly(&store, &lease.require(&view.linked)?, &view.externals)?;
-    Ok([packages.environment()?, generation.variables.clone()].concat())
+    let environment = match generation.virtual_environment(view) {
+        Some(venv) => {
+            generation.hold(&lease)?;
+            packages.environment_with_venv(&venv)?
+        }
+        None => packages.environment()?,
+    };
+    Ok([environment, generation.variables.clone()].concat())
 }
 
 /// Gives `command` this process's variables with `changes`.

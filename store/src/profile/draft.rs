@@ -111,7 +111,7 @@ impl Draft {
         generation: &mut Generation,
         earlier: Option<&Path>,
     ) -> Result<PendingDir> {
-        let mut layout = self.layout(&generation.path)?;
+        let mut layout = self.layout(generation)?;
         generation.manifest.tree = layout.digest();
         let mut contents = serde_json::to_vec(&generation.manifest).map_err(io::Error::from)?;
         contents.push(b'\n');
@@ -128,14 +128,19 @@ impl Draft {
         Ok(pending)
     }
 
-    fn layout(&self, generation: &Path) -> Result<LinkTree> {
+    fn layout(&self, generation: &Generation) -> Result<LinkTree> {
         let mut layout = LinkTree::default();
         // A view at the top comes first, so that it cannot replace the directory of another.
         let mut views: Vec<_> = self.views.iter().collect();
         views.sort_by_key(|(directory, _)| directory);
         for (directory, packages) in views {
             let mut merged = packages.merge()?;
-            packages.add_launchers(&mut merged, &generation.join(directory))?;
+            let (view, venv) = (generation.path.join(directory), packages.venv());
+            packages.add_launchers(&mut merged, &view, venv.as_ref())?;
+            if let Some(venv) = venv {
+                let stable = generation.stable_path().join(directory);
+                venv.write(&mut merged, &view, &stable)?;
+            }
             layout.open(directory)?.0.append(&mut merged.0);
         }
         for (path, contents) in &self.files {

@@ -1,13 +1,14 @@
 //! Run environments, put together from records. No recipe is loaded.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use hstore_spec::EnvOp;
 
 use super::Packages;
 use super::launcher::INTERPRETER_VARIABLES;
+use super::venv::MODULE_PATH;
 use crate::{Result, disk};
 
 /// Where in a view the pkg-config files of libraries that are not on view are linked.
@@ -54,20 +55,35 @@ impl Packages {
         Ok(tidy(operations))
     }
 
+    /// The same, but with Python and its packages from the virtual environment at `venv`.
+    pub fn environment_with_venv(&self, venv: &Path) -> Result<Vec<EnvOp>> {
+        let mut operations = self.environment()?;
+        operations.retain(|operation| operation.name() != MODULE_PATH);
+        operations.push(prepend("PATH", &venv.join("bin")));
+        Ok(operations)
+    }
+
     /// The same for their merged tree at `view`.
     ///
     /// It names each usual directory of the view, there or not, and leads other search paths
     /// through the view too. A shell then follows a change of generation by itself.
     pub(super) fn environment_through(&self, view: &Path) -> Result<Vec<EnvOp>> {
+        let mut operations = self.variables_through(view)?;
+        if self.venv().is_some() {
+            operations.retain(|operation| operation.name() != MODULE_PATH);
+        }
+        Ok(operations)
+    }
+
+    /// That, and what only a Python outside the view's virtual environment would need.
+    pub(super) fn variables_through(&self, view: &Path) -> Result<Vec<EnvOp>> {
         let mut operations = self.external_environment();
         operations.push(prepend("PKG_CONFIG_PATH", &view.join(PRIVATE_PKG_CONFIG)));
         operations.extend(search_paths(view, |_| true));
         let mut known: HashSet<EnvOp> = operations.iter().cloned().collect();
         for entry in &self.runtime {
             let mut own = entry.run_environment()?;
-            if !entry.record().extends.is_empty() && self.is_linked(entry) {
-                own.splice(..0, python_paths(entry)?);
-            }
+            own.splice(..0, python_paths(entry)?);
             for mut operation in own {
                 if !self.lead_through(view, &mut operation) || known.insert(operation.clone()) {
                     operations.push(operation);
@@ -133,20 +149,23 @@ fn search_paths(prefix: &Path, wanted: fn(&Path) -> bool) -> Vec<EnvOp> {
 
 /// The `site-packages` of an extension, which a Python that the host supplies does not ask for.
 fn python_paths(entry: &crate::Entry) -> Result<Vec<EnvOp>> {
-    let mut operations = Vec::new();
     if !entry.record().extends.iter().any(|name| name == "python") {
-        return Ok(operations);
+        return Ok(Vec::new());
     }
-    for library in ["lib64", "lib"].map(|name| entry.path().join(name)) {
-        for version in disk::names(&library)?
-            .iter()
-            .filter(|name| name.starts_with("python"))
-        {
-            let modules = library.join(version).join("site-packages");
-            operations.extend(modules.is_dir().then(|| prepend("PYTHONPATH", &modules)));
-        }
+    let folders = site_packages_in(entry.path())?.into_iter();
+    Ok(folders.map(|path| prepend(MODULE_PATH, &path)).collect())
+}
+
+/// The folders of Python's packages in a prefix.
+pub(super) fn site_packages_in(prefix: &Path) -> Result<Vec<PathBuf>> {
+    let mut folders = Vec::new();
+    for library in ["lib64", "lib"].map(|name| prefix.join(name)) {
+        let names = disk::names(&library)?;
+        let versions = names.iter().filter(|name| name.starts_with("python"));
+        folders.extend(versions.map(|version| library.join(version).join("site-packages")));
     }
-    Ok(operations)
+    folders.retain(|folder| folder.is_dir());
+    Ok(folders)
 }
 
 fn prepend(name: &str, path: &Path) -> EnvOp {

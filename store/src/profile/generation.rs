@@ -8,6 +8,7 @@ use hstore_spec::{EnvOp, Node, Spec, Vertex};
 use serde::{Deserialize, Serialize};
 
 use super::Profile;
+use super::venv::SETTINGS_FILE;
 use crate::format::{Digest, EntryId, FormatError, METADATA_DIRECTORY, parse_versioned};
 use crate::{Error, Result, disk};
 
@@ -229,6 +230,21 @@ impl Generation {
     /// Its own path, which stays its own whichever generation is current.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The path of its profile, which leads here while it is the current one.
+    pub(super) fn stable_path(&self) -> PathBuf {
+        let mut above = self.path.ancestors().skip(1);
+        let name = above.next().and_then(Path::file_name).unwrap_or_default();
+        above.nth(1).unwrap_or(&self.path).join(name)
+    }
+
+    /// The path of one of its views, if that is a virtual environment of Python.
+    pub fn virtual_environment(&self, view: &View) -> Option<PathBuf> {
+        let path = self.path.join(&view.directory);
+        // A link of that name is a package's own file, and describes another place.
+        let settings = fs_err::symlink_metadata(path.join(SETTINGS_FILE)).ok()?;
+        settings.is_file().then_some(path)
     }
 
     /// The entries that it uses in other stores, and that those have collected.

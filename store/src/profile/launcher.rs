@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use hstore_spec::EnvOp;
 
 use super::layout::{LinkTree, Node};
+use super::venv::{MODULE_PATH, Venv};
 use super::{Packages, Shell};
 use crate::{Entry, Result, disk};
 
 /// The variables in which interpreters look for extensions.
 pub(super) const INTERPRETER_VARIABLES: [&str; 12] = [
-    "PYTHONPATH",
+    MODULE_PATH,
     "PERL5LIB",
     "R_LIBS",
     "LUA_PATH",
@@ -30,49 +31,63 @@ impl Packages {
     /// Puts a launcher in place of each extended interpreter, and of each extension's scripts.
     ///
     /// `view` is where the layout will be. A launcher names its own generation, not the profile.
-    pub(super) fn add_launchers(&self, layout: &mut LinkTree, view: &Path) -> Result<()> {
+    /// Python needs none if the view is a `venv`, but programs that embed it still do.
+    pub(super) fn add_launchers(
+        &self,
+        layout: &mut LinkTree,
+        view: &Path,
+        venv: Option<&Venv<'_>>,
+    ) -> Result<()> {
         let extensions: Vec<_> = self
             .linked
             .iter()
             .filter(|entry| !entry.record().extends.is_empty())
             .collect();
-        if extensions.is_empty() {
+        if extensions.is_empty() && venv.is_none() {
             return Ok(());
         }
-        let variables = self.extension_variables(&extensions, view)?;
-        if variables.is_empty() {
-            return Ok(());
-        }
-        let setup = Shell::Posix.code(&variables, |_| None);
-        let launcher = |program: &Path| {
-            let program = Shell::Posix.quote(&program.to_string_lossy());
-            Node::File {
-                contents: format!("#!/bin/sh\n{setup}exec {program} \"$@\"\n").into(),
-                executable: true,
-            }
-        };
-        let extended: HashSet<&str> = extensions
+        let mut extended: HashSet<&str> = extensions
             .iter()
             .flat_map(|entry| &entry.record().extends)
             .map(|name| name.as_str())
             .collect();
-        let outside = self.external_interpreters(&extended)?;
+        let mut variables = self.extension_variables(&extensions, view)?;
+        let for_embedding = Shell::Posix.code(&variables, |_| None);
+        if venv.is_some() {
+            extended.remove("python");
+            variables.retain(|operation| operation.name() != MODULE_PATH);
+        } else if variables.is_empty() {
+            return Ok(());
+        }
+        let setup = Shell::Posix.code(&variables, |_| None);
+        let replacement = |program: &Path| -> Result<Option<Node>> {
+            let mut linked = self.linked.iter();
+            let owner = linked.find(|entry| program.starts_with(entry.path()));
+            let Some(owner) = owner.filter(|_| is_runnable(program)) else {
+                return Ok(None);
+            };
+            let start = |setup| launcher(setup, &[&program.to_string_lossy()]);
+            if let Some(venv) = venv {
+                if let Some(script) = venv.script(owner, program, view)? {
+                    return Ok(Some(script));
+                } else if venv.needs_module_path(owner, program) {
+                    return Ok(Some(start(&for_embedding)));
+                }
+            }
+            Ok(needs_launcher(owner, program, &extended).then(|| start(&setup)))
+        };
         let bin = layout.open(Path::new("bin"))?;
         for node in bin.0.values_mut() {
             if let Node::Link(target) = node
-                && let Some(owner) = self
-                    .linked
-                    .iter()
-                    .find(|entry| target.starts_with(entry.path()))
-                && needs_launcher(owner, target, &extended)
+                && let Some(new) = replacement(target)?
             {
-                *node = launcher(target);
+                *node = new;
             }
         }
-        for program in outside {
+        for program in self.external_interpreters(&extended)? {
             bin.0
                 .entry(program.file_name().unwrap_or_default().to_owned())
-                .or_insert_with(|| launcher(&program));
+                .or_insert_with(|| launcher(&setup, &[&program.to_string_lossy()]));
         }
         Ok(())
     }
@@ -90,7 +105,7 @@ impl Packages {
             .collect();
         names.retain(|name| !["PATH", "MANPATH", "LD_LIBRARY_PATH"].contains(name));
         names.extend(INTERPRETER_VARIABLES);
-        let mut variables = self.environment_through(view)?;
+        let mut variables = self.variables_through(view)?;
         variables.retain(|operation| names.contains(operation.name()));
         variables
             .retain(|operation| is_addition(operation) || matches!(operation, EnvOp::Set { .. }));
@@ -137,11 +152,25 @@ impl Packages {
     }
 }
 
+/// A script that runs shell code, and then becomes `command`.
+///
+/// dash would drop exported functions such as `module`. With `-p`, bash reads no `BASH_ENV`.
+pub(super) fn launcher(setup: &str, command: &[&str]) -> Node {
+    let words: Vec<_> = command
+        .iter()
+        .map(|word| Shell::Posix.quote(word))
+        .collect();
+    let command = words.join(" ");
+    Node::program(format!("#!/bin/bash -p\n{setup}exec {command} \"$@\"\n"))
+}
+
+fn is_runnable(program: &Path) -> bool {
+    nix::unistd::access(program, nix::unistd::AccessFlags::X_OK).is_ok() && program.is_file()
+}
+
 /// Whether a program is an extended interpreter under any name, or may start one.
 fn needs_launcher(owner: &Entry, program: &Path, extended: &HashSet<&str>) -> bool {
     let is_interpreter = |name: &str| extended.contains(name);
-    let is_runnable =
-        nix::unistd::access(program, nix::unistd::AccessFlags::X_OK).is_ok() && program.is_file();
     let mut start = [0; 2];
     let is_script = fs_err::File::open(program)
         .and_then(|mut file| file.read_exact(&mut start))
@@ -153,9 +182,8 @@ fn needs_launcher(owner: &Entry, program: &Path, extended: &HashSet<&str>) -> bo
         .deps
         .iter()
         .any(|link| is_interpreter(&link.name));
-    let is_extension = !owner.record().extends.is_empty();
-    is_runnable
-        && (is_interpreter(&owner.node().name)
-            || is_extension
-            || (runs_one && (is_script || program.is_symlink())))
+    let mut extends = owner.record().extends.iter();
+    is_interpreter(&owner.node().name)
+        || extends.any(|name| is_interpreter(name))
+        || (runs_one && (is_script || program.is_symlink()))
 }

@@ -221,6 +221,22 @@ impl Unfilled<'_> {
 }
 
 impl Node {
+    /// A file to be read.
+    pub(super) fn text(contents: impl Into<Vec<u8>>) -> Self {
+        Self::File {
+            contents: contents.into(),
+            executable: false,
+        }
+    }
+
+    /// A file to be run.
+    pub(super) fn program(contents: impl Into<Vec<u8>>) -> Self {
+        Self::File {
+            contents: contents.into(),
+            executable: true,
+        }
+    }
+
     fn create(&self, path: &Path, earlier: Option<&Path>) -> io::Result<()> {
         match self {
             Self::Directory(_) => disk::create_dir(path).map(drop),

@@ -8,6 +8,7 @@
 mod draft;
 mod environment;
 mod generation;
+mod holds;
 mod launcher;
 mod layout;
 mod merge;
@@ -16,6 +17,7 @@ mod repair;
 mod sharing;
 mod shell;
 mod switch;
+mod venv;
 
 use std::path::{Path, PathBuf};
 

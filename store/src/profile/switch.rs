@@ -71,11 +71,12 @@ impl Profile {
         })
     }
 
-    /// Deletes generations, but never the current one, and returns the numbers of those that went.
+    /// Deletes generations, but never the current one or a held one, and returns those that went.
     pub fn prune(&self, numbers: &[u64]) -> Result<Vec<u64>> {
         let _lock = self.lock_if_room()?;
         let mut pruned = Vec::new();
-        for &number in numbers {
+        let held = self.held_numbers()?;
+        for &number in numbers.iter().filter(|number| !held.contains(number)) {
             let path = self.generation_path(number);
             let trash = disk::temporary_beside(&path);
             if self.current_number()? == Some(number)
@@ -99,6 +100,9 @@ impl Profile {
     /// Deletes the profile with all of its generations.
     pub fn delete(&self) -> Result<()> {
         let lock = self.lock_if_room()?;
+        if !self.held_numbers()?.is_empty() {
+            return Err(Error::ProfileInUse(self.name.clone()));
+        }
         self.remove_pending_links(None)?;
         disk::remove_file(&self.link)?;
         drop(lock);

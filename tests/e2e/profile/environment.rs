@@ -121,3 +121,17 @@ set_executable(prefix.bin.greet)"##;
     assert_eq!(site.ok("run second -- greet"), "first second");
     site.ok("verify");
 }
+
+#[test]
+fn a_script_whose_first_line_has_moved_keeps_the_functions_that_a_shell_exports() {
+    let bash = recipe("bash").shell("mkdir $out/bin; ln -s /bin/bash $out/bin/own-bash");
+    let script = r##"mkdirp(prefix.bin)
+with open(prefix.bin.job, "w") as file:
+    file.write("#!%s/own-bash\nmodule load\n" % spec["bash"].prefix.bin)
+set_executable(prefix.bin.job)"##;
+    let site = Site::new()
+        .with(bash)
+        .with(recipe("job").needs("bash", "run").install(script));
+    let script = r#"module() { echo "module $1"; }; export -f module; hstore -q run job -- job"#;
+    assert_eq!(in_shell(&site, &["bash"], script).success(), "module load");
+}

@@ -3,6 +3,7 @@
 mod changing;
 mod concurrency;
 mod environment;
+mod python;
 mod running;
 mod sharing;
 mod tools;

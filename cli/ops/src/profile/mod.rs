@@ -87,8 +87,16 @@ pub fn warn_if_collected(session: &Session, generation: &Generation) {
 }
 
 /// Deletes generations, and returns their numbers.
-pub fn prune(profile: &Profile, options: &PruneOptions) -> Result<Vec<u64>> {
-    let chosen = choose(profile, options)?;
+pub fn prune(session: &Session, profile: &Profile, options: &PruneOptions) -> Result<Vec<u64>> {
+    let mut chosen = choose(profile, options)?;
+    for number in profile.held_numbers()? {
+        if chosen.contains(&number) {
+            session.warn(format!(
+                "generation {number} stays, since a running command uses it"
+            ));
+            chosen.retain(|&other| other != number);
+        }
+    }
     if options.dry_run || chosen.is_empty() {
         return Ok(chosen);
     }

@@ -37,14 +37,14 @@ struct Pruned<'a> {
 }
 
 impl Prune {
-    pub(super) fn run(self, _session: &Session, ui: &Ui, profile: &Profile) -> Result<()> {
+    pub(super) fn run(self, session: &Session, ui: &Ui, profile: &Profile) -> Result<()> {
         let options = PruneOptions {
             numbers: self.numbers,
             keep: self.keep,
             older_than: self.older_than,
             dry_run: self.dry_run,
         };
-        let pruned = prune(profile, &options)?;
+        let pruned = prune(session, profile, &options)?;
         if self.json {
             ui.json(&Pruned {
                 dry_run: self.dry_run,

@@ -11,9 +11,7 @@ use crate::Result;
 use crate::disk::{self, FIXED_TIME, NewFile};
 use crate::entry::{Item, ItemKind, open_file};
 use crate::format::{MARK_LENGTH, METADATA_DIRECTORY, PADDING, ROOT_WIDTH};
-
-/// Kernels before 5.1 read only this much of a script's first line.
-const MAX_SHEBANG_BYTES: usize = 127;
+use crate::shebang::{MAX_SHEBANG_BYTES, Script, split_line};
 
 /// A larger file is data, and is left as it is.
 const MAX_REWRITTEN_BYTES: u64 = 64 << 20;
@@ -136,85 +134,14 @@ fn redate_byte_code(old: &[u8]) -> Option<Vec<u8>> {
     Some(new)
 }
 
-/// Moves a first line that the kernel would cut short into a comment, and has `sh` run that.
-///
-/// The script stays valid in its own language, so it can still be handed to its interpreter.
-fn shorten_shebang(script: &[u8]) -> Option<Vec<u8>> {
-    let (first, rest) = split_line(script);
-    let command = std::str::from_utf8(first.strip_prefix(b"#!")?).ok()?.trim();
-    let is_long = first.len() > MAX_SHEBANG_BYTES;
-    if !is_long && !command.contains(&PADDING[ROOT_WIDTH - 1 - MARK_LENGTH..]) {
-        return None;
-    }
-    // As for the kernel, all that follows the interpreter is one argument.
-    let (interpreter, argument) = command.split_once([' ', '\t']).unwrap_or((command, ""));
-    let words = [interpreter, argument.trim_start()]
-        .into_iter()
-        .filter(|word| !word.is_empty());
-    let quoted: Vec<_> = words
-        .map(|word| format!("'{}'", word.replace('\'', r"'\''")))
-        .collect();
-    let language = Language::of(interpreter, argument);
-    // An encoding is declared on the second line or not at all.
-    let (second, after) = split_line(rest);
-    let has_encoding = second.starts_with(b"#") && memmem::find(second, b"coding").is_some();
-    let (kept, rest) = if has_encoding {
-        ([second, b"\n"].concat(), after)
-    } else {
-        (Vec::new(), rest)
-    };
-    let skip = "read -r _;".repeat(1 + usize::from(has_encoding));
-    let Language { name, open, close } = language;
-    let launch = format!(
-        "#!/usr/bin/env -S /bin/sh -c '{{ {skip}read -r _ _ _l;}}<\"$0\";eval \"$_l\"{name}'\n"
-    );
-    let comment = format!(
-        "{open}hstore: exec {} \"$0\" \"$@\"{close}\n",
-        quoted.join(" ")
-    );
-    Some([launch.as_bytes(), &kept, comment.as_bytes(), rest].concat())
-}
-
-fn split_line(text: &[u8]) -> (&[u8], &[u8]) {
-    memchr(b'\n', text).map_or((text, &[]), |end| (&text[..end], &text[end + 1..]))
-}
-
-/// How to write a comment that `read` sees as two words and a command.
-struct Language {
-    /// Perl and Ruby hand a script back to its first line unless that line holds their name.
-    name: &'static str,
-    open: &'static str,
-    close: &'static str,
-}
-
-/// The interpreters whose [`Language`] is not the shell's, by how their names start.
-const LANGUAGES: &[(&[&str], &str, &str, &str)] = &[
-    (&["perl"], " #perl", "# ", ""),
-    (&["ruby", "jruby"], " #ruby", "# ", ""),
-    (&["lua", "texlua", "runghc", "runhaskell"], "", "-- ", ""),
-    (&["node", "deno", "groovy", "scala"], "", "// ", ""),
-    (&["php"], "", "<?php //", " # ?>"),
-    (&["escript"], "", "% ", ""),
-    (&["racket"], "", "; ", ""),
-];
-
-impl Language {
-    fn of(interpreter: &str, argument: &str) -> Self {
-        let base_name = |path| str::rsplit(path, '/').next().unwrap_or_default();
-        let program = match base_name(interpreter) {
-            "env" => base_name(
-                argument
-                    .split_whitespace()
-                    .find(|word| !word.starts_with('-') && !word.contains('='))
-                    .unwrap_or(""),
-            ),
-            program => program,
-        };
-        let is = |names: &[&str]| names.iter().any(|name| program.starts_with(name));
-        let found = LANGUAGES.iter().find(|(programs, ..)| is(programs));
-        let (_, name, open, close) = found.copied().unwrap_or((&[], "", "# ", ""));
-        Self { name, open, close }
-    }
+/// Moves a first line that the kernel would cut short, or that names a store, into a comment.
+fn shorten_shebang(text: &[u8]) -> Option<Vec<u8>> {
+    let (first, _) = split_line(text);
+    let mark = &PADDING[ROOT_WIDTH - 1 - MARK_LENGTH..];
+    let must_move =
+        first.len() > MAX_SHEBANG_BYTES || memmem::find(first, mark.as_bytes()).is_some();
+    let script = Script::plain(text).filter(|_| must_move)?;
+    Some(script.text_through_shell())
 }
 
 #[cfg(test)]
@@ -229,7 +156,7 @@ mod tests {
         let shortened = String::from_utf8(shorten_shebang(script.as_bytes()).unwrap()).unwrap();
         assert!(shortened.lines().next().unwrap().len() <= MAX_SHEBANG_BYTES);
         insta::assert_snapshot!(shortened.replace(&directory, "[LONG]"), @r#"
-        #!/usr/bin/env -S /bin/sh -c '{ read -r _;read -r _;read -r _ _ _l;}<"$0";eval "$_l" #perl'
+        #!/usr/bin/env -S /bin/bash --norc -pc '{ read -r _;read -r _;read -r _ _ _l;}<"$0";eval "$_l" #perl'
         # coding: latin-1
         # hstore: exec '[LONG]/perl' '-w' "$0" "$@"
         print 1;
