@@ -8,6 +8,8 @@ use std::{
 use hstore_diagnostic::{Result, bail, ensure};
 use hstore_store::{disk, profile::Profile};
 
+use crate::modules::release::{Place, modules_folder};
+
 /// Fails, before anything is built, if a link would take the place of something that matters.
 ///
 /// Any link beside the `project`'s file is its own, though it may have been copied with the folder.
@@ -18,7 +20,7 @@ pub(crate) fn check(
 ) -> Result<()> {
     let project = project.map(std::path::absolute).transpose()?;
     let folder = project.as_deref().and_then(Path::parent);
-    for root in links.keys() {
+    for (root, wanted) in links {
         let shown = root.display();
         ensure!(
             !root.to_string_lossy().contains('$'),
@@ -38,7 +40,7 @@ pub(crate) fn check(
         }
         match fs_err::read_link(root) {
             Ok(_) if folder.is_some_and(|folder| root.starts_with(folder)) => {}
-            Ok(target) => check_owner(root, &target, profile)?,
+            Ok(target) => check_owner(root, &target, wanted, profile)?,
             Err(_) => ensure!(
                 !root.exists()
                     || fs_err::read_dir(root).is_ok_and(|mut entries| entries.next().is_none()),
@@ -50,8 +52,20 @@ pub(crate) fn check(
     Ok(())
 }
 
-/// Fails if two projects would take turns at one root.
-fn check_owner(root: &Path, target: &Path, profile: &Profile) -> Result<()> {
+/// Fails if two projects would take turns at one root. They can share one only for their modules.
+fn check_owner(root: &Path, target: &Path, wanted: &Path, profile: &Profile) -> Result<()> {
+    let is_for_modules = Place::is_shared(profile, wanted);
+    ensure!(
+        is_for_modules || !Place::is_shared(profile, target) || !target.exists(),
+        "{} is the root of a project's modules",
+        root.display(),
+        hint = "name another root, or remove the link"
+    );
+    let hint = if is_for_modules && target.iter().any(|part| part == ".modules") {
+        "run `hstore module refresh` for that profile, which lets projects share its root"
+    } else {
+        "name another root, or remove the link"
+    };
     let profiles = profile.path().parent().unwrap_or(profile.path());
     match target
         .strip_prefix(profiles)
@@ -62,7 +76,7 @@ fn check_owner(root: &Path, target: &Path, profile: &Profile) -> Result<()> {
             "{} belongs to the profile {}",
             root.display(),
             other.display(),
-            hint = "name another root, or remove the link"
+            hint = "{hint}"
         ),
         _ => Ok(()),
     }
@@ -78,6 +92,21 @@ pub(crate) fn make(links: &BTreeMap<PathBuf, PathBuf>) -> Result<()> {
             disk::remove_empty_dir(root)?;
         }
         disk::replace_symlink(target, root)?;
+    }
+    Ok(())
+}
+
+/// Removes those of `roots` that lead into a profile which has been deleted, or to its own modules.
+pub(crate) fn remove(roots: impl IntoIterator<Item = PathBuf>, profile: &Profile) -> Result<()> {
+    let own = [
+        profile.path(),
+        &modules_folder(profile).join(profile.name()),
+    ];
+    let is_own = |target: PathBuf| own.iter().any(|own| target.starts_with(own));
+    for root in roots {
+        if fs_err::read_link(&root).is_ok_and(is_own) {
+            disk::remove_file(root)?;
+        }
     }
     Ok(())
 }

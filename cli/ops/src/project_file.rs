@@ -70,6 +70,30 @@ pub(crate) fn profile(session: &Session, given: &Path) -> Result<Profile> {
         .profile(&format!("{label}{}", &digest[..DIGEST_DIGITS]))?)
 }
 
+/// The profile of the synced project in the folder `name`: the one here, or else the home's only one.
+pub(crate) fn profile_of_folder(session: &Session, name: &str) -> Result<Option<Profile>> {
+    if let Some(file) = Project::file_in(Path::new(name)) {
+        let here = profile(session, &file)?;
+        return Ok(crate::profile::exists(&here)?.then_some(here));
+    }
+    let is_in_folder = |profile: &Profile| {
+        let newest = profile.numbers().ok().and_then(|mut numbers| numbers.pop());
+        let newest = newest.and_then(|number| profile.generation(number).ok());
+        let file = newest.as_ref().and_then(|newest| newest.project.as_deref());
+        file.and_then(Path::parent)
+            .is_some_and(|folder| folder.ends_with(name))
+    };
+    let mut found = session.store()?.profiles()?;
+    found.retain(is_in_folder);
+    ensure!(
+        found.len() <= 1,
+        "several projects are in a folder called `{name}`",
+        hint = "give the path of one, or the name of its profile: {}",
+        Vec::from_iter(found.iter().map(Profile::name)).join(", ")
+    );
+    Ok(found.pop())
+}
+
 /// The profile of the nearest project, if there is one. It must have been synced.
 pub(crate) fn synced_profile(session: &Session) -> Result<Option<Profile>> {
     let Some(file) = nearest() else {
@@ -87,6 +111,14 @@ pub(crate) fn synced_profile(session: &Session) -> Result<Option<Profile>> {
 
 /// Reads a project, and warns of the keys that it ignores.
 pub fn read(session: &Session, given: Option<&Path>) -> Result<Project> {
+    let project = read_quietly(session, given)?;
+    if let Some(warning) = project.ignored_keys.warning() {
+        session.warn(warning);
+    }
+    Ok(project)
+}
+
+pub(crate) fn read_quietly(session: &Session, given: Option<&Path>) -> Result<Project> {
     let inherited = ["packages", "modules"]
         .into_iter()
         .filter_map(|key| Some((key.to_owned(), session.config.settings.value(key)?)));
@@ -96,9 +128,6 @@ pub fn read(session: &Session, given: Option<&Path>) -> Result<Project> {
         &session.interpolation(),
     )?;
     check_keys(&project)?;
-    if let Some(warning) = project.ignored_keys.warning() {
-        session.warn(warning);
-    }
     Ok(project)
 }
 

@@ -109,7 +109,7 @@ impl Edit {
         ui: &Ui,
         change: impl FnOnce(&Profile) -> Result<Outcome>,
     ) -> Result<()> {
-        let profile = profile::open(session, self.profile.profile.as_deref())?;
+        let profile = profile::open_or_new(session, self.profile.profile.as_deref())?;
         match change(&profile)? {
             Outcome::Switched(switch) => {
                 announce(session, ui, &profile, &switch)?;

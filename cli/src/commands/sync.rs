@@ -7,6 +7,7 @@ use hstore_ops::Session;
 use hstore_ops::project::{self, SyncOptions, Synced};
 
 use crate::arguments::{BuildFlags, SolveFlags};
+use crate::failure::Exit;
 use crate::ui::Ui;
 use crate::ui::tree;
 
@@ -20,6 +21,12 @@ pub(crate) struct Sync {
     /// Show what would be downloaded and built, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// If builds fail, release the rest with each failed root's previous build, and exit with 1
+    #[arg(long)]
+    partial: bool,
+    /// Make the generation and a tree of modules to try, and leave it for `profile switch`
+    #[arg(long)]
+    stage: bool,
     /// Print the graph as JSON, and not the profile's path
     #[arg(long)]
     json: bool,
@@ -35,13 +42,27 @@ impl Sync {
         let options = SyncOptions {
             locked: self.locked,
             dry_run: self.dry_run,
+            partial: self.partial,
+            stage: self.stage,
             solve: self.solve.options(),
             build: self.build.options(),
         };
-        let Synced { plan, profile } = project::sync(session, &project, &options)?;
+        let Synced {
+            plan,
+            path,
+            failures,
+            ..
+        } = project::sync(session, &project, &options)?;
         if self.dry_run || self.json {
-            return tree::print(ui, &plan, self.json);
+            tree::print(ui, &plan, self.json)?;
+        } else {
+            ui.line(path.display())?;
         }
-        ui.line(profile.path().display())
+        failures.iter().for_each(|failure| ui.error(failure));
+        if failures.is_empty() {
+            Ok(())
+        } else {
+            Err(Exit(1).into())
+        }
     }
 }

@@ -112,7 +112,7 @@ impl Pattern {
     }
 
     /// Fills it in as a variable's name, where `{name}` is `PY_NUMPY` for py-numpy.
-    pub(crate) fn variable(&self, subject: Subject<'_>) -> Result<String> {
+    pub fn variable(&self, subject: Subject<'_>) -> Result<String> {
         let name = self.fill(|field| Ok(subject.field(field).map(|value| value.to_uppercase())))?;
         Ok(name.replace('-', "_"))
     }
@@ -184,8 +184,13 @@ impl<'a> Subject<'a> {
             .find(|other| other.node().satisfies(&wanted))
     }
 
+    /// `text` with its fields filled in. Braces around anything else stay.
+    pub fn format(self, text: &str) -> Result<String> {
+        Pattern::new(text, &Position::Setting("modules".into())).value(self)
+    }
+
     /// The value of a field, given without its braces.
-    fn field(self, field: &str) -> Option<String> {
+    pub fn field(self, field: &str) -> Option<String> {
         if let Some(rest) = field.strip_prefix(['@', '%', '/']) {
             return Some(format!("{}{}", &field[..1], self.field(rest)?));
         }

@@ -148,7 +148,7 @@ fn search_paths(prefix: &Path, wanted: fn(&Path) -> bool) -> Vec<EnvOp> {
 }
 
 /// The `site-packages` of an extension, which a Python that the host supplies does not ask for.
-fn python_paths(entry: &crate::Entry) -> Result<Vec<EnvOp>> {
+pub fn python_paths(entry: &crate::Entry) -> Result<Vec<EnvOp>> {
     if !entry.record().extends.iter().any(|name| name == "python") {
         return Ok(Vec::new());
     }

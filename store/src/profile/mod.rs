@@ -8,6 +8,7 @@
 mod draft;
 mod environment;
 mod generation;
+mod history;
 mod holds;
 mod launcher;
 mod layout;
@@ -24,7 +25,7 @@ use std::path::{Path, PathBuf};
 use hstore_spec::EnvOp;
 
 pub use draft::Draft;
-pub use environment::{apply_to_process, changed_variables, undoing};
+pub use environment::{apply_to_process, changed_variables, python_paths, undoing};
 pub use generation::{Difference, Generation, Manifest, ProfileRoot, View};
 pub use packages::Packages;
 pub use sharing::{Conflict, Member, conflicts};
@@ -130,8 +131,12 @@ impl Profile {
             .generation(number)
             .ok()
             .and_then(|generation| generation.parent);
-        let mut earlier = self.numbers()?;
-        earlier.retain(|&other| other < number);
+        let mut earlier = Vec::new();
+        for other in self.numbers()? {
+            if other < number && !self.is_staged(other)? {
+                earlier.push(other);
+            }
+        }
         let ancestor = earlier
             .iter()
             .rfind(|&&other| parent.is_some_and(|parent| other <= parent));
@@ -149,7 +154,8 @@ impl Profile {
         &self.directory
     }
 
-    fn generation_path(&self, number: u64) -> PathBuf {
+    /// Where a generation is, or would be.
+    pub fn generation_path(&self, number: u64) -> PathBuf {
         self.directory.join(number.to_string())
     }
 }

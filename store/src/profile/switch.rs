@@ -9,7 +9,7 @@ use std::io;
 use std::path::Path;
 
 use super::{Draft, GENERATIONS, Generation, Manifest, Profile};
-use crate::disk::{self, Lock, Owner};
+use crate::disk::{self, Lock, Owner, PendingDir};
 use crate::{Error, Result};
 
 const INTENT_PREFIX: &str = "next-";
@@ -55,6 +55,26 @@ impl Profile {
         }
     }
 
+    /// Makes a draft a generation that is not current until somebody switches to it.
+    ///
+    /// If the current generation or a staged one already holds the same, that is returned.
+    pub fn stage(&self, draft: &Draft) -> Result<Generation> {
+        let _lock = self.lock()?;
+        loop {
+            let from = self.current()?;
+            let manifest = draft.describe(self, from.as_ref().map(Generation::number))?;
+            if let Some(same) = self.find_same(from.as_ref(), &manifest)? {
+                return Ok(same);
+            }
+            let (generation, pending) = self.prepare(draft, from.as_ref(), manifest)?;
+            self.mark_staged(generation.number)?;
+            if pending.commit()? {
+                return Ok(generation);
+            }
+            self.unmark_staged(generation.number)?;
+        }
+    }
+
     /// Makes an existing generation the current one.
     pub fn switch(&self, number: u64) -> Result<Switch> {
         self.generation(number)?;
@@ -79,6 +99,13 @@ impl Profile {
         for &number in numbers.iter().filter(|number| !held.contains(number)) {
             let path = self.generation_path(number);
             let trash = disk::temporary_beside(&path);
+            // Its manifest is the only record of when its parent was replaced.
+            if let Ok(generation) = self.generation(number)
+                && let Some(parent) = generation.parent
+                && !self.is_staged(number)?
+            {
+                self.mark_replaced(parent, generation.created)?;
+            }
             if self.current_number()? == Some(number)
                 || disk::optional(disk::rename(&path, &trash))?.is_none()
             {
@@ -94,6 +121,7 @@ impl Profile {
             disk::remove_tree(trash)?;
             pruned.push(number);
         }
+        self.remove_stale_marks()?;
         Ok(pruned)
     }
 
@@ -114,17 +142,13 @@ impl Profile {
     fn try_commit(&self, draft: &Draft, from: Option<&Generation>) -> Result<Option<Generation>> {
         let parent = from.map(|from| from.number);
         let manifest = draft.describe(self, parent)?;
-        if let Some(from) = from.filter(|from| hold_the_same(from, &manifest)) {
-            return Ok(Some(from.clone()));
+        if let Some(same) = self.find_same(from, &manifest)? {
+            let is_current = parent == Some(same.number) || self.leave(parent, same.number)?;
+            return Ok(is_current.then_some(same));
         }
-        let number = self.numbers()?.last().map_or(1, |last| last + 1);
-        let mut generation = Generation {
-            number,
-            path: self.generation_path(number),
-            manifest,
-        };
-        let pending = draft.materialize(&mut generation, from.map(Generation::path))?;
-        if !pending.with_flush(self.store.flushes()).commit()? {
+        let (generation, pending) = self.prepare(draft, from, manifest)?;
+        let number = generation.number;
+        if !pending.commit()? {
             return Ok(None);
         }
         match self.swap(parent, number) {
@@ -141,12 +165,52 @@ impl Profile {
         }
     }
 
+    /// The current generation, or one staged on top of it, that holds what `manifest` describes.
+    fn find_same(
+        &self,
+        current: Option<&Generation>,
+        manifest: &Manifest,
+    ) -> Result<Option<Generation>> {
+        if let Some(current) = current.filter(|current| hold_the_same(current, manifest)) {
+            return Ok(Some(current.clone()));
+        }
+        for number in self.numbers()? {
+            if Some(number) > manifest.parent
+                && self.is_staged(number)?
+                && let Ok(staged) = self.generation(number)
+                && staged.parent == manifest.parent
+                && hold_the_same(&staged, manifest)
+            {
+                return Ok(Some(staged));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Writes a draft under a temporary name, as the generation with the next number.
+    fn prepare(
+        &self,
+        draft: &Draft,
+        from: Option<&Generation>,
+        manifest: Manifest,
+    ) -> Result<(Generation, PendingDir)> {
+        self.remove_stale_marks()?;
+        let number = self.numbers()?.last().map_or(1, |last| last + 1);
+        let mut generation = Generation {
+            number,
+            path: self.generation_path(number),
+            manifest,
+        };
+        let pending = draft.materialize(&mut generation, from.map(Generation::path))?;
+        Ok((generation, pending.with_flush(self.store.flushes())))
+    }
+
     fn move_to(&self, choose: impl Fn(Option<u64>) -> Result<u64>) -> Result<Switch> {
         let _lock = self.lock()?;
         loop {
             let current = self.current_number()?;
             let to = self.generation(choose(current)?)?;
-            if current == Some(to.number) || self.swap(current, to.number)? {
+            if current == Some(to.number) || self.leave(current, to.number)? {
                 return Ok(Switch {
                     from: current.and_then(|number| self.generation(number).ok()),
                     to,
@@ -155,8 +219,20 @@ impl Profile {
         }
     }
 
+    /// [`swap`](Self::swap), for a generation whose manifest does not tell when that happened.
+    fn leave(&self, current: Option<u64>, number: u64) -> Result<bool> {
+        if let Some(current) = current {
+            self.mark_replaced(current, jiff::Timestamp::now().as_second())?;
+        }
+        self.swap(current, number)
+    }
+
     /// Points the profile at a generation if it still points at `expected`, and returns whether it did.
     pub(super) fn swap(&self, expected: Option<u64>, number: u64) -> Result<bool> {
+        // Whoever made it current may have been killed before removing the mark.
+        if let Some(expected) = expected {
+            self.unmark_staged(expected)?;
+        }
         let name = format!("{INTENT_PREFIX}{}", Owner::fresh());
         let intent = self.directory.join(&name);
         disk::symlink(
@@ -178,9 +254,12 @@ impl Profile {
         let outcome = attempt();
         if !matches!(outcome, Ok(true)) {
             disk::remove_file(&intent)?;
-        } else if self.store.flushes() {
+            return outcome;
+        }
+        if self.store.flushes() {
             disk::flush(self.store.profiles_directory())?;
         }
+        self.unmark_staged(number)?;
         outcome
     }
 

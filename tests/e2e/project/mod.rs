@@ -3,8 +3,10 @@
 mod follow;
 mod lock;
 mod modules;
+mod release;
 mod stack;
 mod sync;
+mod templates;
 mod tools;
 
 use crate::site::{Recipe, Site, recipe};

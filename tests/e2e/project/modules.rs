@@ -24,8 +24,21 @@ impl Site {
         lines.concat()
     }
 
-    fn module(&self, path: &str) -> String {
-        self.steady(&fs_err::read_to_string(self.path(path)).unwrap())
+    /// The text of a module's file, with a label for the digests by which it knows its versions.
+    pub(super) fn module(&self, path: &str) -> String {
+        let text = fs_err::read_to_string(self.path(path)).unwrap();
+        let digest = regex::Regex::new(r#"(_HSTORE_MODULE_)\w{8}|(")[0-9a-f]{12}\b"#).unwrap();
+        self.steady(&digest.replace_all(&text, "$1$2[DIGEST]"))
+    }
+
+    /// The modules of a flat tree in Tcl that no `.modulerc` hides, on one line.
+    pub(super) fn shown(&self, root: &str) -> String {
+        let is_shown = |name: &&str| {
+            let modulerc = self.path(root).join(name).with_file_name(".modulerc");
+            let marks = fs_err::read_to_string(modulerc).unwrap_or_default();
+            !name.ends_with(".modulerc") && !marks.contains(&format!("module-hide \"{name}\""))
+        };
+        Vec::from_iter(self.files_under(root).lines().filter(is_shown)).join(" ")
     }
 
     fn steady(&self, text: &str) -> String {
@@ -64,6 +77,7 @@ fn a_profile_gets_readable_names() {
     assert_snapshot!(site.module("home/modules/default/default/lmod/Core/lib/1.0.lua"), @r#"
     -- Written by hstore.
     whatis("lib@=1.0 build_system=generic")
+    help("Spec: lib@=1.0 build_system=generic")
     prepend_path("PATH", "[STORE]/[HASH]-lib-1.0/bin", ":")
     prepend_path("CMAKE_PREFIX_PATH", "[STORE]/[HASH]-lib-1.0", ":")
     setenv("LIB_DATA", "[STORE]/[HASH]-lib-1.0/share")
@@ -125,12 +139,16 @@ fn the_settings_shape_names_and_contents() {
     #%Module1.0
     # Written by hstore.
     module-whatis "app@=1.0 build_system=generic"
+    proc ModulesHelp {} {
+        puts stderr "Spec: app@=1.0 build_system=generic"
+    }
     conflict "app"
     if {[llength [info commands depends-on]]} {depends-on "lib/2.0-fast"} else {module load "lib/2.0-fast"}
     if {[llength [info commands depends-on]]} {depends-on "site"} else {module load "site"}
     prepend-path "PATH" "[STORE]/[HASH]-app-1.0/bin"
     setenv "APP_ROOT" "[STORE]/[HASH]-app-1.0"
     unsetenv "DEBUG"
+    setenv "_HSTORE_MODULE_[DIGEST]" "[DIGEST]"
     "#);
 }
 
@@ -155,9 +173,9 @@ fn a_refresh_is_a_generation_and_later_syncs_keep_it_up() {
         "roots = ['lib@1']\nmodules.roots.tcl = 'tcl'",
     );
     site.ok("sync");
-    assert_eq!(site.files_under("tcl"), "lib/1.0\n");
+    assert_eq!(site.shown("tcl"), "lib/1.0");
     site.ok("profile rollback -p .");
-    assert_eq!(site.files_under("tcl"), "lib/2.0\n");
+    assert_eq!(site.shown("tcl"), "lib/2.0");
 }
 
 #[test]
@@ -173,8 +191,10 @@ modules = { enable = ['lmod'], roots.lmod = 'lua', use_view = 'apps' }",
     assert_snapshot!(site.module("lua/Core/lib/2.0.lua"), @r#"
     -- Written by hstore.
     whatis("lib@=2.0~fast build_system=generic")
+    help("Spec: lib@=2.0~fast build_system=generic")
     prepend_path("PATH", "[SITE]/apps/lib/bin", ":")
     prepend_path("CMAKE_PREFIX_PATH", "[SITE]/apps/lib", ":")
+    setenv("_HSTORE_MODULE_[DIGEST]", "[DIGEST]")
     "#);
 }
 
@@ -192,4 +212,77 @@ fn what_a_module_cannot_carry_is_refused_by_name() {
     assert_snapshot!(refusal("all: {environment: {set: {'A;B': x}}}"), @r#"error: the module lib/2.0 cannot set "A;B", which is not the name of a variable"#);
     assert_snapshot!(refusal("projections: {all: 'my {name}'}"), @r#"error: "my lib" cannot be the name of a module"#);
     assert!(!site.path("tcl").exists());
+}
+
+#[test]
+fn a_module_tells_what_its_recipe_says() {
+    let about = "'''Solves \"hard\" problems,\n    at $0.'''\nhomepage = 'https://example.org/lib'";
+    let site = site().with(tool("lib").body(about));
+    stack(&site, "[lib]", "");
+    site.ok("sync");
+    assert_snapshot!(site.module("tcl/lib/1.0"), @r#"
+    #%Module1.0
+    # Written by hstore.
+    module-whatis "Solves \"hard\" problems, at \$0."
+    module-whatis "lib@=1.0 build_system=generic"
+    proc ModulesHelp {} {
+        puts stderr "Solves \"hard\" problems, at \$0."
+        puts stderr ""
+        puts stderr "Homepage: https://example.org/lib"
+        puts stderr "Spec: lib@=1.0 build_system=generic"
+    }
+    prepend-path "PATH" "[STORE]/[HASH]-lib-1.0/bin"
+    prepend-path "CMAKE_PREFIX_PATH" "[STORE]/[HASH]-lib-1.0"
+    setenv "_HSTORE_MODULE_[DIGEST]" "[DIGEST]"
+    "#);
+}
+
+#[test]
+fn an_inspection_may_name_the_package() {
+    let site = site().with(tool("my-lib").shell("mkdir $out/lib"));
+    let modules = "{ enable = ['tcl'], roots.tcl = 'tcl', prefix_inspections.lib = ['X_{name}'] }";
+    site.write(
+        "hstore.toml",
+        format!("roots = ['my-lib']\nmodules = {modules}"),
+    );
+    site.ok("sync");
+    let expected = r#"prepend-path "X_MY_LIB" "[STORE]/[HASH]-my-lib-1.0/lib""#;
+    assert!(site.module("tcl/my-lib/1.0").contains(expected));
+}
+
+#[test]
+fn a_run_dependency_without_a_module_is_in_its_dependent() {
+    let site = site().with(tool("script").needs("lib", "run"));
+    stack(&site, "[script]", "exclude_implicits: true");
+    site.ok("sync");
+    assert_eq!(site.files_under("tcl"), "script/1.0\n");
+    let text = site.module("tcl/script/1.0");
+    let paths = text.lines().filter(|line| line.contains("\"PATH\""));
+    assert_snapshot!(Vec::from_iter(paths).join("\n"), @r#"
+    prepend-path "PATH" "[STORE]/[HASH]-lib-2.0/bin"
+    prepend-path "PATH" "[STORE]/[HASH]-script-1.0/bin"
+    "#);
+}
+
+#[test]
+fn faulty_names_and_levels_are_refused_before_a_lock_or_a_build() {
+    let site = site();
+    let refusal = |specs, settings| {
+        stack(&site, specs, settings);
+        let refusal = site.told("lock");
+        assert_eq!(site.told("sync"), refusal);
+        assert!(!site.path("hstore.lock").exists());
+        assert_eq!(site.ok("list"), "");
+        refusal
+    };
+    assert!(refusal("[lib+fast, lib~fast]", "hash_length: 0").contains("two packages would be"));
+    let nested = "projections: {lib: lib/deep/name, openmpi: lib}";
+    assert!(refusal("[app]", nested).contains("two packages would be"));
+    assert_snapshot!(refusal("[app ^mpich]", "hierarchical: true, hierarchy: [mpi], exclude: [mpich]"), @r"
+    --- stderr
+    error: nobody could load the tcl module app/1.0: it needs mpich@1.0, which is excluded
+      app@=1.0 build_system=generic
+    hint: list mpich under `include`
+    --- exit 1
+    ");
 }

@@ -111,3 +111,23 @@ fn a_required_compiler_is_exempt_from_itself() {
         "serial by toycc"
     );
 }
+
+#[test]
+fn a_package_and_its_mpi_under_two_compilers_cannot_be_reached() {
+    let site = site().with(
+        recipe("othercc")
+            .body("provides('c')\ncc = property(lambda self: self.prefix.bin.toycc)")
+            .shell(TOYCC),
+    );
+    site.write(
+        "hstore.toml",
+        "roots = ['toycc', 'othercc', 'parallel %toycc ^mpich %othercc']\nunify = false\nview = false\nmodules.enable = ['lmod']",
+    );
+    assert_snapshot!(site.told("lock"), @r"
+    --- stderr
+    error: nobody could load the lmod module parallel/1.0: it needs toycc/1.0, and mpich@1.0 appears only with othercc/1.0
+      parallel@=1.0 build_system=generic %toycc@1.0
+    hint: build both with the same compiler, or list mpich under `core_specs`
+    --- exit 1
+    ");
+}

@@ -1,16 +1,16 @@
 //! A graph with its entries, from which views and module files are made.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use hstore_diagnostic::Result;
-use hstore_project::modules::Tree;
-use hstore_spec::{Build, Graph, Vertex};
+use hstore_spec::{Build, DepTypes, EnvOp, External, Graph, Node, Vertex};
 use hstore_store::format::EntryId;
-use hstore_store::profile::{Generation, ProfileRoot};
+use hstore_store::profile::{ProfileRoot, python_paths};
 use hstore_store::{Entry, Store};
 
-use super::tree::{self, Files, InstalledPackages};
+use crate::Session;
 
 /// A graph whose roots are in the store.
 pub(crate) struct InstalledGraph<'a> {
@@ -19,6 +19,24 @@ pub(crate) struct InstalledGraph<'a> {
     /// The entry of each node. Externals have none, nor need what served only to build.
     pub(crate) entries: Vec<Option<Entry>>,
     pub(crate) prefixes: Vec<PathBuf>,
+    /// The nodes that only roots kept from an earlier generation need.
+    pub(crate) held_over: BTreeSet<usize>,
+}
+
+/// What a module tells of a package, besides its node.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Package {
+    /// Where its files are.
+    pub(crate) contents: PathBuf,
+    /// What its recipe, or an external's declaration, asks for when it runs.
+    pub(crate) environment: Vec<EnvOp>,
+    /// What an interpreter needs in order to import it.
+    pub(crate) imports: Vec<EnvOp>,
+    pub(crate) description: Option<String>,
+    pub(crate) homepage: Option<String>,
+    pub(crate) tags: Vec<String>,
+    /// When it came into the store, in words. The present time would make every sync differ.
+    pub(crate) installed: String,
 }
 
 impl<'a> InstalledGraph<'a> {
@@ -42,13 +60,14 @@ impl<'a> InstalledGraph<'a> {
             graph,
             entries,
             prefixes,
+            held_over: BTreeSet::new(),
         })
     }
 
-    /// The graph beneath the roots of a generation, from their records.
-    pub(crate) fn of(store: &'a Store, generation: &Generation) -> Result<Self> {
+    /// The graph beneath some roots, from their records.
+    pub(crate) fn of(store: &'a Store, roots: &[ProfileRoot]) -> Result<Self> {
         let mut builds = BTreeMap::new();
-        for ProfileRoot { id, external, .. } in &generation.roots {
+        for ProfileRoot { id, external, .. } in roots {
             if let Some(node) = external {
                 builds.insert(
                     id.hash(),
@@ -67,38 +86,76 @@ impl<'a> InstalledGraph<'a> {
                 );
             }
         }
-        let roots: Vec<_> = generation.roots.iter().map(|root| root.id.hash()).collect();
+        let roots: Vec<_> = roots.iter().map(|root| root.id.hash()).collect();
         Self::new(store, Graph::from_builds(&roots, builds.values())?)
     }
 
-    /// The files of a tree of modules that people reach at `root`.
-    pub(crate) fn modules(&self, tree: &Tree, root: &Path) -> Result<Files> {
-        self.modules_at(tree, root, &self.prefixes)
+    /// What modules tell of each node, installed or not.
+    pub(crate) fn packages(&self, session: &Session) -> Result<Vec<Package>> {
+        let mut packages = Vec::new();
+        let nodes = self.graph.nodes.iter().map(|vertex| &vertex.node);
+        for ((node, entry), prefix) in nodes.zip(&self.entries).zip(&self.prefixes) {
+            let mut package = Package {
+                contents: prefix.clone(),
+                installed: "an unknown date".into(),
+                ..Package::default()
+            };
+            if let Some(external) = &node.external {
+                package.environment = declared_environment(session, node, external)?;
+            } else if let Some(entry) = entry {
+                package.environment = entry.run_environment()?;
+                package.imports = python_paths(entry)?;
+                let time = jiff::Timestamp::from_second(fs_err::metadata(prefix)?.ctime());
+                package.installed = time.unwrap_or_default().to_string();
+            }
+            packages.push(package);
+        }
+        // Besides what the roots run on, only compilers get modules.
+        let mut described = self.graph.closure(&self.graph.roots, DepTypes::RUNTIME);
+        let compilers = described.iter().flat_map(|&node| &self.graph[node].deps);
+        let compilers = compilers.filter(|edge| !edge.virtuals.is_empty());
+        described.extend(Vec::from_iter(compilers.map(|edge| edge.node)));
+        for position in BTreeSet::from_iter(described) {
+            packages[position].describe(session, &self.graph[position].node);
+        }
+        Ok(packages)
     }
+}
 
-    /// The same, for packages that are reached at other `prefixes` than their own.
-    pub(crate) fn modules_at(
-        &self,
-        tree: &Tree,
-        root: &Path,
-        prefixes: &[PathBuf],
-    ) -> Result<Files> {
-        let environment = |entry: &Option<Entry>| {
-            entry
-                .as_ref()
-                .map_or(Ok(Vec::new()), Entry::run_environment)
-        };
-        let environments: Vec<_> = self
-            .entries
-            .iter()
-            .map(environment)
-            .collect::<hstore_store::Result<_>>()?;
-        let installed = InstalledPackages {
-            graph: &self.graph,
-            contents: &self.prefixes,
-            prefixes,
-            environments: &environments,
-        };
-        Ok(tree::files(tree, &installed, root)?)
+impl Package {
+    /// What is installed needs no recipe, so one that is gone or broken only leaves this out.
+    fn describe(&mut self, session: &Session, node: &Node) {
+        let name = format!("{}.{}", node.namespace, node.name);
+        match session
+            .recipes()
+            .and_then(|recipes| Ok(recipes.get(&name)?))
+        {
+            Ok(Some(recipe)) => {
+                let about = &recipe.about;
+                self.description = Some(about.description.clone()).filter(|text| !text.is_empty());
+                self.homepage = about.homepage.clone();
+                self.tags = recipe.rules.tags.iter().map(ToString::to_string).collect();
+            }
+            Ok(None) => {}
+            Err(error) => tracing::info!("the module of {node} has no description: {error}"),
+        }
     }
+}
+
+/// An external's variables, without those that its modules set for whoever examined it.
+fn declared_environment(session: &Session, node: &Node, external: &External) -> Result<Vec<EnvOp>> {
+    if external.modules.is_empty() {
+        return Ok(external.environment.clone());
+    }
+    let packages = session.packages()?;
+    let declared = packages.externals.iter().filter(|declared| {
+        declared.spec.name.as_ref() == Some(&node.name)
+            && declared.external.modules == external.modules
+    });
+    let changes = Vec::from_iter(declared.flat_map(|declared| &declared.external.environment));
+    let recorded = external.environment.iter();
+    Ok(recorded
+        .filter(|change| changes.contains(change))
+        .cloned()
+        .collect())
 }

@@ -1,21 +1,24 @@
 //! Module files for Lmod and Environment Modules.
 //!
 //! `tree` decides what each module holds and where it stands, from a graph and the `modules`
-//! settings. `syntax` spells that in Lua or Tcl. A project's files go into its generation, and
-//! `write` puts a profile's under the home.
+//! settings. `syntax` spells that in Lua or Tcl, unless a site's `template` does. A project's files
+//! go into its generation, from where `release` offers them. `write` puts a profile's under the home.
 
 mod graph;
+pub(crate) mod release;
 mod syntax;
+mod template;
 mod tree;
 mod write;
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use hstore_project::modules::{System, Tree};
 
-pub(crate) use self::graph::InstalledGraph;
-pub(crate) use self::tree::Files;
-pub(crate) use self::write::write_for_profile;
+pub(crate) use self::graph::{InstalledGraph, Package};
+pub(crate) use self::tree::{Files, InstalledPackages, Layout, Neighbours};
+pub(crate) use self::write::{trees_of_settings, write_for_profile};
 
 /// A tree of module files that has been written.
 pub struct WrittenTree {
@@ -28,11 +31,12 @@ pub struct WrittenTree {
 }
 
 impl WrittenTree {
-    pub(crate) fn new(tree: &Tree, files: Files) -> Self {
+    pub(crate) fn new(tree: &Tree, files: &Files, root: &Path) -> Self {
+        let path = |folder| root.join(folder).components().collect();
         Self {
             set: tree.set.clone(),
             system: tree.system,
-            module_paths: files.module_paths,
+            module_paths: files.module_paths.iter().map(path).collect(),
         }
     }
 }

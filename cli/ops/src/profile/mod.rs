@@ -1,11 +1,18 @@
-//! Finding profiles, and pruning their generations.
+//! Finding profiles, and switching, pruning and deleting their generations.
 
 pub mod shell;
 
-use hstore_diagnostic::{Context as _, Result, diagnostic, ensure};
-use hstore_store::profile::{Generation, Profile};
+use std::path::PathBuf;
 
-use crate::{Session, project_file, words::label};
+use hstore_diagnostic::{Context as _, Result, diagnostic, ensure};
+use hstore_store::profile::{Generation, Profile, Switch};
+
+use crate::modules::{
+    self,
+    release::{self, Places},
+};
+use crate::project::ProjectLayout;
+use crate::{Session, links, project_file, words::label};
 
 /// The profile that commands use unless they are given another.
 pub const DEFAULT_PROFILE: &str = "default";
@@ -18,14 +25,27 @@ pub struct PruneOptions {
     pub numbers: Vec<u64>,
     /// Keep this many of the newest.
     pub keep: Option<usize>,
-    /// Keep those of the last so many days.
+    /// Keep those that have been current within so many days.
     pub older_than: Option<u32>,
     /// Whether only to choose them.
     pub dry_run: bool,
 }
 
 /// The profile that a word on the command line names: its name, or a project's file or folder.
+///
+/// A bare word that is no profile's name may be that of a synced project's folder.
 pub fn open(session: &Session, word: Option<&str>) -> Result<Profile> {
+    let profile = open_or_new(session, word)?;
+    match word {
+        Some(word) if word == profile.name() && word != DEFAULT_PROFILE && !exists(&profile)? => {
+            Ok(project_file::profile_of_folder(session, word)?.unwrap_or(profile))
+        }
+        _ => Ok(profile),
+    }
+}
+
+/// The same for a command that makes profiles, to which a bare word is always a name.
+pub fn open_or_new(session: &Session, word: Option<&str>) -> Result<Profile> {
     let word = word.unwrap_or(DEFAULT_PROFILE);
     let is_path = word.contains('/')
         || word.ends_with(".toml")
@@ -38,10 +58,14 @@ pub fn open(session: &Session, word: Option<&str>) -> Result<Profile> {
     }
 }
 
+pub(crate) fn exists(profile: &Profile) -> Result<bool> {
+    Ok(!profile.numbers()?.is_empty() || profile.current_number()?.is_some())
+}
+
 /// Fails unless a profile exists.
 pub fn require(profile: &Profile) -> Result<()> {
     ensure!(
-        !profile.numbers()?.is_empty() || profile.current_number()?.is_some(),
+        exists(profile)?,
         "there is no profile `{}`",
         profile.name(),
         hint = "`hstore profile list` shows them"
@@ -86,6 +110,57 @@ pub fn warn_if_collected(session: &Session, generation: &Generation) {
     }
 }
 
+/// Makes a generation the current one, with its modules.
+pub fn switch(session: &Session, profile: &Profile, number: u64) -> Result<Switch> {
+    let switch = profile.switch(number)?;
+    release::publish(session, profile).map(|()| switch)
+}
+
+/// Goes back to the generation that the current one was made from, with its modules.
+pub fn rollback(session: &Session, profile: &Profile) -> Result<Switch> {
+    let switch = profile.rollback()?;
+    release::publish(session, profile).map(|()| switch)
+}
+
+/// Deletes a profile, with its modules and the links that lead to it.
+pub fn delete(session: &Session, profile: &Profile) -> Result<()> {
+    require(profile)?;
+    // Nothing that is wrong with the settings or the project may keep it from being deleted.
+    let (places, roots) = (
+        Places::of(profile)?,
+        roots_of(session, profile).unwrap_or_default(),
+    );
+    profile.delete()?;
+    links::remove(roots, profile)?;
+    withdraw_modules(session, profile, &places);
+    Ok(())
+}
+
+/// The paths at which the settings, or a profile's project, ask for links to it.
+fn roots_of(session: &Session, profile: &Profile) -> Result<Vec<PathBuf>> {
+    let newest = profile.generation(profile.numbers()?.pop().unwrap_or_default())?;
+    let Some(file) = &newest.project else {
+        let trees = modules::trees_of_settings(session, &mut Default::default())?;
+        return Ok(trees.into_iter().filter_map(|tree| tree.root).collect());
+    };
+    let project = project_file::read_quietly(session, Some(file))?;
+    Ok(ProjectLayout::new(&project, profile, |_| true)
+        .links()
+        .into_keys()
+        .collect())
+}
+
+/// Takes the modules of deleted generations out of their roots. Deleting must work on a full disk.
+fn withdraw_modules(session: &Session, profile: &Profile, places: &Places) {
+    if let Err(error) = places.publish(session, profile) {
+        session.warn(
+            error
+                .flatten()
+                .about("the deleted modules stay until the next sync"),
+        );
+    }
+}
+
 /// Deletes generations, and returns their numbers.
 pub fn prune(session: &Session, profile: &Profile, options: &PruneOptions) -> Result<Vec<u64>> {
     let mut chosen = choose(profile, options)?;
@@ -100,7 +175,10 @@ pub fn prune(session: &Session, profile: &Profile, options: &PruneOptions) -> Re
     if options.dry_run || chosen.is_empty() {
         return Ok(chosen);
     }
-    Ok(profile.prune(&chosen)?)
+    let places = Places::of(profile)?;
+    let pruned = profile.prune(&chosen)?;
+    withdraw_modules(session, profile, &places);
+    Ok(pruned)
 }
 
 fn choose(profile: &Profile, options: &PruneOptions) -> Result<Vec<u64>> {
@@ -115,18 +193,23 @@ fn choose(profile: &Profile, options: &PruneOptions) -> Result<Vec<u64>> {
             profile.generation(number)?;
         }
     }
+    // One that waits to be released is not old, and is no generation to go back to.
+    let mut waiting = Vec::new();
+    for &number in numbers.iter().filter(|&&number| Some(number) > current) {
+        waiting.extend(profile.is_staged(number)?.then_some(number));
+    }
+    numbers.retain(|number| !waiting.contains(number));
     numbers.truncate(numbers.len().saturating_sub(options.keep.unwrap_or(0)));
-    let limit = options
-        .older_than
-        .map(|days| jiff::Timestamp::now().as_second() - i64::from(days) * SECONDS_PER_DAY);
-    let is_old = |number| {
-        limit.is_none_or(|limit| {
-            profile
-                .generation(number)
-                .is_ok_and(|old| old.created < limit)
-        })
-    };
+    if options.older_than.is_some() || !options.numbers.is_empty() {
+        numbers.extend(waiting);
+        numbers.sort_unstable();
+    }
+    if let Some(days) = options.older_than {
+        let limit = jiff::Timestamp::now().as_second() - i64::from(days) * SECONDS_PER_DAY;
+        let last_used = profile.last_used()?;
+        numbers.retain(|number| last_used.get(number).is_some_and(|&time| time < limit));
+    }
     let is_named = |number| options.numbers.is_empty() || options.numbers.contains(&number);
-    numbers.retain(|&number| Some(number) != current && is_named(number) && is_old(number));
+    numbers.retain(|&number| Some(number) != current && is_named(number));
     Ok(numbers)
 }

@@ -10,9 +10,10 @@ use hstore_diagnostic::{Context as _, Error, Result, diagnostic, ensure};
 use hstore_project::{Project, lock::Lock};
 use hstore_store::disk;
 
+use super::generation::ProjectLayout;
 use super::resolver::{self, Resolver};
 use crate::plan::{self, SolveOptions, report_note};
-use crate::{Session, words::count};
+use crate::{Session, project_file, words::count};
 
 /// The most differences that are listed, unless `--verbose` is given.
 const MAX_LINES: usize = 20;
@@ -25,6 +26,8 @@ pub fn lock(session: &Session, project: &Project, options: &SolveOptions) -> Res
         resolver.allow_unpinned();
         resolver.lock(earlier.as_ref())
     })?;
+    let profile = project_file::profile(session, &project.file)?;
+    ProjectLayout::new(project, &profile, |_| false).prove_modules(session, &plan.graph)?;
     warn_of_branches(session, &plan);
     plan.notes
         .iter()

@@ -7,7 +7,7 @@ use hstore_project::modules::System;
 
 use super::generation::ProjectLayout;
 use crate::modules::{self, InstalledGraph, WrittenTree, is_wanted};
-use crate::{Session, links, profile, project_file};
+use crate::{Session, profile, project_file};
 
 /// Writes the module files of the profile that `word` names; or else of the project in `file`, the
 /// nearest project, or the default profile. With no `system`, the settings choose.
@@ -52,12 +52,16 @@ fn for_project(session: &Session, file: &Path, system: Option<System>) -> Result
     let layout = ProjectLayout::new(&project, &profile, |tree| {
         is_wanted(system, tree, &project.modules)
     });
-    links::check(&layout.links(), &profile, Some(&project.file))?;
+    layout.check_links()?;
 
-    let (draft, trees) =
-        layout.draft("module refresh", &InstalledGraph::of(&store, &generation)?)?;
+    let installed = InstalledGraph::of(&store, &generation.roots)?;
+    let (draft, trees) = layout.draft(
+        &session.with_project(&project)?,
+        "module refresh",
+        &installed,
+    )?;
     let switch = profile.commit(&draft)?;
-    links::make(&layout.links())?;
+    layout.publish(session)?;
     let verb = if switch.is_idle() {
         "Unchanged"
     } else {
@@ -73,7 +77,5 @@ fn for_project(session: &Session, file: &Path, system: Option<System>) -> Result
     );
     let written = layout.trees.iter().zip(trees);
     let wanted = written.filter(|(tree, _)| is_wanted(system, tree, &project.modules));
-    Ok(wanted
-        .map(|(tree, files)| WrittenTree::new(tree, files))
-        .collect())
+    Ok(wanted.map(|(_, written)| written).collect())
 }

@@ -1,16 +1,19 @@
 //! Installing what a project's lock holds, with its views and modules.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
-use hstore_builder::plan::{Plan, Planner};
-use hstore_diagnostic::{Diagnostic, Result, bail};
+use hstore_builder::plan::{Action, Plan, Planner, Step};
+use hstore_builder::schedule;
+use hstore_diagnostic::{Diagnostic, Error, Result, bail, diagnostic};
 use hstore_project::{Project, lock::Lock};
 use hstore_store::profile::Profile;
 
 use super::generation::ProjectLayout;
 use super::lock::OpenProject;
+use super::partial;
 use super::resolver::LockOutcome;
-use crate::modules::InstalledGraph;
+use crate::modules::{InstalledGraph, WrittenTree};
 use crate::plan::SolveOptions;
 use crate::realise::{BuildOptions, Versions, realise_with};
 use crate::{Session, links, project_file, words::count};
@@ -22,6 +25,10 @@ pub struct SyncOptions {
     pub locked: bool,
     /// Whether only to plan.
     pub dry_run: bool,
+    /// Whether to make a generation even if builds fail, with the previous build of each failed root.
+    pub partial: bool,
+    /// Whether to leave the new generation for `profile switch` to make current.
+    pub stage: bool,
     /// How to solve, where the lock does not answer.
     pub solve: SolveOptions,
     /// How to build.
@@ -34,77 +41,188 @@ pub struct Synced {
     pub plan: Plan,
     /// The project's profile.
     pub profile: Profile,
+    /// Where the new generation can be used: the profile's path, or its own if it is staged.
+    pub path: PathBuf,
+    /// What kept a partial sync from being whole.
+    pub failures: Vec<Error>,
 }
 
 /// Realises a project, locking it first if need be, and makes that its profile's next generation.
 pub fn sync(session: &Session, project: &Project, options: &SyncOptions) -> Result<Synced> {
     let (mut opened, mut planner) = OpenProject::open(session, project, &options.solve)?;
-    let store = opened.session.store()?;
-    let profile = project_file::profile(session, &project.file)?;
-    let layout = ProjectLayout::new(project, &profile, |_| false);
-    links::check(&layout.links(), &profile, Some(&project.file))?;
+    let session = Rc::clone(&opened.session);
+    let (store, profile) = (
+        session.store()?,
+        project_file::profile(&session, &project.file)?,
+    );
+    let mut layout = ProjectLayout::new(project, &profile, |_| false);
+    layout.check_links()?;
 
-    let plan = match (opened.staleness(), opened.earlier_lock()) {
-        (Some(reason), _) if options.locked => {
-            bail!(
-                "{reason}",
-                hint = "run `hstore lock`, or leave out `--locked`"
+    let (plan, failures) = realise(&mut opened, &mut planner, &layout, options)?;
+    let mut path = profile.path().to_owned();
+    if !options.dry_run {
+        let installed = if failures.is_empty() {
+            InstalledGraph::new(&store, plan.graph.clone())?
+        } else {
+            let (installed, requests) = partial::with_previous_builds(
+                &session,
+                &store,
+                &profile,
+                &plan.graph,
+                &layout.requests,
+            )?;
+            layout.requests = requests;
+            installed
+        };
+        let released = match failures.is_empty() || !layout.requests.is_empty() {
+            true => release(&session, &layout, &installed, options, failures.is_empty()),
+            false => Err(diagnostic!(
+                "no root has a build, so `{}` stays as it is",
+                profile.name()
             )
-        }
-        (None, Some(lock)) => follow(&mut opened, &mut planner, lock, options)?,
-        (_, earlier) => lock_and_realise(&mut opened, &mut planner, earlier.as_ref(), options)?,
-    };
-    if options.dry_run {
-        return Ok(Synced { plan, profile });
+            .into()),
+        };
+        // Why the builds failed must not be lost behind a later error.
+        path =
+            released.inspect_err(|_| failures.iter().for_each(|failure| session.error(failure)))?;
     }
+    Ok(Synced {
+        plan,
+        profile,
+        path,
+        failures,
+    })
+}
 
-    let (draft, trees) = layout.draft("sync", &InstalledGraph::new(&store, plan.graph.clone())?)?;
+/// Makes the generation, and returns the path at which it can be used.
+fn release(
+    session: &Session,
+    layout: &ProjectLayout<'_>,
+    installed: &InstalledGraph<'_>,
+    options: &SyncOptions,
+    is_whole: bool,
+) -> Result<PathBuf> {
+    let (profile, command) = (
+        layout.profile,
+        if is_whole { "sync" } else { "sync --partial" },
+    );
+    let (draft, trees) = layout.draft(session, command, installed)?;
+    let announce = |verb, number, trees: &[WrittenTree]| {
+        let roots = count(layout.requests.len(), "root", "roots");
+        session.status(
+            verb,
+            format_args!("{roots} in generation {number} of {}", profile.name()),
+        );
+        for tree in trees {
+            for path in &tree.module_paths {
+                session.status(
+                    "Modules",
+                    format_args!("for {} are in {}", tree.system, path.display()),
+                );
+            }
+        }
+    };
+    if options.stage {
+        let staged = profile.stage(&draft)?;
+        if profile.is_staged(staged.number())? {
+            // A view's link is the same for every generation, and a switch does not know of it.
+            let mut links = layout.view_links();
+            links.retain(|root, _| !root.is_symlink());
+            links::make(&links)?;
+            announce(
+                "Staged",
+                staged.number(),
+                &layout.publish_trial(session, &staged, installed)?,
+            );
+            session.hint(&format!(
+                "`hstore profile switch {} -p {}` releases it",
+                staged.number(),
+                profile.name()
+            ));
+            return Ok(staged.path().to_owned());
+        }
+    }
     let switch = profile.commit(&draft)?;
-    links::make(&layout.links())?;
-    let roots = count(project.roots().count(), "root", "roots");
+    layout.publish(session)?;
     let verb = if switch.is_idle() {
         "Unchanged"
     } else {
         "Synced"
     };
-    session.status(
-        verb,
-        format_args!(
-            "{roots} in generation {} of {}",
-            switch.to.number(),
-            profile.name()
-        ),
-    );
-    for (tree, files) in layout.trees.iter().zip(trees) {
-        for path in files.module_paths {
-            session.status(
-                "Modules",
-                format_args!("for {} are in {}", tree.system, path.display()),
-            );
-        }
-    }
-    Ok(Synced { plan, profile })
+    announce(verb, switch.to.number(), &trees);
+    Ok(profile.path().to_owned())
 }
 
-/// Realises a lock that is up to date.
-fn follow(
+/// Follows the lock or makes a new one, and carries its plan out. A partial sync also gets back
+/// what failed.
+fn realise(
     opened: &mut OpenProject<'_>,
     planner: &mut Planner,
-    mut lock: Lock,
+    layout: &ProjectLayout<'_>,
     options: &SyncOptions,
-) -> Result<Plan> {
+) -> Result<(Plan, Vec<Error>)> {
+    let (session, mut earlier) = (Rc::clone(&opened.session), opened.earlier_lock());
+    // Until a new lock is written, it can still give way to a source that cannot be had.
+    let versions = match opened.staleness() {
+        Some(reason) if options.locked => bail!(
+            "{reason}",
+            hint = "run `hstore lock`, or leave out `--locked`"
+        ),
+        None if earlier.is_some() => Versions::Fixed,
+        _ => Versions::Flexible,
+    };
+    let mut make_plan = |planner: &Planner| -> Result<(Option<Lock>, Plan)> {
+        let (lock, plan) = match &mut earlier {
+            Some(lock) if versions == Versions::Fixed => {
+                (None, plan_lock(opened, planner, lock, options)?)
+            }
+            earlier => {
+                let (lock, plan) =
+                    opened.resolve(planner, |resolver| resolver.lock(earlier.as_ref()))?;
+                (Some(lock), plan)
+            }
+        };
+        let is_work = |step: &Step| matches!(step.action, Action::Build(_) | Action::Substitute(_));
+        if options.dry_run || lock.is_some() || plan.steps.iter().any(is_work) {
+            layout.rehearse_modules(&session, &plan.graph)?;
+        }
+        Ok((lock, plan))
+    };
     if options.dry_run {
-        return plan_lock(opened, planner, &mut lock, options);
+        return Ok((make_plan(planner)?.1, Vec::new()));
     }
-    let session = Rc::clone(&opened.session);
-    let realised = realise_with(
-        &session,
-        planner,
-        &options.build,
-        Versions::Fixed,
-        |planner| Ok(plan_lock(opened, planner, &mut lock, options)?.try_into()?),
-    )?;
-    Ok(realised.plan.into())
+
+    let build = BuildOptions {
+        keep_going: options.build.keep_going || options.partial,
+        ..options.build.clone()
+    };
+    let (mut first, mut latest) = (None, None);
+    let outcome = realise_with(&session, planner, &build, versions, |planner| {
+        latest = None;
+        let (lock, plan) = make_plan(planner)?;
+        if options.partial && first.is_none() {
+            first = Some((lock.clone(), plan.clone()));
+        }
+        Ok(latest.insert((lock, plan)).1.clone().try_into()?)
+    });
+    // If no other version has a source either, a partial sync goes back to the one that was wanted.
+    let (lock, plan) = latest.or(first).unzip();
+    // A failed build leaves the lock valid, and the next sync need not solve.
+    if let Some(lock) = lock.flatten() {
+        opened.save(&lock)?;
+    }
+    match (outcome, plan) {
+        (Err(error), Some(plan)) if options.partial && partial::spares_others(&error) => {
+            let further = match error.downcast_ref() {
+                Some(schedule::Error::Fetch(_)) => {
+                    partial::realise_the_rest(&session, planner, plan.clone(), &build)?
+                }
+                _ => None,
+            };
+            Ok((plan, [error].into_iter().chain(further).collect()))
+        }
+        (outcome, _) => Ok((outcome?.plan.into(), Vec::new())),
+    }
 }
 
 /// The plan for a lock. If this machine needs another graph, that is added to the lock.
@@ -145,36 +263,4 @@ fn plan_lock(
         }
     }
     Ok(plan)
-}
-
-/// Until the new lock is written, it can still give way to a source that cannot be had.
-fn lock_and_realise(
-    opened: &mut OpenProject<'_>,
-    planner: &mut Planner,
-    earlier: Option<&Lock>,
-    options: &SyncOptions,
-) -> Result<Plan> {
-    if options.dry_run {
-        return Ok(opened
-            .resolve(planner, |resolver| resolver.lock(earlier))?
-            .1);
-    }
-    let (session, mut latest) = (Rc::clone(&opened.session), None);
-    let outcome = realise_with(
-        &session,
-        planner,
-        &options.build,
-        Versions::Flexible,
-        |planner| {
-            latest = None;
-            let (lock, plan) = opened.resolve(planner, |resolver| resolver.lock(earlier))?;
-            latest = Some(lock);
-            Ok(plan.try_into()?)
-        },
-    );
-    // A failed build leaves the lock valid, and the next sync need not solve.
-    if let Some(lock) = latest {
-        opened.save(&lock)?;
-    }
-    Ok(outcome?.plan.into())
 }

@@ -3,7 +3,7 @@
 use clap::Args;
 use hstore_diagnostic::Result;
 use hstore_ops::Session;
-use hstore_ops::profile::{PruneOptions, flag_for, prune, require, shell, warn_if_collected};
+use hstore_ops::profile::{PruneOptions, flag_for, prune, shell, warn_if_collected};
 use hstore_ops::words::count;
 use hstore_store::profile::{Profile, Switch, changed_variables};
 use serde::Serialize;
@@ -13,13 +13,13 @@ use crate::ui::Ui;
 
 #[derive(Args)]
 pub(crate) struct Prune {
-    /// The generations [default: all but the current one]
+    /// The generations [default: all but the current one and those staged after it]
     #[arg(value_name = "N", conflicts_with_all = ["keep", "older_than"])]
     numbers: Vec<u64>,
     /// Keep the newest N generations
     #[arg(long, value_name = "N")]
     keep: Option<usize>,
-    /// Keep the generations of the last DAYS days
+    /// Keep the generations that have been current in the last DAYS days
     #[arg(long, value_name = "DAYS")]
     older_than: Option<u32>,
     /// Show what would be deleted, and delete nothing
@@ -72,9 +72,8 @@ impl Prune {
     }
 }
 
-pub(super) fn delete(ui: &Ui, profile: &Profile) -> Result<()> {
-    require(profile)?;
-    profile.delete()?;
+pub(super) fn delete(session: &Session, ui: &Ui, profile: &Profile) -> Result<()> {
+    hstore_ops::profile::delete(session, profile)?;
     ui.status("Deleted", format!("the profile `{}`", profile.name()));
     Ok(())
 }

@@ -35,6 +35,8 @@ pub(crate) struct Diff {
 struct Listed<'a> {
     number: u64,
     current: bool,
+    /// Whether it was staged, and has never been current.
+    staged: bool,
     parent: Option<u64>,
     created: String,
     command: &'a str,
@@ -54,8 +56,11 @@ impl History {
                 Err(error) => ui.error(&error.into()),
             }
         }
-        let describe = |generation| describe(generation, &generations, current);
-        let listed: Vec<_> = generations.iter().map(describe).collect();
+        let mut listed = Vec::new();
+        for generation in &generations {
+            let staged = profile.is_staged(generation.number())?;
+            listed.push(describe(generation, &generations, current, staged));
+        }
         if self.json {
             return ui.json(&listed);
         }
@@ -65,8 +70,9 @@ impl History {
                 .strftime("%Y-%m-%d %H:%M")
                 .to_string();
             let mark = if listed.current { '*' } else { ' ' };
+            let staged = if listed.staged { " (staged)" } else { "" };
             ui.line(format!(
-                "{mark} {}  {time}  {}",
+                "{mark} {}  {time}  {}{staged}",
                 listed.number, listed.command
             ))?;
             for change in listed.changes.iter().filter(|change| change.is_root()) {
@@ -81,6 +87,7 @@ fn describe<'a>(
     generation: &'a Generation,
     all: &[Generation],
     current: Option<u64>,
+    staged: bool,
 ) -> Listed<'a> {
     let earlier = all
         .iter()
@@ -88,6 +95,7 @@ fn describe<'a>(
     Listed {
         number: generation.number(),
         current: Some(generation.number()) == current,
+        staged,
         parent: generation.parent,
         created: time_of(generation).to_string(),
         command: &generation.command,

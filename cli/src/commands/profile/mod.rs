@@ -9,7 +9,7 @@ mod list;
 use clap::{Args, Subcommand};
 use hstore_diagnostic::Result;
 use hstore_ops::Session;
-use hstore_ops::profile::{DEFAULT_PROFILE, open, require};
+use hstore_ops::profile::{DEFAULT_PROFILE, open, require, rollback, switch};
 
 pub(super) use self::generations::announce;
 use crate::arguments::ProfileFlag;
@@ -33,7 +33,7 @@ enum Action {
     Diff(history::Diff),
     /// Go back to the generation that the current one was made from
     Rollback,
-    /// Make any generation the current one
+    /// Make any generation the current one, such as one that `sync --stage` made
     Switch {
         /// Its number
         #[arg(value_name = "N")]
@@ -66,12 +66,16 @@ impl Command {
             Action::List(command) => command.run(session, ui, word.map(|_| profile)),
             Action::History(command) => command.run(session, ui, &profile),
             Action::Diff(command) => command.run(session, ui, &profile),
-            Action::Rollback => announce(session, ui, &profile, &profile.rollback()?),
-            Action::Switch { number } => announce(session, ui, &profile, &profile.switch(number)?),
+            Action::Rollback => announce(session, ui, &profile, &rollback(session, &profile)?),
+            Action::Switch { number } => {
+                announce(session, ui, &profile, &switch(session, &profile, number)?)
+            }
             Action::Path(command) => command.run(session, ui, &profile),
             Action::Env(command) => command.run(session, ui, &profile),
             Action::Prune(command) => command.run(session, ui, &profile),
-            Action::Delete { name } => generations::delete(ui, &open(session, Some(&name))?),
+            Action::Delete { name } => {
+                generations::delete(session, ui, &open(session, Some(&name))?)
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod rules;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -13,7 +14,7 @@ use crate::document::{Entry, Fields, Value, is_toml};
 use crate::error::{Position, Result};
 use crate::ignored::IgnoredKeys;
 use crate::interpolation::{Interpolation, Scope};
-use crate::pattern::{Projections, Subject};
+use crate::pattern::{Pattern, Projections, Subject};
 use crate::view::View;
 
 /// The keys of a set. Until Spack 0.17 there was one set, and they stood at the top.
@@ -53,7 +54,9 @@ pub struct Tree {
     /// The view whose paths take the place of the store's.
     pub use_view: Option<String>,
     /// Each folder of a prefix, with a variable that it goes into.
-    pub inspections: Vec<(PathBuf, String)>,
+    pub inspections: Vec<(PathBuf, Pattern)>,
+    /// The folders in which templates are sought, in order.
+    pub template_dirs: Vec<PathBuf>,
     /// The levels, unless the tree is flat.
     pub hierarchy: Option<Hierarchy>,
     /// The names.
@@ -121,13 +124,19 @@ pub(crate) fn defaults() -> Value {
 }
 
 /// Moves what a file says outside any set, under `modules` or as `config.module_roots`, into the
-/// default set.
+/// default set, and `config.template_dirs` beside the sets.
 pub(crate) fn with_sets(mut file: Value) -> Value {
     let old_roots = file
         .get_mut("config")
         .and_then(|config| config.remove("module_roots"));
     if let Some(roots) = old_roots {
         file = file.over(roots.value.under("roots").under("default").under("modules"));
+    }
+    let template_dirs = file
+        .get_mut("config")
+        .and_then(|config| config.remove("template_dirs"));
+    if let Some(folders) = template_dirs {
+        file = file.over(Value::from(folders).under("modules"));
     }
     if let Some(section) = file.get_mut("modules") {
         for key in SET_KEYS {
@@ -150,6 +159,7 @@ pub(crate) fn read(
     };
     let mut fields = section.fields()?;
     let inspections = fields.take("prefix_inspections");
+    let template_dirs = fields.list("template_dirs", |folder| scope.path(folder))?;
     let mut trees = Vec::new();
     for set in fields.rest() {
         if set.key == "dotkit" || set.value.entries().is_err() {
@@ -157,7 +167,10 @@ pub(crate) fn read(
             continue;
         }
         for system in [System::Lmod, System::Tcl] {
-            trees.push(tree(set, system, inspections, scope, ignored_keys)?);
+            trees.push(Tree {
+                template_dirs: template_dirs.clone(),
+                ..tree(set, system, inspections, scope, ignored_keys)?
+            });
         }
         let unknown = |entry: &&Entry| {
             !SET_KEYS.contains(&entry.key.as_str()) && entry.key != "prefix_inspections"
@@ -199,6 +212,7 @@ fn tree(
             .unwrap_or(from_spack),
         use_view: outer.read("use_view", view_name)?.flatten(),
         inspections: inspections(&set.value, common)?,
+        template_dirs: Vec::new(),
         hierarchy: hierarchy(&mut fields, system)?,
         projections: projections(&mut fields, scope)?,
         hash_length: fields
@@ -233,12 +247,12 @@ fn view_name(value: &Value) -> Result<Option<String>> {
 }
 
 /// A set's own inspections add to those of all sets, unless they end in `::`.
-fn inspections(set: &Value, common: Option<&Value>) -> Result<Vec<(PathBuf, String)>> {
+fn inspections(set: &Value, common: Option<&Value>) -> Result<Vec<(PathBuf, Pattern)>> {
     let merged = match common {
         Some(common) => set.clone().over(common.clone().under("prefix_inspections")),
         None => set.clone(),
     };
-    let mut pairs = Vec::new();
+    let (mut pairs, mut seen) = (Vec::new(), HashSet::new());
     for entry in merged.fields()?.map("prefix_inspections")? {
         let folder: PathBuf = entry
             .key
@@ -246,9 +260,9 @@ fn inspections(set: &Value, common: Option<&Value>) -> Result<Vec<(PathBuf, Stri
             .filter(|part| !matches!(*part, "" | "."))
             .collect();
         for variable in entry.value.items() {
-            let pair = (folder.clone(), variable.string()?);
-            if !pairs.contains(&pair) {
-                pairs.push(pair);
+            let name = variable.text()?;
+            if seen.insert((folder.clone(), name.to_owned())) {
+                pairs.push((folder.clone(), Pattern::new(name, &variable.place)));
             }
         }
     }

@@ -39,6 +39,8 @@ pub struct Content {
     pub environment: Vec<EnvOp>,
     /// Variables that it leaves alone.
     pub excluded_variables: Vec<String>,
+    /// The name of the template that its file is made from.
+    pub template: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -53,6 +55,7 @@ pub(super) struct Rule {
     suffixes: Vec<(Spec, Pattern)>,
     environment: Vec<(EnvOp, Position)>,
     excluded_variables: Vec<String>,
+    template: Option<String>,
 }
 
 /// Reads the keys that remain of a system's settings. `all` comes first, wherever it is written.
@@ -108,6 +111,7 @@ fn rule(entry: &Entry, key: &str, ignored_keys: &mut IgnoredKeys) -> Result<Rule
             .map(|(change, value)| (change, value.place.clone()))
             .collect(),
         excluded_variables: filtered.map(Value::string).collect::<Result<_>>()?,
+        template: fields.read("template", Value::string)?,
     };
     ignored_keys.ignore_rest(key, fields);
     Ok(rule)
@@ -140,6 +144,7 @@ impl Rule {
     fn add_to(&self, content: &mut Content, subject: Subject<'_>) -> Result<()> {
         content.autoload = self.autoload.unwrap_or(content.autoload);
         content.prerequisites = self.prerequisites.unwrap_or(content.prerequisites);
+        content.template = self.template.clone().or(content.template.take());
         content.load.extend_from_slice(&self.load);
         content
             .excluded_variables

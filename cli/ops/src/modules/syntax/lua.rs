@@ -1,8 +1,10 @@
 //! Module files for Lmod.
 
+use std::path::Path;
+
 use hstore_spec::EnvOp;
 
-use super::{Module, Opening, Syntax, quoted};
+use super::{Syntax, quoted};
 
 pub(super) struct Lua;
 
@@ -15,27 +17,79 @@ impl Syntax for Lua {
         "-- Written by hstore.\n"
     }
 
-    fn statements(&self, module: &Module) -> Vec<String> {
-        let mut lines = vec![call("whatis", &[&module.whatis()])];
-        for (function, names) in [
-            ("family", &module.families),
-            ("conflict", &module.conflicts),
-            ("prereq", &module.prerequisites),
-            ("depends_on", &module.loads),
-        ] {
-            lines.extend(names.iter().map(|name| call(function, &[name])));
-        }
-        lines.extend(module.environment.iter().filter_map(change));
-        lines.extend(module.opens.iter().map(opening));
-        lines
+    fn quote(&self, text: &str) -> String {
+        quote(text)
     }
 
-    fn marks(&self, module: &Module) -> Vec<String> {
-        let hidden = module.hidden.then(|| call("hide_version", &[&module.name]));
-        let default = module
-            .is_default()
-            .then(|| call("module_version", &[&module.name, "default"]));
-        hidden.into_iter().chain(default).collect()
+    fn whatis(&self, line: &str) -> String {
+        call("whatis", &[line])
+    }
+
+    fn help(&self, lines: &[String]) -> String {
+        call("help", &[&lines.join("\n")]).replace('\n', "\\n")
+    }
+
+    fn family(&self, name: &str) -> String {
+        call("family", &[name])
+    }
+
+    fn conflict(&self, name: &str) -> String {
+        call("conflict", &[name])
+    }
+
+    fn prerequisite(&self, name: &str) -> String {
+        call("prereq", &[name])
+    }
+
+    fn load(&self, name: &str) -> String {
+        call("depends_on", &[name])
+    }
+
+    fn inherit(&self, _name: &str) -> String {
+        call("inherit", &[])
+    }
+
+    fn change(&self, operation: &EnvOp) -> Option<String> {
+        change(operation)
+    }
+
+    fn condition(&self, variables: &[(String, String)]) -> String {
+        let test = |(name, value): &(String, String)| {
+            format!("{} == {}", call("os.getenv", &[name]), quote(value))
+        };
+        Vec::from_iter(variables.iter().map(test)).join(" and ")
+    }
+
+    fn provided(&self, condition: &str, statement: &str) -> String {
+        format!("if {condition} then {statement} end")
+    }
+
+    fn choose(&self, variable: &str, earlier: &[(String, String)], current: &str) -> String {
+        // Lmod also reads a loaded module again to check its dependencies, and in a new shell.
+        let loaded = format!(
+            "local hstore_loaded = ({{unload = true, dependencyCk = true, refresh = true}})[mode()] and ({} or \"\")",
+            call("os.getenv", &[variable])
+        );
+        let branch = |(value, code): &(String, String)| {
+            format!("if hstore_loaded == {} then\n{code}else", quote(value))
+        };
+        let branches: String = earlier.iter().map(branch).collect();
+        format!("{loaded}\n{branches}\n{current}end\n")
+    }
+
+    fn hide(&self, name: &str) -> String {
+        call("hide_version", &[name])
+    }
+
+    fn hide_file(&self, file: &Path) -> Option<String> {
+        let file = file
+            .to_str()
+            .filter(|file| !file.contains(char::is_control))?;
+        Some(call("hide_modulefile", &[file]))
+    }
+
+    fn make_default(&self, name: &str) -> String {
+        call("module_version", &[name, "default"])
     }
 }
 
@@ -61,18 +115,6 @@ fn change(change: &EnvOp) -> Option<String> {
         // Lmod never adds an item twice.
         EnvOp::Dedupe { .. } => return None,
     })
-}
-
-fn opening(opening: &Opening) -> String {
-    let open = call("prepend_path", &["MODULEPATH", &opening.folder]);
-    if opening.when.is_empty() {
-        return open;
-    }
-    let test = |(name, value): &(String, String)| {
-        format!("{} == {}", call("os.getenv", &[name]), quote(value))
-    };
-    let tests: Vec<_> = opening.when.iter().map(test).collect();
-    format!("if {} then {open} end", tests.join(" and "))
 }
 
 fn call(function: &str, arguments: &[&str]) -> String {

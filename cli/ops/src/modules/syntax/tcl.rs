@@ -1,8 +1,10 @@
 //! Module files for Environment Modules, from version 4 on. Lmod reads them too.
 
+use std::path::Path;
+
 use hstore_spec::EnvOp;
 
-use super::{Module, Opening, Syntax, quoted};
+use super::{Syntax, quoted, text};
 
 pub(super) struct Tcl;
 
@@ -15,45 +17,111 @@ impl Syntax for Tcl {
         "#%Module1.0\n# Written by hstore.\n"
     }
 
-    fn statements(&self, module: &Module) -> Vec<String> {
-        let mut lines = vec![command("module-whatis", &[&module.whatis()])];
-        lines.extend(
-            module
-                .families
-                .iter()
-                .map(|name| where_known("family", name, None)),
-        );
-        lines.extend(
-            module
-                .conflicts
-                .iter()
-                .map(|name| command("conflict", &[name])),
-        );
-        lines.extend(
-            module
-                .prerequisites
-                .iter()
-                .map(|name| command("prereq", &[name])),
-        );
-        lines.extend(
-            module
-                .loads
-                .iter()
-                .map(|name| where_known("depends-on", name, Some("module load"))),
-        );
-        lines.extend(module.environment.iter().filter_map(change));
-        lines.extend(module.opens.iter().map(opening));
-        lines
+    fn quote(&self, text: &str) -> String {
+        quote(text)
     }
 
-    fn marks(&self, module: &Module) -> Vec<String> {
-        let hidden = module.hidden.then(|| {
-            ["module-hide", "hide-version"].map(|name| where_known(name, &module.name, None))
-        });
-        let default = module
-            .is_default()
-            .then(|| command("module-version", &[&module.name, "default"]));
-        hidden.into_iter().flatten().chain(default).collect()
+    fn whatis(&self, line: &str) -> String {
+        command("module-whatis", &[&for_lmod(line)])
+    }
+
+    fn help(&self, lines: &[String]) -> String {
+        let print = |line: &String| command("    puts stderr", &[&for_lmod(line)]);
+        format!(
+            "proc ModulesHelp {{}} {{\n{}}}",
+            text(lines.iter().map(print))
+        )
+    }
+
+    fn family(&self, name: &str) -> String {
+        where_known("family", name, None)
+    }
+
+    fn conflict(&self, name: &str) -> String {
+        command("conflict", &[name])
+    }
+
+    fn prerequisite(&self, name: &str) -> String {
+        command("prereq", &[name])
+    }
+
+    fn load(&self, name: &str) -> String {
+        where_known("depends-on", name, Some("module load"))
+    }
+
+    fn inherit(&self, name: &str) -> String {
+        let script = include_str!("inherit.tcl").trim_end();
+        format!("{}\n{script}", command("set hstore_name", &[name]))
+    }
+
+    fn change(&self, operation: &EnvOp) -> Option<String> {
+        change(operation)
+    }
+
+    fn condition(&self, variables: &[(String, String)]) -> String {
+        let test = |(name, value): &(String, String)| {
+            let value = quote(value);
+            format!("[info exists ::env({name})] && $::env({name}) eq {value}")
+        };
+        Vec::from_iter(variables.iter().map(test)).join(" && ")
+    }
+
+    fn provided(&self, condition: &str, statement: &str) -> String {
+        format!("if {{{condition}}} {{{statement}}}")
+    }
+
+    fn choose(&self, variable: &str, earlier: &[(String, String)], current: &str) -> String {
+        let loaded = format!(
+            "set hstore_loaded -\nif {{[module-info mode] in {{unload remove refresh}}}} {{\n    \
+             set hstore_loaded [lindex [array get ::env {variable}] 1]\n}}"
+        );
+        let branch = |(value, code): &(String, String)| {
+            format!(
+                "if {{$hstore_loaded eq {}}} {} else",
+                quote(value),
+                script(code)
+            )
+        };
+        let branches: String = earlier.iter().map(branch).collect();
+        format!("{loaded}\n{branches} {}\n", script(current))
+    }
+
+    fn hide(&self, name: &str) -> String {
+        let commands = ["module-hide", "hide-version"];
+        commands
+            .map(|command| where_known(command, name, None))
+            .join("\n")
+    }
+
+    fn hide_file(&self, _file: &Path) -> Option<String> {
+        None
+    }
+
+    fn make_default(&self, name: &str) -> String {
+        command("module-version", &[name, "default"])
+    }
+}
+
+/// Lmod turns Tcl into Lua, and puts descriptions between `[===[` and `]===]` as they are.
+fn for_lmod(line: &str) -> String {
+    line.replace("]=", "] =")
+}
+
+/// `code` as one word. A comment in a site's template may hold a brace that has no partner.
+fn script(code: &str) -> String {
+    let (mut depth, mut characters) = (0, code.chars());
+    while let Some(character) = characters.next().filter(|_| depth >= 0) {
+        match character {
+            '\\' => drop(characters.next()),
+            '{' => depth += 1,
+            '}' => depth -= 1,
+            _ => {}
+        }
+    }
+    if depth == 0 {
+        format!("{{\n{code}}}")
+    } else {
+        quote(code)
     }
 }
 
@@ -93,21 +161,6 @@ fn change(change: &EnvOp) -> Option<String> {
         // Environment Modules never adds an item twice.
         EnvOp::Dedupe { .. } => return None,
     })
-}
-
-fn opening(opening: &Opening) -> String {
-    let open = command("prepend-path", &["MODULEPATH", &opening.folder]);
-    if opening.when.is_empty() {
-        return open;
-    }
-    let test = |(name, value): &(String, String)| {
-        format!(
-            "[info exists ::env({name})] && $::env({name}) eq {}",
-            quote(value)
-        )
-    };
-    let tests: Vec<_> = opening.when.iter().map(test).collect();
-    format!("if {{{}}} {{{open}}}", tests.join(" && "))
 }
 
 fn command(name: &str, arguments: &[&str]) -> String {

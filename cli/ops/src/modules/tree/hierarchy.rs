@@ -12,23 +12,25 @@ use hstore_project::Subject;
 use hstore_project::modules::Hierarchy;
 use hstore_spec::{DepTypes, EnvOp, LANGUAGES, Spec};
 
-const CORE: &str = "Core";
+pub(crate) const CORE: &str = "Core";
 const COMPILER: &str = "compiler";
 /// What hstore adds to every compiled package, and nobody loads.
 const TOOLCHAIN: [&str; 2] = ["gcc-runtime", "glibc"];
 
 /// One module that must be loaded.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Need {
+pub(super) struct Need {
     /// `compiler`, or a level of the hierarchy.
-    family: String,
+    pub(super) family: String,
     /// Its part of the folder's path, such as `gcc/14.2.0`.
-    folder: String,
+    pub(super) folder: String,
 }
 
 pub(super) struct Levels<'a> {
     hierarchy: Option<&'a Hierarchy>,
     top: Subject<'a>,
+    /// The packages that only roots kept from an earlier generation need.
+    held_over: &'a BTreeSet<usize>,
     /// For each package that may get a module, its needs in the order of the folder's path.
     needs: BTreeMap<usize, Vec<Need>>,
     /// The package that meets each need.
@@ -36,10 +38,15 @@ pub(super) struct Levels<'a> {
 }
 
 impl<'a> Levels<'a> {
-    pub(super) fn new(hierarchy: Option<&'a Hierarchy>, top: Subject<'a>) -> Self {
+    pub(super) fn new(
+        hierarchy: Option<&'a Hierarchy>,
+        top: Subject<'a>,
+        held_over: &'a BTreeSet<usize>,
+    ) -> Self {
         let mut levels = Self {
             hierarchy,
             top,
+            held_over,
             needs: BTreeMap::new(),
             openers: BTreeMap::new(),
         };
@@ -48,7 +55,9 @@ impl<'a> Levels<'a> {
         waiting.retain(|position| {
             let node = &graph[*position].node;
             graph.roots.contains(position)
-                || node.external.is_none() && !TOOLCHAIN.contains(&node.name.as_str())
+                || node.external.is_none()
+                    && !TOOLCHAIN.contains(&node.name.as_str())
+                    && levels.stand_in(top.at(*position)).position == *position
         });
         while let Some(position) = waiting.pop() {
             let needs = levels.find_needs(top.at(position));
@@ -70,6 +79,15 @@ impl<'a> Levels<'a> {
         self.needs.keys().copied()
     }
 
+    pub(super) fn needs(&self, position: usize) -> &[Need] {
+        &self.needs[&position]
+    }
+
+    /// The package that meets a need.
+    pub(super) fn opener(&self, need: &Need) -> usize {
+        self.openers[need]
+    }
+
     pub(super) fn opens_a_level(&self, position: usize) -> bool {
         self.openers.values().any(|&opener| opener == position)
     }
@@ -83,13 +101,6 @@ impl<'a> Levels<'a> {
         self.path(&self.needs[&position])
     }
 
-    pub(super) fn families(&self, position: usize) -> Vec<String> {
-        self.roles(position)
-            .into_iter()
-            .map(|role| role.family)
-            .collect()
-    }
-
     /// The variables by which a module shows that it is loaded.
     pub(super) fn markers(&self, position: usize) -> Vec<EnvOp> {
         let marker = |role: Need| EnvOp::Set {
@@ -99,8 +110,9 @@ impl<'a> Levels<'a> {
         self.roles(position).into_iter().map(marker).collect()
     }
 
-    /// The folders that a module puts on `MODULEPATH`, the most specific last so that it is first there.
-    pub(super) fn openings(&self, position: usize, root: &Path) -> Vec<Opening> {
+    /// The folders under `top` that a module puts on `MODULEPATH`, the most specific last so that it
+    /// is first there. Its own level is among them even while that is empty.
+    pub(super) fn openings(&self, position: usize, top: &Path) -> Vec<Opening> {
         let roles = self.roles(position);
         let is_met = |need: &&Need| roles.contains(need) || self.needs[&position].contains(need);
         let comes_later = |need: &&Need| {
@@ -108,16 +120,23 @@ impl<'a> Levels<'a> {
                 .iter()
                 .any(|its| roles.contains(its))
         };
+        let mut own: Vec<_> = self.needs[&position]
+            .iter()
+            .chain(&roles)
+            .cloned()
+            .collect();
+        own.sort_by_key(|need| self.rank(need));
         let folders: BTreeSet<_> = self
             .needs
             .values()
+            .chain([&own])
             .filter(|needs| needs.iter().any(|need| roles.contains(need)))
             .map(|needs| (needs.len(), needs))
             .collect();
         let opening = |(_, needs): (usize, &Vec<Need>)| {
             let others: Vec<_> = needs.iter().filter(|need| !is_met(need)).collect();
             (!others.iter().any(comes_later)).then(|| Opening {
-                folder: root.join(self.path(needs)).display().to_string(),
+                folder: top.join(self.path(needs)),
                 when: others
                     .iter()
                     .map(|need| (need.variable(), need.folder.clone()))
@@ -138,6 +157,36 @@ impl<'a> Levels<'a> {
         self.needs.get(&dependency).is_some_and(appears) && !self.is_compiler(dependency)
     }
 
+    /// Where a need comes in the path of a folder.
+    fn rank(&self, need: &Need) -> usize {
+        let levels = self
+            .hierarchy
+            .map_or(&[][..], |hierarchy| &hierarchy.levels);
+        let rank = levels.iter().position(|level| family(level) == need.family);
+        rank.unwrap_or(levels.len())
+    }
+
+    /// The package whose module opens levels for this one. When a kept root needs an earlier build
+    /// of a provider, people still load that provider by its name, and so get today's build.
+    pub(super) fn stand_in(&self, provider: Subject<'a>) -> Subject<'a> {
+        let graph = self.top.graph;
+        if !self.held_over.contains(&provider.position)
+            || graph.roots.contains(&provider.position)
+            || self.roles(provider.position).is_empty()
+        {
+            return provider;
+        }
+        let identity = |subject: Subject<'_>| {
+            let compiler = subject.compiler().map(|its| its.node().to_string());
+            (subject.node().to_string(), compiler)
+        };
+        (0..graph.nodes.len())
+            .filter(|other| !self.held_over.contains(other))
+            .map(|other| self.top.at(other))
+            .find(|other| identity(*other) == identity(provider))
+            .unwrap_or(provider)
+    }
+
     fn path(&self, needs: &[Need]) -> PathBuf {
         let is_core = self.hierarchy.is_some() && needs.iter().all(|need| need.family != COMPILER);
         needs
@@ -148,7 +197,7 @@ impl<'a> Levels<'a> {
     }
 
     /// The needs that a package meets.
-    fn roles(&self, position: usize) -> Vec<Need> {
+    pub(super) fn roles(&self, position: usize) -> Vec<Need> {
         let subject = self.top.at(position);
         let levels = self
             .hierarchy
@@ -197,9 +246,11 @@ impl<'a> Levels<'a> {
         let providers = others.filter_map(|level| {
             subject
                 .runtime_dependency(level)
+                .map(|provider| self.stand_in(provider))
                 .map(|provider| (Need::level(level, provider), provider.position))
         });
         let compiler = compiler_needed(hierarchy, subject)
+            .map(|compiler| self.stand_in(compiler))
             .map(|compiler| (Need::compiler(compiler), compiler.position));
         providers.chain(compiler).collect()
     }
@@ -227,6 +278,11 @@ fn compiler_needed<'a>(hierarchy: &Hierarchy, subject: Subject<'a>) -> Option<Su
         .find(|compiler| !is_core(compiler))
 }
 
+/// The name of a level as that of a family.
+fn family(level: &str) -> String {
+    level.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
+
 impl Need {
     fn compiler(compiler: Subject<'_>) -> Self {
         let node = compiler.node();
@@ -242,7 +298,7 @@ impl Need {
             provider.graph[provider.position].entry_hash(),
         );
         Self {
-            family: level.replace(|c: char| !c.is_ascii_alphanumeric(), "_"),
+            family: family(level),
             folder: format!("{}/{}-{}", node.name, node.version, hash.short()),
         }
     }

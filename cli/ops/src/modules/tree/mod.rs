@@ -1,47 +1,80 @@
 //! From a graph and the `modules` settings to a tree of module files.
+//!
+//! A [`Layout`] names and places the modules, and needs nothing to be installed. A `ModuleWriter`
+//! then fills each of them.
 
+mod environment;
 mod hierarchy;
 mod names;
+mod reach;
+mod vendor;
+mod writer;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::modules::syntax::{Language, Module};
 use hstore_diagnostic::{Hint, hints};
 use hstore_project::Subject;
-use hstore_project::modules::{Autoload, Content, System, Tree};
-use hstore_spec::{DepTypes, EnvOp, External, Graph, target};
+use hstore_project::modules::{Content, System, Tree};
+use hstore_spec::{Graph, target};
 
+pub(super) use self::environment::system_manual;
+pub(super) use self::hierarchy::CORE;
 use self::hierarchy::Levels;
-
-/// Prefixes that are on every search path already. Putting them first would hide other modules.
-const SYSTEM_PREFIXES: [&str; 3] = ["/", "/usr", "/usr/local"];
-/// The variables that name an external compiler's programs.
-const COMPILER_VARIABLES: [(&str, &str); 4] = [
-    ("CC", "c"),
-    ("CXX", "cxx"),
-    ("FC", "fortran"),
-    ("F77", "fortran"),
-];
+use self::names::Name;
+use self::writer::ModuleWriter;
+use super::graph::Package;
+use super::syntax::{self, Language, Listing};
+use super::template;
 
 /// The packages that modules are written for. Each list has an item for each node of the graph.
 pub(crate) struct InstalledPackages<'a> {
     /// A hashed graph.
     pub(crate) graph: &'a Graph,
-    /// Where the files of each node are.
-    pub(crate) contents: &'a [PathBuf],
+    pub(crate) packages: &'a [Package],
     /// Where modules say that they are, which differs under `use_view`.
     pub(crate) prefixes: &'a [PathBuf],
-    /// What each node's recipe asks for when it runs.
-    pub(crate) environments: &'a [Vec<EnvOp>],
+}
+
+/// The modules that other projects and other sets have in the same root.
+#[derive(Default)]
+pub(crate) struct Neighbours {
+    /// Each with its owner in words, by the path of its file.
+    modules: BTreeMap<PathBuf, (String, Listing)>,
+}
+
+impl Neighbours {
+    pub(crate) fn add(&mut self, owner: &str, listings: impl IntoIterator<Item = Listing>) {
+        let owned = |listing: Listing| (listing.file(), (owner.to_owned(), listing));
+        self.modules.extend(listings.into_iter().map(owned));
+    }
+
+    /// Whether one of them stands for this part of a level.
+    fn meet(&self, need: &str) -> bool {
+        let mut met = self.modules.values().flat_map(|(_, other)| &other.meets);
+        met.any(|met| met == need)
+    }
 }
 
 /// A tree of module files.
+#[derive(Default)]
 pub(crate) struct Files {
-    /// The text of each, by its path inside the tree.
-    pub(crate) texts: BTreeMap<PathBuf, String>,
-    /// The folders that people put on `MODULEPATH`.
+    /// Each module, with the text of its file.
+    pub(crate) modules: Vec<(Listing, String)>,
+    /// The folders inside the tree that people put on `MODULEPATH`.
     pub(crate) module_paths: BTreeSet<PathBuf>,
+}
+
+impl Files {
+    /// The text of each file, `.modulerc` among them, by its path inside the tree.
+    pub(crate) fn texts(&self) -> BTreeMap<PathBuf, String> {
+        let mut texts = BTreeMap::new();
+        for (listing, text) in &self.modules {
+            texts.insert(listing.file(), text.clone());
+            listing.add_marks(listing.marks(), &mut texts);
+        }
+        texts
+    }
 }
 
 /// Why modules cannot be written.
@@ -50,21 +83,41 @@ pub(crate) enum Error {
     /// Two packages get one name.
     #[error("two packages would be the {system} module {name}\n{first}\n{second}")]
     Clash {
-        /// The module system.
         system: System,
-        /// The name.
         name: String,
         /// One package, in words.
         first: String,
         /// The other.
         second: String,
     },
+    /// A neighbour has the name.
+    #[error(
+        "{owner} has the {system} module {name} in the same root, for another build than\n{package}"
+    )]
+    Taken {
+        system: System,
+        name: String,
+        owner: String,
+        package: String,
+    },
+    /// The modules that open its level cannot all be loaded.
+    #[error("nobody could load the {system} module {name}: {reason}\n{package}")]
+    Unreachable {
+        system: System,
+        name: String,
+        package: String,
+        reason: String,
+        hint: String,
+    },
     /// A pattern cannot be filled in.
     #[error(transparent)]
     Pattern(#[from] hstore_project::Error),
     /// A file cannot carry some text.
     #[error(transparent)]
-    Text(#[from] crate::modules::syntax::Error),
+    Text(#[from] syntax::Error),
+    /// A site's template fails.
+    #[error(transparent)]
+    Template(#[from] template::Error),
 }
 
 impl Hint for Error {
@@ -73,63 +126,26 @@ impl Hint for Error {
             Self::Clash { .. } => hints![
                 "tell them apart with `suffixes`, `projections` or `hash_length`, or `exclude` one"
             ],
+            Self::Taken { .. } => hints![
+                "leave the module to one of them with `exclude`, or tell them apart with `suffixes`, `projections` or `hash_length`"
+            ],
+            Self::Unreachable { hint, .. } => vec![hint.clone()],
             Self::Pattern(error) => error.hints(),
             Self::Text(error) => error.hints(),
+            Self::Template(error) => error.hints(),
         }
     }
 }
 
-/// Lays out `tree`. People will reach it at `root`.
-pub(crate) fn files(
-    tree: &Tree,
-    installed: &InstalledPackages<'_>,
-    root: &Path,
-) -> Result<Files, Error> {
-    let top = Subject {
-        graph: installed.graph,
-        prefixes: installed.prefixes,
-        position: 0,
-    };
-    let levels = Levels::new(tree.hierarchy.as_ref(), top);
-    let mut members = Vec::new();
-    for position in levels.members() {
-        let subject = top.at(position);
-        let is_explicit =
-            installed.graph.roots.contains(&position) || levels.opens_a_level(position);
-        if tree.admits(subject, is_explicit) {
-            let folder = arch_folder(tree, subject).join(levels.folder(position));
-            members.push(Member {
-                subject,
-                is_explicit,
-                folder,
-                content: tree.content(subject)?,
-            });
-        }
-    }
-    let names = names::assign(tree, &members)?;
-    let writer = ModuleWriter {
-        tree,
-        installed,
-        levels: &levels,
-        names: &names,
-        root,
-    };
-    let modules: Vec<_> = members.iter().map(|member| writer.module(member)).collect();
-    let language = match tree.system {
-        System::Lmod => Language::Lua,
-        System::Tcl => Language::Tcl,
-    };
-    let module_path = |member: &Member<'_>| {
-        root.join(arch_folder(tree, member.subject))
-            .join(levels.module_path())
-    };
-    Ok(Files {
-        texts: crate::modules::syntax::files(language, &modules)?,
-        module_paths: members
-            .iter()
-            .map(|member| module_path(member).components().collect())
-            .collect(),
-    })
+/// The modules of one tree, each with a name of its own and a way to load it.
+pub(crate) struct Layout<'a> {
+    tree: &'a Tree,
+    levels: Levels<'a>,
+    /// By their positions in the graph, as `names` are.
+    members: BTreeMap<usize, Member<'a>>,
+    names: BTreeMap<usize, Name>,
+    /// What people should know of it.
+    pub(crate) warnings: Vec<String>,
 }
 
 /// A package that gets a module.
@@ -137,8 +153,100 @@ struct Member<'a> {
     subject: Subject<'a>,
     /// Whether people are meant to load it by name.
     is_explicit: bool,
+    /// Whether only roots kept from an earlier generation need it.
+    is_held_over: bool,
     folder: PathBuf,
     content: Content,
+}
+
+impl Member<'_> {
+    fn is_root(&self) -> bool {
+        self.subject.graph.roots.contains(&self.subject.position)
+    }
+}
+
+impl<'a> Layout<'a> {
+    /// Lays out `tree` for a graph whose nodes are, or will be, at `prefixes`.
+    pub(crate) fn new(
+        tree: &'a Tree,
+        graph: &'a Graph,
+        prefixes: &'a [PathBuf],
+        held_over: &'a BTreeSet<usize>,
+        neighbours: &Neighbours,
+    ) -> Result<Self, Error> {
+        let top = Subject {
+            graph,
+            prefixes,
+            position: 0,
+        };
+        let levels = Levels::new(tree.hierarchy.as_ref(), top, held_over);
+        let mut members = Vec::new();
+        for position in levels.members() {
+            let subject = top.at(position);
+            let is_explicit = graph.roots.contains(&position) || levels.opens_a_level(position);
+            if tree.admits(subject, is_explicit) {
+                members.push(Member {
+                    subject,
+                    is_explicit,
+                    is_held_over: held_over.contains(&position),
+                    folder: arch_folder(tree, subject).join(levels.folder(position)),
+                    content: tree.content(subject)?,
+                });
+            }
+        }
+        let mut warnings = Vec::new();
+        let names = names::assign(tree, &members, neighbours, &mut warnings)?;
+        let by_position = |member: Member<'a>| (member.subject.position, member);
+        let mut layout = Self {
+            tree,
+            levels,
+            members: members.into_iter().map(by_position).collect(),
+            names,
+            warnings,
+        };
+        let doubts = layout.prove_reach(neighbours)?;
+        layout.warnings.extend(doubts);
+        Ok(layout)
+    }
+
+    pub(crate) fn listings(&self) -> impl Iterator<Item = Listing> {
+        self.members.values().map(|member| self.listing(member))
+    }
+
+    /// Writes each module. People will reach the tree at `root`.
+    pub(crate) fn files(
+        &self,
+        installed: &InstalledPackages<'_>,
+        root: &Path,
+    ) -> Result<Files, Error> {
+        let writer = ModuleWriter::new(self, installed, root)?;
+        let mut files = Files::default();
+        for member in self.members.values() {
+            files.modules.push(writer.write(member)?);
+            let top = arch_folder(self.tree, member.subject).join(self.levels.module_path());
+            files.module_paths.insert(top.components().collect());
+        }
+        Ok(files)
+    }
+
+    fn listing(&self, member: &Member<'_>) -> Listing {
+        let (tree, subject, position) = (self.tree, member.subject, member.subject.position);
+        let name = &self.names[&position];
+        let is_default = tree.defaults.iter().any(|spec| subject.satisfies(spec));
+        let (needs, meets) = (self.levels.needs(position), self.levels.roles(position));
+        Listing {
+            language: Language::of(tree.system),
+            level: member.folder.components().collect(),
+            name: name.text.clone(),
+            build: subject.graph[position].hash,
+            root: member.is_root(),
+            hidden: name.gave_way || tree.hide_implicits && !member.is_explicit,
+            default: is_default && !name.gave_way,
+            needs: needs.iter().map(|need| need.folder.clone()).collect(),
+            meets: meets.into_iter().map(|need| need.folder).collect(),
+            opens: self.levels.openings(position, &arch_folder(tree, subject)),
+        }
+    }
 }
 
 /// A hierarchy must be in one folder, whatever its packages are tuned for.
@@ -153,161 +261,4 @@ fn arch_folder(tree: &Tree, subject: Subject<'_>) -> PathBuf {
         (subject.node(), subject.node().target.as_str())
     };
     format!("{}-{}-{cpu}", node.platform, node.os).into()
-}
-
-struct ModuleWriter<'a> {
-    tree: &'a Tree,
-    installed: &'a InstalledPackages<'a>,
-    levels: &'a Levels<'a>,
-    names: &'a BTreeMap<usize, String>,
-    root: &'a Path,
-}
-
-impl ModuleWriter<'_> {
-    fn module(&self, member: &Member<'_>) -> Module {
-        let Member {
-            subject, content, ..
-        } = member;
-        let position = subject.position;
-        let mut environment = [
-            self.inspections(*subject),
-            self.run_environment(*subject),
-            content.environment.clone(),
-        ]
-        .concat();
-        environment.retain(|change| {
-            !content
-                .excluded_variables
-                .iter()
-                .any(|name| name == change.name())
-        });
-        environment.extend(self.levels.markers(position));
-        Module {
-            level: member.folder.clone(),
-            name: self.names[&position].clone(),
-            summary: names::describe(*subject),
-            hidden: self.tree.hide_implicits && !member.is_explicit,
-            default: self
-                .tree
-                .defaults
-                .iter()
-                .any(|spec| subject.satisfies(spec)),
-            families: self.levels.families(position),
-            conflicts: content.conflicts.clone(),
-            prerequisites: self.dependencies(position, content.prerequisites),
-            loads: [
-                self.dependencies(position, content.autoload),
-                content.load.clone(),
-            ]
-            .concat(),
-            environment,
-            opens: self
-                .levels
-                .openings(position, &self.root.join(arch_folder(self.tree, *subject))),
-        }
-    }
-
-    /// The modules of its dependencies, as far as they exist and can be loaded from where it is.
-    fn dependencies(&self, position: usize, which: Autoload) -> Vec<String> {
-        let graph = self.installed.graph;
-        let direct = |types| {
-            graph[position]
-                .deps
-                .iter()
-                .filter(move |edge| edge.types.intersects(types))
-                .map(|edge| edge.node)
-        };
-        let positions: Vec<_> = match which {
-            Autoload::None => Vec::new(),
-            Autoload::Run => direct(DepTypes::RUN).collect(),
-            Autoload::Direct => direct(DepTypes::RUNTIME).collect(),
-            Autoload::All => graph
-                .closure(&[position], DepTypes::RUNTIME)
-                .into_iter()
-                .skip(1)
-                .rev()
-                .collect(),
-        };
-        let loadable = positions
-            .into_iter()
-            .filter(|&dependency| self.levels.can_load(position, dependency));
-        loadable
-            .filter_map(|dependency| self.names.get(&dependency).cloned())
-            .collect()
-    }
-
-    fn inspections(&self, subject: Subject<'_>) -> Vec<EnvOp> {
-        let (contents, prefix) = self.paths(subject);
-        if SYSTEM_PREFIXES
-            .iter()
-            .any(|system| contents == Path::new(system))
-        {
-            return Vec::new();
-        }
-        let mut changes = Vec::new();
-        for (folder, name) in self
-            .tree
-            .inspections
-            .iter()
-            .filter(|(folder, _)| contents.join(folder).is_dir())
-        {
-            let value = prefix
-                .join(folder)
-                .components()
-                .as_path()
-                .display()
-                .to_string();
-            changes.push(EnvOp::Prepend {
-                name: name.clone(),
-                value,
-                separator: ":".into(),
-            });
-        }
-        // `man` looks in its own folders only while the list has an empty item.
-        if changes.iter().any(|change| change.name() == "MANPATH") {
-            changes.push(EnvOp::Append {
-                name: "MANPATH".into(),
-                value: String::new(),
-                separator: ":".into(),
-            });
-        }
-        changes
-    }
-
-    fn run_environment(&self, subject: Subject<'_>) -> Vec<EnvOp> {
-        if let Some(external) = &subject.node().external {
-            return external_environment(external);
-        }
-        let (contents, prefix) = self.paths(subject);
-        let mut changes = self.installed.environments[subject.position].clone();
-        for value in changes.iter_mut().filter_map(EnvOp::value_mut) {
-            *value = value.replace(&*contents.to_string_lossy(), &prefix.to_string_lossy());
-        }
-        changes
-    }
-
-    fn paths(&self, subject: Subject<'_>) -> (&Path, &Path) {
-        (
-            &self.installed.contents[subject.position],
-            &self.installed.prefixes[subject.position],
-        )
-    }
-}
-
-fn external_environment(external: &External) -> Vec<EnvOp> {
-    let programs = COMPILER_VARIABLES
-        .into_iter()
-        .filter_map(|(name, language)| {
-            let value = external.compilers.get(language)?.display().to_string();
-            Some(EnvOp::Set {
-                name: name.into(),
-                value,
-            })
-        });
-    external
-        .environment
-        .iter()
-        .cloned()
-        .chain(programs)
-        .collect()
 }

@@ -1,0 +1,103 @@
+//! What has become of a generation since it was made: whether it is staged, and when it was replaced.
+//!
+//! A generation never changes, so these are marks beside it, `3.staged` and `3.replaced`. Each is a
+//! link, which takes one step to make. The time of a commit needs no mark, since the new generation
+//! names the one that it replaced.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use super::Profile;
+use crate::{Result, disk};
+
+const STAGED: &str = "staged";
+const REPLACED: &str = "replaced";
+
+impl Profile {
+    /// Whether a generation was staged, and has never been current.
+    pub fn is_staged(&self, number: u64) -> Result<bool> {
+        Ok(disk::exists(&self.mark(number, STAGED))? && self.current_number()? != Some(number))
+    }
+
+    /// When each generation that can be read was last current or, if it never was, made.
+    ///
+    /// The times are in seconds since 1970. That of the current generation means nothing.
+    pub fn last_used(&self) -> Result<BTreeMap<u64, i64>> {
+        let (mut created, mut replaced) = (BTreeMap::new(), BTreeMap::new());
+        for number in self.numbers()? {
+            let Ok(generation) = self.generation(number) else {
+                continue;
+            };
+            created.insert(number, generation.created);
+            let used_until_then = if self.is_staged(number)? {
+                Some(number)
+            } else {
+                generation.parent
+            };
+            if let Some(used) = used_until_then {
+                let known = replaced.entry(used).or_insert(generation.created);
+                *known = generation.created.max(*known);
+            }
+        }
+        // An earlier release left no mark on a rollback, which was no later than the last switch.
+        let last_switch = disk::optional(fs_err::symlink_metadata(&self.link))?;
+        let last_used = |(number, created): (u64, i64)| {
+            let known = self.replaced(number).max(replaced.get(&number).copied());
+            let time = known.or(last_switch.as_ref().map(MetadataExt::mtime));
+            (number, time.unwrap_or(created).max(created))
+        };
+        Ok(created.into_iter().map(last_used).collect())
+    }
+
+    pub(super) fn mark_staged(&self, number: u64) -> Result<()> {
+        disk::symlink(STAGED, self.mark(number, STAGED))?;
+        Ok(())
+    }
+
+    pub(super) fn unmark_staged(&self, number: u64) -> Result<()> {
+        self.unmark(number, STAGED)
+    }
+
+    /// Records that a generation was current until `time`, unless the disk is full.
+    pub(super) fn mark_replaced(&self, number: u64, time: i64) -> Result<()> {
+        if self.replaced(number) >= Some(time) || !self.generation_path(number).is_dir() {
+            return Ok(());
+        }
+        match disk::replace_symlink(time.to_string(), self.mark(number, REPLACED)) {
+            Err(error) if !disk::is_full(&error) => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Removes the marks of generations that are gone, whose numbers may be given out again.
+    pub(super) fn remove_stale_marks(&self) -> Result<()> {
+        let numbers = self.numbers()?;
+        for name in disk::names(&self.directory)? {
+            if let Some((number, kind @ (STAGED | REPLACED))) = name.split_once('.')
+                && let Ok(number) = number.parse()
+                && !numbers.contains(&number)
+            {
+                self.unmark(number, kind)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn replaced(&self, number: u64) -> Option<i64> {
+        let time = fs_err::read_link(self.mark(number, REPLACED)).ok()?;
+        time.to_str()?.parse().ok()
+    }
+
+    fn unmark(&self, number: u64, kind: &str) -> Result<()> {
+        let mark = self.mark(number, kind);
+        if disk::exists(&mark)? {
+            disk::remove_file(mark)?;
+        }
+        Ok(())
+    }
+
+    fn mark(&self, number: u64, kind: &str) -> PathBuf {
+        self.directory.join(format!("{number}.{kind}"))
+    }
+}
