@@ -8,6 +8,7 @@ mod cache;
 mod explain;
 mod host;
 mod interface;
+mod locked;
 mod profile;
 mod project;
 mod realise;

@@ -265,7 +265,7 @@ impl Sources {
             .chain(by_hand)
     }
 
-    fn archive_path(&self, checksum: &Checksum) -> PathBuf {
+    pub(crate) fn archive_path(&self, checksum: &Checksum) -> PathBuf {
         self.directory.join("archives").join(checksum.hex())
     }
 

@@ -89,6 +89,9 @@ pub enum FetchError {
         /// The directive, as `file:line`.
         declared_at: String,
     },
+    /// What the source's lock files name could not be had.
+    #[error("{0}")]
+    Locked(Diagnostic),
     /// A mirror could not be written.
     #[error(transparent)]
     Mirror(#[from] hstore_store::transport::TransportError),
@@ -129,6 +132,7 @@ impl Hint for FetchError {
                 hints!["give it `sha256=`, or download the file yourself and use `--source`"]
             }
             Self::Unsupported { .. } => hints!["get the source yourself and use `--source`"],
+            Self::Locked(cause) => cause.hints(),
             Self::Mirror(error) => error.hints(),
             Self::Io(error) => error.hints(),
             Self::NoSuchReference { .. } | Self::MissingPatch { .. } => Vec::new(),

@@ -1,7 +1,7 @@
 //! Filling a mirror, for a machine that has no internet.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::PathBuf;
 
 use hstore_loader::Fetch;
 use hstore_store::disk;
@@ -41,11 +41,8 @@ impl Sources {
             ),
             _ => return Ok(Exported::Present),
         };
-        let mut exported = Exported::Present;
-        if mirror.size(&key)?.is_none() {
-            copy(self.fetch(&source, report)?.path(), mirror, &key)?;
-            exported = Exported::Added;
-        }
+        let file = || Ok(self.fetch(&source, report)?.path().to_owned());
+        let exported = copy_if_missing(mirror, &key, file)?;
         if let Fetch::Git(git) = &source.fetch
             && let Some(commit) = &git.commit
         {
@@ -61,14 +58,23 @@ impl Sources {
     }
 }
 
-fn copy(file: &Path, mirror: &dyn Writable, key: &str) -> Result<(), FetchError> {
+pub(crate) fn copy_if_missing(
+    mirror: &dyn Writable,
+    key: &str,
+    file: impl FnOnce() -> Result<PathBuf, FetchError>,
+) -> Result<Exported, FetchError> {
+    if mirror.size(key)?.is_some() {
+        return Ok(Exported::Present);
+    }
+    let file = &file()?;
     let vanished = || std::io::Error::other(format!("`{}` has vanished", file.display()));
     let mut upload = mirror.upload(key)?;
     let download = Download::from_file(file)?.ok_or_else(vanished)?;
     download.for_each_chunk(u64::MAX, |chunk| {
         upload.write_all(chunk).map_err(FetchError::Io)
     })?;
-    Ok(upload.finish()?)
+    upload.finish()?;
+    Ok(Exported::Added)
 }
 
 /// Gives a file in a directory the second name by which people look for it.

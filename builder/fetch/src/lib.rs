@@ -12,11 +12,13 @@
 mod apt;
 mod archive;
 mod attempts;
+mod authorities;
 mod checksum;
 mod error;
 mod export;
 pub mod git;
 mod local;
+pub mod locked;
 mod mirror;
 mod names;
 mod public_mirror;
@@ -35,6 +37,7 @@ use hstore_store::transport::{self, Network};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+pub use self::authorities::authorities;
 pub use self::error::{FetchError, Mismatch};
 pub use self::export::Exported;
 pub use self::local::LocalSource;
@@ -67,6 +70,8 @@ pub struct Options {
     pub working_directory: PathBuf,
     /// The HTTP client, with the proxies and authorities to use.
     pub network: Network,
+    /// Where the user has chosen the registries for cargo, go, npm and yarn.
+    pub user: locked::UserSettings,
 }
 
 /// One download of a recipe, with the names under which a mirror may keep it.
@@ -98,7 +103,14 @@ pub enum Event {
         /// Its size in bytes, if that is known.
         size: Option<u64>,
     },
-    /// More of it has arrived.
+    /// A tool starts to download what a lock file names.
+    Downloading {
+        /// The file, such as `Cargo.lock of ripgrep@14.1.1`.
+        lock: String,
+        /// The tool.
+        tool: locked::Tool,
+    },
+    /// More of a transfer has arrived.
     Progress {
         /// What is fetched.
         source: String,
@@ -121,6 +133,11 @@ pub struct Sources {
     mirrors_only: AtomicBool,
     working_directory: PathBuf,
     network: Network,
+    user: locked::UserSettings,
+    /// Which registries may be asked. Recipes' URLs that cannot be reached say nothing about that.
+    reach: locked::Reach,
+    /// Held while a tool downloads.
+    downloading_locked: Mutex<()>,
     /// What could not be fetched after all, so that the next solve leaves it out.
     failed: Mutex<Vec<Fetch>>,
     /// The packages and versions that their servers would not deliver.
@@ -145,9 +162,21 @@ impl Sources {
             mirrors_only: AtomicBool::new(options.mirrors_only || offline),
             working_directory: options.working_directory,
             network: options.network,
+            user: options.user,
+            reach: match (offline, options.mirrors_only) {
+                (true, _) => locked::Reach::Folders,
+                (false, true) => locked::Reach::Named,
+                (false, false) => locked::Reach::Anywhere,
+            },
+            downloading_locked: Mutex::default(),
             failed: Mutex::default(),
             unavailable: Mutex::default(),
         })
+    }
+
+    /// Whether the network may not be used at all.
+    pub fn is_offline(&self) -> bool {
+        self.network.is_offline()
     }
 
     /// Whether recipes' URLs are left alone.

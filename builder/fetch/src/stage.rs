@@ -11,6 +11,7 @@ use walkdir::WalkDir;
 
 use crate::checksum::Hasher;
 use crate::local::LocalSource;
+use crate::locked::{self, Locked};
 use crate::unpack::{self, Limits, Tree, UnpackError, normalise};
 
 /// The folder of the stage that holds the source. Some recipes count on this name.
@@ -77,6 +78,9 @@ pub struct StageLayout {
     pub resources: Vec<Resource>,
     /// The patches, in the order in which they apply.
     pub patches: Vec<Patch>,
+    /// What the source's lock files name.
+    #[serde(default)]
+    pub locked: Locked,
 }
 
 /// What a stage holds. Its paths are relative to the stage.
@@ -140,6 +144,7 @@ impl StageLayout {
                 .and_then(|_| fetched.keep_download(stage, SOURCE.as_ref()))
                 .map_err(about(fetched.description()))?;
         }
+        locked::vendor(&self.locked, stage).map_err(about("the locked packages".into()))?;
         let mut tree = Tree::new(&source, Limits::SOURCE)
             .map_err(UnpackError::Io)
             .map_err(about("the source".into()))?;
@@ -239,7 +244,11 @@ impl Fetched {
 }
 
 /// Unpacks an archive. If all that it shows is one folder, that folder becomes `destination`.
-fn expand(archive: &Path, name: &str, destination: &Path) -> Result<Option<PathBuf>, UnpackError> {
+pub(crate) fn expand(
+    archive: &Path,
+    name: &str,
+    destination: &Path,
+) -> Result<Option<PathBuf>, UnpackError> {
     let unpacked = destination.with_extension("unpacked");
     unpack::extract(archive, name, &mut Tree::new(&unpacked, Limits::SOURCE)?)?;
     let mut visible = fs_err::read_dir(&unpacked)?.collect::<io::Result<Vec<_>>>()?;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::RawFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hstore_spec::Version;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,18 @@ use crate::Tier;
 
 /// Where libc keeps named semaphores and shared memory.
 pub(crate) const SHARED_MEMORY: &str = "/dev/shm";
+
+/// What tells programs how to find a host, and whom Java trusts.
+const NETWORK_FILES: [&str; 8] = [
+    "/etc/gai.conf",
+    "/etc/hosts",
+    "/etc/nsswitch.conf",
+    "/etc/pki/java/cacerts",
+    "/etc/protocols",
+    "/etc/resolv.conf",
+    "/etc/services",
+    "/etc/ssl/certs/java/cacerts",
+];
 
 /// The part of the host that a process sees. The default is the host's own system.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +66,7 @@ pub struct Policy {
     pub(crate) directory: PathBuf,
     pub(crate) descriptors: Vec<RawFd>,
     pub(crate) interactive: bool,
+    pub(crate) network: bool,
     /// Whether the host's [`SHARED_MEMORY`] may be used, in a tier that cannot mount its own.
     pub(crate) shared_memory: bool,
     pub(crate) variables: Vec<(OsString, OsString)>,
@@ -70,6 +83,7 @@ impl Policy {
             directory: "/".into(),
             descriptors: Vec::new(),
             interactive: false,
+            network: false,
             shared_memory: false,
             variables: Vec::new(),
         }
@@ -143,6 +157,17 @@ impl Policy {
     /// Leaves the program its controlling terminal, for a shell that a person types in.
     pub fn interactive(&mut self) -> &mut Self {
         self.interactive = true;
+        self
+    }
+
+    /// Gives the program the host's network, but for its Unix sockets. Its files stay confined.
+    pub fn allow_network(&mut self) -> &mut Self {
+        self.network = true;
+        for file in NETWORK_FILES.map(Path::new) {
+            if file.is_file() {
+                self.read(file);
+            }
+        }
         self
     }
 

@@ -47,6 +47,7 @@ impl Request {
             directory,
             descriptors,
             interactive,
+            network,
             shared_memory,
             variables,
         } = self.policy;
@@ -75,6 +76,7 @@ impl Request {
         command
             .args(shared_memory.then_some("--shared-memory"))
             .args(interactive.then_some("--interactive"))
+            .args(network.then_some("--network"))
             .arg("--");
         command
     }
@@ -93,6 +95,7 @@ impl Request {
                 "--write" => _ = policy.write_at(words.next()?, words.next()?),
                 "--keep" => policy.descriptors.push(number(words)?),
                 "--interactive" => policy.interactive = true,
+                "--network" => policy.network = true,
                 "--shared-memory" => policy.shared_memory = true,
                 "--" => {
                     return Some(Self {

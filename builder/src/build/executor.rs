@@ -32,6 +32,9 @@ pub struct Options {
     pub logs: Logs,
     /// Whether a failed build's directory is left for a person to look at.
     pub keep_failed: bool,
+    /// Certificate authorities beside the system's, for a build that has the network.
+    #[serde(default)]
+    pub ca_file: Option<PathBuf>,
 }
 
 /// How far a build has come.
@@ -120,6 +123,7 @@ impl LocalExecutor<'_> {
             directory,
             logs,
             keep_failed,
+            ..
         } = &self.options;
         let is_awkward =
             |letter: &char| letter.is_whitespace() || "\"#$&'():;\\`".contains(*letter);
@@ -153,6 +157,7 @@ impl LocalExecutor<'_> {
         let staging = self.open_prefix(job, &mut sandboxed)?;
         sandboxed.request.place(staged);
         sandboxed.share_jobs(&self.jobserver);
+        sandboxed.connect(workspace, self.options.ca_file.as_deref())?;
         let link_log = sandboxed.request.wrappers.join(LINKED);
         (sandboxed.environment).insert(wrapper::LINK_LOG.into(), link_log.display().to_string());
         let output = log.file().try_clone()?;

@@ -162,6 +162,7 @@ impl KeptBuild {
             disk::create_dir_all(root.join(EntryId::from(context.vertex()).directory()))?;
             sandboxed.policy.write_at(root, lease.store().root());
         }
+        sandboxed.connect(workspace, None)?;
         let Environment { environment, .. } =
             sandboxed.call("develop", Stdio::inherit(), &CancelToken::new(), &drop)?;
         sandboxed.environment = environment;

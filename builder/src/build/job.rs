@@ -44,6 +44,9 @@ pub(super) struct BuildContext {
     pub(super) python: PathBuf,
     pub(super) runtime: Runtime,
     pub(super) isolated: bool,
+    /// Whether the settings give this build the host's network.
+    #[serde(default)]
+    pub(super) has_network: bool,
 }
 
 /// A build that is ready to run wherever the store and the fetched sources can be read.
@@ -85,10 +88,11 @@ impl BuildContext {
             };
             recipes.push(recipe.map(|recipe| recipe.snapshot.clone()));
         }
-        let (files, implied) = match &plan.steps[position].action {
-            Action::Build(inputs) => (inputs.files.clone(), inputs.implied_compiler.as_ref()),
-            _ => (Vec::new(), None),
+        let inputs = match &plan.steps[position].action {
+            Action::Build(inputs) => Some(inputs),
+            _ => None,
         };
+        let implied = inputs.and_then(|inputs| inputs.implied_compiler.as_ref());
         Ok(Self {
             graph: plan.graph.subgraph(&[position]),
             prefixes: positions
@@ -100,11 +104,12 @@ impl BuildContext {
             view: job_context
                 .host
                 .view(&plan.graph, position, implied, isolated)?,
-            files,
+            files: inputs.map_or_else(Vec::new, |inputs| inputs.files.clone()),
             implied_compilers: implied.map(ImpliedCompiler::programs).unwrap_or_default(),
             python: job_context.host.python().to_owned(),
             runtime: job_context.recipes.runtime()?.clone(),
             isolated,
+            has_network: inputs.is_some_and(|inputs| inputs.has_network),
         })
     }
 

@@ -14,10 +14,12 @@ mod inspect;
 mod job;
 mod jobserver;
 mod logs;
+mod network;
 mod report;
 mod request;
 mod sandboxed;
 mod saved;
+mod vendor;
 mod workspace;
 mod wrapper;
 
@@ -39,6 +41,7 @@ pub use self::logs::{Log, Logs};
 pub use self::report::Report;
 pub use self::request::Arguments;
 pub(crate) use self::saved::{read_saved, save};
+pub use self::vendor::{Vendor, lock_tools};
 pub use self::wrapper::intercept;
 use crate::sandbox::Tier;
 

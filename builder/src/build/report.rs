@@ -92,7 +92,8 @@ impl Report {
         match (missing, &self.remedy) {
             (MissingRequirement::Network, _) => hints![
                 "the build tried to use the network, which builds cannot reach; \
-                 declare the download in the recipe, as a `resource` or a dependency"
+                 declare the download in the recipe, as a `resource` or a dependency",
+                "or give this one build the network: `hstore config set packages.{name}.network true`"
             ],
             (MissingRequirement::Space, _) => hints![
                 "a disk is full; run `hstore gc`, or point the `build_dir` setting elsewhere"

@@ -15,7 +15,7 @@ use walkdir::WalkDir;
 use super::job::BuildContext;
 use super::request::{Notice, Request};
 use super::workspace::Workspace;
-use super::{CancelToken, Error, Jobserver, wrapper};
+use super::{CancelToken, Error, Jobserver, network, wrapper};
 use crate::sandbox::{Policy, Sandbox};
 
 /// Where an isolated build finds things. Fixed paths make builds repeatable, and short ones leave
@@ -125,6 +125,19 @@ impl<'a> SandboxedBuild<'a> {
         self.environment
             .insert("MAKEFLAGS".into(), jobserver.make_flags());
         self.request.jobs = jobserver.jobs();
+    }
+
+    /// Gives the build the host's network, if the settings do.
+    pub(super) fn connect(
+        &mut self,
+        workspace: &Workspace,
+        ca_file: Option<&Path>,
+    ) -> io::Result<()> {
+        if self.context.has_network {
+            let variables = network::open(&mut self.policy, workspace, ca_file)?;
+            self.environment.extend(variables);
+        }
+        Ok(())
     }
 
     pub(super) fn command(&self, program: impl AsRef<OsStr>) -> io::Result<Command> {

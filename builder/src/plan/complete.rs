@@ -247,9 +247,9 @@ impl Planning<'_> {
             );
         }
         Ok(Plan {
+            notes: super::network::notes(&graph, &steps),
             graph,
             steps,
-            notes: Vec::new(),
         })
     }
 

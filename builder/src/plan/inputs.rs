@@ -67,6 +67,7 @@ impl Planning<'_> {
                 .cloned()
                 .collect(),
             isolated: (self.context.isolated)(),
+            has_network: self.context.packages.has_network(&node.name),
             implied_compiler: self.implied_compiler(graph, position, &recipe)?,
             tolerates_missing_libraries: (self.context.packages)
                 .tolerates_missing_libraries(&node.name),
@@ -75,7 +76,7 @@ impl Planning<'_> {
         };
         inputs.hashed = HashInputs {
             interface: BUILD_INTERFACE,
-            isolated: inputs.isolated,
+            isolated: inputs.isolated && !inputs.has_network,
             code: code_digests(&inputs.recipe, node),
             sources: inputs.checksums()?,
             host: if inputs.isolated {
@@ -88,6 +89,9 @@ impl Planning<'_> {
                     .collect()
             },
         };
+        if inputs.has_network {
+            (inputs.hashed.host).insert("network".into(), "the host's".into());
+        }
         Ok(inputs)
     }
 

@@ -13,6 +13,7 @@ mod index;
 mod inputs;
 mod learnt;
 mod log;
+mod network;
 mod pinned;
 mod planner;
 mod prepare;
@@ -125,6 +126,8 @@ pub struct Inputs {
     pub files: Vec<PathBuf>,
     /// Whether the build must see only what it declares.
     pub isolated: bool,
+    /// Whether it has the host's network. Its hash and its record then call it not isolated.
+    pub has_network: bool,
     /// The compiler for languages that the recipe may use without saying so.
     pub implied_compiler: Option<ImpliedCompiler>,
     /// Whether a library that the result would not find is only a warning. It is in no hash.
@@ -151,6 +154,8 @@ pub enum Note {
     InputFile(Name, PathBuf),
     /// The source of this package's first recipe is not at hand, so the bundled one is used.
     BundledRecipe(Name),
+    /// The first package is built with the second, which downloads as it builds, and has no network.
+    NeedsNetwork(Name, Name),
 }
 
 impl Action {

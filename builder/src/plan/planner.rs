@@ -11,7 +11,7 @@ use hstore_store::{cache, format::EntryId};
 use tracing::{debug, info};
 
 use super::{
-    Error, Note, PinnedPlan, Pinning, Plan, PlanContext, PlanRequest, Planning, Result,
+    Error, Inputs, Note, PinnedPlan, Pinning, Plan, PlanContext, PlanRequest, Planning, Result,
     index::{BuildIndex, PackageBuilds},
     learnt::Learnt,
     provider::SolverProvider,
@@ -88,6 +88,11 @@ impl Planner {
     /// A plan for `request`, changed so that its roots are built even if they exist.
     pub fn rebuild_roots(&self, request: &PlanRequest, plan: Plan) -> Result<Plan> {
         self.start(request)?.rebuild_roots(plan)
+    }
+
+    /// What the vertex at `position` would be built from, even if it exists.
+    pub fn inputs(&self, request: &PlanRequest, graph: &Graph, position: usize) -> Result<Inputs> {
+        self.start(request)?.todays_inputs(graph, position)
     }
 
     /// Calls `work` with what the solver would be given for `request`.

@@ -237,6 +237,7 @@ impl<'a> SolverProvider<'a> {
     fn is_needlessly_unconfined(&self, found: &ExistingBuild) -> bool {
         let context = &self.planning.context;
         matches!(found.location, Location::Store { isolated: false })
+            && !context.packages.has_network(&found.build.node.name)
             && self
                 .answer(self.planning.index.entry(&found.build))
                 .is_some_and(|entry| entry.store().root() == context.store.root())

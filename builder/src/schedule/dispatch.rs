@@ -256,7 +256,12 @@ fn needs_of(plan: &Plan, position: usize) -> Vec<usize> {
 }
 
 impl Scheduler<'_> {
-    fn make(&self, plan: &Plan, position: usize, layout: StageLayout) -> Result<Outcome, Error> {
+    fn make(
+        &self,
+        plan: &Plan,
+        position: usize,
+        mut layout: StageLayout,
+    ) -> Result<Outcome, Error> {
         let entry = EntryId::from(&plan.graph[position]);
         let lock: Option<Lock> = self.lease.try_lock(entry.hash())?;
         if self.lease.hold(&entry)?.is_some() {
@@ -279,6 +284,14 @@ impl Scheduler<'_> {
                 }
             }
             Action::Build(inputs) => {
+                let build = (&plan.graph, position);
+                match self.vendor.download(build, &mut layout.locked) {
+                    Ok(()) => {}
+                    Err(_) if self.stop.is_requested() => {
+                        return Ok(Outcome::Failed(Failure::Withdrawn));
+                    }
+                    Err(error) => return Ok(Outcome::Failed(Failure::outside(&error))),
+                }
                 let job = Job::new(plan, position, inputs, layout, self.job_context)
                     .map_err(|error| Failure::outside(&error));
                 let built = job.and_then(|job| {

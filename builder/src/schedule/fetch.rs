@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use hstore_spec::Node;
+use hstore_spec::{DepTypes, Node};
 use hstore_store::disk::parallel;
 
 use super::{FetchFailure, Scheduler};
+use crate::build::Vendor;
 use crate::plan::{Action, Code, Inputs, Plan};
-use crate::source::{FetchError, Fetched, Resource, StageLayout};
+use crate::source::{FetchError, Fetched, Report, Resource, Sources, StageLayout};
 
 /// How many nodes are fetched, or substituted, at once.
 pub(super) const TRANSFERS: usize = 6;
@@ -22,7 +23,7 @@ impl Scheduler<'_> {
     ) -> (BTreeMap<usize, StageLayout>, Vec<FetchFailure>) {
         let fetch = |&position: &usize| match &plan.steps[position].action {
             Action::Build(inputs) if !self.stop.is_requested() => {
-                Some((position, self.fetch(&plan.graph[position].node, inputs)))
+                Some((position, self.fetch(plan, position, inputs, positions)))
             }
             _ => None,
         };
@@ -38,9 +39,35 @@ impl Scheduler<'_> {
         (layouts, failures)
     }
 
-    fn fetch(&self, node: &Node, inputs: &Inputs) -> Result<StageLayout, FetchError> {
-        let (sources, report) = (self.sources, self.report_source);
-        let source = match &inputs.source {
+    /// What lock files name is left for later only if the tool that fetches it is still `missing`.
+    fn fetch(
+        &self,
+        plan: &Plan,
+        position: usize,
+        inputs: &Inputs,
+        missing: &[usize],
+    ) -> Result<StageLayout, FetchError> {
+        let (build, node) = ((&plan.graph, position), &plan.graph[position].node);
+        let mut layout = inputs.fetch(node, self.sources, self.report_source)?;
+        layout.locked = self.vendor.scan(build, inputs, &layout)?;
+        let tools = Vendor::needed_tools(build, &layout.locked);
+        let needed = plan.graph.closure(&tools, DepTypes::RUNTIME);
+        if !needed.iter().any(|below| missing.contains(below)) {
+            self.vendor.download(build, &mut layout.locked)?;
+        }
+        Ok(layout)
+    }
+}
+
+impl Inputs {
+    /// Brings the source, the resources and the patches of `node` to this machine.
+    pub fn fetch(
+        &self,
+        node: &Node,
+        sources: &Sources,
+        report: Report<'_>,
+    ) -> Result<StageLayout, FetchError> {
+        let source = match &self.source {
             Some(Code::Remote(source)) => Some(sources.fetch(source, report)?),
             Some(Code::Local(local)) => Some(Fetched::Local(local.clone())),
             None => None,
@@ -49,8 +76,8 @@ impl Scheduler<'_> {
             source,
             ..StageLayout::default()
         };
-        for (directive, source) in &inputs.resources {
-            match (sources.fetch(source, report), &inputs.source) {
+        for (directive, source) in &self.resources {
+            match (sources.fetch(source, report), &self.source) {
                 (Ok(fetched), _) => layout.resources.push(Resource {
                     directive: directive.clone(),
                     fetched,
@@ -60,7 +87,7 @@ impl Scheduler<'_> {
                 (Err(error), _) => return Err(error),
             }
         }
-        for (owner, patch) in &inputs.patches {
+        for (owner, patch) in &self.patches {
             layout.patches.push(sources.fetch_patch(
                 &owner.rules.name,
                 &node.version.to_string(),

@@ -1,8 +1,9 @@
 //! Carries a plan out: many nodes at once, on this machine or on a cluster.
 //!
 //! Every source is fetched before any build starts, so that a plan which cannot be met is known
-//! early and a cluster's nodes need no network. Each node then starts as soon as what it needs is
-//! there. A lock on each entry keeps two commands from making it twice.
+//! early and a cluster's nodes need no network. Only what a lock file names may have to wait, for the
+//! tool that fetches it. Each node starts as soon as what it needs is there. A lock on each entry keeps
+//! two commands from making it twice.
 
 mod dispatch;
 mod error;
@@ -20,7 +21,7 @@ use tracing::debug;
 use self::dispatch::Dispatch;
 pub use self::error::{Error, FetchFailure, is_avoidable};
 pub use self::executor::{Executor, NoBuilds, Progress};
-use crate::build::{CancelToken, Job, JobContext};
+use crate::build::{CancelToken, Job, JobContext, Vendor};
 use crate::plan::{Action, PinnedPlan, Step};
 use crate::source::{self, Sources};
 
@@ -51,6 +52,8 @@ pub struct Scheduler<'a> {
     pub lease: &'a Lease,
     /// Delivers sources.
     pub sources: &'a Sources,
+    /// Delivers what their lock files name.
+    pub vendor: Vendor<'a>,
     /// Delivers substitutes.
     pub caches: &'a Caches,
     /// What jobs are made from.

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use hstore_builder::build::{self, Arguments, JobContext};
 use hstore_builder::plan::{Note, Plan, PlanContext, PlanRequest, Planner, Reuse};
 use hstore_builder::{sandbox::Sandbox, source::LocalSource};
-use hstore_diagnostic::{Context as _, Result, ensure};
+use hstore_diagnostic::{Context as _, Result, diagnostic, ensure};
 use hstore_spec::{Name, Spec};
 
 use crate::{Event, Session};
@@ -109,6 +109,12 @@ pub fn planner(session: &Session, options: &SolveOptions) -> Result<Planner> {
 
 pub(crate) fn report_note(session: &Session, note: &Note) {
     session.note(match note {
+            Note::NeedsNetwork(name, tool) => {
+                return session.warn(diagnostic!(
+                    "{name} is built with {tool}, which usually needs the network, and builds have none",
+                    hint = "to allow that, run `hstore config set packages.{name}.network true`"
+                ));
+            }
             Note::WithoutFortran(names) => format!(
                 "Fortran is left out of {}, since there is no compiler for it; install gfortran, then ask for `{}+fortran`",
                 names.join(", "),

@@ -71,6 +71,10 @@ impl Ui {
             source::Event::Started {
                 source, address, ..
             } => self.status("Fetching", format!("{source} from {address}")),
+            source::Event::Downloading { lock, tool } => self.status(
+                "Fetching",
+                format_args!("the packages in {lock}, with {}", tool.program()),
+            ),
             source::Event::Progress { .. } => {}
             source::Event::Warning(message) => self.warn(message),
         }

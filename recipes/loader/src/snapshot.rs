@@ -138,6 +138,12 @@ impl Snapshot {
         Ok(copy)
     }
 
+    /// The text of the recipe's own `package.py`.
+    pub fn text(&self) -> io::Result<String> {
+        let bytes = fs_err::read(self.source(&self.files[0]))?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
     pub(crate) fn home(&self) -> &Layout {
         &self.repositories[0]
     }

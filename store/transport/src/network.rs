@@ -73,6 +73,24 @@ impl Network {
         self.0.options.ca_file.as_ref()
     }
 
+    /// A `.netrc` file with the user's login for the host of `url`, and no other.
+    pub fn netrc_entry(&self, url: &str) -> Option<String> {
+        let url = Url::parse(url).ok()?;
+        let Login { user, password } = self.login(url.host_str()?)?;
+        let port = url.port().map(|port| format!(":{port}"));
+        // Some programs look a host up with its port.
+        let hosts = [None, port].map(|port| {
+            format!(
+                "{}{}",
+                url.host_str().unwrap_or_default(),
+                port.unwrap_or_default()
+            )
+        });
+        let entries =
+            hosts.map(|host| format!("machine {host} login {user} password {password}\n"));
+        Some(entries.concat())
+    }
+
     pub(super) fn login(&self, host: &str) -> Option<Login> {
         let text = self.0.netrc.get_or_init(|| {
             let path = self.0.options.netrc.as_ref();

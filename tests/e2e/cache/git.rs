@@ -9,7 +9,7 @@ use crate::site::{Site, recipe};
 
 impl Site {
     /// Runs a script in a repository, which is made if need be, commits, and returns the commit.
-    pub(super) fn commit(&self, repository: &str, script: &str) -> String {
+    pub(crate) fn commit(&self, repository: &str, script: &str) -> String {
         let script = format!(
             "git() {{ command git -c user.name=t -c user.email=t@test -c protocol.file.allow=always \"$@\"; }}
             git init -q {repository}; cd {repository}; git symbolic-ref HEAD refs/heads/main

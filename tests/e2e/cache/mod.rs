@@ -9,7 +9,7 @@ mod mirrors;
 mod refusals;
 mod relocation;
 mod secrets;
-mod server;
+pub(crate) mod server;
 mod sources;
 mod tools;
 mod web;

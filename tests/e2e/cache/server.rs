@@ -11,32 +11,32 @@ use std::{
 
 /// How the server treats requests from now on.
 #[derive(Default)]
-pub(super) struct Behaviour {
+pub(crate) struct Behaviour {
     /// The `Authorization` header that it demands.
-    pub(super) authorization: Option<&'static str>,
+    pub(crate) authorization: Option<&'static str>,
     /// How many more requests it answers with 503.
-    pub(super) overloads: usize,
+    pub(crate) overloads: usize,
     /// How long after the next request it goes on answering 429, with a `Retry-After` to match.
-    pub(super) rate_limit: Option<Duration>,
-    pub(super) limited_since: Option<Instant>,
+    pub(crate) rate_limit: Option<Duration>,
+    pub(crate) limited_since: Option<Instant>,
     /// How many more compressed files it breaks off halfway through what it was to send.
-    pub(super) breaks: usize,
-    pub(super) ignores_ranges: bool,
+    pub(crate) breaks: usize,
+    pub(crate) ignores_ranges: bool,
     /// Whether it refuses a missing file, as S3 does for whoever may read but not list.
-    pub(super) hides_misses: bool,
+    pub(crate) hides_misses: bool,
     /// Where it sends every request but those that are there already.
-    pub(super) redirect: Option<&'static str>,
+    pub(crate) redirect: Option<&'static str>,
     /// Each request's first line, and its range.
-    pub(super) log: Vec<String>,
+    pub(crate) log: Vec<String>,
 }
 
-pub(super) struct Server {
+pub(crate) struct Server {
     port: u16,
     behaviour: Option<Arc<Mutex<Behaviour>>>,
 }
 
 impl Server {
-    pub(super) fn start(root: impl Into<PathBuf>) -> Self {
+    pub(crate) fn start(root: impl Into<PathBuf>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
         let behaviour = Arc::default();
@@ -53,11 +53,11 @@ impl Server {
         }
     }
 
-    pub(super) fn url(&self) -> String {
+    pub(crate) fn url(&self) -> String {
         format!("http://127.0.0.1:{}", self.port)
     }
 
-    pub(super) fn behaviour(&self) -> std::sync::MutexGuard<'_, Behaviour> {
+    pub(crate) fn behaviour(&self) -> std::sync::MutexGuard<'_, Behaviour> {
         self.behaviour.as_ref().unwrap().lock().unwrap()
     }
 }
@@ -71,13 +71,13 @@ impl Drop for Server {
 }
 
 /// An address at which nothing listens for as long as this lives: the near end of a connection.
-pub(super) struct DeadEnd(
+pub(crate) struct DeadEnd(
     TcpStream,
     #[expect(dead_code, reason = "it keeps the connection up")] TcpListener,
 );
 
 impl DeadEnd {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         Self(
             TcpStream::connect(listener.local_addr().unwrap()).unwrap(),
@@ -85,7 +85,7 @@ impl DeadEnd {
         )
     }
 
-    pub(super) fn url(&self) -> String {
+    pub(crate) fn url(&self) -> String {
         format!("http://{}", self.0.local_addr().unwrap())
     }
 }
@@ -93,7 +93,12 @@ impl DeadEnd {
 fn answer(mut stream: &TcpStream, root: &Path, behaviour: &mut Behaviour) {
     let lines = BufReader::new(stream).lines().map_while(Result::ok);
     let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-    let header = |name: &str| request.iter().find_map(|line| line.strip_prefix(name));
+    let header = |name: &str| {
+        let mut lines = request
+            .iter()
+            .flat_map(|line| line.split_at_checked(name.len()));
+        lines.find_map(|(start, value)| start.eq_ignore_ascii_case(name).then_some(value))
+    };
     let first = request.first().map_or("", String::as_str);
     let [method, target, _] = first.split(' ').collect::<Vec<_>>()[..] else {
         return;

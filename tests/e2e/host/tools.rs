@@ -43,6 +43,19 @@ fn a_library_of_the_system_is_hidden_until_it_is_declared() {
 }
 
 #[test]
+#[ignore = "needs zlib's headers; run by .ci/run"]
+fn an_external_that_is_found_by_a_header_does_not_take_the_version_of_libc() {
+    // No package has this name, but zlib has such a header, which includes some of libc's.
+    let site = Site::new().with(recipe("zconf"));
+    let added = |name| {
+        site.run(&format!("host add {name}"))
+            .stderr
+            .replace(name, "")
+    };
+    assert_eq!(added("zconf"), added("zlib"));
+}
+
+#[test]
 #[ignore = "needs zlib's headers, and copies a base of its own; run by .ci/run"]
 fn the_base_compilers_and_externals_are_found_with_no_package_database() {
     let site = Site::new().env("HSTORE_BASE_DIR", "").with(hello());

@@ -132,20 +132,13 @@ impl Runner {
 
     /// A file of the authorities that git would trust anyway, and of those in `ca_file`.
     fn authorities_with(&self, ca_file: &Path) -> Result<NamedTempFile, ToolError> {
-        let site = fs_err::read(ca_file).map_err(|error| {
-            ToolError::Failed(format!("cannot use the `ca_file` setting: {error}"))
-        })?;
         let configured = || {
             let query = ["config", "--path", "--get", "http.sslCAInfo"];
             self.run(Path::new("/"), &query).ok().map(PathBuf::from)
         };
-        let usual = std::env::var_os(AUTHORITIES_VARIABLE)
-            .map(PathBuf::from)
-            .or_else(configured)
-            .or_else(|| openssl_probe::probe().cert_file);
-        let usual = usual.and_then(|file| fs_err::read(file).ok());
+        let own = std::env::var_os(AUTHORITIES_VARIABLE).map(PathBuf::from);
         let mut bundle = NamedTempFile::new()?;
-        bundle.write_all(&[site, usual.unwrap_or_default()].join(&b'\n'))?;
+        bundle.write_all(&crate::authorities(Some(ca_file), own.or_else(configured))?)?;
         Ok(bundle)
     }
 }

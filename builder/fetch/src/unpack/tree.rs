@@ -146,6 +146,10 @@ impl Tree {
         Ok(file.set_modified(modified.unwrap_or(SystemTime::UNIX_EPOCH + DEFAULT_AGE))?)
     }
 
+    pub(crate) fn text(&mut self, name: &Path, text: &str) -> Result<(), UnpackError> {
+        self.file(name, false, None, &mut text.as_bytes())
+    }
+
     /// The target may be anything, since we never follow it.
     pub(crate) fn symlink(&mut self, name: &Path, target: &Path) -> Result<(), UnpackError> {
         let path = self.locate(name)?;

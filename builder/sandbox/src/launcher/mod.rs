@@ -90,7 +90,7 @@ fn launch(request: &Request, program: &[OsString]) -> Result<i32> {
     processes::close_descriptors_but(&policy.descriptors)?;
     umask(Mode::from_bits_truncate(0o022));
     if tier.is_isolated() {
-        namespaces::enter(*tier)?;
+        namespaces::enter(*tier == Tier::Namespaces && !policy.network)?;
     }
     let signals = processes::Signals::hold(policy.interactive)?;
     if let Some(status) = signals.start_supervisor(*owner)? {
@@ -136,5 +136,5 @@ fn confine(Request { tier, policy, .. }: &Request) -> Result {
         Tier::Namespaces | Tier::SharedNetwork => {}
     }
     processes::drop_privileges()?;
-    seccomp::restrict(*tier)
+    seccomp::restrict(*tier, policy.network)
 }

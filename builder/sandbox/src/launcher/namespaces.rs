@@ -8,9 +8,9 @@ use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::unistd::{getegid, geteuid, sethostname};
 
 use super::{LIMIT_REACHED, Result, Step};
-use crate::{HOST_NAME, Tier, USER_ID};
+use crate::{HOST_NAME, USER_ID};
 
-pub(super) fn enter(tier: Tier) -> Result {
+pub(super) fn enter(has_own_network: bool) -> Result {
     let (user, group) = (geteuid(), getegid());
     create("user", CloneFlags::CLONE_NEWUSER)?;
     fs_err::write("/proc/self/setgroups", "deny").step("map the user")?;
@@ -22,7 +22,7 @@ pub(super) fn enter(tier: Tier) -> Result {
     create("IPC", CloneFlags::CLONE_NEWIPC)?;
     create("UTS", CloneFlags::CLONE_NEWUTS)?;
     sethostname(HOST_NAME).step("set the host name")?;
-    if tier == Tier::Namespaces {
+    if has_own_network {
         create("network", CloneFlags::CLONE_NEWNET)?;
         raise_loopback().step("start the loopback interface")?;
     }

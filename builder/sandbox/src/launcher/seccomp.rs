@@ -25,10 +25,11 @@ const X32_BIT: i64 = 0x4000_0000;
 
 const SOCKET_TYPE_MASK: u64 = 0xf;
 
-pub(super) fn restrict(tier: Tier) -> Result {
+pub(super) fn restrict(tier: Tier, network: bool) -> Result {
     match TargetArch::try_from(std::env::consts::ARCH) {
         Ok(architecture) => {
-            let program = compile(tier, architecture).step("compile the seccomp filter")?;
+            let program =
+                compile(tier, network, architecture).step("compile the seccomp filter")?;
             install(&program, 0).step("install the seccomp filter")?;
             Ok(())
         }
@@ -38,12 +39,16 @@ pub(super) fn restrict(tier: Tier) -> Result {
     }
 }
 
-fn compile(tier: Tier, architecture: TargetArch) -> std::result::Result<BpfProgram, BackendError> {
+fn compile(
+    tier: Tier,
+    network: bool,
+    architecture: TargetArch,
+) -> std::result::Result<BpfProgram, BackendError> {
     let socket_type = |kind| rule(1, SeccompCmpOp::MaskedEq(SOCKET_TYPE_MASK), kind);
 
     // A call with no rules is refused whatever its arguments.
     let mut refused: BTreeMap<_, _> = ALWAYS_REFUSED.map(|call| (call, Vec::new())).into();
-    if tier == Tier::Namespaces {
+    if tier == Tier::Namespaces && !network {
         // These sockets reach a virtual machine's host from any namespace.
         refused.insert(
             libc::SYS_socket,
@@ -52,7 +57,8 @@ fn compile(tier: Tier, architecture: TargetArch) -> std::result::Result<BpfProgr
     } else {
         // A filter cannot read an address, and Unix sockets reach the host's abstract ones. Of the
         // pairs, only those that carry datagrams can be pointed elsewhere.
-        refused.insert(libc::SYS_socket, Vec::new());
+        let families = network.then(other_than_internet).transpose()?;
+        refused.insert(libc::SYS_socket, Vec::from_iter(families));
         let datagrams = vec![socket_type(libc::SOCK_DGRAM)?, socket_type(libc::SOCK_RAW)?];
         refused.insert(libc::SYS_socketpair, datagrams);
     }
@@ -66,6 +72,21 @@ fn compile(tier: Tier, architecture: TargetArch) -> std::result::Result<BpfProgr
     }
     let refusal = SeccompAction::Errno(libc::EACCES.cast_unsigned());
     SeccompFilter::new(refused, SeccompAction::Allow, refusal, architecture)?.try_into()
+}
+
+/// Matches a socket of any family but the internet's, and netlink, with which libc chooses addresses.
+fn other_than_internet() -> std::result::Result<SeccompRule, BackendError> {
+    let differs = |family: i32| {
+        let family = family.cast_unsigned().into();
+        SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, family)
+    };
+    let families = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
+    SeccompRule::new(
+        families
+            .into_iter()
+            .map(differs)
+            .collect::<std::result::Result<_, _>>()?,
+    )
 }
 
 /// Matches a call by the argument at `position`, which is an `int`.

@@ -46,6 +46,11 @@ const CAUSES: &[Sign] = &[
         r"(?i)could(n't| not) resolve host|unable to resolve host|network is unreachable|temporary failure in name resolution|name or service not known|UnknownHostException|dial (tcp|udp)|EAI_AGAIN",
         |_| Network,
     ),
+    // What cargo, go, npm and yarn say of a package that no lock file has named.
+    (
+        r"no matching package named|you're using offline mode|in (the )?offline mode|reading file://\S*/vendored/go/|ENOTCACHED|blocked because of your configuration",
+        |_| Network,
+    ),
     (
         r"fatal error: (?:/usr/include/)?(\S+): (?:No such file or directory|Permission denied)",
         Header,

@@ -26,7 +26,7 @@ impl<'a> PackageFiles<'a> {
         known_files: Vec<PathBuf>,
         database: &'a Database,
     ) -> Self {
-        let namesakes = namesakes(name, prefix, &known_files);
+        let mut namesakes = namesakes(name, prefix, &known_files);
         let mut packages = database.owners(&known_files);
         let is_system = matches!(probe::real(prefix).to_str(), Some("/" | "/usr"));
         if packages.is_empty() && is_system {
@@ -46,6 +46,8 @@ impl<'a> PackageFiles<'a> {
             .filter(|file| database.owners([file]).is_empty())
             .collect();
         if packages.is_empty() {
+            // Not before: a header's owner is the package, but not that of each header it includes.
+            add_included_headers(&mut namesakes, prefix);
             loose.extend(namesakes);
         }
         // Distributions split one piece of software into programs, libraries, headers and data.
@@ -229,12 +231,8 @@ fn namesakes(name: &str, prefix: &Path, known_files: &[PathBuf]) -> Vec<PathBuf>
             .iter()
             .any(|name| stems.iter().any(|stem| is_named_after(name, stem)))
     };
-    let mut found: Vec<_> = folders
-        .flat_map(probe::children)
-        .filter(is_namesake)
-        .collect();
-    add_included_headers(&mut found, prefix);
-    found
+    let files = folders.flat_map(probe::children);
+    files.filter(is_namesake).collect()
 }
 
 /// Whether `name` is `stem` with at most an extension or a version: `.so.1`, `-3.25`, `3`.

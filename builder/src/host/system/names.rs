@@ -42,7 +42,8 @@ pub(super) const LIBC_HEADERS: &str = "\
 pub(super) const LIBC_LIBRARIES: &str = "\
     Mcrt1. Scrt1. crt1. crti. crtn. gcrt1. grcrt1. rcrt1. libBrokenLocale. libanl. libc. \
     libc_nonshared. libcrypt. libdl. libg. libm. libm-2. libmcheck. libmvec. libmvec_nonshared. \
-    libnss_files. libpthread. libpthread_nonshared. libresolv. librt. libthread_db. libutil.";
+    libnss_dns. libnss_files. libpthread. libpthread_nonshared. libresolv. librt. libthread_db. \
+    libutil.";
 
 /// The parts of Python's library that are large, or are not its own.
 pub(super) const UNWANTED_PYTHON: &str = "\

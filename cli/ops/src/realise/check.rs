@@ -6,13 +6,14 @@ use hstore_builder::plan::{PinnedPlan, Plan};
 use hstore_builder::schedule::{Event, Progress};
 use hstore_diagnostic::{Result, bail};
 
-use super::execute::{execute, local_executor, with_scheduler};
+use super::execute::{execute, local_executor, refuse_network_when_offline, with_scheduler};
 use super::{BuildOptions, interrupt::stoppable, output};
 use crate::{Session, WorkEvent};
 
 /// Builds the installed roots of `plan` again, on this machine, and fails if a file differs.
 /// The plan must be one whose roots are to be built.
 pub(super) fn check(session: &Session, plan: &PinnedPlan, options: &BuildOptions) -> Result<()> {
+    refuse_network_when_offline(session, plan, &plan.graph.roots)?;
     execute(session, plan, options)?;
     let (lease, sandbox) = (session.lease()?, session.sandbox()?);
     let report = session.reporter.start_work(plan, plan.graph.roots.len());

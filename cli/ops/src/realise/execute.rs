@@ -49,6 +49,7 @@ fn make(
             hint = "leave out `--no-build`"
         );
     }
+    refuse_network_when_offline(session, plan, missing)?;
     let executor = options
         .executor
         .map_or_else(|| session.config.executor(), Ok)?;
@@ -80,6 +81,24 @@ fn make(
     })
 }
 
+pub(super) fn refuse_network_when_offline(
+    session: &Session,
+    plan: &PinnedPlan,
+    positions: &[usize],
+) -> Result<()> {
+    for &position in positions.iter().filter(|_| session.config.offline) {
+        if matches!(&plan.steps[position].action, Action::Build(inputs) if inputs.has_network) {
+            let name = &plan.graph[position].node.name;
+            bail!(
+                "the build of {name} would have the network, and hstore is offline",
+                hint =
+                    "leave out `--offline`, or run `hstore config unset packages.{name}.network`"
+            );
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn with_scheduler<T>(
     session: &Session,
     executor: &dyn schedule::Executor,
@@ -88,20 +107,24 @@ pub(super) fn with_scheduler<T>(
     report: &(dyn Fn(WorkEvent) + Sync),
     work: impl FnOnce(&Scheduler<'_>) -> Result<T>,
 ) -> Result<T> {
-    work(&Scheduler {
-        lease: &session.lease()?,
-        sources: &*session.sources()?,
-        caches: &*session.caches()?,
-        job_context: JobContext {
-            recipes: &*session.recipes()?,
-            host: &*session.host()?,
-        },
-        executor,
-        stop,
-        keep_going: options.keep_going,
-        report: &|position, event| report(WorkEvent::Node(position, event)),
-        report_source: &|event| report(WorkEvent::Source(event)),
-        report_cache: &|event| report(WorkEvent::Cache(event)),
+    let report_source = &|event| report(WorkEvent::Source(event));
+    session.with_vendor(stop, report_source, |vendor| {
+        work(&Scheduler {
+            lease: vendor.lease,
+            sources: vendor.sources,
+            caches: &*session.caches()?,
+            job_context: JobContext {
+                recipes: &*session.recipes()?,
+                host: &*session.host()?,
+            },
+            executor,
+            stop,
+            keep_going: options.keep_going,
+            report: &|position, event| report(WorkEvent::Node(position, event)),
+            report_source,
+            report_cache: &|event| report(WorkEvent::Cache(event)),
+            vendor,
+        })
     })
 }
 
@@ -134,6 +157,7 @@ fn build_options(session: &Session, options: &BuildOptions) -> build::Options {
         directory: session.config.build_dir.clone(),
         logs: session.logs(),
         keep_failed: options.keep_failed,
+        ca_file: session.config.ca_file.clone(),
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use hstore_builder::source::{Mirror, Options, PublicMirror, Sources};
+use hstore_builder::build::{CancelToken, Vendor};
+use hstore_builder::source::locked::UserSettings;
+use hstore_builder::source::{Mirror, Options, PublicMirror, Report, Sources};
 use hstore_config::RemoteKind;
-use hstore_diagnostic::{Context as _, Result, ensure};
+use hstore_diagnostic::{Context as _, Diagnostic, Result, ensure};
 
 use super::remotes::{access, location};
 use super::{Session, once};
@@ -45,7 +47,35 @@ impl Session {
                 mirrors_only: self.config.mirrors_only,
                 working_directory: std::env::current_dir().unwrap_or_default(),
                 network: (*network).clone(),
+                user: UserSettings {
+                    home: std::env::home_dir(),
+                    variables: self.interpolation().environment,
+                },
             })?)
+        })
+    }
+
+    /// Calls `work` with what fetches the packages that sources' lock files name.
+    pub(crate) fn with_vendor<T>(
+        &self,
+        stop: &CancelToken,
+        report: Report<'_>,
+        work: impl FnOnce(Vendor<'_>) -> Result<T>,
+    ) -> Result<T> {
+        work(Vendor {
+            lease: &self.lease()?,
+            sources: &*self.sources()?,
+            host: &*self.host()?,
+            sandbox: &|| {
+                let describe = |error: hstore_diagnostic::Error| {
+                    Diagnostic::new(error.describe()).with_hints(error.hints())
+                };
+                self.sandbox().map_err(describe)
+            },
+            build_dir: &self.config.build_dir,
+            ca_file: self.config.ca_file.as_deref(),
+            stop,
+            report,
         })
     }
 }

@@ -5,7 +5,7 @@ mod external;
 mod import;
 mod requirement;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use hstore_solver::{PackagePolicy, Policy, Sourced};
@@ -19,7 +19,7 @@ use crate::ignored::IgnoredKeys;
 use crate::interpolation::{Interpolation, Scope};
 use crate::specs::{self, Toolchains};
 
-const KEYS: &str = "version, variants, target, providers, require, prefer, conflict, buildable, externals, dependencies and missing_libraries";
+const KEYS: &str = "version, variants, target, providers, require, prefer, conflict, buildable, externals, dependencies, missing_libraries and network";
 
 /// What settings say about packages, from `[packages.NAME]` or from Spack's `packages:`.
 #[derive(Debug, Clone, Default)]
@@ -30,6 +30,8 @@ pub struct Packages {
     pub dependencies: BTreeMap<Name, Vec<AddedDependency>>,
     /// For each package that says, and for `all`, whether a missing library is only a warning.
     tolerant: BTreeMap<Name, bool>,
+    /// The packages whose builds have the host's network.
+    networked: BTreeSet<Name>,
     all: PackagePolicy,
     policies: BTreeMap<Name, PackagePolicy>,
     providers: BTreeMap<Name, Vec<Spec>>,
@@ -74,6 +76,7 @@ impl Packages {
             all.externals.extend(new);
             all.dependencies.extend(group.dependencies.clone());
             all.tolerant.extend(group.tolerant.clone());
+            all.networked.extend(group.networked.clone());
         }
         all
     }
@@ -82,6 +85,11 @@ impl Packages {
     pub fn tolerates_missing_libraries(&self, package: &str) -> bool {
         let own = self.tolerant.get(package);
         own.or_else(|| self.tolerant.get("all")) == Some(&true)
+    }
+
+    /// Whether the build of `package` has the host's network.
+    pub fn has_network(&self, package: &str) -> bool {
+        self.networked.contains(package)
     }
 
     /// Lays these settings over the defaults that `policy` holds.
@@ -167,6 +175,9 @@ impl Reader<'_> {
         if let Some(tolerant) = fields.read("missing_libraries", is_warning)? {
             self.packages.tolerant.insert(name.clone(), tolerant);
         }
+        if fields.read("network", |value| network(&name, value))? == Some(true) {
+            self.packages.networked.insert(name.clone());
+        }
         if name == "all" {
             for virtual_package in fields.map("providers")? {
                 let order = virtual_package.value.each(Value::spec)?;
@@ -232,6 +243,21 @@ fn is_warning(value: &Value) -> Result<bool> {
         "warn" => Ok(true),
         "error" => Ok(false),
         _ => Err(value.expected("`error` or `warn`")),
+    }
+}
+
+/// A project's file comes from strangers, and must not lift the confinement of its own recipes.
+fn network(name: &str, value: &Value) -> Result<bool> {
+    match (value.flag()?, value.place.file()) {
+        (true, _) if name == "all" => Err(value
+            .error("the network is given to one package at a time")
+            .hint("run `hstore config set packages.NAME.network true` for each that needs it")),
+        (true, Some(_)) => Err(value
+            .error("only your own or the site's settings can give a build the network")
+            .hint(format!(
+                "remove the key, and run `hstore config set packages.{name}.network true`"
+            ))),
+        (has_network, _) => Ok(has_network),
     }
 }
 

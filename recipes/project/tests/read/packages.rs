@@ -196,7 +196,7 @@ fn mistakes_have_a_line() {
     ];
     assert_snapshot!(settings.map(|line| yaml(&format!("packages:\n  a:\n    {line}")).error()).join("\n"), @r"
     spack.yaml:3: `packages.a.requires` is not supported, and would change what is built
-    hint: the keys here are version, variants, target, providers, require, prefer, conflict, buildable, externals, dependencies and missing_libraries
+    hint: the keys here are version, variants, target, providers, require, prefer, conflict, buildable, externals, dependencies, missing_libraries and network
     spack.yaml:3: `packages.a.package_attributes` is not supported, and would change what is built
     hint: copy the recipe into a repository of your own, and change it there
     spack.yaml:3: expected true or false, found `never`

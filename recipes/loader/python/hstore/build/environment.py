@@ -11,6 +11,7 @@ from typing import Callable, ContextManager, Dict, Iterator, List
 from hstore.build.builders import create_builder
 from hstore.build.dependencies import Roles, direct
 from hstore.build.injection import set_standard_globals
+from hstore.build.vendor import use_vendored_packages
 from hstore.build.wrapper import Wrappers
 from hstore.recipe.modules import ModuleChangePropagator
 from hstore.spec import ConcreteSpec
@@ -87,6 +88,7 @@ def enter_build_environment(root: ConcreteSpec, guard: Guard = strict) -> None:
         create_builder(root.package).setup_build_environment(env)
     env.prepend_path("PATH", wrappers.bin)
     env.apply_modifications()
+    use_vendored_packages(root)
 
 
 def own_run_environment(root: ConcreteSpec) -> EnvironmentModifications:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from typing import Any, Dict, Iterator, List, Optional, Sequence, Union
+from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Union
 
 from hstore.tools import process, tty
 from hstore.tools.environment import EnvironmentModifications
@@ -20,6 +20,9 @@ class Executable:
 
     #: Whether each command is written to the log first. Only builds turn this on.
     echo = False
+
+    #: For programs by name, what changes the arguments that a recipe gives them.
+    amendments: Dict[str, Callable[[List[str]], List[str]]] = {}
 
     def __init__(self, name: object) -> None:
         self.exe = [str(name)]
@@ -82,6 +85,7 @@ class Executable:
         captured. A dictionary as `env` replaces the whole environment.
         """
         command = self.exe + [str(argument) for argument in args]
+        command[1:] = Executable.amendments.get(self.name, list)(command[1:])
         if Executable.echo:
             tty.msg(process.quoted(command))
         environment = self._environment(env, extra_env)

@@ -1,52 +1,18 @@
-//! Mirrors of sources.
+//! Filling a mirror with all that some builds download.
 
+use hstore_builder::build::{Vendor, lock_tools};
+use hstore_builder::plan::{Pinning, PlanRequest, Planner};
 use hstore_builder::source::{Exported, FetchError, Source};
 use hstore_config::RemoteKind;
-use hstore_diagnostic::{Context as _, Result, bail, diagnostic, ensure};
+use hstore_diagnostic::{Context as _, Error, Result, bail, diagnostic, ensure};
 use hstore_loader::{Fetch, Patch, PatchSource, Recipe};
 use hstore_spec::{Graph, Spec, Version};
-use hstore_store::transport;
+use hstore_store::transport::{self, Writable};
 
-use crate::plan::{SolveOptions, plan};
+use crate::plan::{SolveOptions, planner, report_note, request};
+use crate::realise::{BuildOptions, Versions, realise_with, stoppable};
 use crate::remotes::{self, AccessOptions};
-use crate::session::{APT_SCHEME, check_suite, remotes::location};
 use crate::{Event, Session, words::count};
-
-/// Records a mirror in the home's settings.
-pub fn add(session: &Session, url: &str, name: Option<&str>, access: &AccessOptions) -> Result<()> {
-    let setting = if let Some(suite) = url.strip_prefix(APT_SCHEME) {
-        check_suite(suite)?;
-        url.to_owned()
-    } else {
-        let location = remotes::typed_location(url)?;
-        if location.as_path().is_some_and(|path| !path.is_dir()) {
-            session.warn(format!("there is no directory {location} yet"));
-        }
-        remotes::setting_for(url, &location)
-    };
-    remotes::add(
-        session,
-        RemoteKind::Mirror,
-        &setting,
-        name,
-        access,
-        |_, _| Ok(()),
-    )
-}
-
-/// The name and address of each mirror, in the order in which they are tried.
-pub fn list(session: &Session) -> Result<Vec<(String, String)>> {
-    let mut mirrors = Vec::new();
-    for mirror in session.config.remotes(RemoteKind::Mirror)? {
-        let url = if mirror.url.starts_with(APT_SCHEME) {
-            mirror.url
-        } else {
-            location(RemoteKind::Mirror, &mirror)?.to_string()
-        };
-        mirrors.push((mirror.name, url));
-    }
-    Ok(mirrors)
-}
 
 /// What to put in a mirror.
 pub struct Create {
@@ -78,24 +44,51 @@ pub fn create(session: &Session, options: &Create) -> Result<()> {
         );
     };
     // What is installed here says nothing about what the other machine will have to build.
-    let graph = plan(session, &options.specs, &options.solve.fresh())?.graph;
+    let solve = options.solve.fresh();
+    let (request, mut planner) = (
+        request(session, &options.specs, &solve)?,
+        planner(session, &solve)?,
+    );
+    let plan = planner.plan(&request)?;
+    plan.notes
+        .iter()
+        .for_each(|note| report_note(session, note));
+    let graph = plan.graph;
     let sources = session.sources()?;
-    let (mut added, mut present, mut failed) = (0, 0, 0);
-    for source in downloads(session, options, &graph)? {
-        match sources.export(&source, mirror, &|event| {
-            session.report(Event::Source(event))
-        }) {
-            Ok(Exported::Added) => added += 1,
-            Ok(Exported::Present) => present += 1,
-            Err(error @ (FetchError::Io(_) | FetchError::Mirror(_))) => {
-                return Err(error.into());
-            }
+    let (mut exported, mut failed, mut incomplete) = (Vec::new(), 0, Vec::new());
+    // A source that cannot be had keeps no other out, but a mirror that cannot be written does.
+    let mut tally = |outcome: Result<Vec<Exported>>| {
+        match outcome {
+            Ok(more) => exported.extend(more),
+            Err(error) if ends_the_command(&error) => return Err(error),
             Err(error) => {
-                session.error(&error.into());
+                session.error(&error);
                 failed += 1;
             }
         }
+        Ok(())
+    };
+    for source in downloads(session, options, &graph)? {
+        let outcome = sources.export(&source, mirror, &|event| {
+            session.report(Event::Source(event))
+        });
+        incomplete.extend(outcome.is_err().then_some(source.package));
+        tally(outcome.map(|one| vec![one]).map_err(Error::from))?;
     }
+    for position in graph.bottom_up() {
+        let has_source = !incomplete.contains(&graph[position].node.name.to_string());
+        if has_source && !lock_tools(&graph, position).is_empty() {
+            tally(export_locked(
+                session,
+                &mut planner,
+                &request,
+                (&graph, position),
+                mirror,
+            ))?;
+        }
+    }
+    let added = exported.iter().filter(|&&it| it == Exported::Added).count();
+    let present = exported.len() - added;
     let summary = format!(
         "{} added to {location}, {present} already there",
         count(added, "source", "sources")
@@ -107,6 +100,57 @@ pub fn create(session: &Session, options: &Create) -> Result<()> {
         count(failed, "source", "sources")
     );
     Ok(())
+}
+
+fn ends_the_command(error: &Error) -> bool {
+    matches!(
+        error.downcast_ref(),
+        Some(FetchError::Io(_) | FetchError::Mirror(_))
+    ) || matches!(
+        error.downcast_ref(),
+        Some(hstore_builder::schedule::Error::Stopped)
+    )
+}
+
+/// Puts in the mirror what the lock files of one build name. The build's own tool fetches that, so
+/// the tool is installed first if need be.
+fn export_locked(
+    session: &Session,
+    planner: &mut Planner,
+    request: &PlanRequest,
+    build @ (graph, position): (&Graph, usize),
+    mirror: &dyn Writable,
+) -> Result<Vec<Exported>> {
+    let request = request.with_pinning(Pinning::Everything);
+    let inputs = planner.inputs(&request, graph, position)?;
+    let (sources, report) = (session.sources()?, &|event| {
+        session.report(Event::Source(event))
+    });
+    let layout = inputs.fetch(&graph[position].node, &sources, report)?;
+    let mut locked = stoppable(session, |stop| {
+        session.with_vendor(stop, report, |vendor| {
+            Ok(vendor.scan(build, &inputs, &layout)?)
+        })
+    })?;
+    let tools = Vendor::needed_tools(build, &locked);
+    if !tools.is_empty() {
+        let options = BuildOptions::default();
+        realise_with(session, planner, &options, Versions::Fixed, |planner| {
+            Ok(planner
+                .complete(&request, graph.subgraph(&tools))?
+                .try_into()?)
+        })?;
+        stoppable(session, |stop| {
+            session.with_vendor(stop, report, |vendor| {
+                Ok(vendor.download(build, &mut locked)?)
+            })
+        })?;
+    }
+    let mut exported = Vec::new();
+    for lock in &locked.locks {
+        exported.extend(sources.export_locked(lock, mirror, report)?);
+    }
+    Ok(exported)
 }
 
 /// Each source, resource and patch on a server that building the graph takes.
