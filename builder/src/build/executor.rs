@@ -189,9 +189,9 @@ impl LocalExecutor<'_> {
             },
             unresolved_libraries: built.unresolved_libraries,
             host_libraries: if context.isolated {
-                Vec::new()
+                job.external_libraries.clone()
             } else {
-                host::system_libraries()
+                [host::system_libraries(), job.external_libraries.clone()].concat()
             },
         };
         Ok(staging.seal(draft, &options)?)

@@ -61,6 +61,9 @@ pub struct Job {
     /// Whether a library that the result would not find is only a warning.
     #[serde(default)]
     pub(super) tolerates_missing_libraries: bool,
+    /// The libraries that its externals give it, beside their sonames.
+    #[serde(default)]
+    pub(super) external_libraries: Vec<String>,
 }
 
 impl BuildContext {
@@ -180,6 +183,7 @@ impl Job {
             provenance,
             extends,
             tolerates_missing_libraries: inputs.tolerates_missing_libraries,
+            external_libraries: job_context.host.unlisted_libraries(&plan.graph, position)?,
         })
     }
 

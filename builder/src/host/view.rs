@@ -67,6 +67,12 @@ impl Host {
         self.view_of(&mounts, isolated)
     }
 
+    /// The libraries that the externals beneath `graph[position]` give it, beside their sonames.
+    pub fn unlisted_libraries(&self, graph: &Graph, position: usize) -> Result<Vec<String>> {
+        let mounts = self.mounts_of_inputs(graph, position)?.into_iter();
+        Ok(mounts.filter_map(|each| each.libraries).flatten().collect())
+    }
+
     /// The base with `mounts` above it. If it is `isolated`, the base must have been copied.
     pub(super) fn view_of(&self, mounts: &[ExternalMounts], isolated: bool) -> Result<View> {
         let mut prefixes: BTreeSet<_> = mounts

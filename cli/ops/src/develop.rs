@@ -17,6 +17,7 @@ use crate::realise::{BuildOptions, Versions, realise_with};
 const INTERFERING: &[&str] = &[
     "CFLAGS",
     "CMAKE_PREFIX_PATH",
+    "COMPILER_PATH",
     "CPATH",
     "CPLUS_INCLUDE_PATH",
     "CPPFLAGS",

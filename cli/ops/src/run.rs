@@ -4,9 +4,11 @@ use std::process::Command;
 
 use hstore_diagnostic::{Result, bail};
 use hstore_spec::{EnvOp, Spec};
-use hstore_store::profile::{Packages, apply_to_process};
+use hstore_store::profile::{Packages, apply_to_process, for_user};
 
+use crate::host::add_run_environment;
 use crate::plan::SolveOptions;
+use crate::profile::shell::current_value;
 use crate::realise::{BuildOptions, RootOptions, realise};
 use crate::{Session, profile, project_file};
 
@@ -20,11 +22,15 @@ pub fn environment_of_specs(
     let realised = realise(session, specs, solve, build, RootOptions::default())?;
     let graph = &realised.plan.graph;
     let roots = graph.roots.iter().map(|&root| &graph[root].node);
-    let externals: Vec<_> = roots
+    let mut externals: Vec<_> = roots
         .filter(|node| node.external.is_some())
         .cloned()
         .collect();
-    Ok(Packages::new(&session.store()?, &realised.roots, &externals)?.environment()?)
+    for node in &mut externals {
+        add_run_environment(session, node)?;
+    }
+    let store = session.store()?;
+    Ok(Packages::new(&store, &realised.roots, &externals)?.environment(&store)?)
 }
 
 /// The same for the profile that `word` names, or else the nearest project's or the default one.
@@ -47,9 +53,9 @@ pub fn environment_of_profile(session: &Session, word: Option<&str>) -> Result<V
     let environment = match generation.virtual_environment(view) {
         Some(venv) => {
             generation.hold(&lease)?;
-            packages.environment_with_venv(&venv)?
+            packages.environment_with_venv(&store, &venv)?
         }
-        None => packages.environment()?,
+        None => packages.environment(&store)?,
     };
     Ok([environment, generation.variables.clone()].concat())
 }
@@ -66,5 +72,5 @@ pub fn apply(mut changes: Vec<EnvOp>, command: &mut Command) {
             },
         );
     }
-    apply_to_process(&changes, command);
+    apply_to_process(&for_user(&changes, current_value), command);
 }

@@ -1,8 +1,8 @@
-//! Detecting externals and evaluating `when:` expressions, both of which need Python.
+//! What needs Python beside loading: detecting externals, asking for their variables, and `when:`.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use hstore_spec::Spec;
+use hstore_spec::{EnvOp, Graph, Node, Spec, Vertex};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -79,6 +79,33 @@ impl Recipes {
         });
         let mut python = self.evaluator.start_python(confine, readable)?;
         Ok(python.call("loading.detect.detect", &arguments, None, &mut drop)?)
+    }
+
+    /// What an external's `setup_run_environment` asks for, which is run in `confine`.
+    pub fn run_environment(&self, node: &Node, confine: &dyn Confine) -> Result<Vec<EnvOp>, Error> {
+        let recipe = self.get(&format!("{}.{}", node.namespace, node.name))?;
+        let (Some(recipe), Some(external)) = (recipe, &node.external) else {
+            return Ok(Vec::new());
+        };
+        let prefix = Some(external.prefix.as_path()).filter(|prefix| prefix.parent().is_some());
+        let readable = recipe.snapshot.folders().chain(prefix).map(PathBuf::from);
+        let graph = Graph {
+            nodes: vec![Vertex {
+                node: node.clone(),
+                deps: Vec::new(),
+                hash: None,
+            }],
+            roots: vec![0],
+        };
+        let arguments =
+            json!({"prefix": external.prefix.to_string_lossy(), "recipe": recipe.snapshot});
+        let mut python = self.evaluator.start_python(confine, readable.collect())?;
+        Ok(python.call(
+            "job.external_environment",
+            &arguments,
+            Some(&graph),
+            &mut drop,
+        )?)
     }
 
     /// Evaluates the Python expression of a `when:` in a `spack.yaml`, confined as a recipe is.

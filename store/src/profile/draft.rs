@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use hstore_spec::EnvOp;
+use hstore_spec::{EnvOp, Node as SpecNode};
 
 use super::generation::MANIFESTS;
 use super::layout::{LinkTree, Node};
-use super::{Generation, Manifest, Packages, Profile, ProfileRoot, View};
+use super::{Generation, Manifest, Packages, Profile, ProfileRoot, View, support};
 use crate::disk::{self, PendingDir};
 use crate::format::{Digest, METADATA_DIRECTORY};
 use crate::{Entry, Result};
@@ -48,6 +48,18 @@ impl Draft {
     /// Merges packages under a directory of the generation, or at its top if that is empty.
     pub fn link(&mut self, directory: impl Into<PathBuf>, packages: Packages) {
         self.views.push((directory.into(), packages));
+    }
+
+    /// Lets `complete` add to the variables of each external that a view was asked to hold.
+    pub fn complete_externals<E>(
+        &mut self,
+        mut complete: impl FnMut(&mut SpecNode) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut chosen = self
+            .views
+            .iter_mut()
+            .flat_map(|(_, packages)| &mut packages.chosen_externals);
+        chosen.try_for_each(&mut complete)
     }
 
     /// Sets changes to the environment that follow those of the first view.
@@ -141,6 +153,7 @@ impl Draft {
                 let stable = generation.stable_path().join(directory);
                 venv.write(&mut merged, &view, &stable)?;
             }
+            support::add_to(&mut merged)?;
             layout.open(directory)?.0.append(&mut merged.0);
         }
         for (path, contents) in &self.files {

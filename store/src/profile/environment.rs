@@ -6,10 +6,10 @@ use std::process::Command;
 
 use hstore_spec::EnvOp;
 
-use super::Packages;
 use super::launcher::INTERPRETER_VARIABLES;
 use super::venv::MODULE_PATH;
-use crate::{Result, disk};
+use super::{Packages, support};
+use crate::{Result, Store, disk};
 
 /// Where in a view the pkg-config files of libraries that are not on view are linked.
 pub(super) const PRIVATE_PKG_CONFIG: &str = ".hstore/pkgconfig";
@@ -34,11 +34,12 @@ const SEARCH_PATHS: [(&str, &[&str]); 8] = [
 
 impl Packages {
     /// The changes to the environment that make them usable where they lie.
-    pub fn environment(&self) -> Result<Vec<EnvOp>> {
-        let mut operations = self.external_environment();
+    pub fn environment(&self, store: &Store) -> Result<Vec<EnvOp>> {
+        let mut operations = self.support_variables(&store.support_folder()?);
+        operations.extend(self.external_environment());
         for entry in &self.runtime {
             if self.is_linked(entry) {
-                operations.extend(search_paths(entry.path(), Path::is_dir));
+                operations.extend(search_paths_in_place(entry.path()));
                 operations.extend(python_paths(entry)?);
             } else {
                 let directories = PKG_CONFIG_DIRECTORIES
@@ -56,8 +57,8 @@ impl Packages {
     }
 
     /// The same, but with Python and its packages from the virtual environment at `venv`.
-    pub fn environment_with_venv(&self, venv: &Path) -> Result<Vec<EnvOp>> {
-        let mut operations = self.environment()?;
+    pub fn environment_with_venv(&self, store: &Store, venv: &Path) -> Result<Vec<EnvOp>> {
+        let mut operations = self.environment(store)?;
         operations.retain(|operation| operation.name() != MODULE_PATH);
         operations.push(prepend("PATH", &venv.join("bin")));
         Ok(operations)
@@ -77,7 +78,8 @@ impl Packages {
 
     /// That, and what only a Python outside the view's virtual environment would need.
     pub(super) fn variables_through(&self, view: &Path) -> Result<Vec<EnvOp>> {
-        let mut operations = self.external_environment();
+        let mut operations = self.support_variables(&support::folder_in(view));
+        operations.extend(self.external_environment());
         operations.push(prepend("PKG_CONFIG_PATH", &view.join(PRIVATE_PKG_CONFIG)));
         operations.extend(search_paths(view, |_| true));
         let mut known: HashSet<EnvOp> = operations.iter().cloned().collect();
@@ -118,17 +120,17 @@ impl Packages {
 
     fn external_environment(&self) -> Vec<EnvOp> {
         let mut operations = Vec::new();
-        for (node, is_run) in &self.externals {
+        for (node, is_run) in self.externals() {
             let Some(external) = &node.external else {
                 continue;
             };
             // Putting the system's own directories first would hide the user's.
-            if *is_run
+            if is_run
                 && !["/", "/usr", "/usr/local"]
                     .map(Path::new)
                     .contains(&external.prefix.as_path())
             {
-                operations.extend(search_paths(&external.prefix, Path::is_dir));
+                operations.extend(search_paths_in_place(&external.prefix));
             }
             operations.extend(external.environment.iter().cloned());
         }
@@ -145,6 +147,19 @@ fn search_paths(prefix: &Path, wanted: fn(&Path) -> bool) -> Vec<EnvOp> {
     all.filter(|(_, path)| wanted(path))
         .map(|(name, path)| prepend(name, &path))
         .collect()
+}
+
+/// The search paths of a prefix that is used where it lies.
+fn search_paths_in_place(prefix: &Path) -> Vec<EnvOp> {
+    let mut operations = search_paths(prefix, Path::is_dir);
+    // pkg-config leaves out the `-I` of a folder in CPATH, where gfortran seeks no `.mod` file.
+    if prefix.join("include").is_dir() {
+        operations.push(EnvOp::Set {
+            name: "PKG_CONFIG_ALLOW_SYSTEM_CFLAGS".into(),
+            value: "1".into(),
+        });
+    }
+    operations
 }
 
 /// The `site-packages` of an extension, which a Python that the host supplies does not ask for.
@@ -168,7 +183,7 @@ pub(super) fn site_packages_in(prefix: &Path) -> Result<Vec<PathBuf>> {
     Ok(folders)
 }
 
-fn prepend(name: &str, path: &Path) -> EnvOp {
+pub(super) fn prepend(name: &str, path: &Path) -> EnvOp {
     EnvOp::Prepend {
         name: name.into(),
         value: text_of(path),
@@ -185,7 +200,9 @@ fn tidy(mut operations: Vec<EnvOp>) -> Vec<EnvOp> {
     let mut seen = HashSet::new();
     operations.reverse();
     operations.retain(|operation| match operation {
-        EnvOp::Prepend { separator, .. } if separator == ":" => seen.insert(operation.clone()),
+        EnvOp::Prepend { separator, .. } | EnvOp::Append { separator, .. } if separator == ":" => {
+            seen.insert(operation.clone())
+        }
         _ => true,
     });
     operations.reverse();

@@ -8,7 +8,7 @@ use hstore_spec::EnvOp;
 
 use super::layout::{LinkTree, Node};
 use super::venv::{MODULE_PATH, Venv};
-use super::{Packages, Shell};
+use super::{Packages, Shell, for_user};
 use crate::{Entry, Result, disk};
 
 /// The variables in which interpreters look for extensions.
@@ -109,15 +109,15 @@ impl Packages {
         variables.retain(|operation| names.contains(operation.name()));
         variables
             .retain(|operation| is_addition(operation) || matches!(operation, EnvOp::Set { .. }));
-        Ok(variables)
+        // A launcher is the same for every user, so what names a home is left to the profile's shell.
+        Ok(for_user(&variables, |_| None))
     }
 
     /// The programs of extended interpreters that the host supplies: `python3` and the like.
     fn external_interpreters(&self, extended: &HashSet<&str>) -> Result<Vec<PathBuf>> {
         let mut programs = Vec::new();
         for (node, _) in self
-            .externals
-            .iter()
+            .externals()
             .filter(|(node, _)| extended.contains(node.name.as_str()))
         {
             let Some(bin) = node
@@ -135,6 +135,11 @@ impl Packages {
                 })
             };
             let names = disk::names(&bin)?;
+            if node.name == "r" {
+                let own = ["R", "Rscript"].map(|name| bin.join(name));
+                programs.extend(own.into_iter().filter(|program| program.exists()));
+                continue;
+            }
             let ours: Vec<_> = names
                 .iter()
                 .filter(is_ours)

@@ -17,7 +17,9 @@ mod packages;
 mod repair;
 mod sharing;
 mod shell;
+mod support;
 mod switch;
+mod user;
 mod venv;
 
 use std::path::{Path, PathBuf};
@@ -31,6 +33,7 @@ pub use packages::Packages;
 pub use sharing::{Conflict, Member, conflicts};
 pub use shell::Shell;
 pub use switch::Switch;
+pub use user::{Piece, for_user, pieces};
 
 use crate::{Error, Result, Store, disk};
 

@@ -17,8 +17,8 @@ pub struct Packages {
     pub(super) closure: Vec<Entry>,
     /// The externals that were chosen.
     pub(super) chosen_externals: Vec<Node>,
-    /// Every external that they run or link, and whether its programs are to be found by name.
-    pub(super) externals: Vec<(Node, bool)>,
+    /// Every external that the entries run or link, and whether its programs are to be found by name.
+    needed_externals: Vec<(Node, bool)>,
 }
 
 impl Packages {
@@ -49,15 +49,23 @@ impl Packages {
             .filter(|entry| needed.remove(&entry.hash()))
             .cloned()
             .collect();
-        let mut externals = externals_of(&runtime, &linked);
-        externals.extend(chosen.iter().map(|node| (node.clone(), true)));
+        let needed_externals = externals_of(&runtime, &linked);
         Ok(Self {
             linked,
             runtime,
             closure,
             chosen_externals: chosen.to_vec(),
-            externals,
+            needed_externals,
         })
+    }
+
+    /// Every external, and whether its programs are to be found by name.
+    pub(super) fn externals(&self) -> impl Iterator<Item = (&Node, bool)> {
+        let needed = self
+            .needed_externals
+            .iter()
+            .map(|(node, is_run)| (node, *is_run));
+        needed.chain(self.chosen_externals.iter().map(|node| (node, true)))
     }
 
     pub(super) fn is_linked(&self, entry: &Entry) -> bool {

@@ -6,6 +6,7 @@ mod git;
 mod homes;
 mod keys;
 mod mirrors;
+mod r;
 mod refusals;
 mod relocation;
 mod secrets;

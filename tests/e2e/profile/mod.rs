@@ -1,9 +1,11 @@
 //! Profiles, and running what is installed.
 
 mod changing;
+mod compiling;
 mod concurrency;
 mod environment;
 mod python;
+mod recorded;
 mod running;
 mod sharing;
 mod tools;

@@ -180,6 +180,26 @@ fn awkward_values_arrive_unchanged() {
     assert!(!site.path("oops").exists());
 }
 
+#[test]
+#[ignore = "needs lmod and environment-modules; run by .ci/run"]
+fn a_module_names_its_users_home_and_an_externals_has_its_recipes_variables() {
+    let hook = r#"def setup_run_environment(self, env):
+    env.set(self.name.upper(), "%s/%s.d" % (os.environ["HOME"], os.environ["USER"]))"#;
+    let hook = format!("global os; import os\n{hook}");
+    let site = Site::new()
+        .with(tool("lib").body(&hook))
+        .with(tool("kit").body(&hook));
+    site.write("kit/README", "");
+    site.ok("host add kit@1.0 --prefix kit");
+    site.write(
+        "hstore.toml",
+        format!("roots = ['lib', 'kit']\n{BOTH}, lmod.hierarchical = false }}"),
+    );
+    site.ok("sync");
+    let tour = "export USER=bob; module load lib kit; echo ${LIB#$HOME} ${KIT#$HOME}";
+    assert_eq!(site.with_modules("", tour), "/bob.d /bob.d");
+}
+
 const LEVELS: &str = "tcl = { hierarchical = true, hierarchy = ['mpi'] }";
 
 /// A stack of two generations. The second has another build of one MPI, and no `old`.

@@ -7,6 +7,7 @@ mod modules;
 mod mounts;
 mod package_files;
 mod paths;
+mod r;
 mod search;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use hstore_spec::{External, Node};
+use hstore_store::elf::Linkage;
 use serde::{Deserialize, Serialize};
 
 use super::paths::ExternalPaths;
-use super::{package_files, variables};
+use super::{package_files, r, variables};
 use crate::host::error::{Error, Result};
 use crate::host::files::Selection;
 use crate::host::probe::{self, name_of};
@@ -26,6 +27,8 @@ pub(in crate::host) struct ExternalMounts {
     pub(in crate::host) layers: Vec<String>,
     /// For a compiler, the digest of its program, which may lie in no layer.
     pub(in crate::host) contents: Option<String>,
+    /// The libraries that it gives a dependent and that its sonames leave out. Older records lack it.
+    pub(in crate::host) libraries: Option<Vec<String>>,
 }
 
 /// What a build does with an external.
@@ -55,7 +58,11 @@ impl Host {
         let path = self
             .folder(&node.name)
             .join(format!("{RECORD_PREFIX}{key}.json"));
-        if let Some(mounts) = records::load(&path)?.filter(|mounts| self.is_complete(mounts)) {
+        let is_current = |mounts: &ExternalMounts| {
+            mounts.libraries.is_some() || matches!(usage, Usage::Compiler { .. })
+        };
+        let recorded = records::load(&path)?.filter(is_current);
+        if let Some(mounts) = recorded.filter(|mounts| self.is_complete(mounts)) {
             return Ok(mounts);
         }
         let program = if let Usage::Compiler { program, .. } = usage {
@@ -102,7 +109,19 @@ impl Host {
             let start_file = start_file(self.confined(program, external, &paths)?);
             mounts.layers = self.underlying_gcc(start_file, language, &mut paths);
         }
-        let selection = self.select(name, external, &paths, usage)?;
+        let mut selection = self.select(name, external, &paths, usage)?;
+        let offered = match name {
+            "r" => r::offered_libraries(&external.prefix),
+            _ => Vec::new(),
+        };
+        selection.extend(&offered);
+        let own = if paths.is_shared(&external.prefix) {
+            self.package_files(name, external)?.own_files()
+        } else {
+            package_files::binaries(&external.prefix)
+        };
+        let sonames = offered.iter().filter_map(|file| Linkage::of(file)?.soname);
+        mounts.libraries = Some(names_without_soname(&own).chain(sonames).collect());
         let layers = &self.scanner.layers;
         let layer = selection.above(&[&layers.get(self.base_digest())?])?;
         if !layer.is_empty() {
@@ -189,6 +208,18 @@ impl Host {
         gcc.and_then(|gcc| gcc.layers(language).or_else(|| gcc.layers("c")))
             .unwrap_or_default()
     }
+}
+
+/// The libraries that have no soname, as `libR.so`, and are therefore needed by their files' names.
+fn names_without_soname(files: &[PathBuf]) -> impl Iterator<Item = String> {
+    let is_library = |file: &&PathBuf| {
+        let name = name_of(file);
+        name.starts_with("lib") && name.contains(".so")
+    };
+    let libraries = files.iter().filter(is_library);
+    libraries
+        .filter(|file| Linkage::of(file).is_some_and(|linkage| linkage.soname.is_none()))
+        .map(|file| name_of(file).to_owned())
 }
 
 /// The start-up file that a compiler links, which tells whose toolchain it uses.

@@ -3,6 +3,7 @@
 mod add;
 mod declarations;
 mod refresh;
+mod variables;
 
 use std::path::Path;
 
@@ -12,6 +13,7 @@ use hstore_project::Import;
 use hstore_spec::{External, Spec, VersionSet};
 
 use self::declarations::{declare, withdraw};
+pub(crate) use self::variables::{add_run_environment, run_environment};
 use crate::Session;
 
 pub use self::add::{AddOptions, add};

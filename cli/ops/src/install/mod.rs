@@ -247,6 +247,7 @@ fn draft(session: &Session, command: &str, members: &[Member]) -> Result<Draft> 
         .collect();
     let mut draft = Draft::new(command);
     draft.link("", Packages::new(&session.store()?, &entries, &externals)?);
+    draft.complete_externals(|node| crate::host::add_run_environment(session, node))?;
     stored
         .into_iter()
         .zip(&entries)

@@ -110,6 +110,17 @@ impl<'a> InstalledGraph<'a> {
             }
             packages.push(package);
         }
+        // The record of a dependent has this for the other externals. A vendor's module does it all.
+        for &root in &self.graph.roots {
+            let node = &self.graph[root].node;
+            if let Some(external) = &node.external
+                && external.modules.is_empty()
+                && external.compilers.is_empty()
+            {
+                let asked = crate::host::run_environment(session, node)?;
+                packages[root].environment.extend(asked);
+            }
+        }
         // Besides what the roots run on, only compilers get modules.
         let mut described = self.graph.closure(&self.graph.roots, DepTypes::RUNTIME);
         let compilers = described.iter().flat_map(|&node| &self.graph[node].deps);

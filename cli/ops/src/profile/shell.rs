@@ -3,7 +3,7 @@
 use hstore_diagnostic::Result;
 use hstore_spec::EnvOp;
 use hstore_store::format::Digest;
-use hstore_store::profile::{Profile, Shell, undoing};
+use hstore_store::profile::{Profile, Shell, for_user, undoing};
 
 use super::warn_if_collected;
 use crate::Session;
@@ -28,7 +28,7 @@ pub fn activation(session: &Session, profile: &Profile) -> Result<Activation> {
     match &generation {
         Some(generation) => {
             warn_if_collected(session, generation);
-            changes.extend_from_slice(generation.environment());
+            changes.extend(for_user(generation.environment(), current_value));
         }
         None => changes.extend(profile.empty_environment()),
     }
@@ -53,7 +53,7 @@ pub fn current_value(name: &str) -> Option<String> {
 fn environment_of(profile: &Profile, number: u64) -> Vec<EnvOp> {
     profile.generation(number).map_or_else(
         |_| profile.empty_environment(),
-        |old| old.environment().to_vec(),
+        |old| for_user(old.environment(), current_value),
     )
 }
 

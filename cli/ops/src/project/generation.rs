@@ -143,6 +143,7 @@ impl<'a> ProjectLayout<'a> {
         for view in views {
             self.link_view(&mut draft, view, installed)?;
         }
+        draft.complete_externals(|node| crate::host::add_run_environment(session, node))?;
         let (mut index, mut written) = (Index::default(), Vec::new());
         if self.trees.is_empty() {
             return Ok((draft, written));

@@ -3,8 +3,9 @@
 import os
 from typing import Any, Dict, List, Optional, Sequence
 
-from hstore.build import environment, phases, query, runtime
+from hstore.build import environment, phases, query, running, runtime
 from hstore.build.builders import create_builder
+from hstore.build.injection import set_standard_globals
 from hstore.build.package import ConcretePackage
 from hstore.build.stage import Stage
 from hstore.build.wrapper import Wrappers, wrapper_spec
@@ -34,8 +35,10 @@ def run(patches: Sequence[Dict[str, Any]] = (), **request: Any) -> Dict[str, Any
         phases.prepare_source(root.package, patches)
         phases.install(root.package)
     runtime.copy_libraries(root.package, Wrappers.implied)
+    compilers = {os.path.join(wrappers.bin, k): v for k, v in wrappers.real_compilers().items()}
+    scratch = [wrappers.root, root.package.stage.path]
     return {
-        "run_environment": environment.to_operations(environment.own_run_environment(root)),
+        "run_environment": running.of_build(root, compilers, scratch),
         "unresolved_libraries": list(root.package.unresolved_libraries),
         "compilers": wrappers.real_compilers(),
     }
@@ -65,6 +68,13 @@ def develop(patches: object = (), **request: Any) -> Dict[str, Any]:
     stated = _recipe_arguments(root.package)
     complete = {name: _standard_arguments(root.package, name) + stated[name] for name in stated}
     return {"environment": dict(os.environ), "arguments": complete}
+
+
+def external_environment(prefix: str, recipe: Dict[str, Any]) -> List[environment.Operation]:
+    """What the graph's one node, an external, asks of its users. `detect.rs` makes this call."""
+    spec = load_graph([prefix], lambda spec: package_class(recipe, spec.name, spec.namespace))[0]
+    set_standard_globals(spec.package)
+    return running.of_external(spec)
 
 
 def _load(

@@ -1,9 +1,10 @@
 //! The compressed parts of files, where a root can hide from replacement.
 
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
+use memchr::memchr_iter;
 
 use super::elf::{self, Compression};
 use crate::entry::open_file;
@@ -14,7 +15,14 @@ const MAX_DECOMPRESSED_BYTES: u64 = 4 << 30;
 type Visitor<'a> = dyn FnMut(&mut dyn Read) + 'a;
 
 /// Shows each compressed stream in a file that starts with `magic` to `visitor`, decompressed.
-pub(super) fn visit(path: &Path, magic: &[u8], visitor: &mut Visitor<'_>) -> io::Result<()> {
+///
+/// A file of another format is read again only if it `may_hold_zlib`.
+pub(super) fn visit(
+    path: &Path,
+    magic: &[u8],
+    may_hold_zlib: bool,
+    visitor: &mut Visitor<'_>,
+) -> io::Result<()> {
     let visitor = &mut |stream: &mut dyn Read| visitor(&mut stream.take(MAX_DECOMPRESSED_BYTES));
     match magic {
         [0x1f, 0x8b, ..] => visitor(&mut MultiGzDecoder::new(open_file(path)?)),
@@ -25,9 +33,41 @@ pub(super) fn visit(path: &Path, magic: &[u8], visitor: &mut Visitor<'_>) -> io:
             visit_sections(&file, 0, file.metadata()?.len(), visitor)?;
         }
         b"!<arch>\n" => visit_members(&open_file(path)?, visitor)?,
+        // A path in a document or a picture does no harm.
+        [b'%', b'P', b'D', b'F', ..] | [0x89, b'P', b'N', b'G', ..] => {}
+        _ if may_hold_zlib => visit_records(open_file(path)?, visitor)?,
         _ => {}
     }
     Ok(())
+}
+
+/// Where a zlib stream may start in some bytes, which more may follow.
+pub(super) fn zlib_start(bytes: &[u8]) -> Option<usize> {
+    let is_level = |byte: &u8| [0x01, 0x5e, 0x9c, 0xda].contains(byte);
+    memchr_iter(0x78, bytes).find(|&start| bytes.get(start + 1).is_none_or(is_level))
+}
+
+/// Visits the zlib streams in a file of unknown format. Bytes that only look like the start of one
+/// soon fail to inflate.
+fn visit_records(file: fs_err::File, visitor: &mut Visitor<'_>) -> io::Result<()> {
+    let mut reader = BufReader::with_capacity(64 << 10, file);
+    loop {
+        let buffer = reader.fill_buf()?;
+        let (start, length) = (zlib_start(buffer), buffer.len());
+        reader.consume(start.unwrap_or(length));
+        if length == 0 {
+            return Ok(());
+        } else if start.is_none() {
+            continue;
+        }
+        let mut inflater = flate2::bufread::ZlibDecoder::new(&mut reader);
+        visitor(&mut inflater);
+        let is_whole = matches!(inflater.read(&mut [0]), Ok(0));
+        let taken = i64::try_from(inflater.total_in()).map_err(io::Error::other)?;
+        if !is_whole || taken == 0 {
+            reader.seek_relative(1 - taken)?;
+        }
+    }
 }
 
 fn visit_zip(file: fs_err::File, visitor: &mut Visitor<'_>) {

@@ -3,6 +3,7 @@
 mod compressed;
 mod elf;
 mod libraries;
+mod r;
 mod rewrite;
 mod scan;
 mod survey;
@@ -75,6 +76,7 @@ impl Staging {
         let scanner = Scanner::new(visible.iter().map(Entry::hash), normalizer);
         let rewriter = rewrite::Rewriter::new(options);
         let mut items = items(&self.prefix, normalizer)?;
+        read_many(&items, |item| Ok(r::expand(&self.prefix, item)?))?;
         let kept = read_many(&items, |item| rewriter.rewrite(&self.prefix, item))?;
         if kept.contains(&Original::Kept) {
             survey::prepare(&self.prefix.join(METADATA_DIRECTORY))?;

@@ -101,7 +101,7 @@ impl<'a> Rewriter<'a> {
     }
 }
 
-fn write(path: &Path, contents: &[u8], executable: bool) -> io::Result<()> {
+pub(super) fn write(path: &Path, contents: &[u8], executable: bool) -> io::Result<()> {
     let mut file = NewFile::create(path, if executable { 0o700 } else { 0o600 })?;
     file.write_all(contents)?;
     file.close()

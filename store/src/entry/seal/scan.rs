@@ -87,8 +87,11 @@ impl<'a> Scanner<'a> {
             }
             &ItemKind::File { executable, .. } => {
                 let path = prefix.join(&item.path);
-                let (hasher, magic) = self.read_file(&path, &mut search)?;
-                compressed::visit(&path, &magic, &mut |stream| search.feed_all(stream))?;
+                let (hasher, magic, may_hold_zlib) = self.read_file(&path, &mut search)?;
+                let mut buffer = Vec::new();
+                compressed::visit(&path, &magic, may_hold_zlib, &mut |stream| {
+                    search.feed_all(stream, &mut buffer);
+                })?;
                 if magic.starts_with(b"\x7fELF") {
                     needs = Needs::read(open_file(&path)?);
                 }
@@ -107,22 +110,24 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    /// Hashes and searches a file, and returns its first bytes too.
+    /// Hashes and searches a file, and returns its first bytes and whether zlib data may be in it.
     fn read_file(
         &self,
         path: &Path,
         search: &mut Search<'_>,
-    ) -> io::Result<(blake3::Hasher, Vec<u8>)> {
+    ) -> io::Result<(blake3::Hasher, Vec<u8>, bool)> {
         let mut contents = self.normalizer.reader(open_file(path)?);
         let (mut hasher, mut magic) = (blake3::Hasher::new(), Vec::new());
+        let mut may_hold_zlib = false;
         loop {
             let chunk = contents.next_chunk()?;
             if chunk.is_empty() {
-                return Ok((hasher, magic));
+                return Ok((hasher, magic, may_hold_zlib));
             }
             if magic.is_empty() {
                 magic.extend(chunk.iter().take(8));
             }
+            may_hold_zlib = may_hold_zlib || compressed::zlib_start(chunk).is_some();
             hasher.update(chunk);
             search.feed(chunk);
         }
@@ -159,10 +164,10 @@ impl Search<'_> {
     }
 
     /// Searches as much of a decompressed stream as can be read. Test data is often broken.
-    fn feed_all(&mut self, stream: &mut dyn Read) {
+    fn feed_all(&mut self, stream: &mut dyn Read, buffer: &mut Vec<u8>) {
         self.tail.clear();
-        let mut buffer = vec![0; 64 << 10];
-        while let Ok(count @ 1..) = stream.read(&mut buffer) {
+        buffer.resize(64 << 10, 0);
+        while let Ok(count @ 1..) = stream.read(buffer) {
             self.feed(&buffer[..count]);
         }
     }

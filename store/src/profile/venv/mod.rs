@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 use hstore_spec::{DepTypes, EntryHash, EnvOp};
 
 use self::interpreter::Interpreter;
-use super::Packages;
 use super::environment::site_packages_in;
 use super::layout::{LinkTree, Node};
+use super::{Packages, for_user};
 use crate::{Entry, Result, disk};
 
 /// The variable that a virtual environment does without.
@@ -57,8 +57,7 @@ impl Packages {
             .iter()
             .map(|entry| (entry.node(), entry.path()));
         let supplied = self
-            .externals
-            .iter()
+            .externals()
             .filter_map(|(node, _)| Some((node, node.external.as_ref()?.prefix.as_path())));
         let mut pythons = built
             .chain(supplied)
@@ -137,7 +136,7 @@ impl Venv<'_> {
 
     /// The prefixes of the Python packages that the host supplies.
     fn supplied_packages(&self) -> impl Iterator<Item = &Path> {
-        let nodes = self.packages.externals.iter().map(|(node, _)| node);
+        let nodes = self.packages.externals().map(|(node, _)| node);
         nodes
             .filter(|node| node.name.starts_with("py-"))
             .filter_map(|node| Some(node.external.as_ref()?.prefix.as_path()))
@@ -146,7 +145,7 @@ impl Venv<'_> {
     /// Lists the other folders of modules, which would otherwise be in [`MODULE_PATH`].
     fn path_file(&self, view: &Path) -> Result<String> {
         let mut variables = Default::default();
-        for operation in self.packages.variables_through(view)? {
+        for operation in for_user(&self.packages.variables_through(view)?, |_| None) {
             operation.apply(&mut variables);
         }
         let listed = variables.remove(MODULE_PATH).unwrap_or_default();

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use hstore_spec::EnvOp;
+use hstore_store::profile::{Piece, pieces};
 
 use super::{Syntax, quoted};
 
@@ -94,27 +95,43 @@ impl Syntax for Lua {
 }
 
 fn change(change: &EnvOp) -> Option<String> {
+    let list = |function: &str, name: &str, value: &str, separator: &str| {
+        let arguments = [quote(name), expression(value), quote(separator)];
+        format!("{function}({})", arguments.join(", "))
+    };
     Some(match change {
-        EnvOp::Set { name, value } => call("setenv", &[name, value]),
+        EnvOp::Set { name, value } => format!("setenv({}, {})", quote(name), expression(value)),
         EnvOp::Unset { name } => call("unsetenv", &[name]),
         EnvOp::Prepend {
             name,
             value,
             separator,
-        } => call("prepend_path", &[name, value, separator]),
+        } => list("prepend_path", name, value, separator),
         EnvOp::Append {
             name,
             value,
             separator,
-        } => call("append_path", &[name, value, separator]),
+        } => list("append_path", name, value, separator),
         EnvOp::Remove {
             name,
             value,
             separator,
-        } => call("remove_path", &[name, value, separator]),
+        } => list("remove_path", name, value, separator),
         // Lmod never adds an item twice.
         EnvOp::Dedupe { .. } => return None,
     })
+}
+
+/// A recorded value, with the home and the name of whoever loads the module.
+fn expression(value: &str) -> String {
+    let code = |piece| match piece {
+        Piece::Text(text) => quote(text),
+        Piece::Variable(name) => format!("({} or \"\")", call("os.getenv", &[name])),
+    };
+    match value {
+        "" => quote(""),
+        _ => Vec::from_iter(pieces(value).into_iter().map(code)).join(" .. "),
+    }
 }
 
 fn call(function: &str, arguments: &[&str]) -> String {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use hstore_spec::EnvOp;
+use hstore_store::profile::{Piece, pieces};
 
 use super::{Syntax, quoted, text};
 
@@ -136,12 +137,15 @@ fn where_known(name: &str, argument: &str, otherwise: Option<&str>) -> String {
 }
 
 fn change(change: &EnvOp) -> Option<String> {
-    let list = |verb: &str, name: &str, value: &str, separator: &str| match separator {
-        ":" => command(verb, &[name, value]),
-        _ => command(&format!("{verb} --delim"), &[separator, name, value]),
+    let list = |verb: &str, name: &str, value: &str, separator: &str| {
+        let start = match separator {
+            ":" => command(verb, &[name]),
+            _ => command(&format!("{verb} --delim"), &[separator, name]),
+        };
+        format!("{start} {}", word(value))
     };
     Some(match change {
-        EnvOp::Set { name, value } => command("setenv", &[name, value]),
+        EnvOp::Set { name, value } => format!("{} {}", command("setenv", &[name]), word(value)),
         EnvOp::Unset { name } => command("unsetenv", &[name]),
         EnvOp::Prepend {
             name,
@@ -161,6 +165,19 @@ fn change(change: &EnvOp) -> Option<String> {
         // Environment Modules never adds an item twice.
         EnvOp::Dedupe { .. } => return None,
     })
+}
+
+/// A recorded value, with the home and the name of whoever loads the module.
+fn word(value: &str) -> String {
+    let code = |piece| match piece {
+        Piece::Text(text) => quote(text),
+        Piece::Variable(name) => format!("[lindex [array get ::env {name}] 1]"),
+    };
+    match &Vec::from_iter(pieces(value).into_iter().map(code))[..] {
+        [] => quote(""),
+        [one] => one.clone(),
+        several => format!("[join [list {}] {{}}]", several.join(" ")),
+    }
 }
 
 fn command(name: &str, arguments: &[&str]) -> String {

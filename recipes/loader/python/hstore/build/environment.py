@@ -1,4 +1,4 @@
-"""The environment of a build, and the one that an installed package asks of its users.
+"""The environment of a build.
 
 Recipes contribute through hooks. Those of dependencies run first, externals and leaves before the
 packages above them, so that what is nearest to the root has the last word.
@@ -6,8 +6,9 @@ packages above them, so that what is nearest to the root has the last word.
 
 import contextlib
 import os
-from typing import Callable, ContextManager, Dict, Iterator, List
+from typing import Callable, ContextManager, Dict, Iterable, Iterator, List
 
+from hstore.build import external_r
 from hstore.build.builders import create_builder
 from hstore.build.dependencies import Roles, direct
 from hstore.build.injection import set_standard_globals
@@ -15,11 +16,14 @@ from hstore.build.vendor import use_vendored_packages
 from hstore.build.wrapper import Wrappers
 from hstore.recipe.modules import ModuleChangePropagator
 from hstore.spec import ConcreteSpec
-from hstore.tools import EnvironmentModifications, is_system_path, tty
+from hstore.tools import EnvironmentModifications, is_system_path
 from hstore.tools.environment import Change
 
 #: Wraps each call of a recipe's hook, and decides what a failure means.
 Guard = Callable[[ConcreteSpec], ContextManager[None]]
+
+#: A change in the form of hstore's `EnvOp`.
+Operation = Dict[str, Dict[str, str]]
 
 #: Interpreters that randomise the order of their hash tables pass that on to generated files.
 _DETERMINISM = {"PYTHONHASHSEED": "0", "PERL_HASH_SEED": "0"}
@@ -52,22 +56,13 @@ def forgiving(_spec: ConcreteSpec) -> ContextManager[None]:
     return contextlib.suppress(Exception)
 
 
-@contextlib.contextmanager
-def _warning(spec: ConcreteSpec) -> Iterator[None]:
-    """For hooks whose failure must not cost a finished build."""
-    try:
-        yield
-    except Exception as error:
-        tty.warn(f"an environment hook of {spec.name} failed: {error}")
-
-
 def enter_build_environment(root: ConcreteSpec, guard: Guard = strict) -> None:
     """Makes this process's variables and the recipes' global names ready for the first phase."""
     roles, wrappers = Roles.for_building(root), Wrappers(root)
     os.environ.update({**_DETERMINISM, **_WITHOUT_HOST})
     for spec in roles.members:
         # What an external was declared with, or what its modules set.
-        _apply_operations(spec.extra_attributes.get("environment", []))
+        apply_operations(spec.extra_attributes.get("environment", []))
     _set_globals([*roles.members, root], guard)
 
     env = EnvironmentModifications()
@@ -87,23 +82,10 @@ def enter_build_environment(root: ConcreteSpec, guard: Guard = strict) -> None:
     with guard(root):
         create_builder(root.package).setup_build_environment(env)
     env.prepend_path("PATH", wrappers.bin)
+    external_r.drop_assumed_layout(env, roles.members)
     env.apply_modifications()
+    external_r.route_compilers(roles.members, wrappers.paths(), wrappers.bin)
     use_vendored_packages(root)
-
-
-def own_run_environment(root: ConcreteSpec) -> EnvironmentModifications:
-    """What a package asks of its users, and what its dependencies ask on its behalf."""
-    env = EnvironmentModifications()
-    built_with = direct(root, "build", "link")
-    for dependency in direct(root, "link", "run"):
-        with _warning(dependency):
-            if dependency not in built_with:
-                module = ModuleChangePropagator(root.package)
-                dependency.package.setup_dependent_package(module, root)
-            dependency.package.setup_dependent_run_environment(env, root)
-    with _warning(root):
-        root.package.setup_run_environment(env)
-    return env
 
 
 def environment_modifications_for_specs(
@@ -158,8 +140,8 @@ def _dependents(spec: ConcreteSpec, among: List[ConcreteSpec], *types: str) -> L
     return [dependent for dependent in among if dependent.index in above]
 
 
-def to_operations(env: EnvironmentModifications) -> List[Dict[str, Dict[str, str]]]:
-    """The changes in the form of hstore's `EnvOp`, which has none for reordering a list."""
+def to_operations(env: Iterable[Change]) -> List[Operation]:
+    """The changes that hstore has a form for. It has none for reordering a list."""
     return [
         {_OPERATIONS[c.kind]: {"name": c.name, "value": c.value, "separator": c.separator}}
         for c in env
@@ -167,7 +149,7 @@ def to_operations(env: EnvironmentModifications) -> List[Dict[str, Dict[str, str
     ]
 
 
-def _apply_operations(operations: List[Dict[str, Dict[str, str]]]) -> None:
+def apply_operations(operations: List[Operation]) -> None:
     for operation in operations:
         ((name, fields),) = operation.items()
         kind = next(kind for kind in _OPERATIONS if _OPERATIONS[kind] == name)

@@ -6,6 +6,7 @@ import os
 from typing import Any, Dict, Iterable, Iterator, List, Mapping, MutableMapping, Optional, Type
 
 from hstore.tools import process
+from hstore.tools.errors import ProcessError
 from hstore.tools.language import StrPath, dedupe
 
 _SYSTEM_DIRECTORIES = frozenset(
@@ -16,6 +17,9 @@ _SYSTEM_DIRECTORIES = frozenset(
 
 #: What a shell changes by merely running, whatever file it reads.
 _SHELL_NOISE = ["SHLVL", "_", "PWD", "OLDPWD", "PS1", "PS2", "ENV", r"BASH_FUNC_.*"]
+
+#: Stands for a user's value of a variable, to see where a sourced file puts it.
+_OWN_VALUE = "/hstore-own-value"
 
 
 def is_system_path(path: object) -> bool:
@@ -241,6 +245,19 @@ class EnvironmentModifications:
             if item not in had:
                 self.append_path(name, item)
 
+    def _record_additions(self, name: str, value: str) -> bool:
+        """Records what a value has around the user's own, if it has that as one item of a list."""
+        head, found, tail = value.partition(_OWN_VALUE)
+        separators = {head[-1:], tail[:1]} - {""}
+        if not found or _OWN_VALUE in tail or len(separators) != 1 or separators - set(":; ,"):
+            return False
+        (separator,) = separators
+        for kind, text in (("prepend_path", head[:-1]), ("append_flags", tail[1:])):
+            items = [item for item in text.split(":") if item] if separator == ":" else [text]
+            for item in filter(None, reversed(items) if kind == "prepend_path" else items):
+                self._record(kind, name, item, separator)
+        return True
+
     @staticmethod
     def from_sourcing_file(
         filename: StrPath, *arguments: str, **options: Any
@@ -261,17 +278,29 @@ class EnvironmentModifications:
                 not any(re.fullmatch(pattern, name) for pattern in ignored)
             )
 
-        def environment_after(script: str) -> Dict[str, str]:
+        def environment_after(script: str, **preset: str) -> Dict[str, str]:
             program = 'script=$1; shift; . "$script" "$@" >&2 && /usr/bin/env -0'
             command = [shell, "-c", program, "sh", script, *map(str, arguments)]
-            status, (listing, _) = process.run(command, os.environ, None, str, None, None)
+            status, (listing, _) = process.run(
+                command, {**os.environ, **preset}, None, str, None, None
+            )
             if status != 0:
                 raise process.failure(command, status, None)
             pairs = (entry.partition("=") for entry in listing.split("\0") if entry)
             return {name: value for name, _, value in pairs if matters(name)}
 
-        return EnvironmentModifications.from_environment_diff(
-            environment_after(os.devnull),
-            environment_after(os.path.abspath(filename)),
-            options.get("clean", False),
+        script = os.path.abspath(filename)
+        before, after = environment_after(os.devnull), environment_after(script)
+        # A variable that is empty here may not be for a user. A second run shows if it is extended.
+        fresh = {name: _OWN_VALUE for name in after if not before.get(name) and after[name]}
+        additions = EnvironmentModifications()
+        with contextlib.suppress(ProcessError):
+            for name, value in sorted(environment_after(script, **fresh).items()) if fresh else ():
+                if name in fresh and additions._record_additions(name, value):
+                    after.pop(name)
+                    before.pop(name, None)
+        changes = EnvironmentModifications.from_environment_diff(
+            before, after, options.get("clean", False)
         )
+        changes.extend(additions)
+        return changes
