@@ -174,6 +174,11 @@ impl Sources {
         })
     }
 
+    /// Whether a mirror is on a server, where each look-up is a request.
+    pub fn has_remote_mirror(&self) -> bool {
+        self.mirrors.iter().any(|mirror| !mirror.is_local())
+    }
+
     /// Whether the network may not be used at all.
     pub fn is_offline(&self) -> bool {
         self.network.is_offline()

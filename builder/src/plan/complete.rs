@@ -42,6 +42,7 @@ impl Planning<'_> {
             .map(|vertex| vertex.hash.is_some())
             .collect();
         let fresh = self.hash(&mut graph, locked)?;
+        self.prefetch_records(&graph)?;
         let graph = self.with_recorded_graphs(&graph, &reused)?;
         self.decide(graph, fresh, false)
     }
@@ -162,7 +163,7 @@ impl Planning<'_> {
                             .collect()
                     }
                     Some((Location::Cache(offer), _)) => {
-                        self.index.record(offer)?.builds().cloned().collect()
+                        self.record(offer)?.builds().cloned().collect()
                     }
                     Some((Location::Plan, _)) | None => vec![graph.build(position)],
                 };
@@ -221,7 +222,7 @@ impl Planning<'_> {
                     Action::Installed
                 }
                 (Some((Existing::Cached(offer), _)), _) => {
-                    let record = self.index.record(&offer)?;
+                    let record = self.record(&offer)?;
                     needed.extend(
                         record
                             .references

@@ -4,14 +4,10 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hstore_spec::{Build, EntryHash, Name, Version};
-use hstore_store::{
-    Entry, Summary,
-    cache::Offer,
-    format::{EntryId, Record},
-};
+use hstore_store::{Entry, Summary, cache::Offer, format::EntryId};
 use rustc_hash::FxHashMap;
 
-use super::{Error, PlanContext, Result};
+use super::{PlanContext, Result};
 use crate::host::Installation;
 
 /// A build that a solve could reuse.
@@ -88,18 +84,6 @@ impl BuildIndex {
         Ok(self.context.store.get(&build.node.name, build.hash)?)
     }
 
-    /// The signed record behind an offer, whose facts so far came from the cache's unsigned index.
-    pub(super) fn record(&self, offer: &Offer) -> Result<Arc<Record>> {
-        let record = self
-            .context
-            .caches
-            .record(offer, &*self.context.report_cache);
-        record.map_err(|error| Error::Withdrawn {
-            hash: offer.build.hash,
-            error: Box::new(error),
-        })
-    }
-
     /// Empties the index. Returns whether it listed `entry` as installed, and the store does not.
     pub(super) fn forget(&self, entry: &EntryId) -> bool {
         let is_installed = || {
@@ -114,6 +98,12 @@ impl BuildIndex {
             .unwrap_or_else(PoisonError::into_inner)
             .clear();
         was_installed && !is_installed()
+    }
+
+    /// Whether a package has been read, and has no build.
+    pub(super) fn is_known_to_lack(&self, name: &str) -> bool {
+        let packages = self.packages.lock().unwrap_or_else(PoisonError::into_inner);
+        packages.get(name).is_some_and(|it| it.builds.is_empty())
     }
 
     pub(super) fn builds_of(&self, name: &str) -> Result<Arc<PackageBuilds>> {

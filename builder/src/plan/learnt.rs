@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hstore_project::{AddedDependency, Packages};
+use hstore_solver::Rules;
 use hstore_spec::{EntryHash, Name, Version};
 
 /// Facts about caches, sources and recipes that hold for every later plan.
@@ -12,6 +13,8 @@ use hstore_spec::{EntryHash, Name, Version};
 pub(super) struct Learnt {
     excluded_builds: Mutex<BTreeSet<EntryHash>>,
     excluded_versions: Mutex<BTreeSet<(Name, Version)>>,
+    /// The namespace, name and version of each source that the mirrors have been asked for.
+    looked_up: Mutex<BTreeSet<(Name, Name, Version)>>,
     added_dependencies: Mutex<BTreeMap<Name, Vec<AddedDependency>>>,
     prefers_bundled: AtomicBool,
 }
@@ -38,6 +41,14 @@ impl Learnt {
             .any(|(other, its)| other == name && its == version)
     }
 
+    pub(super) fn note_looked_up(&self, rules: &Rules, version: &Version) {
+        locked(&self.looked_up).insert(source_key(rules, version));
+    }
+
+    pub(super) fn has_looked_up(&self, rules: &Rules, version: &Version) -> bool {
+        locked(&self.looked_up).contains(&source_key(rules, version))
+    }
+
     pub(super) fn add_dependency(&self, package: &str, dependency: AddedDependency) {
         let mut added = locked(&self.added_dependencies);
         added.entry(package.into()).or_default().push(dependency);
@@ -62,6 +73,10 @@ impl Learnt {
     pub(super) fn prefer_bundled(&self, prefers: bool) {
         self.prefers_bundled.store(prefers, Ordering::Relaxed);
     }
+}
+
+fn source_key(rules: &Rules, version: &Version) -> (Name, Name, Version) {
+    (rules.namespace.clone(), rules.name.clone(), version.clone())
 }
 
 /// The sets stay valid even if a thread panics while it holds one.

@@ -3,6 +3,7 @@
 //! The [`Planner`] offers the solver what the recipes, the host, the store and the caches hold. It
 //! then completes the answer with the toolchain, sources, patches and hashes. Nothing is written.
 
+mod availability;
 mod complete;
 mod context;
 mod error;
@@ -16,6 +17,7 @@ mod log;
 mod network;
 mod pinned;
 mod planner;
+mod prefetch;
 mod prepare;
 mod provider;
 mod rehash;

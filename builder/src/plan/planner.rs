@@ -6,7 +6,7 @@ use hstore_diagnostic::Diagnostic;
 use hstore_loader::{CORE, Recipe};
 use hstore_project::{AddedDependency, lock::Lock};
 use hstore_solver::{Policy, Provider, Refusal};
-use hstore_spec::{EntryHash, Graph, Name, Node, Spec, Version};
+use hstore_spec::{EntryHash, Graph, Name, Node, Spec, Version, Vertex};
 use hstore_store::{cache, format::EntryId};
 use tracing::{debug, info};
 
@@ -207,9 +207,7 @@ impl Planning<'_> {
             provider.finish()?;
             learnt.prefer_bundled(falls_back);
         }
-        let provider = SolverProvider::new(self);
-        let outcome = solve(&provider, &self.policy, &self.specs);
-        provider.finish()?;
+        let (outcome, provider) = self.solve_with_known_sources(solve)?;
         let refusal = match outcome {
             Ok(graph) => return Ok(graph),
             Err(refusal) => refusal,
@@ -217,12 +215,30 @@ impl Planning<'_> {
         if may_fall_back() && refusal.lacks_source() {
             info!("a source is not at hand, so the bundled recipes are tried first");
             learnt.prefer_bundled(true);
-            if let Ok(graph) = self.with_solver(solve)? {
+            if let (Ok(graph), _) = self.solve_with_known_sources(solve)? {
                 return Ok(graph);
             }
             learnt.prefer_bundled(false);
         }
         Err(Box::new(self.unsolved(refusal, &provider, solve)?).into())
+    }
+
+    /// Solves until the answer rests on no [assumption](super::availability) that is false.
+    fn solve_with_known_sources(
+        &self,
+        solve: Solve<'_>,
+    ) -> Result<(std::result::Result<Graph, Refusal>, SolverProvider<'_>)> {
+        loop {
+            let provider = SolverProvider::new(self).assuming();
+            let outcome = solve(&provider, &self.policy, &self.specs);
+            provider.finish()?;
+            let exists = |vertex: &Vertex| vertex.hash.is_some();
+            let builds_nothing = outcome.as_ref().is_ok_and(|it| it.nodes.iter().all(exists));
+            if builds_nothing || self.confirm(&provider.take_assumptions()) {
+                return Ok((outcome, provider));
+            }
+            debug!("solving again, since a mirror lacks a source");
+        }
     }
 
     /// The builds of a package that exist, and then those that the request says are planned.

@@ -15,6 +15,9 @@ impl Planning<'_> {
         }
         let mut specs = self.request.specs.clone();
         specs.iter_mut().try_for_each(|spec| self.resolve(spec))?;
+        let names = specs.iter().flat_map(Spec::parts);
+        let names = Vec::from_iter(names.filter_map(|spec| spec.name.as_deref()));
+        self.context.caches.expect(names.into_iter());
         self.specs = specs;
         Ok(())
     }

@@ -6,18 +6,20 @@ use std::{
     sync::Arc,
 };
 
-use hstore_loader::{CORE, Fetch, PatchSource, Recipe};
-use hstore_solver::{BuildOffer, DependencyRule, ExternalOffer, Lookup, Origin, Provider, Rules};
-use hstore_spec::{Build, EntryHash, Name, Spec, Version, VersionSet};
+use hstore_loader::{CORE, Fetch, Recipe};
+use hstore_solver::{
+    BuildOffer, DependencyRule, ExternalOffer, Lookup, Origin, Provider, Rules, VersionRule,
+};
+use hstore_spec::{Build, EntryHash, Name, Version};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracing::{Level, debug};
 
 use super::{
     Error, Planning, Result, Reuse,
+    availability::{Assumption, is_at_hand},
     fingerprint::PERSONAL,
     index::{ExistingBuild, Location},
 };
-use crate::source::Source;
 
 /// Why an existing build is not offered to the solver.
 pub(super) enum Objection {
@@ -88,6 +90,8 @@ pub(super) struct SolverProvider<'a> {
     /// The answers of `is_edited`, by fingerprint.
     edited: RefCell<FxHashMap<String, bool>>,
     withheld_outdated: Cell<bool>,
+    /// The versions whose sources it has said are at hand without asking, if it may do that.
+    assumed: Option<RefCell<Vec<Assumption>>>,
     failure: RefCell<Option<Error>>,
 }
 
@@ -106,8 +110,22 @@ impl<'a> SolverProvider<'a> {
             outdated: RefCell::default(),
             edited: RefCell::default(),
             withheld_outdated: Cell::default(),
+            assumed: None,
             failure: RefCell::default(),
         }
+    }
+
+    /// Lets it [assume](super::availability) what only a mirror on a server could tell.
+    pub(super) fn assuming(self) -> Self {
+        let is_far = self.planning.context.sources.has_remote_mirror();
+        Self {
+            assumed: is_far.then(RefCell::default),
+            ..self
+        }
+    }
+
+    pub(super) fn take_assumptions(&self) -> Vec<Assumption> {
+        self.assumed.as_ref().map(RefCell::take).unwrap_or_default()
     }
 
     pub(super) fn finish(&self) -> Result<()> {
@@ -141,16 +159,20 @@ impl<'a> SolverProvider<'a> {
         let supplied = self.planning.request.local_sources.contains_key(name)
             || !self.externals(name).is_empty();
         let builds = self.answer(self.planning.builds_of(name));
+        let is_built = |found: &ExistingBuild| found.build.node.namespace == first.namespace;
+        let can_fetch = |rule: &VersionRule| self.can_fetch(&first, &rule.version);
         !supplied
             && (self.planning.learnt.prefers_bundled()
-                || !first
-                    .versions
-                    .iter()
-                    .any(|rule| self.can_fetch(&first, &rule.version))
-                    && builds
-                        .builds
-                        .iter()
-                        .all(|found| found.build.node.namespace != first.namespace))
+                || !builds.builds.iter().any(is_built) && !first.versions.iter().any(can_fetch))
+    }
+
+    /// Where a package has no build, the solver goes on to the builds of its dependencies.
+    fn expect_dependencies(&self, rules: &Rules) {
+        let (caches, index) = (&self.planning.context.caches, self.planning.index);
+        if caches.has_remote() && index.is_known_to_lack(&rules.name) {
+            let specs = rules.dependencies.iter().map(|rule| &rule.spec);
+            caches.expect(specs.filter_map(|spec| spec.name.as_deref()));
+        }
     }
 
     fn with_added_dependencies(&self, mut rules: Arc<Rules>) -> Arc<Rules> {
@@ -292,44 +314,17 @@ impl<'a> SolverProvider<'a> {
         edited
     }
 
-    /// Whether all that this version needs, whatever its variants, can be had with no recipe's URL.
-    fn is_at_hand(&self, recipe: &Recipe, version: &Version) -> bool {
-        let context = &self.planning.context;
-        let always = |when: &Spec| {
-            when.versions.contains(version)
-                && Spec {
-                    versions: VersionSet::any(),
-                    ..when.clone()
-                }
-                .is_empty()
-        };
-        let main = recipe
-            .source(version)
-            .filter(|fetch| **fetch != Fetch::Nothing);
-        let main = main.map(|fetch| Source::new(recipe, version, fetch.clone()));
-        let resources = recipe
-            .resources
-            .iter()
-            .filter(|resource| always(&resource.when));
-        let patches =
-            recipe
-                .patches
-                .iter()
-                .filter_map(|patch| match &patch.source {
-                    PatchSource::Download(archive) if always(&patch.when) => Some(
-                        Source::of_patch(&recipe.rules.name, version.as_str(), archive),
-                    ),
-                    _ => None,
-                });
-        let mut sources = main
-            .into_iter()
-            .chain(resources.map(|resource| Source::of_resource(recipe, version, resource)))
-            .chain(patches);
-        sources.all(|source| {
-            context
-                .sources
-                .is_available(&source, &*context.report_source)
-        })
+    fn is_at_hand(&self, recipe: Arc<Recipe>, version: &Version) -> bool {
+        let Planning {
+            context, learnt, ..
+        } = self.planning;
+        if let Some(assumed) = &self.assumed
+            && !learnt.has_looked_up(&recipe.rules, version)
+        {
+            assumed.borrow_mut().push((recipe, version.clone()));
+            return true;
+        }
+        is_at_hand(&recipe, version, &context.sources, &*context.report_source)
     }
 }
 
@@ -346,13 +341,17 @@ impl Provider for SolverProvider<'_> {
                 self.namespaces
                     .borrow_mut()
                     .insert(name.into(), rules.namespace.clone());
+                self.expect_dependencies(&rules);
                 Lookup::Found(self.with_added_dependencies(rules))
             }),
         }
     }
 
     fn providers(&self, name: &str) -> Vec<Name> {
-        self.answer(self.planning.context.recipes.providers(name))
+        let context = &self.planning.context;
+        let providers = self.answer(context.recipes.providers(name));
+        context.caches.expect(providers.iter().map(Name::as_str));
+        providers
     }
 
     fn names(&self) -> Vec<Name> {
@@ -409,7 +408,7 @@ impl Provider for SolverProvider<'_> {
         );
         recipe.is_some_and(|recipe| {
             let is_repack = matches!(recipe.source(version), Some(Fetch::Archive(archive)) if archive.urls.is_empty());
-            !(mirrors_only || is_repack) || self.is_at_hand(&recipe, version)
+            !(mirrors_only || is_repack) || self.is_at_hand(recipe, version)
         })
     }
 

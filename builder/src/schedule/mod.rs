@@ -131,6 +131,13 @@ impl Scheduler<'_> {
         {
             return Err(Error::Fetch(unfetched));
         }
+        let offers = missing
+            .iter()
+            .filter_map(|&position| match &plan.steps[position].action {
+                Action::Substitute(offer) => Some(offer),
+                _ => None,
+            });
+        (self.caches).prefetch_archives(self.lease, &Vec::from_iter(offers), self.report_cache);
         Dispatch::new(self, plan, missing, layouts, unfetched).run()
     }
 

@@ -1,15 +1,16 @@
 //! One cache, of either kind, and the keys that are trusted for it.
 
-use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use super::files::Files;
+use super::ahead::is_down;
+use super::files::{Files, open_download};
 use super::index::Summary;
 use super::layout::{self, Folder};
-use super::{Fault, Progress};
-use crate::format::{ArchiveFacts, EntryId, PublicKey, Record, Signature};
+use super::{Fault, Progress, locked};
+use crate::format::{ArchiveFacts, EntryId, Envelope, PublicKey, Record, Signature};
 use crate::transport::{self, Access, Location, Network, Transport};
-use crate::{Entry, Lease, Sealed, Store};
+use crate::{Entry, Lease, Sealed, Store, archive};
 
 /// A cache as the settings give it.
 pub struct CacheOptions {
@@ -46,6 +47,8 @@ pub(super) struct Verified {
     pub(super) record: Arc<Record>,
     pub(super) signatures: Vec<Signature>,
     contents: Contents,
+    /// Its archive, if that was downloaded ahead of its turn, or why it could not be.
+    download: Mutex<Option<Result<PathBuf, Fault>>>,
 }
 
 enum Contents {
@@ -134,6 +137,44 @@ impl Backend {
         }
     }
 
+    /// The record of a listed entry, if the envelope of the key that its row names vouches for it.
+    pub(super) fn signed_record(
+        &self,
+        row: &Summary,
+        keys: &[PublicKey],
+    ) -> Result<Option<Record>, Fault> {
+        let (Self::Files(transport), Some(signer)) = (self, &row.signer) else {
+            return Ok(None);
+        };
+        let (files, folder) = (Files(&**transport), Folder::of(&row.id()));
+        let envelope = match &row.envelope {
+            Some(copy) => Envelope::parse(copy.as_bytes())
+                .ok()
+                .filter(Envelope::is_intact),
+            None => files.envelope(&folder, &signer.id)?,
+        };
+        let trusted = envelope.filter(|envelope| keys.contains(envelope.key()));
+        trusted
+            .map(|envelope| files.record_alone(&folder, &envelope))
+            .transpose()
+    }
+
+    /// Downloads an archive into `directory` for [`receive`](Self::receive). Returns whether the
+    /// server is still up.
+    pub(super) fn download_ahead(&self, verified: &Verified, directory: &Path) -> bool {
+        let (Self::Files(transport), Contents::Archive(facts)) = (self, &verified.contents) else {
+            return true;
+        };
+        let mut download = locked(&verified.download);
+        let outcome = download.get_or_insert_with(|| {
+            let id = verified.record.id();
+            let path = directory.join(id.hash().to_string());
+            let copied = Files(&**transport).download(&Folder::of(&id), facts, &drop, &path);
+            copied.map(|()| path)
+        });
+        !outcome.as_ref().is_err_and(is_down)
+    }
+
     pub(super) fn receive(
         &self,
         lease: &Lease,
@@ -142,7 +183,15 @@ impl Backend {
     ) -> Result<Sealed, Fault> {
         match (self, &verified.contents) {
             (Self::Files(transport), Contents::Archive(facts)) => {
-                Files(&**transport).receive(lease, &verified.record, facts, progress)
+                let folder = Folder::of(&verified.record.id());
+                let downloaded = locked(&verified.download).take();
+                let file = match downloaded {
+                    Some(path) => open_download(&path?).inspect(|_| progress(facts.size))?,
+                    None => Files(&**transport).archive(lease, &folder, facts, progress)?,
+                };
+                let receiver = lease.receive(Record::clone(&verified.record))?;
+                archive::unpack(file, &receiver)?;
+                Ok(receiver.finish()?)
             }
             (_, Contents::Entry(entry)) => lease.copy(entry).map_err(|error| {
                 // Its owner may collect it at any moment, and we have no way to ask for a delay.
@@ -176,6 +225,7 @@ fn verify_in_files(
             record: record.into(),
             signatures,
             contents: Contents::Archive(envelope.archive),
+            download: Mutex::default(),
         }))
     };
     let mut outcome = Ok(None);
@@ -207,5 +257,6 @@ fn verify_in_home(entry: Entry, keys: &[PublicKey]) -> Result<Verified, Fault> {
         record: entry.record().clone().into(),
         signatures,
         contents: Contents::Entry(entry),
+        download: Mutex::default(),
     })
 }

@@ -6,13 +6,12 @@ use std::path::Path;
 use super::index::{self, MAX_INDEX_SIZE, Summary};
 use super::layout::{self, Folder, MAX_SMALL_FILE_SIZE};
 use super::{Fault, Progress};
-use crate::archive;
+use crate::Lease;
 use crate::disk::NewFile;
 use crate::format::{
     ArchiveFacts, Digest, Envelope, FormatError, MAX_RECORD_SIZE, PublicKey, Record, Signature,
 };
 use crate::transport::{Transport, TransportError};
-use crate::{Lease, Sealed};
 
 /// A cache in a directory, on a web server or in a bucket.
 #[derive(Clone, Copy)]
@@ -46,24 +45,33 @@ impl Files<'_> {
 
     /// The record that an envelope names, if it is the one for this folder and its archive is whole.
     pub(super) fn record(self, folder: &Folder, envelope: &Envelope) -> Result<Record, Fault> {
+        let record = self.record_alone(folder, envelope)?;
+        match self.0.size(&folder.archive(envelope.archive.serial))? {
+            None => Err(Fault::Missing("archive")),
+            // A server that compresses or streams does not say.
+            Some(0) => Ok(record),
+            Some(size) => check_size(size, &envelope.archive).map(|()| record),
+        }
+    }
+
+    /// The same with no look at the archive.
+    pub(super) fn record_alone(
+        self,
+        folder: &Folder,
+        envelope: &Envelope,
+    ) -> Result<Record, Fault> {
         let key = folder.record(envelope.record);
         let bytes = self
             .0
             .read(&key, MAX_RECORD_SIZE as u64)?
             .ok_or(Fault::Missing("record"))?;
         let is_intact = Digest::of(&bytes) == envelope.record;
-        let record = match Record::parse(bytes) {
+        match Record::parse(bytes) {
             Ok(record) if record.build.hash != folder.hash => {
-                return Err(Fault::Swapped(record.id().into()));
+                Err(Fault::Swapped(record.id().into()))
             }
-            parsed if is_intact => parsed.map_err(|cause| self.unreadable(&key, cause))?,
-            _ => return Err(Fault::Altered("record")),
-        };
-        match self.0.size(&folder.archive(envelope.archive.serial))? {
-            None => Err(Fault::Missing("archive")),
-            // A server that compresses or streams does not say.
-            Some(0) => Ok(record),
-            Some(size) => check_size(size, &envelope.archive).map(|()| record),
+            parsed if is_intact => parsed.map_err(|cause| self.unreadable(&key, cause)),
+            _ => Err(Fault::Altered("record")),
         }
     }
 
@@ -98,41 +106,39 @@ impl Files<'_> {
         }
     }
 
-    /// Checks all of an archive against its envelope, and only then unpacks it.
-    pub(super) fn receive(
+    /// An archive that has been checked against its envelope, all of it, and so may be unpacked.
+    pub(super) fn archive(
         self,
         lease: &Lease,
-        record: &Record,
+        folder: &Folder,
         facts: &ArchiveFacts,
         progress: Progress<'_>,
-    ) -> Result<Sealed, Fault> {
-        let key = Folder::of(&record.id()).archive(facts.serial);
-        let file = match self.0.local_path(&key) {
-            Some(path) => {
-                self.check(&key, facts, progress, |_| Ok(()))?;
-                fs_err::File::open(path)?
-            }
-            None => self.download(&key, facts, progress, &lease.workspace()?.join("archive"))?,
-        };
-        let receiver = lease.receive(record.clone())?;
-        archive::unpack(file, &receiver)?;
-        Ok(receiver.finish()?)
+    ) -> Result<fs_err::File, Fault> {
+        let key = folder.archive(facts.serial);
+        if let Some(path) = self.0.local_path(&key) {
+            self.check(&key, facts, progress, |_| Ok(()))?;
+            return Ok(fs_err::File::open(path)?);
+        }
+        let path = lease.workspace()?.join("archive");
+        self.download(folder, facts, progress, &path)?;
+        Ok(open_download(&path)?)
     }
 
-    fn download(
+    /// Copies an archive to `path`, and leaves nothing there unless it is the one that was signed.
+    pub(super) fn download(
         self,
-        key: &str,
+        folder: &Folder,
         facts: &ArchiveFacts,
         progress: Progress<'_>,
         path: &Path,
-    ) -> Result<fs_err::File, Fault> {
-        let mut copy = NewFile::create(path, 0o600)?;
-        let checked = self.check(key, facts, progress, |chunk| Ok(copy.write_all(chunk)?));
-        let file =
-            checked.and_then(|()| Ok(copy.close().and_then(|()| fs_err::File::open(path))?));
-        // The open file stays readable, and its space is freed as soon as it has been unpacked.
-        crate::disk::remove_file(path)?;
-        file
+    ) -> Result<(), Fault> {
+        let (key, mut copy) = (folder.archive(facts.serial), NewFile::create(path, 0o600)?);
+        let checked = self.check(&key, facts, progress, |chunk| Ok(copy.write_all(chunk)?));
+        let outcome = checked.and_then(|()| Ok(copy.close()?));
+        if outcome.is_err() {
+            crate::disk::remove_file(path)?;
+        }
+        outcome
     }
 
     fn check(
@@ -166,6 +172,13 @@ impl Files<'_> {
             cause,
         }
     }
+}
+
+/// Takes the file's name away, so that its space is freed as soon as it has been unpacked.
+pub(super) fn open_download(path: &Path) -> std::io::Result<fs_err::File> {
+    let file = fs_err::File::open(path);
+    crate::disk::remove_file(path)?;
+    file
 }
 
 fn check_size(found: u64, facts: &ArchiveFacts) -> Result<(), Fault> {

@@ -7,7 +7,9 @@ use hstore_spec::Build;
 use serde::{Deserialize, Serialize};
 
 use super::layout::{self, FORMAT};
-use crate::format::{Digest, EntryId, FormatError, Provenance, PublicKey, Record, parse_versioned};
+use crate::format::{
+    Digest, EntryId, Envelope, FormatError, Provenance, PublicKey, Record, parse_versioned,
+};
 
 /// The size of the largest index, which has room for some 50,000 builds of one package.
 pub(super) const MAX_INDEX_SIZE: u64 = 64 << 20;
@@ -29,6 +31,9 @@ pub struct Summary {
     pub(super) bound: Option<Digest>,
     /// Who signed it.
     pub(super) signer: Option<Signer>,
+    /// A copy of that key's envelope, which saves a request. It is parsed only if the entry is chosen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) envelope: Option<String>,
 }
 
 /// The name and id of a key, as an index gives them. They are not verified.
@@ -51,6 +56,15 @@ impl Summary {
                 id: key.id(),
                 name: key.name().to_owned(),
             }),
+            envelope: None,
+        }
+    }
+
+    /// The row for an entry that was pushed.
+    pub(super) fn of_pushed(record: &Record, envelope: &Envelope) -> Self {
+        Self {
+            envelope: serde_json::to_string(envelope).ok(),
+            ..Self::new(record, envelope.archive.size, Some(envelope.key()))
         }
     }
 

@@ -4,6 +4,7 @@
 //! steps of rising cost: [hints](Caches::offers) for the solver, the [signed record](Caches::record)
 //! of what it chose, and then [the files](Caches::substitute). [`Destination`] writes one.
 
+mod ahead;
 mod backend;
 mod error;
 mod files;

@@ -1,6 +1,6 @@
 //! What the caches have, as the solver sees it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -8,19 +8,17 @@ use std::sync::{Arc, Mutex};
 use hstore_diagnostic::{Diagnostic, diagnostic};
 use hstore_spec::EntryHash;
 
+use super::ahead::{Ahead, is_down};
 use super::backend::{Backend, Cache, Verified};
 use super::{CacheOptions, Error, Event, Fault, Report, Summary, locked};
 use crate::Store;
-use crate::disk::parallel;
-use crate::format::{Digest, EntryId, FormatError, Record};
+use crate::format::{Digest, EntryId, FormatError, PublicKey, Record};
 use crate::transport::Network;
-
-const CONCURRENT_LOOKUPS: usize = 16;
 
 /// Every cache of the settings. Nothing that it learns outlasts the command, so neither a miss nor
 /// a refusal is ever remembered against a later push. It may be used from many threads.
 pub struct Caches {
-    sources: Vec<OpenCache>,
+    pub(super) sources: Vec<OpenCache>,
     network: Network,
     root: Digest,
 }
@@ -36,6 +34,7 @@ pub(super) struct OpenCache {
     withdrawn: Mutex<HashSet<EntryHash>>,
     /// The untrusted keys already warned about. One key may have signed thousands of entries.
     untrusted_keys: Mutex<HashSet<Option<String>>>,
+    pub(super) ahead: Ahead,
 }
 
 /// A cache's claim to have an entry. Clones are cheap.
@@ -78,10 +77,11 @@ impl Caches {
         for source in &self.sources {
             let is_new = source.load(self, name, report);
             let own = source.offers(name);
-            if is_new && source.is_remote() {
-                // The solver is about to ask for each of these, and each is a round trip.
-                let links = own.iter().flat_map(|offer| &offer.build.deps);
-                source.load_all(self, links.map(|link| link.name.as_str()), report);
+            if is_new
+                && source.is_remote()
+                && let Some(backend) = self.backend(source, report)
+            {
+                source.look_beneath(backend, &own);
             }
             offers.extend(
                 own.into_iter()
@@ -96,6 +96,16 @@ impl Caches {
         self.try_each(offer, report, |_, verified| {
             Ok(Arc::clone(&verified.record))
         })
+    }
+
+    /// The same for a plan that is only shown. A record that was [prefetched](Self::prefetch_records)
+    /// is enough, though the rest of its entry has not been looked at.
+    pub fn signed_record(&self, offer: &Offer, report: Report<'_>) -> Result<Arc<Record>, Error> {
+        let mut own = self.sources.iter().filter(|it| it.name() == offer.cache());
+        match own.find_map(|source| source.ahead.record(offer.build.hash)) {
+            Some(record) if offer.agrees_with(&record) => Ok(record),
+            _ => self.record(offer, report),
+        }
     }
 
     /// Gives `take` the signed entry from one cache after another, until it accepts one.
@@ -176,6 +186,7 @@ impl OpenCache {
             verified: Mutex::default(),
             withdrawn: Mutex::default(),
             untrusted_keys: Mutex::default(),
+            ahead: Ahead::default(),
         }
     }
 
@@ -183,7 +194,7 @@ impl OpenCache {
         &self.cache.options.name
     }
 
-    fn is_remote(&self) -> bool {
+    pub(super) fn is_remote(&self) -> bool {
         self.cache.options.location.as_path().is_none()
     }
 
@@ -209,18 +220,13 @@ impl OpenCache {
         offers
     }
 
-    fn load_all<'a>(
-        &self,
-        caches: &Caches,
-        names: impl Iterator<Item = &'a str>,
-        report: Report<'_>,
-    ) {
-        let names: BTreeSet<_> = names
-            .filter(|name| !locked(&self.offers).contains_key(*name))
-            .collect();
-        parallel::map(&Vec::from_iter(names), CONCURRENT_LOOKUPS, |name| {
-            self.load(caches, name, report)
-        });
+    pub(super) fn keys(&self) -> &[PublicKey] {
+        &self.cache.options.keys
+    }
+
+    /// An entry that has passed every check but that of its archive's contents.
+    pub(super) fn verified(&self, hash: EntryHash) -> Option<Arc<Verified>> {
+        locked(&self.verified).get(&hash).cloned()
     }
 
     /// Reads a package's index. Returns `false` if it had been read already.
@@ -228,14 +234,9 @@ impl OpenCache {
         if locked(&self.offers).contains_key(name) {
             return false;
         }
-        let CacheOptions {
-            keys,
-            isolated_only,
-            ..
-        } = &self.cache.options;
         let read = caches
             .backend(self, report)
-            .map(|backend| backend.summaries(name, keys));
+            .map(|backend| self.index(backend, name));
         let summaries = read.transpose().unwrap_or_else(|fault| {
             self.report_index(fault, report);
             None
@@ -266,7 +267,7 @@ impl OpenCache {
         let usable = trusted.into_iter().filter(|summary| {
             let reason = if !caches.can_move(summary) {
                 "it is bound to the root of another store"
-            } else if *isolated_only && !summary.isolated {
+            } else if self.cache.options.isolated_only && !summary.isolated {
                 "it was built without full isolation, and the cache is `isolated_only`"
             } else {
                 return true;
@@ -327,21 +328,17 @@ impl OpenCache {
         if locked(&self.withdrawn).contains(&id.hash()) {
             return Ok(None);
         }
-        if let Some(known) = locked(&self.verified).get(&id.hash()) {
-            return Ok(Some(Arc::clone(known)));
+        if let Some(known) = self.verified(id.hash()) {
+            return Ok(Some(known));
         }
-        let CacheOptions {
-            keys,
-            isolated_only,
-            ..
-        } = &self.cache.options;
-        let found = caches
-            .backend(self, report)
-            .map(|backend| backend.verify(id, keys));
+        let found = caches.backend(self, report).map(|backend| {
+            let waiting = self.ahead.take_entry(id.hash());
+            waiting.unwrap_or_else(|| backend.verify(id, self.keys()))
+        });
         let Some(verified) = found.transpose()?.flatten().map(Arc::new) else {
             return Ok(None);
         };
-        if *isolated_only && !verified.record.inputs.isolated {
+        if self.cache.options.isolated_only && !verified.record.inputs.isolated {
             return Err(Fault::NotIsolated);
         }
         locked(&self.verified).insert(id.hash(), Arc::clone(&verified));
@@ -351,7 +348,7 @@ impl OpenCache {
     /// Withdraws an entry, or all of them if the server is gone.
     fn refuse(&self, id: &EntryId, fault: Fault) -> Error {
         locked(&self.withdrawn).insert(id.hash());
-        if matches!(&fault, Fault::Transport(error) if error.affects_whole_location()) {
+        if is_down(&fault) {
             self.is_disabled.store(true, Ordering::Relaxed);
             locked(&self.offers).clear();
         }

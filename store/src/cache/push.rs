@@ -129,11 +129,7 @@ impl Destination {
         self.send_record(entry, &folder, &envelope, options.key)?;
         let standing = self.send_envelope(&folder, &envelope, before.as_deref())?;
         let record = self.files().record(&folder, &standing)?;
-        self.list(Summary::new(
-            &record,
-            standing.archive.size,
-            Some(standing.key()),
-        ))?;
+        self.list(Summary::of_pushed(&record, &standing))?;
         Ok(Pushed::Sent(envelope.archive.size))
     }
 
@@ -144,7 +140,7 @@ impl Destination {
             let envelope = files.envelope(folder, &key.id())?.ok_or(Fault::Unsigned)?;
             let record: Record = files.record(folder, &envelope)?;
             files.signatures(folder, &record, std::slice::from_ref(&key))?;
-            Ok(Summary::new(&record, envelope.archive.size, Some(&key)))
+            Ok(Summary::of_pushed(&record, &envelope))
         };
         match check() {
             Ok(summary) => Ok(Some(summary)),

@@ -107,10 +107,6 @@ impl Destination {
             return Ok(None);
         };
         let record = self.files().record(folder, &envelope)?;
-        Ok(Some(Summary::new(
-            &record,
-            envelope.archive.size,
-            Some(envelope.key()),
-        )))
+        Ok(Some(Summary::of_pushed(&record, &envelope)))
     }
 }

@@ -24,6 +24,9 @@ pub use network::{Network, NetworkOptions};
 /// shows that a server which refuses another key is only hiding a miss.
 pub const MARKER: &str = "hstore.json";
 
+/// How many requests may be on their way to one server at once.
+pub const MAX_REQUESTS: usize = 64;
+
 /// How often an update starts again after losing to another writer.
 const UPDATE_ATTEMPTS: u32 = 50;
 

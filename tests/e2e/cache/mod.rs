@@ -2,6 +2,7 @@
 
 mod commands;
 mod contract;
+mod far;
 mod git;
 mod homes;
 mod keys;

@@ -26,6 +26,10 @@ pub(crate) struct Behaviour {
     pub(crate) hides_misses: bool,
     /// Where it sends every request but those that are there already.
     pub(crate) redirect: Option<&'static str>,
+    /// Requests with this text in them get no answer until this many are waiting.
+    pub(crate) gathers: Option<(&'static str, usize)>,
+    /// How often that many were.
+    pub(crate) gatherings: usize,
     /// Each request's first line, and its range.
     pub(crate) log: Vec<String>,
 }
@@ -43,8 +47,23 @@ impl Server {
         let (root, weak): (PathBuf, Weak<Mutex<Behaviour>>) =
             (root.into(), Arc::downgrade(&behaviour));
         thread::spawn(move || {
+            let mut waiting = Vec::new();
             while let (Ok((stream, _)), Some(behaviour)) = (listener.accept(), weak.upgrade()) {
-                answer(&stream, &root, &mut behaviour.lock().unwrap());
+                let behaviour = &mut *behaviour.lock().unwrap();
+                let Some((_, count)) = behaviour
+                    .gathers
+                    .filter(|(text, _)| mentions(&stream, text))
+                else {
+                    answer(&stream, &root, behaviour);
+                    continue;
+                };
+                waiting.push(stream);
+                if waiting.len() == count {
+                    behaviour.gatherings += 1;
+                    waiting
+                        .drain(..)
+                        .for_each(|stream| answer(&stream, &root, behaviour));
+                }
             }
         });
         Self {
@@ -55,6 +74,15 @@ impl Server {
 
     pub(crate) fn url(&self) -> String {
         format!("http://127.0.0.1:{}", self.port)
+    }
+
+    /// How many times `work` has `count` requests with `text` in them on their way at once. If it
+    /// sends fewer, it waits until it gives the server up.
+    pub(crate) fn waits(&self, text: &'static str, count: usize, work: &dyn Fn()) -> usize {
+        self.behaviour().gathers = Some((text, count));
+        work();
+        self.behaviour().gathers = None;
+        std::mem::take(&mut self.behaviour().gatherings)
     }
 
     pub(crate) fn behaviour(&self) -> std::sync::MutexGuard<'_, Behaviour> {
@@ -88,6 +116,12 @@ impl DeadEnd {
     pub(crate) fn url(&self) -> String {
         format!("http://{}", self.0.local_addr().unwrap())
     }
+}
+
+fn mentions(stream: &TcpStream, text: &str) -> bool {
+    let mut start = [0; 256];
+    let length = stream.peek(&mut start).unwrap_or_default();
+    String::from_utf8_lossy(&start[..length]).contains(text)
 }
 
 fn answer(mut stream: &TcpStream, root: &Path, behaviour: &mut Behaviour) {
