@@ -106,6 +106,7 @@ fn an_earlier_build_leaves_its_name_to_the_later() {
         site.module("tcl/lib/.modulerc")
             .contains("module-hide \"lib/2.0-")
     );
+    assert!(site.told("module refresh").contains("Unchanged"));
 }
 
 #[test]
@@ -228,4 +229,40 @@ fn a_stack_is_found_by_its_folder_and_deleted_with_its_links() {
     assert!(!site.path("tcl").is_symlink() && !site.path("view").is_symlink());
     assert_eq!(site.files_under("home/modules"), "");
     assert_eq!(site.ok("profile list"), "");
+}
+
+#[test]
+fn a_generation_without_an_index_keeps_its_modules() {
+    let site = site();
+    stack(&site, ".", "['lib@1']");
+    let metadata = fs_err::canonicalize(site.ok("sync"))
+        .unwrap()
+        .join(".hstore");
+    fs_err::set_permissions(&metadata, std::fs::Permissions::from_mode(0o755)).unwrap();
+    fs_err::remove_file(metadata.join("modules.json")).unwrap();
+    stack(&site, ".", "['lib@2']");
+    site.ok("sync");
+    assert_eq!(site.files_under("tcl"), "lib/.modulerc\nlib/1.0\nlib/2.0\n");
+    site.ok("profile rollback -p .");
+    assert_eq!(site.shown("tcl"), "lib/1.0");
+}
+
+#[test]
+fn a_rollback_that_is_killed_leaves_a_whole_tree() {
+    let site = site();
+    for roots in ["['lib@1']", "['lib@2']"] {
+        stack(&site, ".", roots);
+        site.ok("sync");
+    }
+    for step in 1.. {
+        let mut rollback = site.command("profile rollback -p .");
+        let outcome = site.finish(rollback.env("HSTORE_FAULT", format!("kill@{step}")));
+        assert_eq!(site.files_under("tcl"), "lib/.modulerc\nlib/1.0\nlib/2.0\n");
+        if outcome.code == Some(0) {
+            assert!(step > 10 && site.shown("tcl") == "lib/1.0");
+            break;
+        }
+        site.ok("profile switch 2 -p .");
+        assert_eq!(site.shown("tcl"), "lib/2.0");
+    }
 }

@@ -24,19 +24,23 @@ impl Site {
     /// Runs `script` in bash under both systems, which must agree, and returns what it prints.
     #[track_caller]
     fn with_modules(&self, level: &str, script: &str) -> String {
-        let [lmod, tcl] = SYSTEMS.map(|(variable, root)| {
-            let program = std::env::var(variable)
-                .unwrap_or_else(|_| panic!("set {variable} to its system's program"));
-            let mut bash = self.program("bash");
-            bash.env("MODULE_COMMAND", program)
-                .env("MODULEPATH", self.path(root).join(level));
-            bash.env("HSTORE", HSTORE).env("ROOT", root);
-            bash.env("LMOD_IGNORE_CACHE", "1").env("LANG", "C.UTF-8");
-            self.finish(bash.args(["-ec", &format!("{PRELUDE}{script}")]))
-                .success()
-        });
+        let [lmod, tcl] = SYSTEMS.map(|system| self.with_system(system, level, script));
         assert_eq!(lmod, tcl, "Lmod and Environment Modules disagree");
         lmod
+    }
+
+    /// The same under one of them.
+    #[track_caller]
+    fn with_system(&self, (variable, root): (&str, &str), level: &str, script: &str) -> String {
+        let program = std::env::var(variable)
+            .unwrap_or_else(|_| panic!("set {variable} to its system's program"));
+        let mut bash = self.program("bash");
+        bash.env("MODULE_COMMAND", program)
+            .env("MODULEPATH", self.path(root).join(level));
+        bash.env("HSTORE", HSTORE).env("ROOT", root);
+        bash.env("LMOD_IGNORE_CACHE", "1").env("LANG", "C.UTF-8");
+        self.finish(bash.args(["-ec", &format!("{PRELUDE}{script}")]))
+            .success()
     }
 }
 
@@ -389,4 +393,20 @@ fn two_projects_fill_one_hierarchy() {
         site.with_modules("Core", "module load mpich; avail"),
         "mpich/1.0"
     );
+}
+
+#[test]
+#[ignore = "needs lmod and environment-modules; run by .ci/run"]
+fn lmod_hides_a_superseded_module_in_a_category() {
+    let site = super::site();
+    let modules = "{ enable = ['lmod'], roots.lmod = 'repo/../lua', lmod.projections.all = 'tools/{name}/{version}' }";
+    for root in ["lib@1", "lib@2"] {
+        site.write(
+            "hstore.toml",
+            format!("roots = ['{root}']\nmodules = {modules}"),
+        );
+        site.ok("sync");
+    }
+    let seen = site.with_system(SYSTEMS[0], "Core/tools", "avail; module load lib/1.0; lib");
+    assert_eq!(seen, "lib/2.0\nlib 1.0");
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use hstore_diagnostic::Result;
-use hstore_spec::{Build, DepTypes, EnvOp, External, Graph, Node, Vertex};
+use hstore_spec::{Build, DepTypes, EntryHash, EnvOp, External, Graph, Node, Vertex};
 use hstore_store::format::EntryId;
 use hstore_store::profile::{ProfileRoot, python_paths};
 use hstore_store::{Entry, Store};
@@ -88,6 +88,24 @@ impl<'a> InstalledGraph<'a> {
         }
         let roots: Vec<_> = roots.iter().map(|root| root.id.hash()).collect();
         Self::new(store, Graph::from_builds(&roots, builds.values())?)
+    }
+
+    /// Takes the roots with these hashes as kept from an earlier generation.
+    pub(crate) fn keep(&mut self, kept: &[EntryHash]) {
+        let mut fresh = self.graph.roots.clone();
+        fresh.retain(|&root| !kept.contains(&self.graph[root].entry_hash()));
+        let current = BTreeSet::from_iter(self.graph.closure(&fresh, DepTypes::ALL));
+        self.held_over = &BTreeSet::from_iter(0..self.graph.nodes.len()) - &current;
+    }
+
+    /// The hashes of the roots that are only kept.
+    pub(crate) fn kept(&self) -> Vec<EntryHash> {
+        let kept = self
+            .graph
+            .roots
+            .iter()
+            .filter(|root| self.held_over.contains(root));
+        kept.map(|&root| self.graph[root].entry_hash()).collect()
     }
 
     /// What modules tell of each node, installed or not.

@@ -172,11 +172,16 @@ pub fn prune(session: &Session, profile: &Profile, options: &PruneOptions) -> Re
             chosen.retain(|&other| other != number);
         }
     }
-    if options.dry_run || chosen.is_empty() {
+    if options.dry_run {
         return Ok(chosen);
     }
     let places = Places::of(profile)?;
-    let pruned = profile.prune(&chosen)?;
+    // With nothing to delete, an earlier prune may still have been killed before its last step.
+    let pruned = if chosen.is_empty() {
+        chosen
+    } else {
+        profile.prune(&chosen)?
+    };
     withdraw_modules(session, profile, &places);
     Ok(pruned)
 }

@@ -163,6 +163,7 @@ impl<'a> ProjectLayout<'a> {
             written.push(WrittenTree::new(tree, &files, &root));
             Ok(())
         })?;
+        index.kept = installed.kept();
         index.write(&mut draft)?;
         Ok((draft, written))
     }

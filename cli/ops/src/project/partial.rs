@@ -83,13 +83,12 @@ pub(super) fn with_previous_builds<'a>(
     let previous = profile.current()?.map(|current| current.roots.clone());
     let mut previous = previous.unwrap_or_default();
     let lease = session.lease()?;
-    let (mut roots, mut answered, mut fresh) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut roots, mut answered, mut kept_hashes) = (Vec::new(), Vec::new(), Vec::new());
     for (request, &position) in requests.iter().zip(&planned.roots) {
         let root = ProfileRoot::new(request.spec.clone(), &planned[position]);
         let exists =
             root.external.is_some() || lease.hold_all(std::slice::from_ref(&root.id))?[0].is_some();
         let root = if exists {
-            fresh.push(roots.len());
             root
         } else if let Some(kept) = take_previous(&mut previous, &root, requests) {
             let (name, hash) = (label(&kept.id), kept.id.hash());
@@ -97,6 +96,7 @@ pub(super) fn with_previous_builds<'a>(
                 "Kept",
                 format_args!("{name} /{} for `{}`", hash.short(), request.spec),
             );
+            kept_hashes.push(hash);
             kept
         } else {
             session.status(
@@ -112,10 +112,7 @@ pub(super) fn with_previous_builds<'a>(
         roots.push(root);
     }
     let mut installed = InstalledGraph::of(store, &roots)?;
-    let graph = &installed.graph;
-    let fresh = Vec::from_iter(fresh.into_iter().map(|index| graph.roots[index]));
-    let current = BTreeSet::from_iter(graph.closure(&fresh, DepTypes::ALL));
-    installed.held_over = &BTreeSet::from_iter(0..graph.nodes.len()) - &current;
+    installed.keep(&kept_hashes);
     Ok((installed, answered))
 }
 

@@ -6,6 +6,7 @@ use hstore_diagnostic::{Context as _, Result, diagnostic};
 use hstore_project::modules::System;
 
 use super::generation::ProjectLayout;
+use crate::modules::release::Index;
 use crate::modules::{self, InstalledGraph, WrittenTree, is_wanted};
 use crate::{Session, profile, project_file};
 
@@ -54,7 +55,8 @@ fn for_project(session: &Session, file: &Path, system: Option<System>) -> Result
     });
     layout.check_links()?;
 
-    let installed = InstalledGraph::of(&store, &generation.roots)?;
+    let mut installed = InstalledGraph::of(&store, &generation.roots)?;
+    installed.keep(&Index::read(generation.path())?.unwrap_or_default().kept);
     let (draft, trees) = layout.draft(
         &session.with_project(&project)?,
         "module refresh",

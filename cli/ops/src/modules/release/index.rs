@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use hstore_diagnostic::{Error, Result};
+use hstore_spec::EntryHash;
 use hstore_store::disk;
 use hstore_store::format::{Digest, FormatError, parse_versioned};
 use hstore_store::profile::{Draft, Generation};
@@ -22,6 +23,9 @@ const FORMAT: u32 = 1;
 pub(crate) struct Index {
     format: u32,
     pub(super) trees: Vec<IndexedTree>,
+    /// The roots that a partial sync kept from an earlier generation.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) kept: Vec<EntryHash>,
 }
 
 /// One folder of modules in a generation.
@@ -71,7 +75,7 @@ impl Index {
     }
 
     /// The index of the generation at `path`, unless it has none or that is damaged.
-    pub(super) fn read(path: &Path) -> Result<Option<Self>> {
+    pub(crate) fn read(path: &Path) -> Result<Option<Self>> {
         let path = path.join(PATH);
         let Some(bytes) = disk::optional(fs_err::read(&path))? else {
             return Ok(None);

@@ -5,7 +5,7 @@
 //! variable to its own digest, and the file chooses by that when it is unloaded.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use hstore_spec::EnvOp;
 use hstore_store::format::Digest;
@@ -251,11 +251,21 @@ impl<'a> Visibility<'a> {
                 && latest.is_some_and(|latest| latest.name == listing.name),
             ..listing.clone()
         };
-        let by_file = (!marked.hidden).then(|| syntax.hide_file(&root.join(listing.file())));
-        marked
-            .marks()
-            .into_iter()
-            .chain(by_file.flatten())
-            .collect()
+        // Some sites put a folder inside a level on `MODULEPATH`, which gives its modules other names.
+        let by_file = syntax.hide_file(&without_parents(&root.join(listing.file())));
+        marked.marks().into_iter().chain(by_file).collect()
     }
+}
+
+/// A path as Lmod spells it, with each `..` taken out along with the folder before it.
+fn without_parents(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
 }

@@ -206,6 +206,7 @@ fn is_placeholder(path: &Path, text: &str) -> bool {
 
 /// Removes the trees in a folder that no link there has led to for more than `seconds`.
 fn remove_unused(folder: &Path, seconds: i64) -> Result<()> {
+    disk::remove_abandoned(folder)?;
     let (names, now) = (disk::names(folder)?, jiff::Timestamp::now().as_second());
     let target = |name| fs_err::read_link(folder.join(name)).ok();
     let used: Vec<_> = names.iter().filter_map(target).collect();
