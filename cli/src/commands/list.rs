@@ -13,6 +13,7 @@ use serde::Serialize;
 use crate::arguments::parse_queries;
 use crate::json::NodeJson;
 use crate::ui::Ui;
+use crate::ui::toolchain::{Differences, Toolchain};
 
 #[derive(Args)]
 pub(crate) struct List {
@@ -42,6 +43,8 @@ struct Listed {
     references: Vec<EntryHash>,
     #[serde(skip)]
     choices: String,
+    #[serde(skip)]
+    toolchain: Toolchain,
 }
 
 impl List {
@@ -63,12 +66,13 @@ impl List {
         if self.json {
             return ui.json(&listed);
         }
+        let differences = Differences::among(listed.iter().map(|listed| &listed.toolchain));
         ui.table(listed.into_iter().map(|listed| {
             let (hash, marks) = (format!("/{}", listed.hash.short()), listed.marks());
             let details = if self.paths {
                 store.shorten(&listed.path.to_string_lossy())
             } else {
-                listed.choices
+                listed.toolchain.after(&listed.choices, differences)
             };
             [
                 hash,
@@ -106,6 +110,7 @@ impl Listed {
                 ..Spec::default()
             }
             .to_string(),
+            toolchain: Toolchain::of_entry(entry),
         }
     }
 

@@ -9,7 +9,7 @@ use hstore_ops::plan::{build_arguments, plan};
 use crate::arguments::{SolveFlags, parse_specs};
 use crate::json::GraphJson;
 use crate::ui::Ui;
-use crate::ui::tree;
+use crate::ui::{toolchain::Toolchain, tree};
 
 #[derive(Args)]
 pub(crate) struct Spec {
@@ -38,7 +38,17 @@ impl Spec {
             graph.build_args = arguments;
             return ui.json(&graph);
         }
-        tree::print(ui, &plan, false)?;
+        // A reused root does not show what compiled it, and there may be several to choose from.
+        let (store, mut rivals) = (session.store()?, Vec::new());
+        for &root in &plan.graph.roots {
+            let installed = store.summaries(&plan.graph[root].node.name)?;
+            rivals.extend(
+                installed
+                    .iter()
+                    .map(|each| Toolchain::of_build(&each.build)),
+            );
+        }
+        tree::print_beside(ui, &plan, &rivals)?;
         for (method, arguments) in arguments.unwrap_or_default() {
             ui.line(format_args!("\n{method}:"))?;
             arguments

@@ -3,6 +3,7 @@
 mod events;
 pub(crate) mod picture;
 mod progress;
+pub(crate) mod toolchain;
 pub(crate) mod tree;
 
 use std::{

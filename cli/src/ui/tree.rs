@@ -1,12 +1,13 @@
 //! A plan as people read it.
 
 use console::{Color, style};
-use hstore_builder::plan::{Action, Plan};
+use hstore_builder::plan::{Action, Plan, Step};
 use hstore_diagnostic::Result;
 use hstore_spec::{DepTypes, Edge, Graph, Node, VersionSet};
 
 use super::Ui;
 use super::size;
+use super::toolchain::{Differences, Toolchain};
 use crate::json::{GraphJson, status};
 
 /// Prints each node once, under the dependent that is nearest to a root; or else JSON.
@@ -14,6 +15,17 @@ pub(crate) fn print(ui: &Ui, plan: &Plan, json: bool) -> Result<()> {
     if json {
         return ui.json(&GraphJson::new(plan));
     }
+    print_beside(ui, plan, &[])
+}
+
+/// Prints the tree, with the compilers, MPIs and targets in which its builds and `others` differ.
+pub(crate) fn print_beside(ui: &Ui, plan: &Plan, others: &[Toolchain]) -> Result<()> {
+    let toolchain = |(step, position): (&Step, usize)| match step.action {
+        Action::Unneeded => Toolchain::default(),
+        _ => Toolchain::of(&plan.graph, position),
+    };
+    let toolchains: Vec<_> = plan.steps.iter().zip(0..).map(toolchain).collect();
+    let differences = Differences::among(toolchains.iter().chain(others));
     let children = spanning_tree(plan);
     let mut rows = Vec::new();
     let mut roots = plan.graph.roots.clone();
@@ -29,7 +41,8 @@ pub(crate) fn print(ui: &Ui, plan: &Plan, json: bool) -> Result<()> {
             let branch = if from_last == 0 { "└─ " } else { "├─ " };
             stack.push((edge.node, Some(*edge), format!("{stem}{branch}")));
         }
-        rows.push(row(plan, position, edge, &branches));
+        let text = toolchains[position].after(&describe(&plan.graph[position].node), differences);
+        rows.push(row(plan, position, edge, &branches, &text));
     }
     ui.table(rows)?;
     ui.status("Plan", summary(plan));
@@ -57,7 +70,13 @@ fn spanning_tree(plan: &Plan) -> Vec<Vec<&Edge>> {
     children
 }
 
-fn row(plan: &Plan, position: usize, edge: Option<&Edge>, branches: &str) -> [String; 3] {
+fn row(
+    plan: &Plan,
+    position: usize,
+    edge: Option<&Edge>,
+    branches: &str,
+    text: &str,
+) -> [String; 3] {
     let (vertex, step) = (&plan.graph[position], &plan.steps[position]);
     let colour = match step.action {
         Action::Build(_) => Color::Yellow,
@@ -87,12 +106,7 @@ fn row(plan: &Plan, position: usize, edge: Option<&Edge>, branches: &str) -> [St
         style(format!("/{}", vertex.entry_hash().short()))
             .dim()
             .to_string(),
-        format!(
-            "{}{}{}",
-            style(branches).dim(),
-            describe(&vertex.node),
-            style(remarks).dim()
-        ),
+        format!("{}{text}{}", style(branches).dim(), style(remarks).dim()),
     ]
 }
 

@@ -5,12 +5,13 @@ use std::fmt;
 use hstore_diagnostic::Result;
 use hstore_spec::EntryHash;
 use hstore_store::{
-    EntryId,
+    EntryId, Store,
     profile::{Difference, Generation, ProfileRoot},
 };
 use serde::Serialize;
 
 use crate::ui::Ui;
+use crate::ui::toolchain::{Differences, Toolchain};
 
 /// What differs between two generations. One that does not exist has no number.
 #[derive(Serialize)]
@@ -52,6 +53,9 @@ struct State {
     hash: EntryHash,
     #[serde(skip)]
     variants: Vec<String>,
+    /// Its compiler, MPI and target, as far as they are to be shown.
+    #[serde(skip)]
+    toolchain: String,
 }
 
 /// What differs from `earlier`, or from nothing: the roots, then their dependencies.
@@ -62,6 +66,31 @@ pub(crate) fn between(earlier: Option<&Generation>, later: &Generation) -> Vec<C
         .iter()
         .map(|difference| Change::new(difference, before, &later.roots))
         .collect()
+}
+
+/// Makes the changes of roots name the compilers, MPIs and targets in which those roots differ.
+pub(crate) fn show_toolchains<'a>(
+    store: &Store,
+    changes: impl Iterator<Item = &'a mut Change>,
+) -> Result<()> {
+    let mut found = Vec::new();
+    for Change {
+        name,
+        before,
+        after,
+        ..
+    } in changes.filter(|change| change.root)
+    {
+        for state in before.iter_mut().chain(after) {
+            let entry = store.get(name, state.hash)?;
+            found.extend(entry.map(|entry| (state, Toolchain::of_entry(&entry))));
+        }
+    }
+    let differences = Differences::among(found.iter().map(|(_, toolchain)| toolchain));
+    for (state, toolchain) in found {
+        state.toolchain = toolchain.after("", differences);
+    }
+    Ok(())
 }
 
 impl Change {
@@ -80,6 +109,7 @@ impl Change {
                 version: id.version().to_owned(),
                 hash: id.hash(),
                 variants: variants.unwrap_or_default(),
+                toolchain: String::new(),
             })
         };
         let Difference {
@@ -122,9 +152,10 @@ impl Change {
         let name = &self.name;
         let text = match (&self.before, &self.after) {
             (Some(old), Some(new))
-                if (&old.version, &old.variants) == (&new.version, &new.variants) =>
+                if (&old.version, &old.variants, &old.toolchain)
+                    == (&new.version, &new.variants, &new.toolchain) =>
             {
-                format!("{name}@{} to another build", new.version)
+                format!("{name}@{} to another build", new.apart_from(old))
             }
             (Some(old), Some(new)) => format!(
                 "{name}@{} to {name}@{}",
@@ -134,7 +165,7 @@ impl Change {
             (old, new) => old
                 .iter()
                 .chain(new)
-                .map(|state| format!("{name}@{}", state.version))
+                .map(|state| format!("{name}@{}", state.apart_from(state)))
                 .collect(),
         };
         if self.root {
@@ -146,12 +177,13 @@ impl Change {
 }
 
 impl State {
-    /// Its version, and the variants that the other lacks.
+    /// Its version, the variants that the other lacks, and its toolchain.
     fn apart_from(&self, other: &Self) -> String {
         let own = self
             .variants
             .iter()
-            .filter(|variant| !other.variants.contains(variant));
+            .filter(|variant| !other.variants.contains(variant))
+            .chain(Some(&self.toolchain).filter(|toolchain| !toolchain.is_empty()));
         own.fold(self.version.clone(), |text, variant| {
             format!("{text} {variant}")
         })

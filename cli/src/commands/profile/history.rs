@@ -46,7 +46,7 @@ struct Listed<'a> {
 }
 
 impl History {
-    pub(super) fn run(self, _session: &Session, ui: &Ui, profile: &Profile) -> Result<()> {
+    pub(super) fn run(self, session: &Session, ui: &Ui, profile: &Profile) -> Result<()> {
         let current = profile.current_number()?;
         let mut generations = Vec::new();
         for number in profile.numbers()? {
@@ -64,6 +64,8 @@ impl History {
         if self.json {
             return ui.json(&listed);
         }
+        let all = listed.iter_mut().flat_map(|listed| &mut listed.changes);
+        changes::show_toolchains(&session.store()?, all)?;
         for (listed, generation) in listed.iter().zip(&generations) {
             let time = time_of(generation)
                 .to_zoned_datetime(TimeZone::system())
@@ -109,7 +111,7 @@ fn time_of(generation: &Generation) -> Timestamp {
 }
 
 impl Diff {
-    pub(super) fn run(self, _session: &Session, ui: &Ui, profile: &Profile) -> Result<()> {
+    pub(super) fn run(self, session: &Session, ui: &Ui, profile: &Profile) -> Result<()> {
         let to = match self.to {
             Some(number) => profile.generation(number)?,
             None => current(profile)?,
@@ -119,6 +121,8 @@ impl Diff {
             None => profile.predecessor(to.number())?,
         };
         let from = from.map(|number| profile.generation(number)).transpose()?;
-        Comparison::new(from.as_ref(), &to).print(ui, self.json)
+        let mut comparison = Comparison::new(from.as_ref(), &to);
+        changes::show_toolchains(&session.store()?, comparison.changes.iter_mut())?;
+        comparison.print(ui, self.json)
     }
 }
