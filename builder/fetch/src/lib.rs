@@ -386,6 +386,11 @@ impl Source {
         }
     }
 
+    /// A file of settings that a project includes.
+    pub fn of_settings(archive: Archive) -> Self {
+        Self::of_patch("include", "", &archive)
+    }
+
     /// The checksum or commit that names its contents. `None` while it names only a place whose
     /// contents may change.
     pub fn identity(&self) -> Option<&str> {
@@ -410,7 +415,9 @@ impl Source {
             version,
             ..
         } = self;
-        if name == package {
+        if version.is_empty() {
+            name.clone()
+        } else if name == package {
             format!("{package}@{version}")
         } else {
             format!("{name} of {package}@{version}")

@@ -46,6 +46,8 @@ fn endings(archive: &Archive) -> Vec<String> {
         Some(extension) if archive.expand => vec![dotted(extension)],
         // A wheel is never unpacked, but Spack drops its ending only if the recipe says so.
         Some("whl") => vec![dotted("whl"), String::new()],
+        // People are apt to keep the ending of a file of settings.
+        _ if file_name(archive).ends_with(".yaml") => vec![String::new(), dotted("yaml")],
         _ => vec![String::new()],
     }
 }

@@ -14,6 +14,7 @@ mod index;
 mod inputs;
 mod learnt;
 mod log;
+mod mixing;
 mod network;
 mod pinned;
 mod planner;
@@ -42,6 +43,7 @@ use rustc_hash::FxHashMap;
 pub use self::{
     context::PlanContext,
     error::Error,
+    mixing::mixed_compilers,
     pinned::PinnedPlan,
     planner::Planner,
     request::{Pinning, PlanRequest, Reuse},
@@ -158,6 +160,15 @@ pub enum Note {
     BundledRecipe(Name),
     /// The first package is built with the second, which downloads as it builds, and has no network.
     NeedsNetwork(Name, Name),
+    /// A root and what it links or runs have several compilers for one language.
+    MixedCompilers {
+        /// The first such root.
+        root: Name,
+        /// Each of its compilers, with the packages that have it.
+        compilers: Vec<(String, Vec<Name>)>,
+        /// How many more such roots there are.
+        other_roots: usize,
+    },
 }
 
 impl Action {

@@ -277,6 +277,7 @@ impl Planning<'_> {
                 notes.push(Note::BundledRecipe(node.name.clone()));
             }
         }
+        notes.extend(super::mixed_compilers(graph));
         for (name, files) in &self.files {
             notes.extend(
                 files

@@ -3,13 +3,15 @@
 //! They follow from the choice of compiler, so they are added after the solve.
 
 use hstore_loader::{CORE, Recipe};
-use hstore_spec::{DepTypes, Edge, Graph, LANGUAGES, Name, Node, Spec, Value, Vertex, target};
+use hstore_spec::{
+    DepTypes, Edge, Graph, LANGUAGES, Name, Node, Spec, Value, Version, Vertex, target,
+};
 
 use super::{Error, Planning, Result, externals};
 use crate::host::ImpliedCompiler;
 
 const LIBC: &str = "glibc";
-const RUNTIME: &str = "gcc-runtime";
+pub(super) const RUNTIME: &str = "gcc-runtime";
 
 /// The languages that an edge supplies, if it leads to a compiler.
 pub(super) fn languages(edge: &Edge) -> Vec<Name> {
@@ -73,12 +75,8 @@ impl Planning<'_> {
         {
             return Ok(None);
         }
-        let runtimes = graph.closure(&[position], DepTypes::RUNTIME).into_iter();
-        let wanted = runtimes
-            .map(|below| &graph[below].node)
-            .filter(|node| node.name == RUNTIME)
-            .map(|node| &node.version)
-            .max();
+        let wanted = self.newest_runtime(graph, position)?;
+        let wanted = wanted.as_ref();
         let is_wanted = |spec: &Spec| wanted.is_none() || spec.versions.as_exact() == wanted;
         let system = self.index.system.iter();
         let mut gccs: Vec<_> = system
@@ -101,6 +99,27 @@ impl Planning<'_> {
                 languages: others.cloned().collect(),
             }
         }))
+    }
+
+    /// The newest of gcc's libraries that a vertex links or runs, directly or not.
+    fn newest_runtime(&self, graph: &Graph, position: usize) -> Result<Option<Version>> {
+        let mut newest = None;
+        for below in graph.closure(&[position], DepTypes::RUNTIME) {
+            let Vertex { node, hash, .. } = &graph[below];
+            if node.name == RUNTIME {
+                newest = newest.max(Some(node.version.clone()));
+            } else if let Some(hash) = hash.filter(|_| node.external.is_none()) {
+                // The solver gives a reused build no edge to them, so only its record tells.
+                let builds = self.builds_of(&node.name)?;
+                let links = builds
+                    .get(hash)
+                    .into_iter()
+                    .flat_map(|found| &found.build.deps);
+                let runtimes = links.filter(|link| link.name == RUNTIME);
+                newest = newest.max(runtimes.map(|link| link.version.clone()).max());
+            }
+        }
+        Ok(newest)
     }
 
     /// The position of this host's libc, which is added if the graph lacks it.

@@ -124,5 +124,29 @@ pub(crate) fn report_note(session: &Session, note: &Note) {
             Note::BundledRecipe(name) => {
                 format!("using core.{name}, since no source is at hand for the recipe that shadows it")
             }
+            Note::MixedCompilers { root, compilers, other_roots } => describe_mixture(root, compilers, *other_roots),
         });
+}
+
+fn describe_mixture(root: &Name, compilers: &[(String, Vec<Name>)], other_roots: usize) -> String {
+    const MAX_NAMES: usize = 3;
+    let share = |(compiler, packages): &(String, Vec<Name>)| {
+        let (named, rest) = packages.split_at(packages.len().min(MAX_NAMES));
+        let more = (!rest.is_empty()).then(|| format!(" and {} more", rest.len()));
+        format!(
+            "{compiler} for {}{}",
+            named.join(", "),
+            more.unwrap_or_default()
+        )
+    };
+    let shares: Vec<_> = compilers.iter().map(share).collect();
+    let subject = match other_roots {
+        0 => format!("{root} mixes compilers"),
+        others => format!("{} roots mix compilers, as {root} does", others + 1),
+    };
+    format!(
+        "{subject}: {}; `%%{}` prefers one throughout",
+        shares.join("; "),
+        compilers[0].0
+    )
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use hstore_config::{KEYS, Key};
 use hstore_diagnostic::{Context as _, Result, bail, diagnostic, ensure};
-use hstore_project::Project;
+use hstore_project::{Interpolation, Project};
 use hstore_spec::suggest;
 use hstore_store::{format::Digest, profile::Profile};
 
@@ -111,22 +111,42 @@ pub(crate) fn synced_profile(session: &Session) -> Result<Option<Profile>> {
 
 /// Reads a project, and warns of the keys that it ignores.
 pub fn read(session: &Session, given: Option<&Path>) -> Result<Project> {
-    let project = read_quietly(session, given)?;
+    Ok(with_warning(session, read_quietly(session, given)?))
+}
+
+/// The same, with the branches and tags that it includes as they are now, whatever its lock holds.
+pub fn read_afresh(session: &Session, given: Option<&Path>) -> Result<Project> {
+    Ok(with_warning(
+        session,
+        read_file(session, &find(given)?, None)?,
+    ))
+}
+
+fn with_warning(session: &Session, project: Project) -> Project {
     if let Some(warning) = project.ignored_keys.warning() {
         session.warn(warning);
     }
-    Ok(project)
+    project
 }
 
 pub(crate) fn read_quietly(session: &Session, given: Option<&Path>) -> Result<Project> {
+    let file = find(given)?;
+    read_file(session, &file, Some(&Project::lock_path(&file)))
+}
+
+fn read_file(session: &Session, file: &Path, lock: Option<&Path>) -> Result<Project> {
     let inherited = ["packages", "modules"]
         .into_iter()
         .filter_map(|key| Some((key.to_owned(), session.config.settings.value(key)?)));
-    let project = Project::read(
-        &find(given)?,
-        &inherited.collect(),
-        &session.interpolation(),
-    )?;
+    let interpolation = Interpolation {
+        fetch: Box::new(|remote| {
+            session
+                .fetch_include(remote, lock)
+                .map_err(|error| error.flatten())
+        }),
+        ..session.interpolation()
+    };
+    let project = Project::read(file, &inherited.collect(), &interpolation)?;
     check_keys(&project)?;
     Ok(project)
 }

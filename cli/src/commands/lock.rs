@@ -37,7 +37,12 @@ struct RootJson<'a> {
 
 impl Lock {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
-        let project = project::read(session, self.file.as_deref())?;
+        let read = if self.upgrade {
+            project::read_afresh
+        } else {
+            project::read
+        };
+        let project = read(session, self.file.as_deref())?;
         if self.roots {
             return self.print_roots(ui, &project);
         }

@@ -5,6 +5,7 @@
 //! from there for as long as the files that the recipe imported, and what it learnt of the host,
 //! stay the same.
 
+mod attributes;
 mod detect;
 mod digest;
 mod error;

@@ -1,7 +1,7 @@
 //! Every recipe that a command can see.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     CORE, Confine, Error, Event, LOOSE, Limits, Recipe, Repository, Runtime, Summary,
+    attributes::Attributes,
     evaluate::Evaluator,
     index::{self, Depth, Index},
     record::Record,
@@ -21,6 +22,8 @@ use crate::{
 
 /// These stand for parts of hstore itself, so no repository replaces them.
 const TOOLCHAIN: [&str; 3] = ["compiler-wrapper", "gcc-runtime", "glibc"];
+
+const NO_PACKAGE: &str = "it declares no package that hstore can use";
 
 /// Where recipes are, and where what is learnt of them may be kept.
 pub struct Options {
@@ -32,6 +35,8 @@ pub struct Options {
     pub loose: Vec<PathBuf>,
     /// Each shadows those after it. The bundled recipes come last, unasked.
     pub repositories: Vec<Repository>,
+    /// For each package, the attributes that replace those of its class.
+    pub attributes: BTreeMap<Name, Attributes>,
     /// What evaluating one recipe may use.
     pub limits: Limits,
     /// Receives progress events.
@@ -46,6 +51,7 @@ impl Options {
             python_dir: home.join("python"),
             loose: Vec::new(),
             repositories: Vec::new(),
+            attributes: BTreeMap::new(),
             limits: Limits::default(),
             report: Arc::new(drop),
         }
@@ -58,6 +64,7 @@ pub struct Recipes {
     pub(crate) evaluator: Evaluator,
     index_dir: PathBuf,
     loose: Vec<Arc<Recipe>>,
+    attributes: BTreeMap<Name, Attributes>,
     /// One for each of the evaluator's repositories.
     indexes: Vec<OnceLock<Index>>,
     /// By repository, then by name.
@@ -101,6 +108,7 @@ impl Recipes {
         let mut recipes = Self {
             index_dir: options.index_dir,
             loose: Vec::new(),
+            attributes: options.attributes,
             indexes: repositories.iter().map(|_| OnceLock::new()).collect(),
             loaded: Mutex::new(vec![FxHashMap::default(); repositories.len()]),
             opening: Mutex::default(),
@@ -334,6 +342,15 @@ impl Recipes {
         };
         let loaded = match known {
             Some(loaded) => loaded,
+            None if let Some(attributes) = self.attributes.get(name) => {
+                let repository = &self.repositories()[position];
+                let Some(file) = repository.locate(name) else {
+                    return Ok(None);
+                };
+                let loaded = self.load_single(repository, &file, name, Some(attributes))?;
+                lock(&self.loaded)[position].insert(name.into(), loaded.clone());
+                loaded
+            }
             None => {
                 let read = |record, is_new: bool| match &rules {
                     Some(rules) if !is_new => self.read_rest(&record, Arc::clone(rules), is_new),
@@ -403,11 +420,49 @@ impl Recipes {
     fn load_loose(&self, file: &Path) -> Result<Arc<Recipe>, Error> {
         let folder = file.parent().unwrap_or(file);
         let home = Repository::loose(folder);
-        let name = file.display().to_string().into();
         fs_err::metadata(file)?;
-        let index = Index::directory(&self.index_dir, &home, &self.evaluator.runtime);
-        let key = index::file_key(&(index, file));
-        let path = self.index_dir.join(LOOSE).join(key);
+        let named_by = if file.ends_with(RECIPE_FILE) {
+            folder.file_name()
+        } else {
+            file.file_stem()
+        };
+        let guess = named_by
+            .unwrap_or_default()
+            .to_string_lossy()
+            .replace('_', "-");
+        let load =
+            |attributes| self.load_single(&home, file, guess.trim_start_matches('-'), attributes);
+        let mut loaded = load(None)?;
+        // Only its class tells which package it is.
+        if let Loaded::Whole(recipe) = &loaded
+            && let Some(attributes) = self.attributes.get(&recipe.rules.name)
+        {
+            loaded = load(Some(attributes))?;
+        }
+        let cause = match loaded {
+            Loaded::Whole(recipe) => return Ok(recipe),
+            Loaded::Broken(cause) => cause,
+            Loaded::Rules(_) => NO_PACKAGE.into(),
+        };
+        let name = file.display().to_string().into();
+        Err(Error::Broken { name, cause })
+    }
+
+    /// Reads a recipe that no repository's index describes, and keeps its record in a file of its own.
+    fn load_single(
+        &self,
+        home: &Repository,
+        file: &Path,
+        name: &str,
+        attributes: Option<&Attributes>,
+    ) -> Result<Loaded, Error> {
+        let index = Index::directory(&self.index_dir, home, &self.evaluator.runtime);
+        let text =
+            attributes.map(|attributes| serde_json::Value::from(attributes.clone()).to_string());
+        let path = self
+            .index_dir
+            .join(LOOSE)
+            .join(index::file_key(&(index, file, text)));
         // A failure is never kept: whoever names a file wants it tried.
         let usable = |record: &Record| {
             record.failure().is_none() && self.evaluator.is_current(&record.head.inputs)
@@ -416,30 +471,23 @@ impl Recipes {
         let loaded = match stored.and_then(|record| self.read(&record, Part::Whole, false)) {
             Some(loaded) => Some(loaded),
             None => {
-                let named_by = if file.ends_with(RECIPE_FILE) {
-                    folder.file_name()
-                } else {
-                    file.file_stem()
+                let record = match attributes {
+                    Some(attributes) => self
+                        .evaluator
+                        .evaluate_altered(home, file, name, attributes)?,
+                    None => self.evaluator.evaluate(home, file, name)?,
                 };
-                let guess = named_by
-                    .unwrap_or_default()
-                    .to_string_lossy()
-                    .replace('_', "-");
-                let record = self
-                    .evaluator
-                    .evaluate(&home, file, guess.trim_start_matches('-'))?;
                 index::write_single(&path, &record);
                 self.read(&record, Part::Whole, true)
             }
         };
-        match loaded {
-            Some(Loaded::Whole(recipe)) => Ok(recipe),
-            Some(Loaded::Broken(cause)) => Err(Error::Broken { name, cause }),
-            _ => Err(Error::Broken {
-                name,
-                cause: "it declares no package that hstore can use".into(),
-            }),
-        }
+        Ok(match (loaded, attributes) {
+            (Some(Loaded::Whole(recipe)), Some(attributes)) => Loaded::Whole(Arc::new(
+                Arc::unwrap_or_clone(recipe).with_attributes(attributes),
+            )),
+            (Some(loaded), _) => loaded,
+            (None, _) => Loaded::Broken(NO_PACKAGE.into()),
+        })
     }
 }
 

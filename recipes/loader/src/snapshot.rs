@@ -26,6 +26,9 @@ pub struct Snapshot {
     repositories: Vec<Layout>,
     /// The first is the recipe.
     files: Vec<File>,
+    /// The attributes that settings give the recipe's class, as JSON.
+    #[serde(default)]
+    pub(crate) attributes: Option<String>,
 }
 
 /// One file of a snapshot.
@@ -49,6 +52,7 @@ impl Snapshot {
             name,
             repositories,
             files,
+            attributes: None,
         }
     }
 

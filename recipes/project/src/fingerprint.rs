@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 use crate::document::{Kind, Value};
 
 /// The sections that count as a whole. `packages` counts package by package.
-const SECTIONS: [&str; 10] = [
+const SECTIONS: [&str; 11] = [
     "allow_deprecated",
+    "compiler_mixing",
     "compilers",
     "concretization",
     "concretizer",

@@ -7,6 +7,7 @@ use hstore_diagnostic::Diagnostic;
 
 use crate::document::Value;
 use crate::error::Result;
+use crate::remote::Fetch;
 
 /// Evaluates a `when:` expression, or says why it cannot.
 pub type Condition<'a> = dyn Fn(&str) -> std::result::Result<bool, Diagnostic> + 'a;
@@ -19,6 +20,19 @@ pub struct Interpolation<'a> {
     pub environment: BTreeMap<String, String>,
     /// Evaluates `when:`, which is untrusted Python.
     pub condition: Box<Condition<'a>>,
+    /// Fetches what is included from elsewhere.
+    pub fetch: Box<Fetch<'a>>,
+}
+
+impl Interpolation<'_> {
+    /// Fills in the variables of `text`, which belongs to no project.
+    pub fn expand(&self, text: &str) -> String {
+        Scope {
+            interpolation: self,
+            folder: Path::new("."),
+        }
+        .expand(text)
+    }
 }
 
 /// The interpolation for one project, whose folder is `$env`.

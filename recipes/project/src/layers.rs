@@ -1,5 +1,6 @@
 //! A file and all that it includes, as one map of sections.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::document::Value;
@@ -7,6 +8,7 @@ use crate::error::{Position, Result};
 use crate::ignored::IgnoredKeys;
 use crate::interpolation::{Scope, is_remote};
 use crate::modules;
+use crate::remote::{self, PinnedInclude};
 
 /// The sections that Spack looks for in a folder of settings, each in a file of its name.
 const SECTIONS: [&str; 15] = [
@@ -34,14 +36,19 @@ const MAX_FILES: usize = 1000;
 const MAX_DEPTH: usize = 64;
 
 /// Reads a file or a folder of settings. What it includes lies under it, the earlier on top.
-pub(crate) fn read(path: &Path, scope: Scope<'_>, ignored_keys: &mut IgnoredKeys) -> Result<Value> {
-    Layers {
+pub(crate) fn read(
+    path: &Path,
+    scope: Scope<'_>,
+    ignored_keys: &mut IgnoredKeys,
+) -> Result<(Value, Vec<PinnedInclude>)> {
+    let mut layers = Layers {
         scope,
         ignored_keys,
         open: Vec::new(),
         files: 0,
-    }
-    .read(path)
+        pins: BTreeSet::new(),
+    };
+    Ok((layers.read(path)?, layers.pins.into_iter().collect()))
 }
 
 struct Layers<'a> {
@@ -50,6 +57,7 @@ struct Layers<'a> {
     /// The chain of includes that led here.
     open: Vec<PathBuf>,
     files: usize,
+    pins: BTreeSet<PinnedInclude>,
 }
 
 impl Layers<'_> {
@@ -95,54 +103,60 @@ impl Layers<'_> {
         };
         self.open.push(identity(path));
         for item in includes.value.items() {
-            if let Some(included) = self.locate(item)? {
-                sections = sections.over(self.read(&included)?);
+            for included in self.locate(item)? {
+                if self.admits(item, &included)? {
+                    sections = sections.over(self.read(&included)?);
+                }
             }
         }
         self.open.pop();
         Ok(sections)
     }
 
-    /// The path that an item of `include` names, unless it is to be left out.
-    fn locate(&mut self, item: &Value) -> Result<Option<PathBuf>> {
+    /// The paths that an item of `include` names, fetched if need be.
+    fn locate(&mut self, item: &Value) -> Result<Vec<PathBuf>> {
         if !self.scope.holds(item.get("when"))? {
-            return Ok(None);
+            return Ok(Vec::new());
         }
-        let optional = item
-            .get("optional")
-            .map(Value::flag)
-            .transpose()?
-            .unwrap_or(false);
-        let written = item.get("git").or(item.get("path")).unwrap_or(item);
-        let replacement = item.get("path_override_env_var").and_then(Value::as_text);
-        let replacement =
-            replacement.and_then(|name| self.scope.interpolation.environment.get(name));
-        let text = self
-            .scope
-            .expand(replacement.map_or(written.text()?, String::as_str));
+        // Whether a server answers must not decide what is built, so `optional` does not excuse one.
+        let (paths, pin) = if let Some(git) = item.get("git") {
+            remote::repository(item, git, self.scope)?
+        } else {
+            let written = item.get("path").unwrap_or(item);
+            let replacement = item.get("path_override_env_var").and_then(Value::as_text);
+            let replacement =
+                replacement.and_then(|name| self.scope.interpolation.environment.get(name));
+            let text = self
+                .scope
+                .expand(replacement.map_or(written.text()?, String::as_str));
+            let is_checked = text.starts_with("file://") && item.get("sha256").is_some();
+            if !is_remote(&text) && !is_checked {
+                return Ok(vec![self.scope.resolve(&text, written)?]);
+            }
+            remote::file(item, &text, self.scope)?
+        };
+        self.pins.insert(pin);
+        Ok(paths)
+    }
 
-        if is_remote(&text) || item.get("git").is_some() {
-            let hint = "download the file, and include it by its path";
-            self.ignored_keys
-                .refuse(&item.place, format_args!("including `{text}`"), hint);
-            return Ok(None);
-        }
-        let path = self.scope.resolve(&text, written)?;
+    /// Whether a path of `item` is to be read.
+    fn admits(&mut self, item: &Value, path: &Path) -> Result<bool> {
+        let optional = item.get("optional").map(Value::flag).transpose()?;
         if path.file_name().is_some_and(|name| name == "spack.lock") {
             let hint = "include that environment's spack.yaml, whose roots are then solved again";
             self.ignored_keys
                 .refuse(&item.place, "including a spack.lock", hint);
-            Ok(None)
-        } else if self.open.contains(&identity(&path)) {
+            Ok(false)
+        } else if self.open.contains(&identity(path)) {
+            let written = item.get("path").unwrap_or(item).as_text();
+            let text = written.map_or_else(|| path.display().to_string(), str::to_owned);
             Err(item.error(format_args!("`{text}` includes itself")))
         } else if self.files >= MAX_FILES || self.open.len() >= MAX_DEPTH {
             Err(item.error(format_args!(
                 "the includes pass the limit of {MAX_FILES} files, or of {MAX_DEPTH} in a chain"
             )))
-        } else if path.exists() {
-            Ok(Some(path))
-        } else if optional {
-            Ok(None)
+        } else if path.exists() || optional == Some(true) {
+            Ok(path.exists())
         } else {
             let error = item.error(format_args!(
                 "the included `{}` does not exist",

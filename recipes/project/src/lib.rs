@@ -15,6 +15,7 @@ pub mod modules;
 mod packages;
 mod pattern;
 mod project;
+mod remote;
 mod roots;
 mod solving;
 mod sources;
@@ -25,9 +26,12 @@ mod view;
 pub use error::{Error, Position};
 pub use ignored::IgnoredKeys;
 pub use interpolation::{Condition, Interpolation};
-pub use packages::{AddedDependency, DeclaredExternal, Import, Packages};
+pub use packages::{
+    AddedDependency, Attributes, DeclaredExternal, ExternalDependency, Import, Packages,
+};
 pub use pattern::{Pattern, Projections, Subject};
 pub use project::Project;
+pub use remote::{Fetch, PinnedInclude, Remote};
 pub use roots::{Group, RootSpec};
 pub use solving::{Reuse, ReuseSource, Solving, Unify};
 pub use sources::{Develop, GitRef, Repository, RepositorySource};

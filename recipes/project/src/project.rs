@@ -9,6 +9,7 @@ use crate::document::{Fields, Value, is_toml};
 use crate::error::{Error, Position, Result};
 use crate::ignored::IgnoredKeys;
 use crate::interpolation::{Interpolation, Scope};
+use crate::remote::PinnedInclude;
 use crate::roots::{self, Group, RootSpec};
 use crate::sources::{self, Develop, Repository};
 use crate::text::read_settings;
@@ -46,18 +47,21 @@ pub struct Project {
     pub settings: toml::Table,
     /// A digest for each setting of its own that steers a solve, by key.
     pub fingerprints: BTreeMap<String, String>,
+    /// What it includes from URLs and from git, sorted.
+    pub includes: Vec<PinnedInclude>,
     /// What its file holds that hstore does not act on.
     pub ignored_keys: IgnoredKeys,
 }
 
 impl Project {
     /// The keys that people write at the top of an `hstore.toml`, besides settings.
-    pub const KEYS: [&str; 10] = [
+    pub const KEYS: [&str; 11] = [
         "roots",
         "specs",
         "definitions",
         "unify",
         "reuse",
+        "compiler_mixing",
         "toolchains",
         "view",
         "develop",
@@ -95,7 +99,7 @@ impl Project {
 
     fn read_in(file: &Path, settings: &toml::Table, scope: Scope<'_>) -> Result<Self> {
         let mut ignored_keys = IgnoredKeys::default();
-        let mut whole = layers::read(file, scope, &mut ignored_keys)?;
+        let (mut whole, includes) = layers::read(file, scope, &mut ignored_keys)?;
         if let Some(entry) = whole.remove("format") {
             check_format(&entry.value)?;
         }
@@ -115,7 +119,7 @@ impl Project {
 
         let mut sections = whole.fields()?;
         let unset = Value::empty(Position::File(file.into()));
-        let project = Self {
+        let mut project = Self {
             file: file.to_owned(),
             groups: roots::read(&whole, &mut sections, scope, &mut ignored_keys)?,
             views: view::read(
@@ -138,9 +142,16 @@ impl Project {
             mirrors: sources::mirrors(sections.map("mirrors")?, scope, &mut ignored_keys)?,
             environment: scope.changes(sections.take("env_vars").unwrap_or(&unset))?,
             fingerprints,
+            includes,
             settings: set_aside(file, sections, &mut ignored_keys)?,
             ignored_keys,
         };
+        if let Some(jobs) = whole
+            .get("config")
+            .and_then(|config| config.get("build_jobs"))
+        {
+            project.settings.entry("jobs").or_insert(build_jobs(jobs)?);
+        }
         project.check_names().map(|()| project)
     }
 
@@ -171,6 +182,15 @@ impl Project {
             )),
             None => Ok(()),
         }
+    }
+}
+
+/// As in Spack, the number is a limit, and a smaller machine runs fewer.
+pub(crate) fn build_jobs(value: &Value) -> Result<toml::Value> {
+    let processors = std::thread::available_parallelism().map_or(1, std::num::NonZeroUsize::get);
+    match value.number()? {
+        0 => Err(value.expected("a whole number from 1 up")),
+        jobs => Ok(toml::Value::Integer(jobs.min(processors) as i64)),
     }
 }
 

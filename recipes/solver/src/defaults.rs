@@ -137,6 +137,7 @@ impl Default for Policy {
             os: Name::default(),
             cpu: Name::default(),
             target: Name::default(),
+            host_compatible: true,
             allow_deprecated: false,
             all: PackagePolicy::default(),
             packages: never_built.chain([("iconv".into(), iconv)]).collect(),
@@ -146,6 +147,10 @@ impl Default for Policy {
                 .collect(),
             keep: Vec::new(),
             duplicates: DUPLICATES.iter().map(|&name| (name.into(), 2)).collect(),
+            default_duplicates: 1,
+            one_compiler: None,
+            hierarchy: None,
+            completes_externals: true,
             own_source: Default::default(),
             budget: BUDGET,
         }

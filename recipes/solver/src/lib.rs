@@ -20,7 +20,7 @@ mod search;
 use hstore_spec::{Graph, Spec};
 
 pub use check::{Violation, check};
-pub use policy::{PackagePolicy, Policy, Sourced};
+pub use policy::{Hierarchy, PackagePolicy, Policy, Sourced};
 pub use provider::{BuildOffer, ExternalOffer, Lookup, Provider};
 pub use refusal::{Fact, Reason, Refusal};
 pub use rules::{
@@ -28,7 +28,7 @@ pub use rules::{
     ValueRule, VariantRule, VersionRule,
 };
 
-use crate::{encode::Purpose, search::Outcome};
+use crate::search::Outcome;
 
 /// The best graph that meets every spec of `request`, with one node for each package that they
 /// link or run.
@@ -36,31 +36,6 @@ use crate::{encode::Purpose, search::Outcome};
 /// A vertex has a hash if it exists already. It then has only its link and run edges, less those
 /// to libc and the compiler's runtime.
 pub fn solve(provider: &dyn Provider, policy: &Policy, request: &[Spec]) -> Result<Graph, Refusal> {
-    run(provider, policy, request, Purpose::Solve).map(|(graph, _)| graph)
-}
-
-/// Like [`solve`], but of specs that cannot share a graph the later ones are left out. Returns their
-/// positions in `request` too. It refuses only if no spec is left.
-pub fn solve_most(
-    provider: &dyn Provider,
-    policy: &Policy,
-    request: &[Spec],
-) -> Result<(Graph, Vec<usize>), Refusal> {
-    run(provider, policy, request, Purpose::SolveMost)
-}
-
-/// Whether an external or an existing build compiles `language`: `c`, `cxx` or `fortran`.
-pub fn has_compiler(provider: &dyn Provider, policy: &Policy, language: &str) -> bool {
-    search::search(provider, policy, &[Spec::named(language)], Purpose::Solve)
-        .is_ok_and(|outcome| matches!(outcome, Outcome::Solved(..)))
-}
-
-fn run(
-    provider: &dyn Provider,
-    policy: &Policy,
-    request: &[Spec],
-    purpose: Purpose,
-) -> Result<(Graph, Vec<usize>), Refusal> {
     let refusal = |reasons, nearest| Refusal {
         request: request.to_vec(),
         reasons,
@@ -75,12 +50,18 @@ fn run(
             None,
         ));
     }
-    match search::search(provider, policy, request, purpose) {
-        Ok(Outcome::Solved(graph, left_out)) => Ok((graph, left_out)),
+    match search::search(provider, policy, request) {
+        Ok(Outcome::Solved(graph)) => Ok(graph),
         Ok(Outcome::Refused(reasons)) => {
             let nearest = nearest::nearest_request(provider, policy, request, &reasons);
             Err(refusal(reasons, nearest))
         }
         Err(sat::Exhausted) => Err(refusal(Vec::new(), None)),
     }
+}
+
+/// Whether an external or an existing build compiles `language`: `c`, `cxx` or `fortran`.
+pub fn has_compiler(provider: &dyn Provider, policy: &Policy, language: &str) -> bool {
+    search::search(provider, policy, &[Spec::named(language)])
+        .is_ok_and(|outcome| matches!(outcome, Outcome::Solved(_)))
 }

@@ -4,7 +4,6 @@ use hstore_spec::{Graph, Node, Spec, VersionSet};
 
 use crate::{
     Fact, Policy, Provider, Reason,
-    encode::Purpose,
     request::split,
     search::{Outcome, search},
 };
@@ -29,16 +28,9 @@ pub(crate) fn nearest_request(
             _ => None,
         })?;
         given_up.push((root, parts[root].remove(position)));
-        match search(
-            provider,
-            policy,
-            &assemble(request, &parts)?,
-            Purpose::Solve,
-        )
-        .ok()?
-        {
+        match search(provider, policy, &assemble(request, &parts)?).ok()? {
             Outcome::Refused(next) => reasons = next,
-            Outcome::Solved(graph, _) => {
+            Outcome::Solved(graph) => {
                 for (root, part) in given_up {
                     parts[root].extend(as_solved(&graph, graph.roots[root], &part));
                 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hstore_spec::{EntryHash, Name, Spec, VersionSet};
+use hstore_spec::{EntryHash, Name, Spec, VersionSet, target};
 
 use crate::Requirement;
 
@@ -17,6 +17,8 @@ pub struct Policy {
     pub cpu: Name,
     /// The target of new builds unless a spec or a setting says otherwise.
     pub target: Name,
+    /// Whether a preferred target gives way if `cpu` cannot run it.
+    pub host_compatible: bool,
     /// Whether deprecated versions may be built.
     pub allow_deprecated: bool,
     /// What holds for a package that does not say otherwise.
@@ -27,8 +29,17 @@ pub struct Policy {
     pub providers: BTreeMap<Name, Vec<Spec>>,
     /// Builds that a profile or a lock holds. They stay unless the request forces them out.
     pub keep: Vec<EntryHash>,
-    /// How many nodes a build tool may have in one graph. Every other package has one.
+    /// How many nodes single build tools may have in one graph. What is no tool has one.
     pub duplicates: BTreeMap<Name, usize>,
+    /// The same for every other build tool.
+    pub default_duplicates: usize,
+    /// If it is set, the roots and all that they link or run have one compiler for each language,
+    /// but for these packages.
+    pub one_compiler: Option<Sourced<BTreeSet<Name>>>,
+    /// The hierarchy of modules that the graph should fit.
+    pub hierarchy: Option<Hierarchy>,
+    /// Whether an external has the default of each variant that its spec leaves out.
+    pub completes_externals: bool,
     /// Packages whose source the user supplies, so that a request may give them any exact version.
     pub own_source: BTreeSet<Name>,
     /// How many dead ends the search may meet before it gives up.
@@ -49,6 +60,24 @@ impl Policy {
         self.own(name, select).unwrap_or(select(&self.all))
     }
 
+    /// The target of a new build of `name` that nothing else decides.
+    pub fn preferred_target(&self, name: &str) -> &Name {
+        let is_possible = |preferred: &&Name| {
+            target::runs(&self.cpu, preferred)
+                || !self.host_compatible
+                    && target::is_known(preferred)
+                    && target::family(preferred) == target::family(&self.cpu)
+        };
+        let mut preferred = self.list(name, |setting| &setting.targets).iter();
+        preferred.find(is_possible).unwrap_or(&self.target)
+    }
+
+    /// How many nodes the build tool `name` may have.
+    pub(crate) fn most_copies(&self, name: &str) -> usize {
+        let own = self.duplicates.get(name).copied();
+        own.unwrap_or(self.default_duplicates).max(1)
+    }
+
     /// The place of `provider` in the order for `name`.
     pub(crate) fn provider_rank(&self, name: &str, provider: &str) -> Option<usize> {
         self.providers
@@ -56,6 +85,19 @@ impl Policy {
             .iter()
             .position(|spec| spec.name.as_deref() == Some(provider))
     }
+}
+
+/// Which packages should have the compiler of the roots, so that their modules appear together.
+///
+/// It is preferred even at the cost of reuse, but changes no variant and no provider.
+#[derive(Debug, Clone, Default)]
+pub struct Hierarchy {
+    /// Virtuals and packages such as `mpi`. They, and all that links or runs them, should.
+    pub levels: Vec<Name>,
+    /// Any other package may have one of these compilers instead.
+    pub core_compilers: Vec<Spec>,
+    /// These packages may have any compiler.
+    pub core_specs: Vec<Spec>,
 }
 
 /// Preferences and requirements for one package or virtual, or for all.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hstore_diagnostic::Diagnostic;
-use hstore_spec::{Build, EntryHash, External, Name, Spec, Version};
+use hstore_spec::{Build, EntryHash, External, Link, Name, Spec, Version};
 
 use crate::Rules;
 
@@ -51,6 +51,8 @@ pub struct ExternalOffer {
     pub external: External,
     /// The hash by which existing builds link to it.
     pub hash: EntryHash,
+    /// The other externals that it links or runs.
+    pub deps: Vec<Link>,
 }
 
 /// A build that exists already.

@@ -1,6 +1,6 @@
 //! What a recipe's directives say about solving.
 
-use hstore_spec::{DepTypes, Name, Spec, Value, Version};
+use hstore_spec::{DepTypes, LANGUAGES, Name, Spec, Value, Version};
 use serde::{Deserialize, Serialize};
 
 /// The directives of one package, inherited ones first. Every `when` is a spec with no name.
@@ -29,6 +29,16 @@ pub struct Rules {
 }
 
 impl Rules {
+    /// Whether the package can compile some language.
+    pub fn is_compiler(&self) -> bool {
+        let mut provided = self.provides.iter().flat_map(|rule| &rule.virtuals);
+        provided.any(|spec| {
+            spec.name
+                .as_deref()
+                .is_some_and(|name| LANGUAGES.contains(&name))
+        })
+    }
+
     /// `file:line`, or the file alone for what a setting added.
     pub fn place(&self, origin: Origin) -> Option<String> {
         let file = self.files.get(usize::from(origin.file))?;

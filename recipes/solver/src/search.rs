@@ -18,8 +18,7 @@ const SWEEPS: usize = 1;
 
 /// How a search ended.
 pub(crate) enum Outcome {
-    /// The best graph, and the roots that it leaves out.
-    Solved(Graph, Vec<usize>),
+    Solved(Graph),
     Refused(Vec<Reason>),
 }
 
@@ -27,7 +26,6 @@ pub(crate) fn search(
     provider: &dyn Provider,
     policy: &Policy,
     roots: &[Spec],
-    purpose: Purpose,
 ) -> Result<Outcome, Exhausted> {
     let request = Request::new(roots);
     let mut catalog = Catalog::new(provider, policy, &request);
@@ -35,11 +33,11 @@ pub(crate) fn search(
     let (mut round, mut sweeps) = (0, 0);
     loop {
         round += 1;
-        let mut problem = Problem::new(&catalog, purpose, budget);
-        let unread = if let Some(left_out) = problem.optimise()? {
+        let mut problem = Problem::new(&catalog, Purpose::Solve, budget);
+        let unread = if problem.optimise()? {
             let mut unread = problem.used_unread();
             if unread.is_empty() {
-                return Ok(Outcome::Solved(problem.graph(), left_out));
+                return Ok(Outcome::Solved(problem.graph()));
             }
             if problem.is_supposing() || round > CAREFUL_ROUNDS {
                 unread.extend(problem.all_unread());

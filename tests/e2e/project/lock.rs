@@ -22,7 +22,7 @@ fn roots_need_no_recipes_and_conditions_see_the_environment() {
     assert_snapshot!(site.run("lock --roots"), @r"
     unheard-of ^mpich
     --- stderr
-    warning: ignoring `config.build_jobs`, `container`
+    warning: ignoring `container`
     ");
     assert_eq!(
         site.env("BOTH", "1").json("lock --roots --json")[1]["spec"],
@@ -63,13 +63,13 @@ fn an_unsupported_key_bars_a_solve_but_not_the_roots() {
     let site = site();
     site.write(
         "spack.yaml",
-        "spack:\n  specs: [lib]\n  packages:\n    lib:\n      package_attributes: {url: other}",
+        "spack:\n  specs: [lib]\n  include: [other/spack.lock]",
     );
     assert_eq!(site.ok("lock --roots"), "lib");
     assert_snapshot!(site.run("lock"), @r"
     --- stderr
-    error: spack.yaml:5: `packages.lib.package_attributes` is not supported, and would change what is built
-    hint: copy the recipe into a repository of your own, and change it there
+    error: spack.yaml:3: including a spack.lock is not supported, and would change what is built
+    hint: include that environment's spack.yaml, whose roots are then solved again
     --- exit 1
     ");
 }

@@ -1,9 +1,13 @@
 //! `lock`, `sync` and `module`. The forms of a project's file are tested in the project crate.
 
+mod coherence;
 mod follow;
+mod includes;
 mod lock;
 mod modules;
 mod release;
+mod sharing;
+mod site_keys;
 mod stack;
 mod sync;
 mod templates;

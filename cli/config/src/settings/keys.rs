@@ -15,6 +15,8 @@ pub enum Kind {
     Text,
     /// Text in which `~` is the user's home. In a file, a relative path starts beside that file.
     Path,
+    /// One text, or a list of them.
+    Texts,
     /// Keys with values, which merge across layers.
     Table,
 }
@@ -44,6 +46,7 @@ pub const KEYS: &[Key] = &[
     key("apt", Kind::Switch, false),
     key("base_dir", Kind::Path, false),
     key("build_dir", Kind::Path, false),
+    key("build_stage", Kind::Texts, false),
     key("ca_file", Kind::Path, false),
     key("caches", Kind::Table, false),
     key("executor", Kind::Text, false),
@@ -94,6 +97,9 @@ impl Key {
             (Kind::Switch, "1" | "true" | "yes" | "on") => Value::Boolean(true),
             (Kind::Switch, "0" | "false" | "no" | "off") => Value::Boolean(false),
             (Kind::Count, count) => count.parse().map_or_else(|_| text.into(), Value::Integer),
+            (Kind::Texts, list) if list.starts_with('[') => {
+                text.parse().unwrap_or_else(|_| text.into())
+            }
             _ => text.into(),
         };
         self.check(&value).map(|()| value)
@@ -103,8 +109,10 @@ impl Key {
         let expected = match (self.kind, value) {
             (Kind::Switch, Value::Boolean(_))
             | (Kind::Count, Value::Integer(1..=65536))
-            | (Kind::Text | Kind::Path, Value::String(_))
+            | (Kind::Text | Kind::Texts | Kind::Path, Value::String(_))
             | (Kind::Table, Value::Table(_)) => return Ok(()),
+            (Kind::Texts, Value::Array(items)) if items.iter().all(Value::is_str) => return Ok(()),
+            (Kind::Texts, _) => "text between quotes, or a list of such",
             (Kind::Switch, _) => "true or false",
             (Kind::Count, _) => "a whole number from 1 to 65536",
             (Kind::Text | Kind::Path, _) => "text between quotes",

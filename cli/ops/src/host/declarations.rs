@@ -2,6 +2,7 @@
 
 use hstore_builder::host::Installation;
 use hstore_diagnostic::{Context as _, Error, Result};
+use hstore_project::{DeclaredExternal, ExternalDependency};
 use hstore_spec::{EnvOp, External, Spec, Version, VersionSet};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
@@ -31,6 +32,49 @@ pub(super) fn declare(
             .iter_mut()
             .filter(|entry| is_same(entry, installation))
             .for_each(|entry| describe(installation, entry));
+    }
+    Ok(())
+}
+
+/// Gives the entry of `installation` the `id` and the dependencies that it was `declared` with.
+pub(super) fn relate(
+    session: &Session,
+    document: &mut DocumentMut,
+    installation: &Installation,
+    declared: &DeclaredExternal,
+) -> Result<()> {
+    let reference = |ExternalDependency {
+                         external,
+                         types,
+                         virtuals,
+                     }: &ExternalDependency| {
+        let target = match &external.id {
+            Some(id) => ("id", id.into()),
+            None => ("spec", external.spec.to_string().into()),
+        };
+        let fields: [(_, Value); 3] = [
+            target,
+            ("deptypes", Array::from_iter(types.names()).into()),
+            (
+                "virtuals",
+                Array::from_iter(virtuals.iter().map(|name| name.as_str())).into(),
+            ),
+        ];
+        InlineTable::from_iter(fields.into_iter().filter(|(_, value)| !is_empty(value)))
+    };
+    let entries = list_of(session, document, name(installation))?;
+    for entry in entries
+        .iter_mut()
+        .filter(|entry| is_same(entry, installation))
+    {
+        if let Some(id) = &declared.id {
+            entry["id"] = toml_edit::value(id);
+        }
+        if !declared.dependencies.is_empty() {
+            entry["dependencies"] = toml_edit::value(Array::from_iter(
+                declared.dependencies.iter().map(reference),
+            ));
+        }
     }
     Ok(())
 }

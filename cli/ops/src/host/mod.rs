@@ -9,10 +9,10 @@ use std::path::Path;
 
 use hstore_builder::host::Installation;
 use hstore_diagnostic::{Error, Result, bail, ensure};
-use hstore_project::Import;
+use hstore_project::{DeclaredExternal, Import};
 use hstore_spec::{External, Spec, VersionSet};
 
-use self::declarations::{declare, withdraw};
+use self::declarations::{declare, relate, withdraw};
 pub(crate) use self::variables::{add_run_environment, run_environment};
 use crate::Session;
 
@@ -58,13 +58,11 @@ pub fn import(session: &Session, file: &Path) -> Result<()> {
         hint = "a user's own is usually ~/.spack/packages.yaml"
     );
     let import = read_spack_settings(session, file)?;
-    let externals = import.externals.into_iter();
-    let externals: Vec<_> = externals
-        .map(|each| Installation {
-            spec: each.spec,
-            external: each.external,
-        })
-        .collect();
+    let installation = |each: &DeclaredExternal| Installation {
+        spec: each.spec.clone(),
+        external: each.external.clone(),
+    };
+    let externals: Vec<_> = import.externals.iter().map(installation).collect();
     session.config.settings.edit(|document| {
         for (package, preferences) in &import.preferences {
             for (key, value) in preferences.as_table().into_iter().flatten() {
@@ -75,8 +73,22 @@ pub fn import(session: &Session, file: &Path) -> Result<()> {
                 )?;
             }
         }
-        declare(session, document, &externals)
+        for (key, value) in &import.settings {
+            hstore_config::set(
+                document,
+                &[key],
+                value.to_string().parse().map_err(Error::foreign)?,
+            )?;
+        }
+        declare(session, document, &externals)?;
+        let mut both = import.externals.iter().zip(&externals);
+        both.try_for_each(|(declared, installation)| {
+            relate(session, document, installation, declared)
+        })
     })?;
+    for key in import.settings.keys() {
+        session.status("Imported", format_args!("the setting `{key}`"));
+    }
     for Installation { spec, external } in &externals {
         session.status("Added", format_args!("{spec} {}", place(external)));
     }

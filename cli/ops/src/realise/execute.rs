@@ -148,17 +148,17 @@ pub(super) fn local_executor<'a>(
         sandbox,
         jobserver: Jobserver::new(jobs)?,
         stop,
-        options: build_options(session, options),
+        options: build_options(session, options)?,
     })
 }
 
-fn build_options(session: &Session, options: &BuildOptions) -> build::Options {
-    build::Options {
-        directory: session.config.build_dir.clone(),
+fn build_options(session: &Session, options: &BuildOptions) -> Result<build::Options> {
+    Ok(build::Options {
+        directory: session.build_directory()?,
         logs: session.logs(),
         keep_failed: options.keep_failed,
         ca_file: session.config.ca_file.clone(),
-    }
+    })
 }
 
 fn slurm_options(session: &Session, options: &BuildOptions) -> Result<slurm::Options> {
@@ -173,7 +173,7 @@ fn slurm_options(session: &Session, options: &BuildOptions) -> Result<slurm::Opt
         settings,
         home: session.home().to_owned(),
         hstore: std::env::current_exe()?,
-        build: build_options(session, options),
+        build: build_options(session, options)?,
         sandbox,
     })
 }

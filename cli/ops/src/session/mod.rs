@@ -2,11 +2,13 @@
 
 mod caches;
 mod host;
+mod includes;
 mod policy;
 mod recipes;
 pub(crate) mod remotes;
 pub(crate) mod repositories;
 mod sources;
+mod stage;
 mod store;
 
 use std::{

@@ -93,6 +93,10 @@ impl Session {
             variables,
             environment,
             condition: Box::new(condition),
+            fetch: Box::new(|remote| {
+                self.fetch_include(remote, None)
+                    .map_err(|error| error.flatten())
+            }),
         }
     }
 }

@@ -1,9 +1,11 @@
 //! Opens the recipes.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use hstore_diagnostic::{Result, bail};
 use hstore_loader::{Options, Recipes, Repository};
+use hstore_project::Attributes;
+use hstore_spec::Name;
 
 use super::repositories;
 use super::{Session, once};
@@ -14,12 +16,25 @@ impl Session {
     pub fn recipes(&self) -> Result<Arc<Recipes>> {
         once(&self.opened.recipes, || {
             let sources = self.config.repositories()?;
-            self.open_recipes(repositories::open(self, &sources)?)
+            // A mistake in those settings is a solve's to report, and must leave `search` usable.
+            let attributes = self
+                .packages()
+                .map(|all| all.attributes.clone())
+                .unwrap_or_default();
+            self.open_recipes_with(repositories::open(self, &sources)?, attributes)
         })
     }
 
     /// The same, over other repositories than those of the settings.
     pub(crate) fn open_recipes(&self, repositories: Vec<Repository>) -> Result<Recipes> {
+        self.open_recipes_with(repositories, BTreeMap::new())
+    }
+
+    fn open_recipes_with(
+        &self,
+        repositories: Vec<Repository>,
+        attributes: BTreeMap<Name, Attributes>,
+    ) -> Result<Recipes> {
         if let Some(file) = self.config.recipe_files.iter().find(|file| !file.is_file()) {
             bail!(
                 "{} is not a file",
@@ -31,6 +46,7 @@ impl Session {
         let options = Options {
             loose: self.config.recipe_files.clone(),
             repositories,
+            attributes,
             report: Arc::new(move |event| reporter.report(Event::Index(event))),
             ..Options::new(self.home())
         };

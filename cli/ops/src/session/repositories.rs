@@ -89,7 +89,7 @@ pub(crate) fn fetch(
     Ok(checkouts(session).fetch(url, revision, &*session.network()?)?)
 }
 
-fn checkouts(session: &Session) -> Checkouts {
+pub(super) fn checkouts(session: &Session) -> Checkouts {
     Checkouts::at(session.home().join("repos"))
 }
 

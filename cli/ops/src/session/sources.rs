@@ -18,40 +18,55 @@ impl Session {
     /// The source cache and the mirrors.
     pub fn sources(&self) -> Result<Arc<Sources>> {
         once(&self.opened.sources, || {
-            let network = self.network()?;
-            let (mut mirrors, mut suites) = (Vec::new(), Vec::new());
-            for mirror in self.config.remotes(RemoteKind::Mirror)? {
-                if let Some(suite) = mirror.url.strip_prefix(APT_SCHEME) {
-                    suites.push(check_suite(suite)?.to_owned());
-                } else {
-                    let location = location(RemoteKind::Mirror, &mirror)?;
-                    mirrors.push(Mirror::open(
-                        &mirror.name,
-                        &location,
-                        &access(&mirror),
-                        &network,
-                    )?);
-                }
+            Ok(Sources::open(self.source_options()?)?)
+        })
+    }
+
+    /// The same for the files that a project includes. Like its repositories they are no recipe's
+    /// URLs, so only `offline` keeps them from being asked; and nobody else has them.
+    pub(super) fn include_sources(&self) -> Result<Sources> {
+        Ok(Sources::open(Options {
+            public_mirror: PublicMirror::Off,
+            apt_suites: None,
+            mirrors_only: false,
+            ..self.source_options()?
+        })?)
+    }
+
+    fn source_options(&self) -> Result<Options> {
+        let network = self.network()?;
+        let (mut mirrors, mut suites) = (Vec::new(), Vec::new());
+        for mirror in self.config.remotes(RemoteKind::Mirror)? {
+            if let Some(suite) = mirror.url.strip_prefix(APT_SCHEME) {
+                suites.push(check_suite(suite)?.to_owned());
+            } else {
+                let location = location(RemoteKind::Mirror, &mirror)?;
+                mirrors.push(Mirror::open(
+                    &mirror.name,
+                    &location,
+                    &access(&mirror),
+                    &network,
+                )?);
             }
-            let public_mirror = match &self.config.public_mirror {
-                Some(text) => {
-                    PublicMirror::parse(text).context("cannot use the `public_mirror` setting")?
-                }
-                None => PublicMirror::Spack,
-            };
-            Ok(Sources::open(Options {
-                directory: self.home().join("sources"),
-                mirrors,
-                public_mirror,
-                apt_suites: self.config.apt.then_some(suites),
-                mirrors_only: self.config.mirrors_only,
-                working_directory: std::env::current_dir().unwrap_or_default(),
-                network: (*network).clone(),
-                user: UserSettings {
-                    home: std::env::home_dir(),
-                    variables: self.interpolation().environment,
-                },
-            })?)
+        }
+        let public_mirror = match &self.config.public_mirror {
+            Some(text) => {
+                PublicMirror::parse(text).context("cannot use the `public_mirror` setting")?
+            }
+            None => PublicMirror::Spack,
+        };
+        Ok(Options {
+            directory: self.home().join("sources"),
+            mirrors,
+            public_mirror,
+            apt_suites: self.config.apt.then_some(suites),
+            mirrors_only: self.config.mirrors_only,
+            working_directory: std::env::current_dir().unwrap_or_default(),
+            network: (*network).clone(),
+            user: UserSettings {
+                home: std::env::home_dir(),
+                variables: self.interpolation().environment,
+            },
         })
     }
 
@@ -72,7 +87,7 @@ impl Session {
                 };
                 self.sandbox().map_err(describe)
             },
-            build_dir: &self.config.build_dir,
+            build_dir: &self.build_directory()?,
             ca_file: self.config.ca_file.as_deref(),
             stop,
             report,

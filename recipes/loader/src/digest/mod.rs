@@ -30,7 +30,7 @@ const DIRECTIVES: [&str; 15] = [
 ];
 
 /// Class attributes that no build reads, unless its code names them.
-const METADATA: [&str; 17] = [
+pub(crate) const METADATA: [&str; 17] = [
     "bioc",
     "cran",
     "git",

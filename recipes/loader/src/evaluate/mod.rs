@@ -21,6 +21,7 @@ use serde_json::json;
 
 use crate::{
     Confine, Error, Event, Recipe, Repository, Runtime,
+    attributes::Attributes,
     python::{self, Channel},
     record::{
         Kind, Record,
@@ -96,6 +97,19 @@ impl Evaluator {
     ) -> Result<Record, Error> {
         let mut worker = locked(&self.idle);
         self.evaluate_with(&mut worker, repository, file, name)
+    }
+
+    /// The same with `attributes` set on its class. That takes a Python of its own, since other
+    /// recipes may inherit from the class.
+    pub(crate) fn evaluate_altered(
+        &self,
+        repository: &Repository,
+        file: &Path,
+        name: &str,
+        attributes: &Attributes,
+    ) -> Result<Record, Error> {
+        let arguments = json!({ "repository": repository.layout, "path": file, "name": name, "attributes": attributes });
+        self.evaluate_afresh(repository, file, name, &arguments)
     }
 
     /// Evaluates many recipes, with one Python for each thread.

@@ -47,6 +47,7 @@ impl Value {
                 return Value {
                     kind,
                     place: weaker.place,
+                    is_quoted: weaker.is_quoted,
                 };
             }
             (Kind::Map(strong), Kind::Map(weak), _) => Kind::Map(merge_maps(strong, weak)),
@@ -61,6 +62,7 @@ impl Value {
         Value {
             kind,
             place: self.place,
+            is_quoted: self.is_quoted,
         }
     }
 }

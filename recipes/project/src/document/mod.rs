@@ -20,6 +20,8 @@ use crate::text::read_settings;
 pub(crate) struct Value {
     pub(crate) place: Position,
     pub(crate) kind: Kind,
+    /// Whether it is text that cannot be meant as a number or a switch.
+    pub(crate) is_quoted: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +70,7 @@ impl Value {
         Self {
             place,
             kind: Kind::Empty,
+            is_quoted: false,
         }
     }
 
@@ -210,6 +213,7 @@ impl From<Entry> for Value {
         Self {
             place: entry.place.clone(),
             kind: Kind::Map(vec![entry]),
+            is_quoted: false,
         }
     }
 }

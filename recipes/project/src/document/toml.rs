@@ -24,6 +24,7 @@ pub(super) fn parse(text: &str, file: &Arc<Path>) -> Result<Value> {
     Ok(Value {
         place: Position::File(file.clone()),
         kind: source.table(table.get_ref()),
+        is_quoted: false,
     })
 }
 
@@ -59,6 +60,7 @@ impl TomlText<'_> {
         Value {
             place: self.place(value.span().start),
             kind,
+            is_quoted: matches!(value.get_ref(), DeValue::String(_)),
         }
     }
 }
@@ -107,6 +109,10 @@ impl Value {
             }
             other => Kind::Text(other.to_string()),
         };
-        Ok(Self { place, kind })
+        Ok(Self {
+            place,
+            kind,
+            is_quoted: setting.is_str(),
+        })
     }
 }

@@ -51,6 +51,7 @@ impl Reader<'_> {
             let (event, span) = step.map_err(|error| self.explain(&error))?;
             let place = Position::Line(self.file.clone(), span.start.line());
             let (anchor, before) = (event.anchor_id(), self.values);
+            let is_quoted = matches!(&event, Event::Scalar { style, .. } if !matches!(style, ScalarStyle::Plain { .. }));
             let kind = match event {
                 Event::Scalar { value, style, .. } => scalar(&value, style),
                 Event::SequenceStart { .. } => self.list()?,
@@ -59,7 +60,11 @@ impl Reader<'_> {
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => break,
                 _ => continue,
             };
-            let value = Value { place, kind };
+            let value = Value {
+                place,
+                kind,
+                is_quoted,
+            };
             let length = value.as_text().map_or(0, str::len);
             self.count(1 + length / BYTES_PER_VALUE, &value.place)?;
             if let Some(anchor) = anchor {

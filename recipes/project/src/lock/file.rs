@@ -10,10 +10,11 @@ use hstore_spec::{
 use serde::{Deserialize, Serialize};
 
 use super::{Inputs, Lock, root_hashes};
+use crate::PinnedInclude;
 use crate::error::{Error, Position, Result};
 use crate::text::Lines;
 
-/// The newest version of the format. It added `interface`, and a lock without that key is still
+/// The newest version of the format. It added `interface` and `include`, and a lock with neither is still
 /// written as version 1.
 const FORMAT: u32 = 2;
 const HEADING: &str =
@@ -31,6 +32,8 @@ struct File {
     format: u32,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     settings: BTreeMap<String, String>,
+    #[serde(default, rename = "include", skip_serializing_if = "Vec::is_empty")]
+    includes: Vec<PinnedInclude>,
     #[serde(default, rename = "root")]
     roots: Vec<LockedRoot>,
     #[serde(default, rename = "package")]
@@ -101,8 +104,13 @@ pub(super) fn print(lock: &Lock) -> String {
 
     let has_interface = packages.iter().any(|package| package.interface.is_some());
     let file = File {
-        format: if has_interface { FORMAT } else { 1 },
+        format: if has_interface || !lock.includes.is_empty() {
+            FORMAT
+        } else {
+            1
+        },
         settings: lock.settings.clone(),
+        includes: lock.includes.clone(),
         roots: roots.collect(),
         packages,
     };
@@ -182,6 +190,7 @@ impl File {
                 .map(|root| (root.group, root.spec))
                 .collect(),
             settings: self.settings,
+            includes: self.includes,
             inputs,
         })
     }

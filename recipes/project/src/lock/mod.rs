@@ -7,9 +7,9 @@ use std::path::Path;
 
 use hstore_spec::{EntryHash, Graph, Spec};
 
-use crate::Project;
 use crate::error::Result;
 use crate::text;
+use crate::{PinnedInclude, Project};
 
 /// The size in bytes of the largest lock. One of ten thousand packages has about 10 MiB.
 const MAX_LOCK_SIZE: u64 = 64 << 20;
@@ -21,6 +21,8 @@ pub struct Lock {
     pub roots: Vec<(String, Spec)>,
     /// The project's [`fingerprints`](Project::fingerprints).
     pub settings: BTreeMap<String, String>,
+    /// What the project includes from URLs and from git.
+    pub includes: Vec<PinnedInclude>,
     /// The graph that was locked, then one for each machine that could not follow an earlier one.
     pub graphs: Vec<Graph>,
     /// What each build was made from.
@@ -52,6 +54,7 @@ impl Lock {
         let mut lock = Self {
             roots: roots(project),
             settings: project.fingerprints.clone(),
+            includes: project.includes.clone(),
             graphs: Vec::new(),
             inputs: BTreeMap::new(),
         };
@@ -104,10 +107,17 @@ impl Lock {
             .changed_settings(project)
             .into_iter()
             .map(|key| format!("`{key}` has changed"));
+        let includes = project
+            .includes
+            .iter()
+            .filter(|include| !self.includes.contains(include));
+        let includes = includes
+            .map(|include| format!("the include `{}` is new, or has changed", include.source));
         [
             only_in(&now, &self.roots, "added"),
             only_in(&self.roots, &now, "removed"),
             settings.collect(),
+            includes.collect(),
         ]
         .concat()
     }

@@ -50,6 +50,8 @@ pub(super) fn read(item: &Value, scope: Scope<'_>) -> Result<DeclaredExternal> {
     Ok(DeclaredExternal {
         spec,
         external,
+        id: None,
+        dependencies: Vec::new(),
         place: item.place.clone(),
     })
 }

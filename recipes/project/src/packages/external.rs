@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use hstore_spec::{External, FLAG_NAMES, LANGUAGES, Name, Spec, VersionSet};
 
-use super::Reader;
+use super::{ExternalDependency, Reader, references};
 use crate::document::{Fields, Value};
 use crate::error::{Position, Result};
 use crate::interpolation::Scope;
@@ -17,6 +17,10 @@ pub struct DeclaredExternal {
     pub spec: Spec,
     /// Where it is. The prefix is empty, and a compiler a bare name, where only modules can tell.
     pub external: External,
+    /// The name by which other externals may depend on it.
+    pub id: Option<String>,
+    /// The other externals that it links or runs.
+    pub dependencies: Vec<ExternalDependency>,
     /// Where it is declared.
     pub place: Position,
 }
@@ -38,6 +42,8 @@ impl Reader<'_> {
             found.push(DeclaredExternal {
                 spec: entry.key_spec()?,
                 external,
+                id: None,
+                dependencies: Vec::new(),
                 place: entry.place.clone(),
             });
         }
@@ -49,6 +55,8 @@ impl Reader<'_> {
             found.push(DeclaredExternal {
                 spec: entry.key_spec()?,
                 external,
+                id: None,
+                dependencies: Vec::new(),
                 place: entry.place.clone(),
             });
         }
@@ -61,6 +69,8 @@ impl Reader<'_> {
             }
         }
         self.packages.externals.extend(found);
+        self.references
+            .resize_with(self.packages.externals.len(), Vec::new);
         Ok(())
     }
 
@@ -83,6 +93,8 @@ impl Reader<'_> {
             self.ignored_keys
                 .ignore_rest(&format!("{parent}.extra_attributes"), fields);
         }
+        let id = fields.read("id", Value::string)?;
+        self.references.push(references::read(&spec, &mut fields)?);
         self.ignored_keys.ignore_rest(&parent, fields);
         if external == External::default() {
             let error = item
@@ -93,6 +105,8 @@ impl Reader<'_> {
         Ok(DeclaredExternal {
             spec,
             external,
+            id,
+            dependencies: Vec::new(),
             place: item.place.clone(),
         })
     }

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::ignored::IgnoredKeys;
 use crate::interpolation::{Interpolation, Scope};
 use crate::layers;
+use crate::project::build_jobs;
 use crate::specs::Toolchains;
 
 /// The keys of a package that mean the same in hstore's settings.
@@ -29,6 +30,8 @@ pub struct Import {
     pub externals: Vec<DeclaredExternal>,
     /// Everything else, in the form of the `packages` table of the settings.
     pub preferences: toml::Table,
+    /// The settings that `config` gives.
+    pub settings: toml::Table,
     /// The keys that were not imported.
     pub ignored_keys: IgnoredKeys,
 }
@@ -41,12 +44,13 @@ impl Import {
 
     fn read_in(path: &Path, scope: Scope<'_>) -> Result<Self> {
         let mut ignored_keys = IgnoredKeys::default();
-        let layered = layers::read(path, scope, &mut ignored_keys)?;
+        let layered = layers::read(path, scope, &mut ignored_keys)?.0;
         let mut sections = layered.fields()?;
         let (section, compilers) = (sections.take("packages"), sections.take("compilers"));
-        if section.or(compilers).is_none() {
-            let error = layered.error("there is no `packages` or `compilers` section");
-            return Err(error.hint("import Spack's packages.yaml or compilers.yaml"));
+        let config = sections.take("config");
+        if section.or(compilers).or(config).is_none() {
+            let error = layered.error("there is no `packages`, `compilers` or `config` section");
+            return Err(error.hint("import Spack's packages.yaml, compilers.yaml or config.yaml"));
         }
         let packages = Packages::read(
             section,
@@ -55,6 +59,18 @@ impl Import {
             scope,
             &mut ignored_keys,
         )?;
+        let mut settings = toml::Table::new();
+        if let Some(config) = config {
+            let mut fields = config.fields()?;
+            settings.extend(
+                fields
+                    .read("build_jobs", build_jobs)?
+                    .map(|jobs| ("jobs".into(), jobs)),
+            );
+            let stages = fields.list("build_stage", Value::string)?;
+            settings.extend((!stages.is_empty()).then(|| ("build_stage".into(), stages.into())));
+            ignored_keys.ignore_rest("config", fields);
+        }
         sections
             .rest()
             .for_each(|entry| ignored_keys.ignore(&entry.key));
@@ -65,7 +81,15 @@ impl Import {
                 .into_iter()
                 .filter(|&key| key != "providers" || package.key == "all")
                 .filter_map(|key| Some((key.to_owned(), setting(key, package.value.get(key)?)?)));
-            let table: toml::Table = kept.collect();
+            let mut table: toml::Table = kept.collect();
+            if let Some(attributes) = packages.attributes.get(package.key.as_str()) {
+                let attributes = toml::Value::try_from(attributes).map_err(|_| {
+                    package
+                        .place
+                        .error("a setting cannot hold an attribute with no value")
+                })?;
+                table.insert("package_attributes".into(), attributes);
+            }
             if !table.is_empty() {
                 preferences.insert(package.key.clone(), table.into());
             }
@@ -73,6 +97,7 @@ impl Import {
         Ok(Self {
             externals: packages.externals,
             preferences,
+            settings,
             ignored_keys,
         })
     }

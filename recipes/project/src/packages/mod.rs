@@ -1,8 +1,10 @@
 //! The `packages` section: preferences, requirements and externals.
 
+mod attributes;
 mod compilers;
 mod external;
 mod import;
+mod references;
 mod requirement;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,15 +13,17 @@ use std::path::Path;
 use hstore_solver::{PackagePolicy, Policy, Sourced};
 use hstore_spec::{DepTypes, Name, Spec, VersionSet};
 
+pub use self::attributes::Attributes;
 pub use self::external::DeclaredExternal;
 pub use self::import::Import;
+pub use self::references::ExternalDependency;
 use crate::document::{Entry, Fields, Value};
 use crate::error::Result;
 use crate::ignored::IgnoredKeys;
 use crate::interpolation::{Interpolation, Scope};
 use crate::specs::{self, Toolchains};
 
-const KEYS: &str = "version, variants, target, providers, require, prefer, conflict, buildable, externals, dependencies, missing_libraries and network";
+const KEYS: &str = "version, variants, target, providers, require, prefer, conflict, buildable, externals, dependencies, package_attributes, missing_libraries and network";
 
 /// What settings say about packages, from `[packages.NAME]` or from Spack's `packages:`.
 #[derive(Debug, Clone, Default)]
@@ -28,6 +32,8 @@ pub struct Packages {
     pub externals: Vec<DeclaredExternal>,
     /// For each package, the dependencies that its recipe should have declared.
     pub dependencies: BTreeMap<Name, Vec<AddedDependency>>,
+    /// For each package, the attributes that replace those of its recipe's class.
+    pub attributes: BTreeMap<Name, Attributes>,
     /// For each package that says, and for `all`, whether a missing library is only a warning.
     tolerant: BTreeMap<Name, bool>,
     /// The packages whose builds have the host's network.
@@ -75,6 +81,7 @@ impl Packages {
             let new: Vec<_> = group.externals.iter().filter(is_new).cloned().collect();
             all.externals.extend(new);
             all.dependencies.extend(group.dependencies.clone());
+            all.attributes.extend(group.attributes.clone());
             all.tolerant.extend(group.tolerant.clone());
             all.networked.extend(group.networked.clone());
         }
@@ -115,6 +122,7 @@ impl Packages {
     ) -> Result<Self> {
         let mut reader = Reader {
             packages: Self::default(),
+            references: Vec::new(),
             toolchains,
             scope,
             ignored_keys,
@@ -122,7 +130,7 @@ impl Packages {
         for entry in section.map(Value::entries).transpose()?.unwrap_or_default() {
             reader.package(entry)?;
         }
-        let mut packages = reader.packages;
+        let (mut packages, references) = (reader.packages, reader.references);
         if let Some(compilers) = compilers.filter(|compilers| !compilers.is_empty()) {
             if packages
                 .externals
@@ -136,6 +144,7 @@ impl Packages {
                     .extend(compilers.each(|item| compilers::read(item, scope))?);
             }
         }
+        references::resolve(&mut packages.externals, &references)?;
         Ok(packages)
     }
 }
@@ -156,6 +165,8 @@ fn overlay(ours: &PackagePolicy, under: &mut PackagePolicy) {
 
 struct Reader<'a> {
     packages: Packages,
+    /// The dependencies of each external so far.
+    references: Vec<Vec<references::Reference>>,
     toolchains: &'a Toolchains,
     scope: Scope<'a>,
     ignored_keys: &'a mut IgnoredKeys,
@@ -177,6 +188,13 @@ impl Reader<'_> {
         }
         if fields.read("network", |value| network(&name, value))? == Some(true) {
             self.packages.networked.insert(name.clone());
+        }
+        if let Some(section) = fields
+            .take("package_attributes")
+            .filter(|section| !section.is_empty())
+        {
+            let attributes = attributes::read(&name, section, self.scope)?;
+            self.packages.attributes.insert(name.clone(), attributes);
         }
         if name == "all" {
             for virtual_package in fields.map("providers")? {
@@ -224,14 +242,6 @@ impl Reader<'_> {
             "compiler" | "permissions" | "providers" => {
                 self.ignored_keys
                     .ignore(format_args!("{parent}.{}", entry.key));
-            }
-            "package_attributes" => {
-                let hint = "copy the recipe into a repository of your own, and change it there";
-                self.ignored_keys.refuse(
-                    &entry.place,
-                    format_args!("`{parent}.package_attributes`"),
-                    hint,
-                );
             }
             _ => self.ignored_keys.refuse_unknown(&parent, entry, KEYS),
         }

@@ -132,6 +132,19 @@ impl Settings {
         let merged = overrides.clone().over(whole.clone());
         let mut sections = merged.fields()?;
         let settings = Self::read(&mut sections, scope, ignored_keys)?;
+        let overridden = overrides
+            .get("packages")
+            .and_then(|packages| packages.entries().ok());
+        for package in overridden.unwrap_or_default() {
+            if let Some(attributes) = package.value.get("package_attributes") {
+                let hint = "set them for the whole project, or make the group a project of its own";
+                ignored_keys.refuse(
+                    &attributes.place,
+                    "overriding `package_attributes` for a group",
+                    hint,
+                );
+            }
+        }
         for entry in sections
             .rest()
             .filter(|entry| overrides.get(&entry.key).is_some())

@@ -109,8 +109,8 @@ fn includes_that_cannot_be_followed_are_named() {
     spack.yaml:3: the included `absent.yaml` does not exist
     hint: mend the path, or write the item as `path:` with `optional: true`
     spack.yaml:3: `spack.yaml` includes itself
-    spack.yaml:3: including `https://example.org/packages.yaml` is not supported, and would change what is built
-    hint: download the file, and include it by its path
+    spack.yaml:3: including `https://example.org/packages.yaml` needs its `sha256`
+    hint: write the item as `path:`, with `sha256:` beside it
     spack.yaml:3: including a spack.lock is not supported, and would change what is built
     hint: include that environment's spack.yaml, whose roots are then solved again
     spack.yaml:3: cannot evaluate `1 +`: it is not Python

@@ -59,6 +59,7 @@ fn interpolation() -> Interpolation<'static> {
             "fails" => Ok(false),
             _ => Err("it is not Python".into()),
         }),
+        fetch: Box::new(|_| Err("there is no network".into())),
     }
 }
 

@@ -187,7 +187,7 @@ fn an_import_parts_externals_from_preferences() {
 fn mistakes_have_a_line() {
     let settings = [
         "requires: +mpi",
-        "package_attributes: {url: elsewhere}",
+        "package_attributes: {__class__: other}",
         "buildable: never",
         "variants: mpi",
         "require: [{when: +mpi}]",
@@ -196,9 +196,8 @@ fn mistakes_have_a_line() {
     ];
     assert_snapshot!(settings.map(|line| yaml(&format!("packages:\n  a:\n    {line}")).error()).join("\n"), @r"
     spack.yaml:3: `packages.a.requires` is not supported, and would change what is built
-    hint: the keys here are version, variants, target, providers, require, prefer, conflict, buildable, externals, dependencies, missing_libraries and network
-    spack.yaml:3: `packages.a.package_attributes` is not supported, and would change what is built
-    hint: copy the recipe into a repository of your own, and change it there
+    hint: the keys here are version, variants, target, providers, require, prefer, conflict, buildable, externals, dependencies, package_attributes, missing_libraries and network
+    spack.yaml:3: `__class__` is not an attribute that can be set
     spack.yaml:3: expected true or false, found `never`
     spack.yaml:3: expected variants, such as `+mpi` or `build_type=Debug`, found `mpi`
     spack.yaml:3: expected exactly one of `spec`, `any_of` and `one_of`

@@ -50,6 +50,46 @@ fn reuse_can_be_filtered() {
 }
 
 #[test]
+fn externals_can_be_filtered() {
+    let text =
+        "concretizer: {reuse: {include: [zlib], from: [{type: external, exclude: [cmake]}]}}";
+    let reuse = yaml(text).read().groups.remove(0).solving.reuse;
+    let admits = |name: &str| reuse.admits_external(|spec| spec.to_string() == name);
+    assert_eq!([admits("cmake"), admits("gcc")], [false, true]);
+}
+
+#[test]
+fn the_concretizer_steers_targets_duplicates_and_externals() {
+    let policy = |setting: &str| {
+        let mut policy = hstore_solver::Policy {
+            cpu: "zen3".into(),
+            target: "x86_64_v3".into(),
+            ..Default::default()
+        };
+        let project = yaml(&format!("concretizer: {{{setting}}}")).read();
+        project.groups[0].solving.apply(&mut policy);
+        policy
+    };
+    assert_eq!(
+        policy("targets: {granularity: generic}").target,
+        "x86_64_v3"
+    );
+    assert_eq!(
+        policy("targets: {granularity: microarchitectures}").target,
+        "zen3"
+    );
+    assert!(!policy("externals: {completion: architecture_only}").completes_externals);
+    let duplicates = policy("duplicates: {max_dupes: {default: 3, cmake: 1}}");
+    assert_eq!(
+        (
+            duplicates.default_duplicates,
+            duplicates.duplicates["cmake"]
+        ),
+        (3, 1)
+    );
+}
+
+#[test]
 fn views_in_every_form() {
     let views = |file, text| {
         let folder = files(&[(file, text)]);
@@ -145,7 +185,7 @@ fn one_warning_names_every_ignored_key() {
     )
     .read();
     assert!(project.settings.is_empty());
-    assert_snapshot!(project.ignored_keys.warning().unwrap(), @"ignoring `config.install_tree`, `concretizer.targets`, `concretizer.splice`, `packages.all.compiler`, `packages.all.permissions`, `packages.a.externals.buildable`, `view.default.link_type`, `modules.default.tcl.all.template`, `container`, `caches`");
+    assert_snapshot!(project.ignored_keys.warning().unwrap(), @"ignoring `config.install_tree`, `concretizer.splice`, `packages.all.compiler`, `packages.all.permissions`, `packages.a.externals.buildable`, `view.default.link_type`, `modules.default.tcl.all.template`, `container`, `caches`");
 }
 
 #[test]
@@ -159,7 +199,7 @@ fn what_would_change_the_graph_is_refused() {
     spack.yaml:2: `concretizer.splice.explicit` is not supported, and would change what is built
     hint: `require` the replacement under `packages`, so that its dependents are built on it
     spack.yaml:2: `concretizer.unfiy` is not supported, and would change what is built
-    hint: the keys here are `unify` and `reuse`
+    hint: the keys here are `unify`, `reuse`, `duplicates`, `targets`, `externals` and `compiler_mixing`
     spack.yaml:2: `include_concrete` is not supported, and would change what is built
     hint: include that environment's spack.yaml, whose roots are then solved again
     ");

@@ -158,6 +158,7 @@ fn is_usable(catalog: &Catalog, node: &Node) -> bool {
     let asked = |spec: &Spec| spec.git_ref == node.git_ref || spec.hash.is_some();
     (node.git_ref.is_none() || catalog.request.about(&node.name).any(asked))
         && (node.target == policy.target
+            || node.target == *policy.preferred_target(&node.name)
             || catalog.named_targets.contains(&node.target)
             || target::runs(&policy.cpu, &node.target))
 }
@@ -185,10 +186,13 @@ fn external(catalog: &Catalog, rules: &Rules, offer: ExternalOffer) -> Option<Bu
     node.external = Some(Box::new(offer.external));
     fill_variants(&mut node, rules, |name| spec.variant(name));
     fill_provides(&mut node, rules);
+    if !policy.completes_externals {
+        node.variants.retain(|name, _| spec.variant(name).is_some());
+    }
     Some(Build {
         hash: offer.hash,
         node,
-        deps: Vec::new(),
+        deps: offer.deps,
     })
 }
 

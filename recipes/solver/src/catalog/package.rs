@@ -91,9 +91,10 @@ impl Package {
             .tags
             .iter()
             .any(|tag| TOOL_TAGS.contains(&tag.as_str()));
-        let copies = match catalog.policy.duplicates.get(name) {
-            Some(&copies) if is_tool => copies.max(1),
-            _ => 1,
+        let copies = if is_tool {
+            catalog.policy.most_copies(name)
+        } else {
+            1
         };
         let mut package = Self {
             versions: Vec::new(),

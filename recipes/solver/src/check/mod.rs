@@ -48,6 +48,7 @@ pub fn check(provider: &dyn Provider, policy: &Policy, request: &[Spec], graph: 
     }
     checker.one_provider_each()?;
     checker.copies_stay_apart()?;
+    checker.one_compiler_each()?;
     (0..graph.nodes.len()).try_for_each(|at| {
         checker
             .vertex(at)
@@ -125,6 +126,37 @@ impl Checker<'_> {
         Ok(())
     }
 
+    fn one_compiler_each(&self) -> Verdict {
+        let Some(exempt) = &self.policy.one_compiler else {
+            return Ok(());
+        };
+        let mut compilers = std::collections::HashMap::new();
+        for at in self.graph.closure(&self.graph.roots, DepTypes::RUNTIME) {
+            let (node, edges) = (&self.graph[at].node, &self.graph[at].deps);
+            if exempt.value.contains(&node.name)
+                || node.provides.keys().any(|name| is_language(name))
+            {
+                continue;
+            }
+            let new = edges
+                .iter()
+                .map(|edge| (&edge.virtuals, self.graph[edge.node].node.to_string()));
+            let record = self.record(at);
+            let links = record.iter().flat_map(|build| &build.deps);
+            let reused =
+                links.map(|link| (&link.virtuals, format!("{}@{}", link.name, link.version)));
+            for (virtuals, compiler) in new.chain(reused) {
+                for language in virtuals.iter().filter(|name| is_language(name)) {
+                    let first = compilers
+                        .entry(language.clone())
+                        .or_insert(compiler.clone());
+                    ensure!(*first == compiler, "{language} has two compilers");
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn copies_stay_apart(&self) -> Verdict {
         let graph = self.graph;
         let at_most = |set: Vec<usize>, limit: &dyn Fn(&str) -> usize, what: &str| -> Verdict {
@@ -147,7 +179,7 @@ impl Checker<'_> {
         let all = self.beyond_compilers(&graph.roots, DepTypes::ALL);
         at_most(
             all.clone(),
-            &|name| self.policy.duplicates.get(name).copied().unwrap_or(1),
+            &|name| self.policy.most_copies(name),
             "the graph",
         )?;
         at_most(

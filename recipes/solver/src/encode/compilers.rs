@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The compiler whose runtime libraries must be as new as any that a dependency was built with.
-const GCC: &str = "gcc";
+pub(super) const GCC: &str = "gcc";
 
 /// Whether `compiler` is what `spec` asks for.
 pub(super) fn is_wanted(catalog: &Catalog, compiler: &Offer, spec: &Spec) -> bool {
@@ -200,7 +200,8 @@ impl<'a> Problem<'a> {
                         .implies(&[together, chosen, other_used], !rival_chosen);
                     if language < other {
                         let mixed = self.sat.and([chosen, rival_chosen]);
-                        self.charge(Criterion::MixedCompilers, mixed, 1);
+                        let criteria = [Criterion::RootMixedCompilers, Criterion::MixedCompilers];
+                        self.charge_node(slot, criteria, mixed, 1);
                     }
                 }
             }

@@ -1,6 +1,6 @@
 //! What makes one graph better than another.
 
-use super::{Problem, REQUEST};
+use super::Problem;
 use crate::sat::{Answer, Cost, Exhausted, Lit, Oracle, minimise};
 
 /// Sums to minimise. A later one only breaks the ties of those before it.
@@ -14,6 +14,9 @@ pub(super) enum Criterion {
     /// The rank of the alternative taken in each requirement and preference, and roots that
     /// could provide a virtual of the graph and do not.
     Alternatives,
+    /// Existing nodes whose compiler would hide their modules from those who load a root's. It
+    /// comes this early because reuse saves whatever a new build's variants and provider cost.
+    ReusedUnreachable,
     Deprecated,
     RootVersion,
     RootVariants,
@@ -24,6 +27,9 @@ pub(super) enum Criterion {
     /// on is worth it to save a variant, but not to save a provider's rank or a version's.
     Suppositions,
     Providers,
+    RootMixedCompilers,
+    /// The same as `ReusedUnreachable` for new builds, which give up no variant or provider for it.
+    Unreachable,
     MixedCompilers,
     Compilers,
     Versions,
@@ -36,12 +42,20 @@ pub(super) enum Criterion {
     Supply,
     ReusedRootVersion,
     ReusedRootVariants,
+    /// The compilers of existing nodes that no root has.
+    ForeignCompilers,
     ReusedVariants,
     ReusedProviders,
     ReusedVersions,
+    /// Existing nodes that have another target than the new build which uses them.
+    ReusedTargets,
     ReusedMachines,
     /// The order in which compilers of one kind are found.
     CompilerVersions,
+    /// Existing nodes that have another compiler than the roots.
+    UnlikeRoots,
+    /// The rank of each compiler that an existing node has.
+    ReusedCompilers,
     /// The version rank again, once for each edge, so that most edges lead to the newer copy.
     EdgeVersions,
 }
@@ -118,17 +132,17 @@ impl Problem<'_> {
     }
 
     /// Finds the best model, or any that uses something unread: it would be wasted work to improve
-    /// on that. Returns the roots that had to be left out, or `None` if there is no model with any.
-    pub(crate) fn optimise(&mut self) -> Result<Option<Vec<usize>>, Exhausted> {
+    /// on that. Returns whether there is a model.
+    pub(crate) fn optimise(&mut self) -> Result<bool, Exhausted> {
         let costs = self.costs.iter().chain(&self.listings).flatten();
         self.sat.prefer(costs.map(|cost| !cost.lit).collect());
-        let Some(left_out) = self.admit_roots()? else {
-            return Ok(None);
-        };
+        if let Answer::Cores(_) = self.solve(&[], 1)? {
+            return Ok(false);
+        }
         for criterion in 0..Criterion::COUNT {
             let is_settled = criterion > Criterion::Suppositions as usize || !self.is_supposing();
             if is_settled && self.slots.iter().any(|slot| self.sat.value(slot.unread)) {
-                return Ok(Some(left_out));
+                return Ok(true);
             }
             if criterion == Criterion::EdgeVersions as usize {
                 self.charge_edge_versions();
@@ -145,40 +159,6 @@ impl Problem<'_> {
         for costs in std::mem::take(&mut self.listings) {
             minimise(self, &costs)?;
         }
-        Ok(Some(left_out))
-    }
-
-    /// Of roots that cannot be solved together, the last is left out.
-    fn admit_roots(&mut self) -> Result<Option<Vec<usize>>, Exhausted> {
-        let roots: Vec<Lit> = self.slots[REQUEST]
-            .edges
-            .iter()
-            .map(|edge| edge.any)
-            .collect();
-        let mut admitted = roots.clone();
-        while let Answer::Cores(cores) = self.solve(&admitted, 1)? {
-            let Some(last) = admitted.iter().rposition(|root| cores[0].contains(root)) else {
-                return Ok(None);
-            };
-            admitted.remove(last);
-            if admitted.is_empty() {
-                return Ok(None);
-            }
-        }
-        for &root in &roots {
-            self.sat.clause([if admitted.contains(&root) {
-                root
-            } else {
-                !root
-            }]);
-        }
-        if admitted.len() < roots.len() {
-            self.solve(&[], 1)?;
-        }
-        Ok(Some(
-            (0..roots.len())
-                .filter(|&root| !admitted.contains(&roots[root]))
-                .collect(),
-        ))
+        Ok(true)
     }
 }

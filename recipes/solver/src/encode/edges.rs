@@ -1,12 +1,12 @@
 //! Possible dependencies: when each holds, with which types, and on which copy.
 
-use hstore_spec::DepTypes;
+use hstore_spec::{DepTypes, Dependency};
 use smallvec::SmallVec;
 
-use super::{Problem, SpecContext};
+use super::{Problem, SpecContext, compilers::GCC};
 use crate::{
     DependencyRule, Fact,
-    catalog::{Compiler, Id, Kind, Package},
+    catalog::{Compiler, GCC_RUNTIME, Id, Kind, Package},
     sat::{Lit, Lits},
 };
 
@@ -190,7 +190,14 @@ impl<'a> Problem<'a> {
             let pick = if picks.len() == 1 { Lit::TRUE } else { pick };
             self.impose([holds, guard, pick], copy, spec, SpecContext::Recipe);
         }
-        self.impose_on_compilers([holds, guard], &compilers, spec);
+        // Where a recipe asks for gcc's libraries under another compiler, that one brings the host's.
+        let is_other_compiler = |dep: &Dependency| {
+            let name = dep.spec.name.as_deref();
+            name.is_some_and(|name| name != GCC && self.catalog.is_compiler(name))
+        };
+        if spec.name.as_deref() != Some(GCC_RUNTIME) || !when.deps.iter().any(is_other_compiler) {
+            self.impose_on_compilers([holds, guard], &compilers, spec);
+        }
     }
 
     /// A dependency exists, and has a type, only if one of its supports says so.

@@ -4,6 +4,7 @@
 //! read is left free and costs nothing. So a problem with no model has none however much more is
 //! read, and a best model that uses nothing unread is the answer.
 
+mod coherence;
 mod compilers;
 mod conditions;
 mod criteria;
@@ -107,8 +108,6 @@ enum SpecContext {
 pub(crate) enum Purpose {
     /// The best graph for all roots.
     Solve,
-    /// The same, but any root can be left out.
-    SolveMost,
     /// The reasons why there is no graph: every rule can be switched off.
     Explain,
 }
@@ -184,6 +183,7 @@ impl<'a> Problem<'a> {
             self.state_settings(slot);
         }
         self.state_compilers();
+        self.state_coherence();
         self.state_targets();
         self.state_propagations();
     }

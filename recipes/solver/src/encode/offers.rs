@@ -197,10 +197,11 @@ impl<'a> Problem<'a> {
             return 0;
         }
         let depth = |name: &str| target::lineage(name).len();
-        let target = if node.target == policy.target {
+        let preferred = policy.preferred_target(&node.name);
+        let target = if node.target == *preferred {
             0
         } else {
-            depth(&policy.target).abs_diff(depth(&node.target)).max(1)
+            depth(preferred).abs_diff(depth(&node.target)).max(1)
         };
         target + if node.os == policy.os { 0 } else { FOREIGN_OS }
     }

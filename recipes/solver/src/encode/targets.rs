@@ -10,19 +10,16 @@ use crate::{
 };
 
 impl<'a> Problem<'a> {
-    /// A new build may be for the preferred targets, the default one, and any that a spec names.
+    /// A new build may be for the preferred target, the default one, and any that a spec names.
     pub(super) fn declare_targets(&mut self, slot: usize) {
         let policy = self.catalog.policy;
-        let preferred = policy
-            .list(self.slots[slot].name, |setting| &setting.targets)
-            .iter();
-        let preferred = preferred
-            .filter(|name| target::runs(&policy.cpu, name))
-            .take(1);
         let mut names: Vec<&Name> = Vec::with_capacity(1);
-        for name in preferred
-            .chain([&policy.target])
-            .chain(&self.catalog.named_targets)
+        for name in [
+            policy.preferred_target(self.slots[slot].name),
+            &policy.target,
+        ]
+        .into_iter()
+        .chain(&self.catalog.named_targets)
         {
             names.extend(Some(name).filter(|name| !names.contains(name)));
         }
@@ -111,13 +108,14 @@ impl<'a> Problem<'a> {
                         .filter(|(theirs, _)| *theirs != ours)
                     {
                         if target::runs(ours, theirs) {
-                            let mixed = self.sat.and([
-                                built_so,
-                                edge,
-                                has_it,
-                                self.slots[dependency].built,
-                            ]);
-                            self.charge(Criterion::MixedTargets, mixed, 1);
+                            let is_new = self.slots[dependency].built;
+                            for (criterion, kind) in [
+                                (Criterion::MixedTargets, is_new),
+                                (Criterion::ReusedTargets, !is_new),
+                            ] {
+                                let mixed = self.sat.and([built_so, edge, has_it, kind]);
+                                self.charge(criterion, mixed, 1);
+                            }
                         } else {
                             self.sat.implies(&[guard, built_so, edge], !has_it);
                         }

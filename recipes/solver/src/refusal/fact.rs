@@ -142,6 +142,8 @@ pub enum Fact {
     TargetsAgree,
     /// A node's link dependencies may not be compiled by a newer gcc than it is.
     OlderRuntime,
+    /// A setting allows the roots, and what they link or run, one compiler for each language.
+    OneCompiler,
     /// A node sees only one node of `package` when it is built and when it runs.
     OneCopy { package: Name },
     /// These packages would depend on each other in a circle.
@@ -405,6 +407,9 @@ impl Fact {
             Self::OlderRuntime => {
                 "a package cannot link what a newer gcc than its own compiled".to_owned()
             }
+            Self::OneCompiler => {
+                "a package and what it links or runs must have the same compilers".to_owned()
+            }
             Self::OneCopy { package } => {
                 format!("one build cannot use two different builds of {package}")
             }
@@ -448,6 +453,7 @@ impl Fact {
             Self::NoVariant { package, .. } => format!("`hstore info {package}` lists its variants"),
             Self::Sticky { package, variant } => format!("give `{variant}` a value in the request; `hstore info {package}` lists them"),
             Self::Deprecated { .. } => "`--allow-deprecated` allows deprecated versions".to_owned(),
+            Self::OneCompiler => "`compiler_mixing` may list the packages that can have another compiler".to_owned(),
             Self::NoSource { .. } => "`hstore mirror add URL` adds a mirror".to_owned(),
             Self::NotBuildable { package, .. } => format!("if the host has it, `hstore host add {package}` declares it"),
             Self::Compilers { language, compilers } if compilers.is_empty() => {

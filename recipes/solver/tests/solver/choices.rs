@@ -1,7 +1,5 @@
 //! Which graph is chosen among those that the recipes allow.
 
-use hstore_solver::solve_most;
-use hstore_spec::Spec;
 use insta::assert_snapshot;
 
 use crate::world::World;
@@ -292,18 +290,5 @@ fn a_git_reference_stands_for_a_version() {
     assert_snapshot!(world.solve("app@git.topic"), @r"
     app@git.topic=2 -> lib@1
     lib@1
-    ");
-}
-
-#[test]
-fn of_roots_that_clash_the_later_are_left_out() {
-    let world = World::new(MPI);
-    let request = Spec::parse_many("app+modern mpich@3 absent openmpi").unwrap();
-    let (graph, left_out) = solve_most(&world, &world.policy, &request).unwrap();
-    assert_eq!(left_out, [1, 2]);
-    assert_snapshot!(world.describe(&graph), @r"
-    app@1+modern -> mpi=mpich@4
-    openmpi@5
-    mpich@4~cuda
     ");
 }

@@ -1,6 +1,7 @@
 //! The solver on small repositories that are written in each test.
 
 mod choices;
+mod coherence;
 mod exhaustive;
 mod properties;
 mod refusals;

@@ -207,6 +207,7 @@ impl World {
             spec: spec(text),
             external,
             hash,
+            deps: Vec::new(),
         });
         self
     }

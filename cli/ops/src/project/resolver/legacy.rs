@@ -3,55 +3,13 @@
 //! There, every package had a compiler, and `%gcc` was one more attribute of it. Now a compiler is
 //! a dependency, which not every package has, and what follows `%gcc` is said of gcc.
 
-use std::fmt;
 use std::sync::Arc;
 
 use hstore_solver::{Lookup, Policy, Provider, Rules};
 use hstore_spec::{Dependency, LANGUAGES, Name, Spec};
 
+use super::Note;
 use super::stages::is_compiler;
-
-/// How an old spec was taken.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Note {
-    /// What follows a compiler was given to the package.
-    Moved {
-        /// The package, or `all`.
-        package: Name,
-        /// The compiler.
-        compiler: Name,
-        /// The variants, flags and target.
-        moved: Spec,
-    },
-    /// A compiler was named for a package that compiles nothing.
-    Dropped {
-        /// The package.
-        package: Name,
-        /// The compiler.
-        compiler: Name,
-    },
-}
-
-impl fmt::Display for Note {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Moved {
-                package,
-                compiler,
-                moved,
-            } => {
-                write!(
-                    f,
-                    "`{moved}` after `%{compiler}` is taken to be about {package}; to say so, write it before the `%`"
-                )
-            }
-            Self::Dropped { package, compiler } => write!(
-                f,
-                "{package} compiles nothing, so its `%{compiler}` is left out"
-            ),
-        }
-    }
-}
 
 pub(super) fn update_root(provider: &dyn Provider, spec: &mut Spec, notes: &mut Vec<Note>) {
     if let Some(name) = spec.name.clone() {

@@ -5,11 +5,13 @@
 
 mod difference;
 mod follow;
-
+mod hierarchy;
 mod legacy;
+mod note;
+mod planned;
 mod preferences;
-
 mod provider;
+mod sharing;
 mod solve;
 mod stages;
 
@@ -24,7 +26,7 @@ use hstore_spec::{EntryHash, Graph};
 use self::difference::differences;
 pub(crate) use self::difference::updates;
 
-pub(crate) use self::legacy::Note;
+pub(crate) use self::note::Note;
 use self::preferences::Purpose;
 use hstore_builder::plan::{self, Action, Pinning, Plan, PlanRequest, Planner};
 use hstore_builder::source::FetchError;
@@ -178,7 +180,7 @@ impl<'a> Resolver<'a> {
         Ok(LockOutcome::Adapted(plan, differences))
     }
 
-    /// How specs in the style of Spack 0.x were interpreted.
+    /// What the user should know of how the project was read.
     pub(crate) fn into_notes(self) -> Vec<Note> {
         self.notes
     }

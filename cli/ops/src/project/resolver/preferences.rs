@@ -15,6 +15,9 @@ use super::follow::commits;
 use super::{Resolver, Result};
 use hstore_builder::plan::{self, Action, Plan};
 
+/// Where the preferences come from, in words.
+const LOCK: &str = "the lock";
+
 /// Why a locked project is solved again.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -143,19 +146,6 @@ impl LockPreferences<'_> {
         self.intact.get(&answer)
     }
 
-    /// The build of each package that an answer needs to run.
-    pub(super) fn builds_by_name(&self, answer: usize) -> impl Iterator<Item = (&Name, EntryHash)> {
-        let closure = self
-            .graph
-            .closure(&[answer], DepTypes::RUNTIME)
-            .into_iter()
-            .map(|position| &self.graph[position]);
-        // Packages in different languages link different builds of the compiler's libraries.
-        closure
-            .filter(|vertex| vertex.node.name != "gcc-runtime")
-            .map(|vertex| (&vertex.node.name, vertex.entry_hash()))
-    }
-
     /// Whether the lock holds this version, which then stays though no mirror may have its source.
     pub(super) fn holds(&self, name: &str, version: &Version) -> bool {
         self.purpose == Purpose::Adapt
@@ -174,11 +164,26 @@ impl LockPreferences<'_> {
                 .any(|name| self.released.contains(name))
     }
 
-    /// Makes `policy` prefer what lies beneath `answers`, and returns the hashes there.
-    pub(super) fn steer(&self, policy: &mut Policy, answers: &[usize]) -> Vec<EntryHash> {
-        let graph = self.graph;
-        let mut beneath = graph.closure(answers, DepTypes::ALL);
-        beneath.retain(|&position| !self.releases(&graph[position].node));
+    /// The positions beneath `answers` that are not to be chosen afresh.
+    fn beneath(&self, answers: &[usize]) -> Vec<usize> {
+        let mut beneath = self.graph.closure(answers, DepTypes::ALL);
+        beneath.retain(|&position| !self.releases(&self.graph[position].node));
+        beneath
+    }
+
+    /// The builds beneath `answers` that should stay.
+    pub(super) fn hashes(&self, answers: &[usize]) -> Vec<EntryHash> {
+        let kept = self
+            .beneath(answers)
+            .into_iter()
+            .filter(|_| !self.versions_only);
+        kept.map(|position| self.graph[position].entry_hash())
+            .collect()
+    }
+
+    /// Makes `policy` prefer and keep what lies beneath `answers`.
+    pub(super) fn steer(&self, policy: &mut Policy, answers: &[usize]) {
+        let (graph, beneath) = (self.graph, self.beneath(answers));
         let mut namesakes: BTreeMap<&Name, Vec<&Node>> = BTreeMap::new();
         for node in beneath.iter().map(|&position| &graph[position].node) {
             namesakes.entry(&node.name).or_default().push(node);
@@ -187,15 +192,10 @@ impl LockPreferences<'_> {
             self.prefer_nodes(policy, name, &nodes);
         }
         policy.allow_deprecated |= self.purpose == Purpose::Adapt;
-        if self.versions_only {
-            return Vec::new();
+        if !self.versions_only {
+            self.prefer_providers(policy, &beneath);
         }
-
-        self.prefer_providers(policy, &beneath);
-        beneath
-            .into_iter()
-            .map(|position| graph[position].entry_hash())
-            .collect()
+        policy.keep.extend(self.hashes(answers));
     }
 
     /// A virtual with one provider is steered as a whole, and any other edge by edge.
@@ -268,11 +268,7 @@ impl LockPreferences<'_> {
         if nodes.iter().any(|node| node.external.is_some()) {
             return;
         }
-        if policy.packages[name].prefer.is_empty() {
-            let general = policy.all.prefer.clone();
-            policy.packages.entry(name.clone()).or_default().prefer = general;
-        }
-        prefer(
+        prefer_beside_general(
             policy,
             name,
             nodes
@@ -282,6 +278,7 @@ impl LockPreferences<'_> {
                     ..Spec::default()
                 })
                 .collect(),
+            LOCK,
         );
         if !self.versions_only {
             let variants = |node: &&Node| Spec {
@@ -295,7 +292,26 @@ impl LockPreferences<'_> {
     }
 }
 
+/// Adds a preference for a package, which would otherwise lose those for all packages by having one.
+pub(super) fn prefer_beside_general(
+    policy: &mut Policy,
+    name: &Name,
+    specs: Vec<Spec>,
+    source: &str,
+) {
+    let own = &mut policy.packages.entry(name.clone()).or_default().prefer;
+    if own.is_empty() {
+        own.clone_from(&policy.all.prefer);
+    }
+    prefer_for(policy, name, specs, source);
+}
+
 fn prefer(policy: &mut Policy, name: &Name, specs: Vec<Spec>) {
+    prefer_for(policy, name, specs, LOCK);
+}
+
+/// Adds a preference for the first of `specs` that can be met.
+pub(super) fn prefer_for(policy: &mut Policy, name: &Name, specs: Vec<Spec>, source: &str) {
     let mut alternatives = Vec::new();
     for spec in specs {
         if !alternatives.contains(&spec) {
@@ -313,6 +329,6 @@ fn prefer(policy: &mut Policy, name: &Name, specs: Vec<Spec>) {
         .prefer
         .push(Sourced {
             value,
-            source: "the lock".into(),
+            source: source.into(),
         });
 }

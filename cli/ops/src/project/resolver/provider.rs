@@ -9,6 +9,7 @@ use hstore_spec::{Build, EntryHash, Name, Spec, Version};
 
 use super::preferences::LockPreferences;
 
+#[derive(Clone, Copy)]
 pub(super) struct GroupProvider<'a> {
     pub(super) all: &'a dyn Provider,
     pub(super) project: &'a Project,
@@ -94,7 +95,10 @@ impl Provider for GroupProvider<'_> {
                         && declared.external.prefix == offer.external.prefix
                 })
             };
-            declares(self.group) || !self.project.groups.iter().any(declares)
+            let reuse = &self.group.solving.reuse;
+            let is_admitted =
+                name == "glibc" || reuse.admits_external(|spec| offer.spec.satisfies(spec));
+            is_admitted && (declares(self.group) || !self.project.groups.iter().any(declares))
         });
         offers
     }

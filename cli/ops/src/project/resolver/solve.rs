@@ -1,19 +1,20 @@
 //! Solving a project's groups one after another, and joining their plans.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
-use std::sync::Arc;
 
+use hstore_builder::plan::{self, Pinning, Plan, PlanRequest};
 use hstore_project::{Group, Unify};
-use hstore_solver::{Policy, Provider, Requirement, Sourced};
-use hstore_spec::{Build, EntryHash, Graph, Spec};
+use hstore_solver::{Policy, Provider, Refusal, Requirement, Sourced};
+use hstore_spec::{EntryHash, Graph, Spec};
 
+use super::planned::{JoinedPlan, Planned};
 use super::preferences::{LockPreferences, Purpose};
 use super::provider::GroupProvider;
+use super::sharing::{self, Member};
 use super::stages::{self, PendingRoot};
-use super::{Error, Resolver, Result, legacy};
-use hstore_builder::plan::{self, Action, Pinning, Plan, PlanRequest, Step};
+use super::{Error, Note, Resolver, Result, hierarchy, legacy};
 
 /// One group's solve.
 struct GroupSolve<'a> {
@@ -23,12 +24,23 @@ struct GroupSolve<'a> {
     earlier: Vec<Rc<Plan>>,
 }
 
-/// The plans so far, as one.
-#[derive(Default)]
-struct JoinedPlan {
-    roots: Vec<(usize, EntryHash)>,
-    steps: HashMap<EntryHash, (Build, Step)>,
-    notes: Vec<plan::Note>,
+impl GroupSolve<'_> {
+    /// The plans of those of `roots` that can stay as the lock has them.
+    fn intact(&self, roots: &[PendingRoot]) -> Vec<&Plan> {
+        let intact = |root: &PendingRoot| self.preferences?.intact(root.answer?);
+        roots.iter().filter_map(intact).collect()
+    }
+
+    /// Makes `policy` hold on to what the lock has for `roots`, and give them the MPI of their compiler.
+    fn steer(&self, policy: &mut Policy, roots: &[PendingRoot]) {
+        let answers: Vec<usize> = roots.iter().filter_map(|root| root.answer).collect();
+        if let Some(preferences) = self.preferences {
+            preferences.steer(policy, &answers);
+        }
+        if roots.iter().any(|root| root.has_own_mpi) {
+            policy.hierarchy.get_or_insert_with(hierarchy::of_mpi);
+        }
+    }
 }
 
 impl Resolver<'_> {
@@ -61,29 +73,26 @@ impl Resolver<'_> {
         mut stage: GroupSolve<'_>,
         joined: &mut JoinedPlan,
     ) -> Result<Vec<Rc<Plan>>> {
-        let (policy, mut requests) = self.prepare(&stage, joined.roots.len())?;
+        let (policy, mut requests) = self.prepare(&stage, joined.root_count())?;
         let unify = stage.group.solving.unify;
         let compilers = self
             .with_provider(|provider| stages::take_compilers(provider, &policy, &mut requests))?;
         for compiler in compilers {
             let mut policy = policy.clone();
             stages::exempt(&mut policy, &compiler.spec);
-            let plan = self.solve_batch(&stage, policy, &mut vec![compiler], joined)?;
+            let plan = self.solve_batch(&stage, policy, &[compiler], joined)?;
             stage.earlier.push(plan);
         }
 
-        let mut apart = Vec::new();
-        for mut batch in stages::batches(unify, requests, stage.preferences) {
-            while !batch.is_empty() {
-                let plan = self.solve_batch(&stage, policy.clone(), &mut batch, joined)?;
-                if unify == Unify::Never {
-                    apart.push(plan)
-                } else {
-                    stage.earlier.push(plan)
-                }
-            }
+        let batch_size = match unify {
+            Unify::Never => 1,
+            Unify::Always | Unify::WhenPossible => requests.len().max(1),
+        };
+        let mut plans = stage.earlier.clone();
+        for batch in requests.chunks(batch_size) {
+            plans.push(self.solve_batch(&stage, policy.clone(), batch, joined)?);
         }
-        Ok([stage.earlier, apart].concat())
+        Ok(plans)
     }
 
     /// A group's policy and roots, with `develop` applied and old forms brought up to date.
@@ -119,47 +128,59 @@ impl Resolver<'_> {
             answer: stage
                 .preferences
                 .and_then(|preferences| preferences.answer(&group.name, &root.spec)),
+            names_compiler: false,
+            has_own_mpi: false,
         };
         let mut requests: Vec<_> = group.roots.iter().zip(first_index..).map(request).collect();
         let roots: Vec<_> = self.project.roots().map(|root| &root.spec).collect();
         let notes = &mut self.notes;
         self.planner.with_solver(&self.base, |provider, _, _| {
             legacy::update_policy(provider, &mut policy, notes);
-            for PendingRoot { spec, .. } in &mut requests {
-                legacy::update_root(provider, spec, notes);
-                legacy::share_compiler(provider, spec, roots.iter().copied());
+            policy.hierarchy = hierarchy::of_modules(provider, self.project);
+            let with_mpi = hierarchy::compilers_of_mpis(provider, self.project);
+            for root in &mut requests {
+                legacy::update_root(provider, &mut root.spec, notes);
+                legacy::share_compiler(provider, &mut root.spec, roots.iter().copied());
+                let compilers = hierarchy::compilers(provider, &root.spec);
+                let has_mpi =
+                    |compiler: &&Spec| with_mpi.iter().any(|other| other.intersects(compiler));
+                root.names_compiler = !compilers.is_empty();
+                root.has_own_mpi = compilers.iter().any(has_mpi);
             }
         })?;
+        if let Some(wanted) = policy.all.targets.first()
+            && let used = policy.preferred_target("all")
+            && used != wanted
+            && hstore_spec::target::family(wanted) == hstore_spec::target::family(used)
+        {
+            self.notes.push(Note::UnrunnableTarget {
+                wanted: wanted.clone(),
+                used: used.clone(),
+            });
+        }
         Ok((policy, requests))
     }
 
-    /// Solves `batch`, and leaves in it the roots that `when_possible` put off.
+    /// Makes one plan for `batch`.
     fn solve_batch(
         &mut self,
         stage: &GroupSolve<'_>,
         mut policy: Policy,
-        batch: &mut Vec<PendingRoot>,
+        batch: &[PendingRoot],
         joined: &mut JoinedPlan,
     ) -> Result<Rc<Plan>> {
-        let answers: Vec<usize> = batch.iter().filter_map(|request| request.answer).collect();
-        let locked = stage
-            .preferences
-            .map(|preferences| preferences.steer(&mut policy, &answers))
-            .unwrap_or_default();
-        let intact = answers
-            .iter()
-            .filter_map(|&answer| stage.preferences?.intact(answer));
+        let earlier = || stage.earlier.iter().map(Rc::as_ref);
         let Planned {
             builds: planned,
             needed: mut always_reusable,
             unneeded,
-        } = Planned::of(stage.earlier.iter().map(Rc::as_ref).chain(intact));
+        } = Planned::of(earlier().chain(stage.intact(batch)));
         // An update must not bring back a locked build that an edit has overtaken.
-        if stage
-            .preferences
-            .is_some_and(|preferences| preferences.purpose == Purpose::Adapt)
+        if let Some(preferences) = stage.preferences
+            && preferences.purpose == Purpose::Adapt
         {
-            always_reusable.extend(&locked);
+            let answers: Vec<usize> = batch.iter().filter_map(|root| root.answer).collect();
+            always_reusable.extend(preferences.hashes(&answers));
         }
         policy.keep = always_reusable.iter().copied().collect();
         policy.keep.sort_unstable();
@@ -178,56 +199,46 @@ impl Resolver<'_> {
             planned,
             ..self.base.clone()
         };
-        let answer = RefCell::new((Graph::default(), Vec::new()));
-        let (
-            project,
-            &GroupSolve {
-                group, preferences, ..
-            },
-        ) = (self.project, stage);
+        let (answer, culprit) = (RefCell::new(Graph::default()), Cell::new(None));
         let mut outcome = self.planner.plan_with(
             &request,
             &|all: &dyn Provider, policy: &Policy, request: &[Spec]| {
                 let offers = GroupProvider {
                     all,
-                    project,
-                    group,
+                    project: self.project,
+                    group: stage.group,
                     request,
-                    preferences,
+                    preferences: stage.preferences,
                     always_reusable: &always_reusable,
                     unneeded: &unneeded,
                 };
-                let policy = Policy {
-                    keep: [policy.keep.as_slice(), &locked].concat(),
-                    ..policy.clone()
+                let graph = if stage.group.solving.unify == Unify::WhenPossible {
+                    solve_sharing(stage, batch, offers, policy).map_err(|(position, refusal)| {
+                        culprit.set(Some(position));
+                        refusal
+                    })?
+                } else {
+                    let mut policy = policy.clone();
+                    stage.steer(&mut policy, batch);
+                    hstore_solver::solve(&offers, &policy, request)?
                 };
-                answer.replace(match group.solving.unify {
-                    Unify::WhenPossible => hstore_solver::solve_most(&offers, &policy, request)?,
-                    Unify::Always | Unify::Never => {
-                        (hstore_solver::solve(&offers, &policy, request)?, Vec::new())
-                    }
-                });
-                Ok(answer.borrow().0.clone())
+                answer.replace(graph.clone());
+                Ok(graph)
             },
         );
-        let (graph, put_off) = answer.into_inner();
         if outcome
             .as_ref()
             .is_err_and(|error| self.stop_pinning_after(error))
         {
             outcome = self
                 .planner
-                .complete(&request.with_pinning(Pinning::Nothing), graph);
+                .complete(&request.with_pinning(Pinning::Nothing), answer.into_inner());
         }
-        let plan = outcome.map_err(|error| self.explain_failure(error, stage, &request, batch))?;
-
-        let mut positions = 0..;
-        let solved = batch.extract_if(.., |_| {
-            positions
-                .next()
-                .is_some_and(|position| !put_off.contains(&position))
-        });
-        joined.add(solved.map(|request| request.index), &plan);
+        let suspects = culprit
+            .get()
+            .map_or(batch, |position| &batch[position..=position]);
+        let plan = outcome.map_err(|error| self.explain_failure(error, &request, suspects))?;
+        joined.add(batch.iter().map(|root| root.index), &plan);
         Ok(Rc::new(plan))
     }
 
@@ -235,7 +246,6 @@ impl Resolver<'_> {
     fn explain_failure(
         &self,
         error: plan::Error,
-        stage: &GroupSolve<'_>,
         failed: &PlanRequest,
         batch: &[PendingRoot],
     ) -> Error {
@@ -261,92 +271,44 @@ impl Resolver<'_> {
                         .err()
                         .map(|error| at(request, error))
                 };
-                let is_unified = stage.group.solving.unify == Unify::Always;
-                batch.iter().find_map(alone).unwrap_or_else(|| {
-                    if is_unified {
-                        Error::Unify(error)
-                    } else {
-                        error.into()
-                    }
-                })
+                batch.iter().find_map(alone).unwrap_or(Error::Unify(error))
             }
             _ => error.into(),
         }
     }
 }
 
-/// The builds of earlier plans, which a later solve may use.
-struct Planned {
-    builds: Vec<Arc<Build>>,
-    /// Those that the plans realise.
-    needed: HashSet<EntryHash>,
-    /// Those that they only know of.
-    unneeded: HashSet<EntryHash>,
-}
-
-impl Planned {
-    fn of<'p>(plans: impl Iterator<Item = &'p Plan>) -> Self {
-        let (mut needed, mut all) = (HashSet::new(), HashMap::new());
-        for Plan { graph, steps, .. } in plans {
-            for (position, step) in steps.iter().enumerate() {
-                let hash = graph[position].entry_hash();
-                all.entry(hash).or_insert_with(|| graph.build(position));
-                needed.extend((!matches!(step.action, Action::Unneeded)).then_some(hash));
-            }
+/// Solves `batch` under `when_possible`. A root may reuse what the lock has for the others, but holds
+/// on only to its own builds and to those of earlier stages.
+fn solve_sharing(
+    stage: &GroupSolve<'_>,
+    batch: &[PendingRoot],
+    offers: GroupProvider<'_>,
+    policy: &Policy,
+) -> std::result::Result<Graph, (usize, Refusal)> {
+    let earlier: HashSet<EntryHash> = Planned::of(stage.earlier.iter().map(Rc::as_ref)).needed;
+    let mut common = policy.clone();
+    common
+        .keep
+        .retain(|hash| earlier.contains(hash) || !offers.always_reusable.contains(hash));
+    let common = &common;
+    let members = batch.iter().zip(offers.request).map(|(root, spec)| {
+        let alone = std::slice::from_ref(root);
+        Member {
+            spec,
+            provider: GroupProvider {
+                request: std::slice::from_ref(spec),
+                ..offers
+            },
+            policy: Box::new(move || {
+                let mut policy = common.clone();
+                stage.steer(&mut policy, alone);
+                policy
+            }),
+            is_locked: !stage.intact(alone).is_empty(),
+            keeps_compilers: root.names_compiler || common.hierarchy.is_some(),
         }
-        let unneeded = all
-            .keys()
-            .filter(|hash| !needed.contains(*hash))
-            .copied()
-            .collect();
-        let mut builds: Vec<_> = all.into_values().map(Arc::new).collect();
-        builds.sort_by_key(|build| build.hash);
-        Self {
-            builds,
-            needed,
-            unneeded,
-        }
-    }
-}
-
-impl JoinedPlan {
-    /// Adds a plan, whose roots answer those of the project with these indices.
-    fn add(&mut self, indices: impl Iterator<Item = usize>, plan: &Plan) {
-        let graph = &plan.graph;
-        self.roots
-            .extend(indices.zip(graph.roots.iter().map(|&root| graph[root].entry_hash())));
-        for (position, step) in plan.steps.iter().enumerate() {
-            let hash = graph[position].entry_hash();
-            if self
-                .steps
-                .get(&hash)
-                .is_none_or(|(_, known)| matches!(known.action, Action::Unneeded))
-            {
-                self.steps
-                    .insert(hash, (graph.build(position), step.clone()));
-            }
-        }
-        for note in &plan.notes {
-            if !self.notes.contains(note) {
-                self.notes.push(note.clone());
-            }
-        }
-    }
-
-    fn into_plan(mut self) -> Result<Plan> {
-        self.roots.sort_unstable();
-        let roots: Vec<_> = self.roots.iter().map(|(_, hash)| *hash).collect();
-        let graph = Graph::from_builds(&roots, self.steps.values().map(|(build, _)| build))
-            .map_err(plan::Error::from)?;
-        let steps = graph
-            .nodes
-            .iter()
-            .map(|vertex| self.steps[&vertex.entry_hash()].1.clone())
-            .collect();
-        Ok(Plan {
-            graph,
-            steps,
-            notes: self.notes,
-        })
-    }
+    });
+    let levels = hierarchy::levels(common.hierarchy.as_ref());
+    sharing::solve(&members.collect::<Vec<_>>(), &levels)
 }

@@ -1,12 +1,7 @@
 //! The order in which the roots of a group are solved.
 
-use std::collections::HashMap;
-
-use hstore_project::Unify;
 use hstore_solver::{Lookup, Policy, Provider};
-use hstore_spec::{LANGUAGES, Name, Spec};
-
-use super::preferences::LockPreferences;
+use hstore_spec::{LANGUAGES, Spec};
 
 /// A root on its way through a solve.
 #[derive(Clone)]
@@ -16,19 +11,15 @@ pub(super) struct PendingRoot {
     pub(super) spec: Spec,
     /// The position of its answer in the lock, if it has one.
     pub(super) answer: Option<usize>,
+    /// Whether it names a compiler.
+    pub(super) names_compiler: bool,
+    /// Whether the project also has an MPI with that compiler as a root.
+    pub(super) has_own_mpi: bool,
 }
 
 /// Whether a package can compile some language.
 pub(super) fn is_compiler(provider: &dyn Provider, name: &str) -> bool {
-    let Lookup::Found(rules) = provider.rules(name, None) else {
-        return false;
-    };
-    let mut provided = rules.provides.iter().flat_map(|rule| &rule.virtuals);
-    provided.any(|spec| {
-        spec.name
-            .as_deref()
-            .is_some_and(|name| LANGUAGES.contains(&name))
-    })
+    matches!(provider.rules(name, None), Lookup::Found(rules) if rules.is_compiler())
 }
 
 /// Takes out the compilers that other roots are to be built with, each after any that builds it.
@@ -109,56 +100,4 @@ fn mentions(spec: &Spec, compiler: &Spec) -> bool {
     spec.parts()
         .iter()
         .any(|part| part.name == compiler.name && part.versions.intersects(&compiler.versions))
-}
-
-/// The sets of roots to try together.
-pub(super) fn batches(
-    unify: Unify,
-    requests: Vec<PendingRoot>,
-    preferences: Option<&LockPreferences<'_>>,
-) -> Vec<Vec<PendingRoot>> {
-    if requests.is_empty() {
-        return Vec::new();
-    }
-    match (unify, preferences) {
-        (Unify::Never, _) => requests.into_iter().map(|request| vec![request]).collect(),
-        (Unify::WhenPossible, Some(preferences)) => as_locked(requests, preferences),
-        _ => vec![requests],
-    }
-}
-
-/// Roots go together if they shared their packages in the lock. New ones come last, and so fit in
-/// with the old ones and change none of them.
-fn as_locked(
-    requests: Vec<PendingRoot>,
-    preferences: &LockPreferences<'_>,
-) -> Vec<Vec<PendingRoot>> {
-    let mut batches: Vec<(HashMap<&Name, _>, Vec<PendingRoot>)> = Vec::new();
-    let mut new = Vec::new();
-    for request in requests {
-        let Some(answer) = request.answer else {
-            new.push(request);
-            continue;
-        };
-        let builds: Vec<_> = preferences.builds_by_name(answer).collect();
-        let agrees = |held: &HashMap<_, _>| {
-            builds
-                .iter()
-                .all(|(name, hash)| held.get(name).is_none_or(|other| other == hash))
-        };
-        let position = batches
-            .iter()
-            .position(|(held, _)| agrees(held))
-            .unwrap_or_else(|| {
-                batches.push(Default::default());
-                batches.len() - 1
-            });
-        batches[position].0.extend(builds);
-        batches[position].1.push(request);
-    }
-    batches
-        .into_iter()
-        .map(|(_, batch)| batch)
-        .chain((!new.is_empty()).then_some(new))
-        .collect()
 }

@@ -5,7 +5,7 @@ import gc
 import resource
 import signal
 import warnings
-from typing import Any, Dict, Iterator, List
+from typing import Any, Dict, Iterator, List, Optional
 
 from hstore import channel
 from hstore.loading import importer, library, probes
@@ -38,14 +38,16 @@ def start(repositories: List[Dict[str, Any]], seconds: float, memory: int) -> No
     probes.install()
 
 
-def recipe(repository: Dict[str, Any], path: str, name: str) -> Dict[str, Any]:
+def recipe(
+    repository: Dict[str, Any], path: str, name: str, attributes: Optional[Dict[str, Any]] = None
+) -> Dict[str, Any]:
     """What a recipe declares or why it fails, and the files and facts that this depends on."""
     module = _library.recipe_module(Repository(**repository), path, name)
     is_imported = module.stamp is not None
     outcome: Dict[str, Any]
     try:
         with _evaluating(module):
-            outcome = {"Ok": describe(importer.class_in(module))}
+            outcome = {"Ok": describe(importer.class_in(module, attributes))}
     except BaseException as error:
         outcome = {"Err": channel.describe_exception(error)}
     modules = module.closure()

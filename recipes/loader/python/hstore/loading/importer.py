@@ -1,5 +1,6 @@
 """From a recipe's file to its package class."""
 
+import json
 import os
 from typing import Any, Dict, Optional, Type
 
@@ -11,8 +12,11 @@ from hstore.recipe import names
 from hstore.recipe.modules import Module, Repository
 
 
-def class_in(module: Module) -> Type[PackageBase]:
-    """The package class of a recipe that has been run. A loose one takes its name from it."""
+def class_in(module: Module, attributes: Optional[Dict[str, Any]] = None) -> Type[PackageBase]:
+    """The package class of a recipe that has been run. A loose one takes its name from it.
+
+    `attributes` replace the class's own, for as long as the module is loaded.
+    """
     scope = vars(module.module)
     cls = scope.get(names.class_of(module.package))
     if isinstance(cls, SpackName):
@@ -27,6 +31,8 @@ def class_in(module: Module) -> Type[PackageBase]:
         expected = names.class_of(module.package)
         raise ImportError(f"{module.path} must define the package class {expected}")
     cls.name = module.package
+    for name, value in (attributes or {}).items():
+        setattr(cls, name, value)
     return cls
 
 
@@ -45,4 +51,4 @@ def package_class(
     path = os.path.join(home["root"], snapshot["files"][0]["path"])
     module = library.recipe_module(Repository(**home), path, snapshot["name"])
     library.run(module)
-    return class_in(module)
+    return class_in(module, json.loads(snapshot.get("attributes") or "{}"))
