@@ -14,7 +14,7 @@ use super::workspace::Workspace;
 use super::{CancelToken, Error, network};
 use crate::host::Host;
 use crate::plan::Inputs;
-use crate::sandbox::{Policy, Sandbox, View};
+use crate::sandbox::{Policy, Sandbox, Tier, View};
 use crate::source::locked::{self, Invocation, Lock, Locked, Runner, Tool};
 use crate::source::{Event, FetchError, PatchCommand, Report, Sources, StageLayout};
 
@@ -149,8 +149,12 @@ impl Vendor<'_> {
         lock: &Lock,
         sandbox: &'a Sandbox,
     ) -> Result<ConfinedTool<'a>, Error> {
-        // cargo and yarn read settings in every folder above them, so this is not in the user's home.
-        let workspace = Workspace::temporary(&std::env::temp_dir())?;
+        // cargo and yarn read settings in every folder above them. Those in the user's home would be
+        // closed to a confined tool and stop it, and anybody's in /tmp would be open to one that is not.
+        let workspace = match sandbox.tier() {
+            Tier::None => Workspace::temporary(self.build_dir)?,
+            _ => Workspace::temporary(&std::env::temp_dir())?,
+        };
         let directory = workspace.build();
         disk::create_dir_all(directory.join("tmp"))?;
         let isolated = sandbox.tier().is_isolated();

@@ -79,6 +79,17 @@ fn one_version_is_removed_and_the_others_stay() {
 }
 
 #[test]
+fn rustup_is_asked_where_its_toolchain_is() {
+    let site = site_with_tool("2.5");
+    let answer = format!("echo {}", site.path("apps/tool/bin/rustc").display());
+    site.shell_program("user/.cargo/bin/rustup", &answer);
+    let path = site.path("user/.cargo/bin");
+    let site = site.env("PATH", path);
+    site.ok("host add tool");
+    assert_snapshot!(declared(&site), @"tool@2.5 in [SITE]/apps/tool");
+}
+
+#[test]
 fn path_is_searched_but_for_shims() {
     let site = site_with_tool("2.5");
     site.shell_program("user/.pyenv/shims/tool", "echo tool 6.6");

@@ -103,8 +103,8 @@ fn a_build_sees_just_its_locked_crates_and_each_is_downloaded_once() {
     registry.add_program("louder", "shout", &(old + &above));
     let Registry { site, server } = registry;
 
-    assert_eq!(site.result("newer"), "greet 1.1.0");
-    assert_eq!(site.result("older"), "greet 1.0.0");
+    assert_eq!(site.result("--sandbox=shared-network newer"), "greet 1.1.0");
+    assert_eq!(site.result("--sandbox=landlock older"), "greet 1.0.0");
     assert_eq!(site.result("louder"), "shout 1.0.0");
     assert_eq!(
         server.asked(".crate"),

@@ -41,6 +41,7 @@ fn one_build_has_the_network_and_nothing_else_and_its_record_says_so() {
 
     site.ok("config set packages.toy.network true");
     assert_eq!(site.result("--fresh toy"), "server");
+    assert_eq!(site.result("--fresh --sandbox=landlock toy"), "server");
     assert_eq!(site.result("--fresh above"), "");
     let connected = site.realise("--fresh toy");
     assert_ne!(connected, confined);

@@ -105,5 +105,19 @@ fn on_path() -> Vec<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     std::env::split_paths(&path)
         .filter(|directory| directory.is_absolute() && name_of(directory) != "shims")
+        .flat_map(|directory| rust_toolchain(&directory).into_iter().chain([directory]))
         .collect()
+}
+
+/// The programs for which rustup's in `directory` stand in. Those work only with the user's settings.
+fn rust_toolchain(directory: &Path) -> Option<PathBuf> {
+    let rustup = Some(directory.join("rustup")).filter(|program| program.is_file())?;
+    let settings = ["HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
+    let settings = settings.map(|name| Some((name, std::env::var_os(name)?)));
+    let mut rustup = probe::command(rustup);
+    rustup
+        .envs(settings.into_iter().flatten())
+        .env("RUSTUP_AUTO_INSTALL", "0");
+    let compiler = probe::stdout_of(rustup.args(["which", "rustc"]))?;
+    Some(Path::new(&compiler).parent()?.to_owned())
 }

@@ -45,9 +45,12 @@ impl Format for Npm {
             let Package { name, version, .. } = package;
             let integrity = package.pin.checksum().map(to_integrity);
             let mut item = json!({"name": name, "version": version, "integrity": integrity});
-            // With no address, npm asks the registry of its settings.
-            if download.reach == Reach::Anywhere && !package.origin.is_empty() {
-                item["resolved"] = package.origin.as_str().into();
+            // With no address, npm asks the registry of its settings. So it does for an address at
+            // its default registry, but it would go to any other.
+            if !package.origin.is_empty() {
+                let named = settings.address_of(package);
+                let named = named.filter(|_| download.reach != Reach::Anywhere);
+                item["resolved"] = named.as_ref().unwrap_or(&package.origin).as_str().into();
             }
             let alias = alias(package, number);
             items.insert(format!("node_modules/{alias}"), item);

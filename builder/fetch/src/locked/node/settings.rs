@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use hstore_diagnostic::Diagnostic;
 
-use super::is_from_a_registry;
+use super::{archive_path, is_from_a_registry};
 use crate::locked::download::read_settings;
 use crate::locked::{Download, Invocation, Package, UserSettings};
 
@@ -38,7 +38,7 @@ impl Settings {
     }
 
     /// The registry that the user has named for a package.
-    pub(super) fn registry_for(&self, package: &Package) -> Option<&str> {
+    fn registry_for(&self, package: &Package) -> Option<&str> {
         let get = |wanted: &str| {
             let last = self.0.iter().rfind(|(key, _)| key == wanted);
             last.map(|(_, value)| value.as_str())
@@ -46,6 +46,15 @@ impl Settings {
         let scope = package.name.split_once('/');
         let scoped = scope.and_then(|(scope, _)| get(&format!("{scope}:registry")));
         (scoped.or_else(|| get("registry"))).filter(|_| is_from_a_registry(package))
+    }
+
+    /// The address of a package's archive at that registry.
+    pub(super) fn address_of(&self, package: &Package) -> Option<String> {
+        let registry = format!("{}/", self.registry_for(package)?.trim_end_matches('/'));
+        Some(match package.origin.starts_with(&registry) {
+            true => package.origin.clone(),
+            false => registry + &archive_path(package),
+        })
     }
 
     /// The missing packages that the tool may ask for.

@@ -7,9 +7,7 @@ use hstore_diagnostic::Diagnostic;
 use serde_json::{Map, Value, json};
 
 use super::settings::Settings;
-use super::{
-    alias, archive_path, check_plain, is_from_a_registry, not_from_a_registry, split_descriptor,
-};
+use super::{alias, check_plain, is_from_a_registry, not_from_a_registry, split_descriptor};
 use crate::locked::pin::{from_integrity, to_integrity};
 use crate::locked::{Contents, Download, Format, Lock, Package, Pin, Project, unpinned};
 use crate::unpack::{Limits, Tree, UnpackError};
@@ -47,10 +45,8 @@ impl Format for YarnClassic {
         let (mut dependencies, mut lock, mut files) = (Map::new(), String::new(), Vec::new());
         for (number, &package) in wanted.iter().enumerate() {
             // yarn itself goes to the address in the lock, whatever its settings say.
-            let address = match settings.registry_for(package) {
-                Some(url) => format!("{}/{}", url.trim_end_matches('/'), archive_path(package)),
-                None => package.origin.clone(),
-            };
+            let address = settings.address_of(package);
+            let address = address.unwrap_or_else(|| package.origin.clone());
             let (alias, version) = (alias(package, number), &package.version);
             let range = format!("npm:{}@{version}", package.name);
             let integrity = package.pin.checksum().map(to_integrity).unwrap_or_default();
