@@ -66,8 +66,6 @@ pub enum Error {
     DamagedGeneration { profile: String, number: u64 },
     #[error("the profile `{0}` has no earlier generation")]
     NothingEarlier(String),
-    #[error("a running command uses the profile `{0}` as its Python environment")]
-    ProfileInUse(String),
     #[error(transparent)]
     Clashes(Clashes),
     #[error("the contents of {0} are not those that its record describes")]
@@ -112,7 +110,6 @@ impl Hint for Error {
             }
             Self::NoGeneration { .. } => hints!["`hstore profile history` lists the generations"],
             Self::DamagedGeneration { .. } => hints!["`hstore verify --repair` makes it again"],
-            Self::ProfileInUse(_) => hints!["delete it when that `run` or `shell` has ended"],
             Self::Clashes(error) => error.hints(),
             Self::Occupied(_)
             | Self::NoPrefix

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use hstore_diagnostic::{Result, bail};
+use hstore_diagnostic::{Result, ensure};
 use hstore_spec::{EnvOp, Spec};
-use hstore_store::profile::{Packages, apply_to_process, for_user};
+use hstore_store::profile::{Generation, Packages, apply_to_process, for_user};
 
 use crate::host::add_run_environment;
 use crate::plan::SolveOptions;
@@ -33,31 +33,25 @@ pub fn environment_of_specs(
     Ok(Packages::new(&store, &realised.roots, &externals)?.environment(&store)?)
 }
 
-/// The same for the profile that `word` names, or else the nearest project's or the default one.
-///
-/// The command keeps the generation that it started with, whatever becomes of the profile.
-pub fn environment_of_profile(session: &Session, word: Option<&str>) -> Result<Vec<EnvOp>> {
+/// The current generation of the profile that `word` names, or else of the nearest project's or the
+/// default one. The command keeps it, whatever becomes of the profile.
+pub fn generation(session: &Session, word: Option<&str>) -> Result<Generation> {
     let profile = match word {
         None if let Some(project) = project_file::synced_profile(session)? => project,
         word => profile::open(session, word)?,
     };
-    let generation = profile::current(&profile)?;
-    let (store, lease) = (session.store()?, session.lease()?);
-    let Some(view) = generation.views.first() else {
-        bail!(
-            "this project has no view",
-            hint = "name the packages to use, or load its modules"
-        );
-    };
-    let packages = Packages::exactly(&store, &lease.require(&view.linked)?, &view.externals)?;
-    let environment = match generation.virtual_environment(view) {
-        Some(venv) => {
-            generation.hold(&lease)?;
-            packages.environment_with_venv(&store, &venv)?
-        }
-        None => packages.environment(&store)?,
-    };
-    Ok([environment, generation.variables.clone()].concat())
+    let mut generation = profile::current(&profile)?;
+    let hold = |generation| -> Result<()> { Ok(profile.hold(generation, &session.lease()?)?) };
+    // What is installed must run from a home that is full, read-only or another user's.
+    if let Err(error) = hold(&mut generation) {
+        tracing::info!("the generation cannot be held: {error}");
+    }
+    ensure!(
+        !generation.views.is_empty(),
+        "this project has no view",
+        hint = "name the packages to use, or load its modules"
+    );
+    Ok(generation)
 }
 
 /// Gives `command` this process's variables with `changes`.

@@ -6,6 +6,7 @@ use clap::Args;
 use hstore_config::variable;
 use hstore_diagnostic::Result;
 use hstore_ops::Session;
+use hstore_ops::profile::warn_if_collected;
 use hstore_ops::run;
 
 use crate::arguments::{BuildFlags, ProfileFlag, SolveFlags, parse_specs};
@@ -63,16 +64,15 @@ impl Shell {
 
 impl Wanted {
     fn run(self, session: &Session, ui: &Ui, mut command: Command) -> Result<()> {
-        let changes = if self.specs.is_empty() {
-            run::environment_of_profile(session, self.profile.profile.as_deref())?
-        } else {
-            run::environment_of_specs(
-                session,
-                &parse_specs(&self.specs)?,
-                &self.solve.options(),
-                &self.build.options(),
-            )?
-        };
+        if self.specs.is_empty() {
+            let generation = run::generation(session, self.profile.profile.as_deref())?;
+            run::apply(generation.own_environment(), &mut command);
+            // Looking at every entry is slow on a shared filesystem, and only a failure needs explaining.
+            return run_child(ui, &mut command)
+                .inspect_err(|_| warn_if_collected(session, &generation));
+        }
+        let (specs, solve) = (parse_specs(&self.specs)?, self.solve.options());
+        let changes = run::environment_of_specs(session, &specs, &solve, &self.build.options())?;
         run::apply(changes, &mut command);
         run_child(ui, &mut command)
     }

@@ -37,6 +37,9 @@ pub(super) fn sweep(store: &Store, report: Report<'_>) -> Result<()> {
     for name in disk::names(&locks)? {
         Lock::break_if_dead(&locks.join(name))?;
     }
+    for profile in store.profiles()? {
+        profile.finish_pruning()?;
+    }
     remove_half_written(store, report)?;
     restore_links(store, |link| Ok(!link.owner_is_alive()?))?;
     unless_full(finish_publications(store, &names))

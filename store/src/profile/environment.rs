@@ -32,6 +32,9 @@ const SEARCH_PATHS: [(&str, &[&str]); 8] = [
     ("ACLOCAL_PATH", &["share/aclocal"]),
 ];
 
+/// Only a view's kernels start the view's Python, so Jupyter must not find those of the entries.
+const JUPYTER_VARIABLES: [&str; 2] = ["JUPYTER_PATH", "JUPYTER_CONFIG_PATH"];
+
 impl Packages {
     /// The changes to the environment that make them usable where they lie.
     pub fn environment(&self, store: &Store) -> Result<Vec<EnvOp>> {
@@ -54,14 +57,6 @@ impl Packages {
             operations.extend(entry.run_environment()?);
         }
         Ok(tidy(operations))
-    }
-
-    /// The same, but with Python and its packages from the virtual environment at `venv`.
-    pub fn environment_with_venv(&self, store: &Store, venv: &Path) -> Result<Vec<EnvOp>> {
-        let mut operations = self.environment(store)?;
-        operations.retain(|operation| operation.name() != MODULE_PATH);
-        operations.push(prepend("PATH", &venv.join("bin")));
-        Ok(operations)
     }
 
     /// The same for their merged tree at `view`.
@@ -104,7 +99,8 @@ impl Packages {
         let mut names = SEARCH_PATHS
             .iter()
             .map(|(name, _)| name)
-            .chain(&INTERPRETER_VARIABLES);
+            .chain(&INTERPRETER_VARIABLES)
+            .chain(&JUPYTER_VARIABLES);
         if !names.any(|known| known == name) {
             return false;
         }

@@ -8,7 +8,6 @@ use hstore_spec::{EnvOp, Node, Spec, Vertex};
 use serde::{Deserialize, Serialize};
 
 use super::Profile;
-use super::venv::SETTINGS_FILE;
 use crate::format::{Digest, EntryId, FormatError, METADATA_DIRECTORY, parse_versioned};
 use crate::{Error, Result, disk};
 
@@ -239,12 +238,22 @@ impl Generation {
         above.nth(1).unwrap_or(&self.path).join(name)
     }
 
-    /// The path of one of its views, if that is a virtual environment of Python.
-    pub fn virtual_environment(&self, view: &View) -> Option<PathBuf> {
-        let path = self.path.join(&view.directory);
-        // A link of that name is a package's own file, and describes another place.
-        let settings = fs_err::symlink_metadata(path.join(SETTINGS_FILE)).ok()?;
-        settings.is_file().then_some(path)
+    /// Its [environment](Manifest::environment) by way of its own path, which no change of the
+    /// profile affects.
+    pub fn own_environment(&self) -> Vec<EnvOp> {
+        let (stable, mut operations) = (self.stable_path(), self.environment.clone());
+        for value in operations.iter_mut().filter_map(EnvOp::value_mut) {
+            if let Ok(within) = Path::new(value).strip_prefix(&stable) {
+                *value = self
+                    .path
+                    .join(within)
+                    .components()
+                    .as_path()
+                    .display()
+                    .to_string();
+            }
+        }
+        operations
     }
 
     /// The entries that it uses in other stores, and that those have collected.

@@ -1,7 +1,7 @@
-//! What has become of a generation since it was made: whether it is staged, and when it was replaced.
+//! What has become of a generation since it was made: whether it is staged, replaced or pruned.
 //!
-//! A generation never changes, so these are marks beside it, `3.staged` and `3.replaced`. Each is a
-//! link, which takes one step to make. The time of a commit needs no mark, since the new generation
+//! A generation never changes, so these are marks beside it, `3.staged`, `3.replaced` and
+//! `3.pruned`. Each is a link, which takes one step to make. The time of a commit needs no mark, since the new generation
 //! names the one that it replaced.
 
 use std::collections::BTreeMap;
@@ -13,6 +13,7 @@ use crate::{Result, disk};
 
 const STAGED: &str = "staged";
 const REPLACED: &str = "replaced";
+const PRUNED: &str = "pruned";
 
 impl Profile {
     /// Whether a generation was staged, and has never been current.
@@ -50,6 +51,29 @@ impl Profile {
         Ok(created.into_iter().map(last_used).collect())
     }
 
+    /// The number of each generation on disk, in order, and whether it is pruned but [held](super::holds).
+    pub(super) fn stored_numbers(&self) -> Result<Vec<(u64, bool)>> {
+        let names = disk::names(&self.directory)?;
+        let is_pruned = |number| names.binary_search(&format!("{number}.{PRUNED}")).is_ok();
+        let numbers = names.iter().filter_map(|name| name.parse().ok());
+        let mut stored = Vec::from_iter(numbers.map(|number: u64| (number, is_pruned(number))));
+        stored.sort_unstable();
+        Ok(stored)
+    }
+
+    pub(super) fn is_pruned(&self, number: u64) -> Result<bool> {
+        Ok(disk::exists(&self.mark(number, PRUNED))?)
+    }
+
+    pub(super) fn mark_pruned(&self, number: u64) -> Result<()> {
+        disk::symlink(PRUNED, self.mark(number, PRUNED))?;
+        Ok(())
+    }
+
+    pub(super) fn unmark_pruned(&self, number: u64) -> Result<()> {
+        self.unmark(number, PRUNED)
+    }
+
     pub(super) fn mark_staged(&self, number: u64) -> Result<()> {
         disk::symlink(STAGED, self.mark(number, STAGED))?;
         Ok(())
@@ -72,11 +96,11 @@ impl Profile {
 
     /// Removes the marks of generations that are gone, whose numbers may be given out again.
     pub(super) fn remove_stale_marks(&self) -> Result<()> {
-        let numbers = self.numbers()?;
+        let stored = self.stored_numbers()?;
         for name in disk::names(&self.directory)? {
-            if let Some((number, kind @ (STAGED | REPLACED))) = name.split_once('.')
+            if let Some((number, kind @ (STAGED | REPLACED | PRUNED))) = name.split_once('.')
                 && let Ok(number) = number.parse()
-                && !numbers.contains(&number)
+                && stored.iter().all(|&(other, _)| other != number)
             {
                 self.unmark(number, kind)?;
             }

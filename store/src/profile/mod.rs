@@ -98,10 +98,10 @@ impl Profile {
 
     /// The numbers of its generations, in order.
     pub fn numbers(&self) -> Result<Vec<u64>> {
-        let names = disk::names(&self.directory)?;
-        let mut numbers: Vec<u64> = names.iter().filter_map(|name| name.parse().ok()).collect();
-        numbers.sort_unstable();
-        Ok(numbers)
+        let stored = self.stored_numbers()?.into_iter();
+        Ok(Vec::from_iter(stored.filter_map(|(number, is_pruned)| {
+            (!is_pruned).then_some(number)
+        })))
     }
 
     /// The number of the current generation, unless there has never been one.
@@ -114,7 +114,10 @@ impl Profile {
     pub fn current(&self) -> Result<Option<Generation>> {
         loop {
             let number = self.current_number()?;
-            match number.map(|number| self.generation(number)).transpose() {
+            match number
+                .map(|number| Generation::read(self, number))
+                .transpose()
+            {
                 // It was replaced and pruned between the two reads.
                 Err(_) if self.current_number()? != number => {}
                 outcome => return outcome,
@@ -124,6 +127,10 @@ impl Profile {
 
     /// One generation.
     pub fn generation(&self, number: u64) -> Result<Generation> {
+        if self.is_pruned(number)? {
+            let profile = self.name.clone();
+            return Err(Error::NoGeneration { profile, number });
+        }
         Generation::read(self, number)
     }
 

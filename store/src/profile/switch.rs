@@ -91,46 +91,70 @@ impl Profile {
         })
     }
 
-    /// Deletes generations, but never the current one or a held one, and returns those that went.
+    /// Deletes generations, but never the current one, and returns those that went.
     pub fn prune(&self, numbers: &[u64]) -> Result<Vec<u64>> {
         let _lock = self.lock_if_room()?;
-        let mut pruned = Vec::new();
-        let held = self.held_numbers()?;
-        for &number in numbers.iter().filter(|number| !held.contains(number)) {
-            let path = self.generation_path(number);
-            let trash = disk::temporary_beside(&path);
-            // Its manifest is the only record of when its parent was replaced.
-            if let Ok(generation) = self.generation(number)
-                && let Some(parent) = generation.parent
-                && !self.is_staged(number)?
-            {
-                self.mark_replaced(parent, generation.created)?;
+        let (held, mut pruned) = (self.held_paths()?, Vec::new());
+        for (number, was_pruned) in self.stored_numbers()? {
+            let is_held = held.contains(&self.generation_path(number));
+            if was_pruned && !is_held {
+                self.remove_generation(number)?;
+            } else if !was_pruned && numbers.contains(&number) {
+                // Its manifest is the only record of when its parent was replaced.
+                if let Ok(generation) = self.generation(number)
+                    && let Some(parent) = generation.parent
+                    && !self.is_staged(number)?
+                {
+                    self.mark_replaced(parent, generation.created)?;
+                }
+                let is_gone = match is_held {
+                    true => self.hide_generation(number)?,
+                    false => self.remove_generation(number)?,
+                };
+                pruned.extend(is_gone.then_some(number));
             }
-            if self.current_number()? == Some(number)
-                || disk::optional(disk::rename(&path, &trash))?.is_none()
-            {
-                continue;
-            }
-            // Somebody may be switching to it, having seen it an instant ago.
-            self.remove_pending_links(None)?;
-            if self.current_number()? == Some(number) {
-                disk::rename(&trash, &path)?;
-                continue;
-            }
-            disk::flush(&self.directory)?;
-            disk::remove_tree(trash)?;
-            pruned.push(number);
         }
         self.remove_stale_marks()?;
         Ok(pruned)
     }
 
+    fn remove_generation(&self, number: u64) -> Result<bool> {
+        let path = self.generation_path(number);
+        let trash = disk::temporary_beside(&path);
+        if self.current_number()? == Some(number)
+            || disk::optional(disk::rename(&path, &trash))?.is_none()
+        {
+            return Ok(false);
+        }
+        if self.has_become_current(number)? {
+            disk::rename(&trash, &path)?;
+            return Ok(false);
+        }
+        disk::flush(&self.directory)?;
+        disk::remove_tree(trash)?;
+        Ok(true)
+    }
+
+    fn hide_generation(&self, number: u64) -> Result<bool> {
+        if self.current_number()? == Some(number) {
+            return Ok(false);
+        }
+        self.mark_pruned(number)?;
+        if self.has_become_current(number)? {
+            return self.unmark_pruned(number).map(|()| false);
+        }
+        Ok(true)
+    }
+
+    /// Somebody may be switching to a generation that has just gone, having seen it an instant ago.
+    fn has_become_current(&self, number: u64) -> Result<bool> {
+        self.remove_pending_links(None)?;
+        Ok(self.current_number()? == Some(number))
+    }
+
     /// Deletes the profile with all of its generations.
     pub fn delete(&self) -> Result<()> {
         let lock = self.lock_if_room()?;
-        if !self.held_numbers()?.is_empty() {
-            return Err(Error::ProfileInUse(self.name.clone()));
-        }
         self.remove_pending_links(None)?;
         disk::remove_file(&self.link)?;
         drop(lock);
@@ -195,7 +219,10 @@ impl Profile {
         manifest: Manifest,
     ) -> Result<(Generation, PendingDir)> {
         self.remove_stale_marks()?;
-        let number = self.numbers()?.last().map_or(1, |last| last + 1);
+        let number = self
+            .stored_numbers()?
+            .last()
+            .map_or(1, |(last, _)| last + 1);
         let mut generation = Generation {
             number,
             path: self.generation_path(number),

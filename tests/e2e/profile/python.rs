@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use super::{Background, in_shell, profile, sets, wait_until};
+use super::{Background, in_shell, sets, wait_until};
 use crate::site::{Recipe, Site, recipe};
 
 const LOAD: &str = r#"eval "$(hstore profile env)""#;
@@ -154,6 +154,10 @@ fn kernels_other_folders_and_programs_that_start_python_find_the_packages() {
         app,
         r#"env.prepend_path("PYTHONPATH", self.prefix.modules)"#,
     );
+    let kernel = sets(
+        kernel,
+        r#"env.prepend_path("JUPYTER_PATH", self.prefix.share.jupyter)"#,
+    );
     let site = site().with(kernel).with(app);
     site.ok("install py-kernel app");
     let script = format!(
@@ -163,7 +167,7 @@ fn kernels_other_folders_and_programs_that_start_python_find_the_packages() {
         in_shell(&site, &["bash", "-e"], &script).success(),
         "unset\n3 2"
     );
-    let file = profile(&site).join("share/jupyter/kernels/python3/kernel.json");
+    let file = site.ok("run -- printenv JUPYTER_PATH") + "/kernels/python3/kernel.json";
     let kernel: serde_json::Value = serde_json::from_slice(&fs_err::read(file).unwrap()).unwrap();
     assert_eq!(
         kernel["argv"],
@@ -179,13 +183,14 @@ fn a_running_command_keeps_its_generation() {
     let mut running = Background::start(site.command("run -- sh -c").arg(script));
     wait_until("the command starts", || site.path("started").exists());
     site.ok("install py-first@2");
-    assert_snapshot!(site.run("profile prune"), @r"
-    --- stderr
-    warning: generation 1 stays, since a running command uses it
-          Pruned 0 generations of `default`
-    ");
-    assert_eq!(site.run("profile delete default").code, Some(1));
+    assert_eq!(site.json("profile prune --json")["generations"][0], 1);
+    assert_eq!(site.run("profile switch 1").code, Some(1));
+    site.ok("profile delete default");
+    site.ok("gc");
+    assert_eq!(site.json("profile list --json"), serde_json::json!([]));
     fs_err::remove_file(site.path("started")).unwrap();
     assert_eq!(running.succeed(), "1\n");
-    assert_eq!(site.json("profile prune --json")["generations"][0], 1);
+    site.ok("gc");
+    assert_eq!(site.ok("list"), "");
+    assert!(!site.home().join("profiles/.generations/default").exists());
 }

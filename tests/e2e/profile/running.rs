@@ -62,3 +62,25 @@ fn a_running_command_is_a_root_and_gets_the_signals_that_are_meant_for_it() {
     site.ok("gc");
     assert_eq!(site.ok("list"), "");
 }
+
+#[test]
+fn a_profile_runs_with_no_entry_on_path_and_no_record_read_and_with_no_lease() {
+    let site = Site::new()
+        .with(program("app", &["lib"]))
+        .with(program("lib", &[]));
+    site.ok("install app");
+    let app = site.realise("app");
+    let metadata = app.join(".hstore");
+    site.finish(site.program("chmod").arg("u+w").arg(&metadata))
+        .success();
+    fs_err::remove_file(metadata.join("record.json")).unwrap();
+    // Not even root can make a directory in a file.
+    let work = app.with_file_name("work");
+    fs_err::remove_dir_all(&work).unwrap();
+    fs_err::write(work, "").unwrap();
+    assert_snapshot!(site.run("run -- sh -c 'app; echo $PATH'"), @r"
+    lib 1.0
+    app 1.0
+    [SITE]/home/profiles/.generations/default/1/bin:/usr/bin:/bin
+    ");
+}

@@ -163,15 +163,7 @@ fn withdraw_modules(session: &Session, profile: &Profile, places: &Places) {
 
 /// Deletes generations, and returns their numbers.
 pub fn prune(session: &Session, profile: &Profile, options: &PruneOptions) -> Result<Vec<u64>> {
-    let mut chosen = choose(profile, options)?;
-    for number in profile.held_numbers()? {
-        if chosen.contains(&number) {
-            session.warn(format!(
-                "generation {number} stays, since a running command uses it"
-            ));
-            chosen.retain(|&other| other != number);
-        }
-    }
+    let chosen = choose(profile, options)?;
     if options.dry_run {
         return Ok(chosen);
     }

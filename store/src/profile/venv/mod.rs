@@ -21,7 +21,7 @@ use crate::{Entry, Result, disk};
 pub(super) const MODULE_PATH: &str = "PYTHONPATH";
 
 /// The file that makes a directory a virtual environment.
-pub(super) const SETTINGS_FILE: &str = "pyvenv.cfg";
+const SETTINGS_FILE: &str = "pyvenv.cfg";
 
 const PYTHON: &str = "python";
 
