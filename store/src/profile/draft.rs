@@ -153,7 +153,14 @@ impl Draft {
                 let stable = generation.stable_path().join(directory);
                 venv.write(&mut merged, &view, &stable)?;
             }
-            support::add_to(&mut merged)?;
+            // A generation's variables are those of its first view.
+            if self
+                .views
+                .first()
+                .is_some_and(|(first, _)| first == directory)
+            {
+                support::add_to(&mut merged)?;
+            }
             layout.open(directory)?.0.append(&mut merged.0);
         }
         for (path, contents) in &self.files {

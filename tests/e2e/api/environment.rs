@@ -127,3 +127,13 @@ def setup_dependent_run_environment(self, env, dependent_spec):
         format!("{}/lib", plugin.display())
     );
 }
+
+#[test]
+fn an_extension_of_perl_finds_the_helpers_in_its_own_tree() {
+    let script = "mkdir inc; echo '1;' > inc/Helper.pm
+                  perl -e 'use inc::Helper; print qq(found)' > $out/report";
+    let site = Site::new()
+        .with(recipe("perl").body("extendable = True"))
+        .with(recipe("module").body(r#"extends("perl")"#).shell(script));
+    assert_eq!(site.build_report("module"), "found");
+}

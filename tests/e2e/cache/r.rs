@@ -23,6 +23,28 @@ with open(prefix.data, "wb") as file:
     assert_eq!(["bound", "free"].map(is_relocatable), [false, true]);
 }
 
+#[test]
+#[ignore = "needs gfortran; run by .ci/run"]
+fn a_package_links_the_blas_and_fortran_libraries_of_a_built_r_without_declaring_them() {
+    let blas = recipe("toyblas").body("provides('blas')").needs("c", "build").shell(
+        "mkdir $out/lib; echo 'int dot(void) { return 0; }' | cc -shared -fPIC -xc - -o $out/lib/libtoyblas.so",
+    );
+    let r = recipe("r").body("extendable = True").depends_on("blas");
+    let package = recipe("r-toy").body(r#"extends("r")"#).needs("c", "build");
+    let package = package
+        .install("env['BLAS'] = spec['r']['blas'].prefix.lib")
+        .shell(
+            "echo 'int dot(void); int main(void) { return dot(); }' |
+         cc -xc - -Wl,--no-as-needed -L$BLAS -ltoyblas -lgfortran -lquadmath -o $out/program",
+        );
+    let site = Site::new()
+        .with(blas)
+        .with(r.needs("c", "build").needs("fortran", "build"))
+        .with(package);
+    let program = site.realise("r-toy").join("program");
+    assert_eq!(site.finish(&mut site.program(program)).code, Some(0));
+}
+
 /// As R's real recipe does, it takes R to lie in `rlib`.
 const R_RECIPE: &str = r#"extendable = True
 def setup_dependent_build_environment(self, env, dependent_spec):

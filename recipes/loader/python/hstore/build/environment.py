@@ -8,7 +8,7 @@ import contextlib
 import os
 from typing import Callable, ContextManager, Dict, Iterable, Iterator, List
 
-from hstore.build import external_r
+from hstore.build import r
 from hstore.build.builders import create_builder
 from hstore.build.dependencies import Roles, direct
 from hstore.build.injection import set_standard_globals
@@ -30,6 +30,9 @@ _DETERMINISM = {"PYTHONHASHSEED": "0", "PERL_HASH_SEED": "0"}
 
 #: Where the host can be seen, neither its defaults for configure nor its ccache take part.
 _WITHOUT_HOST = {"CONFIG_SITE": os.devnull, "CCACHE_DISABLE": "1"}
+
+#: Many a `Makefile.PL` loads its helpers from `./inc`, where Perl looks only if a client says so.
+_AS_UNDER_CPAN = {"PERL_USE_UNSAFE_INC": "1"}
 
 #: The `EnvOp` for each kind of change.
 _OPERATIONS = {
@@ -60,6 +63,8 @@ def enter_build_environment(root: ConcreteSpec, guard: Guard = strict) -> None:
     """Makes this process's variables and the recipes' global names ready for the first phase."""
     roles, wrappers = Roles.for_building(root), Wrappers(root)
     os.environ.update({**_DETERMINISM, **_WITHOUT_HOST})
+    if any(spec.name == "perl" and root.package.extends(spec) for spec in direct(root, "build")):
+        os.environ.update(_AS_UNDER_CPAN)
     for spec in roles.members:
         # What an external was declared with, or what its modules set.
         apply_operations(spec.extra_attributes.get("environment", []))
@@ -82,9 +87,9 @@ def enter_build_environment(root: ConcreteSpec, guard: Guard = strict) -> None:
     with guard(root):
         create_builder(root.package).setup_build_environment(env)
     env.prepend_path("PATH", wrappers.bin)
-    external_r.drop_assumed_layout(env, roles.members)
+    r.drop_assumed_layout(env, roles.members)
     env.apply_modifications()
-    external_r.route_compilers(roles.members, wrappers.paths(), wrappers.bin)
+    r.route_compilers(roles.members, wrappers.paths(), wrappers.bin)
     use_vendored_packages(root)
 
 

@@ -8,7 +8,7 @@ import contextlib
 import os
 from typing import Dict, Iterable, Iterator, List
 
-from hstore.build import external_r
+from hstore.build import r
 from hstore.build.dependencies import closure, direct
 from hstore.build.environment import Operation, apply_operations, to_operations
 from hstore.recipe.modules import ModuleChangePropagator
@@ -42,7 +42,7 @@ def of_build(
                 dependency.package.setup_dependent_run_environment(env, root)
         with _warning(root):
             root.package.setup_run_environment(env)
-    external_r.drop_assumed_layout(env, externals)
+    r.drop_assumed_layout(env, externals)
 
     replacements = {**compilers, home: _HOME_MARK}
     for change in env:
@@ -56,7 +56,7 @@ def of_external(spec: ConcreteSpec) -> List[Operation]:
     """What an external asks, beyond the variables that it was declared with."""
     with _bare_login(_HOME_MARK, [spec], programs=[spec]):
         env = _asked_by_external(spec)
-    external_r.drop_assumed_layout(env, [spec])
+    r.drop_assumed_layout(env, [spec])
     return to_operations(env)
 
 

@@ -6,7 +6,7 @@ The wrapper is hstore's own binary. Its variables have Spack's names, because re
 import os
 from typing import Any, Dict, Iterable, List, Optional, Tuple
 
-from hstore.build import compilers, query, runtime
+from hstore.build import compilers, query, r, runtime
 from hstore.build.callbacks import run_after
 from hstore.build.dependencies import closure, direct, externals_last, linked
 from hstore.spec import ConcreteSpec
@@ -145,10 +145,13 @@ class Wrappers:
         libraries = {spec: _library_directories(spec) for spec in dependencies}
         loaded = dependencies if package.transitive_rpaths else direct(self.spec, "link")
         own = [package.prefix.lib, package.prefix.lib64]
+        rpaths = [own, *(libraries[spec] for spec in dependencies if spec in loaded)]
+        offered = r.offered_libraries(self.spec)
+        fortran = [] if "fc" in self._roles else r.link_fortran_libraries(offered, f"{self.bin}/r")
         search_paths = {
             "INCLUDE": _joined(map(_include_directories, dependencies)),
-            "LINK": _joined(libraries.values()),
-            "RPATH": _joined([own, *(libraries[spec] for spec in dependencies if spec in loaded)]),
+            "LINK": _joined([*libraries.values(), fortran]),
+            "RPATH": _joined([*rpaths, *map(_library_directories, offered)]),
         }
         managed = self._managed_directories(dependencies)
         env.set("SPACK_MANAGED_DIRS", "|".join(f'"{directory}"*' for directory in managed))
