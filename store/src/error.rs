@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use hstore_diagnostic::{Hint, hints};
 
+use crate::disk::Restriction;
 use crate::format::{EntryId, FormatError, MAX_HOME_LENGTH};
 
 /// The result of an operation on a store.
@@ -43,6 +44,14 @@ pub enum Error {
     },
     #[error("{0} is not in the store")]
     Missing(Box<EntryId>),
+    #[error("{entry} belongs to {owner}, and is restricted to {readers}")]
+    Closed {
+        entry: Box<EntryId>,
+        owner: String,
+        readers: Restriction,
+    },
+    #[error("it belongs to {0}, and nobody else can change its modes")]
+    NotOurs(String),
     #[error("{entry} is being built in place on {host}")]
     Claimed { entry: Box<EntryId>, host: String },
     #[error("{0} is installed, and a build without namespaces cannot make it a second time")]
@@ -58,6 +67,11 @@ pub enum Error {
     UnsafePath { path: PathBuf, reason: &'static str },
     #[error("the record of {0} is damaged, so what it needs is unknown")]
     UnknownReferences(Box<EntryId>),
+    #[error("cannot tell what other homes need, since `{}` cannot be read", .directory.display())]
+    Notes {
+        directory: PathBuf,
+        source: io::Error,
+    },
     #[error("`{0}` cannot be the name of a profile")]
     ProfileName(String),
     #[error("the profile `{profile}` has no generation {number}")]
@@ -97,6 +111,8 @@ impl Hint for Error {
             Self::NotAStore(_) => hints!["move it away, or set HSTORE_HOME to another directory"],
             Self::MissingReference { .. } => hints!["`hstore verify --repair` restores it"],
             Self::Missing(_) => hints!["`hstore verify --repair` restores what is missing"],
+            Self::Closed { owner, .. } => hints!["ask {owner} for access, or to do this for you"],
+            Self::NotOurs(owner) => hints!["ask {owner} to run this command"],
             Self::Claimed { .. } => {
                 hints!["if that build is dead, `hstore verify --repair` removes what it left"]
             }
@@ -105,6 +121,13 @@ impl Hint for Error {
             }
             Self::Unresolved(error) => error.hints(),
             Self::UnknownReferences(_) => hints!["`hstore verify --repair` restores it"],
+            Self::Notes { directory, .. } => vec![
+                format!(
+                    "`mkdir -m 1777 {}` makes the folder of notes",
+                    directory.display()
+                ),
+                "or go on without them, with `--ignore-notes`".into(),
+            ],
             Self::ProfileName(_) => {
                 hints!["use letters, digits and `._-+@`, and start with a letter or a digit"]
             }

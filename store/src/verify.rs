@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::disk;
-use crate::entry::{Area, all_claims, linked_id, read_many, read_record};
+use crate::entry::{Area, all_claims, linked_id, means_closed, read_many, read_record};
 use crate::format::EntryId;
 use crate::profile::Profile;
 use crate::{Entry, Error, Result, Store};
@@ -40,6 +40,8 @@ pub struct Findings {
     pub entries: usize,
     /// How many generations were read.
     pub generations: usize,
+    /// How many entries were passed over, since their owners have closed them to us.
+    pub closed: usize,
     /// What is wrong: entries first, since generations are mended from them.
     pub problems: Vec<Problem>,
 }
@@ -57,6 +59,10 @@ pub fn check(store: &Store) -> Result<Findings> {
             continue;
         };
         let entry = store.read_own(&id)?;
+        if entry.is_none() && store.is_closed(&id) {
+            findings.closed += 1;
+            continue;
+        }
         let problem = check_entry(store, &id, entry.as_ref());
         if disk::exists(&link)? {
             findings.entries += 1;
@@ -127,7 +133,13 @@ fn check_profiles(
     let mut problems = Vec::new();
     for profile in store.profiles()? {
         for number in profile.numbers()? {
-            let is_sound = profile.is_sound(number);
+            let is_sound = match profile.is_sound(number) {
+                // It holds the module of a package that is closed to us.
+                Err(Error::Io(error)) if means_closed(&error, &profile.generation_path(number)) => {
+                    Ok(true)
+                }
+                other => other,
+            };
             if !profile.numbers()?.contains(&number) {
                 continue;
             }
@@ -191,7 +203,11 @@ fn debris(store: &Store) -> Result<Vec<PathBuf>> {
     }
     let is_debris = |name: &&String| {
         let path = store.root().join(name);
-        let has_no_record = || !matches!(read_record(&path), Ok(Some(_))) && path.exists();
+        let has_no_record = || match read_record(&path) {
+            Ok(Some(_)) => false,
+            Err(Error::Io(error)) if means_closed(&error, &path) => false,
+            _ => path.exists(),
+        };
         EntryId::hash_in(name).is_some_and(|hash| {
             !known.contains(&hash) && (abandoned.contains(&hash) || has_no_record())
         })

@@ -15,5 +15,6 @@ mod realise;
 mod recipes;
 mod safety;
 mod setup;
+mod shared;
 mod site;
 mod store;

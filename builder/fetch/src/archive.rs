@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use hstore_diagnostic::diagnostic;
 use hstore_loader::{Archive, Checksum, Fetch};
-use hstore_store::disk::{self, PendingFile};
+use hstore_store::disk::{self, PendingFile, Restriction};
 use hstore_store::transport::{self, Download, TransportError};
 use url::Url;
 
@@ -52,7 +52,7 @@ impl Sources {
         let file = file.ok_or_else(|| FetchError::NoChecksum {
             what: source.title(),
         })?;
-        let checksum = Some(self.import(&file)?);
+        let checksum = Some(self.import_file(&file, self.restriction(source))?);
         Ok(Fetch::Archive(Archive {
             checksum,
             ..archive.clone()
@@ -60,20 +60,39 @@ impl Sources {
     }
 
     /// Copies a file into the cache, where any recipe that states its SHA-256 or MD5 sum finds
-    /// it. Returns the former.
+    /// it. Returns the former. The copy is no more open than the file.
     pub fn import(&self, file: &Path) -> Result<Checksum, FetchError> {
-        let missing = || io::Error::other(format!("`{}` is not a file", file.display()));
-        self.import_download(Download::from_file(file)?.ok_or_else(missing)?)
+        let restriction = Restriction::of(file).ok().flatten();
+        self.import_file(file, restriction.map(Restriction::or_owner))
     }
 
-    pub(crate) fn import_download(&self, download: Download) -> Result<Checksum, FetchError> {
-        let mut file = PendingFile::create(self.directory.join("archives/imported"))?;
+    fn import_file(
+        &self,
+        file: &Path,
+        restriction: Option<Restriction>,
+    ) -> Result<Checksum, FetchError> {
+        let missing = || io::Error::other(format!("`{}` is not a file", file.display()));
+        self.import_download(Download::from_file(file)?.ok_or_else(missing)?, restriction)
+    }
+
+    pub(crate) fn import_download(
+        &self,
+        download: Download,
+        restriction: Option<Restriction>,
+    ) -> Result<Checksum, FetchError> {
+        let mut file =
+            PendingFile::restricted(&self.directory.join("archives/imported"), restriction)?;
         let mut hashers = [Hasher::sha256(), Hasher::md5()];
         download.for_each_chunk(DOWNLOAD_LIMIT, |chunk| {
             hashers.iter_mut().for_each(|hasher| hasher.update(chunk));
             file.write_all(chunk).map_err(FetchError::Io)
         })?;
         let [sha256, md5] = hashers.map(Hasher::finish);
+        // Importing a file again must not open the copy that is there.
+        let earlier = Restriction::of(&self.archive_path(&sha256)).ok().flatten();
+        if let (None, Some(earlier)) = (restriction, earlier) {
+            earlier.or_owner().apply(file.path())?;
+        }
         disk::flush(file.path())?;
         disk::rename(file.path(), self.archive_path(&sha256))?;
         disk::symlink(sha256.hex(), self.archive_path(&md5))?;
@@ -92,7 +111,13 @@ impl Sources {
         })?;
         let path = self.archive_path(checksum);
         if !is_intact(&path, checksum, hasher)? {
-            let mut attempts = Attempts::new(source, &path, Some(checksum), report);
+            let mut attempts = Attempts::new(
+                source,
+                &path,
+                self.restriction(source),
+                Some(checksum),
+                report,
+            );
             if !self.search(source, archive, checksum, &mut attempts, report)? {
                 return Err(self.failure(source, archive, attempts));
             }

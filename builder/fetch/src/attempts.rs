@@ -5,7 +5,7 @@ use std::path::Path;
 
 use hstore_diagnostic::Diagnostic;
 use hstore_loader::Checksum;
-use hstore_store::disk::{self, PendingFile};
+use hstore_store::disk::{self, PendingFile, Restriction};
 use hstore_store::transport::{self, Download, TransportError};
 
 use crate::checksum::Hasher;
@@ -16,6 +16,7 @@ use crate::{DOWNLOAD_LIMIT, Event, FetchError, Report, Source};
 pub(crate) struct Attempts<'a> {
     what: String,
     destination: &'a Path,
+    restriction: Option<Restriction>,
     checksum: Option<&'a Checksum>,
     report: Report<'a>,
     failures: Vec<Diagnostic>,
@@ -38,12 +39,14 @@ impl<'a> Attempts<'a> {
     pub(crate) fn new(
         source: &Source,
         destination: &'a Path,
+        restriction: Option<Restriction>,
         checksum: Option<&'a Checksum>,
         report: Report<'a>,
     ) -> Self {
         Self {
             what: source.title(),
             destination,
+            restriction,
             checksum,
             report,
             failures: Vec::new(),
@@ -116,7 +119,8 @@ impl<'a> Attempts<'a> {
             .map(disk::remove_abandoned)
             .transpose()
             .map_err(Failure::Local)?;
-        let mut file = PendingFile::create(self.destination).map_err(Failure::Local)?;
+        let mut file =
+            PendingFile::restricted(self.destination, self.restriction).map_err(Failure::Local)?;
         let mut hasher = self.checksum.and_then(Hasher::for_checksum);
         let mut received = 0;
         download.for_each_chunk(DOWNLOAD_LIMIT, |chunk| {

@@ -22,6 +22,7 @@ pub mod locked;
 mod mirror;
 mod names;
 mod public_mirror;
+mod restriction;
 mod revision;
 mod stage;
 mod tool;
@@ -43,6 +44,7 @@ pub use self::export::Exported;
 pub use self::local::LocalSource;
 pub use self::mirror::Mirror;
 pub use self::public_mirror::PublicMirror;
+pub use self::restriction::Restrictions;
 pub use self::stage::{
     Fetched, Patch, PatchCommand, Resource, StageError, StageLayout, Staged, StagedResource,
 };
@@ -72,6 +74,8 @@ pub struct Options {
     pub network: Network,
     /// Where the user has chosen the registries for cargo, go, npm and yarn.
     pub user: locked::UserSettings,
+    /// Who may read what is fetched.
+    pub restrictions: Restrictions,
 }
 
 /// One download of a recipe, with the names under which a mirror may keep it.
@@ -138,6 +142,7 @@ pub struct Sources {
     reach: locked::Reach,
     /// Held while a tool downloads.
     downloading_locked: Mutex<()>,
+    restrictions: Mutex<Restrictions>,
     /// What could not be fetched after all, so that the next solve leaves it out.
     failed: Mutex<Vec<Fetch>>,
     /// The packages and versions that their servers would not deliver.
@@ -169,6 +174,7 @@ impl Sources {
                 (false, false) => locked::Reach::Anywhere,
             },
             downloading_locked: Mutex::default(),
+            restrictions: options.restrictions.into(),
             failed: Mutex::default(),
             unavailable: Mutex::default(),
         })
@@ -244,6 +250,9 @@ impl Sources {
 
     /// Brings a source into the cache. It is pinned first, if need be.
     pub fn fetch(&self, source: &Source, report: Report<'_>) -> Result<Fetched, FetchError> {
+        if let Some(restriction) = self.restriction(source) {
+            self.restrict_cached(source, restriction)?;
+        }
         let fetched = match &source.fetch {
             Fetch::Archive(archive) if let Some(checksum) = &archive.checksum => {
                 self.fetch_archive(source, archive, checksum, report)

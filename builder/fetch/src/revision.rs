@@ -123,7 +123,7 @@ impl Sources {
         };
         let checksum = mirror
             .get(&key)?
-            .map(|download| self.import_download(download))
+            .map(|download| self.import_download(download, self.restriction(source)))
             .transpose()?;
         Ok(checksum.map(|checksum| {
             let extension = Some("tar.gz".into());
@@ -151,7 +151,7 @@ impl Sources {
             });
         }
         let path = self.commit_path(git, commit);
-        let mut attempts = Attempts::new(source, &path, None, report);
+        let mut attempts = Attempts::new(source, &path, self.restriction(source), None, report);
         // git checks a commit against its name, which nobody can do for a mirror's archive.
         let is_found = path.is_file()
             || is_local(git) && self.clone_commit(source, git, commit, &mut attempts, report)?
@@ -199,7 +199,8 @@ impl Sources {
         let path = self.commit_path(git, commit);
         path.parent().map(disk::remove_abandoned).transpose()?;
         let scratch = PendingDir::create(&path)?;
-        let mut file = PendingFile::create(&path)?;
+        disk::set_mode(scratch.path(), 0o700)?;
+        let mut file = PendingFile::restricted(&path, self.restriction(source))?;
         let output = BufWriter::new(&mut file);
         match self
             .remote(git)
@@ -227,6 +228,18 @@ impl Sources {
         !self.is_mirrors_only()
             && git.url.starts_with("http")
             && url::Url::parse(&git.url).is_ok_and(|url| is_from_a_server(&self.network.get(&url)))
+    }
+
+    /// Where the cache may have a revision: its commit, or that at which its branch last stood.
+    pub(crate) fn cached_commits(&self, git: &Git) -> Vec<PathBuf> {
+        let commit = git.commit.clone().or_else(|| self.last_commit(git));
+        let paths = |commit: &String| {
+            [
+                self.commit_path(git, commit),
+                self.untagged_path(git, commit),
+            ]
+        };
+        commit.iter().flat_map(paths).collect()
     }
 
     fn is_cached(&self, git: &Git, commit: &str) -> bool {

@@ -43,7 +43,7 @@ enum Contents {
 impl LocalExecutor<'_> {
     /// Builds an installed entry again, and returns what differs. The store is left as it was.
     pub fn check(&self, job: &Job, on_phase: &dyn Fn(Phase)) -> Result<Vec<Difference>, Failure> {
-        self.attempt(job, on_phase, |second| {
+        self.attempt(job, on_phase, &drop, |second| {
             let first = self.lease.require(&[job.id()])?.remove(0);
             if first.record().content_hash == second.record().content_hash {
                 return Ok(Vec::new());

@@ -13,6 +13,7 @@ use hstore_store::format::{Draft, Provenance};
 use hstore_store::{Entry, Lease, SealOptions, Sealed, Staging, Strictness};
 use serde::{Deserialize, Serialize};
 
+use super::licences::Licences;
 use super::request::Built;
 use super::sandboxed::SandboxedBuild;
 use super::workspace::Workspace;
@@ -30,6 +31,8 @@ pub struct Options {
     pub directory: PathBuf,
     /// Where logs go.
     pub logs: Logs,
+    /// Holds a folder of licence files for each package that needs any.
+    pub license_dir: PathBuf,
     /// Whether a failed build's directory is left for a person to look at.
     pub keep_failed: bool,
     /// Certificate authorities beside the system's, for a build that has the network.
@@ -73,7 +76,7 @@ impl LocalExecutor<'_> {
         on_phase: &dyn Fn(Phase),
         on_warning: &dyn Fn(String),
     ) -> Result<Entry, Failure> {
-        self.attempt(job, on_phase, |sealed| {
+        self.attempt(job, on_phase, on_warning, |sealed| {
             if !sealed.unresolved.libraries.is_empty() {
                 on_warning(sealed.unresolved.to_string());
             }
@@ -86,6 +89,7 @@ impl LocalExecutor<'_> {
         &self,
         job: &Job,
         on_phase: &dyn Fn(Phase),
+        on_warning: &dyn Fn(String),
         finish: impl FnOnce(Sealed) -> Result<T, Error>,
     ) -> Result<T, Failure> {
         let (workspace, mut log) = self
@@ -96,7 +100,10 @@ impl LocalExecutor<'_> {
             reached.replace(phase.clone());
             on_phase(phase);
         };
-        let error = match self.make(job, &workspace, &log, &enter).and_then(finish) {
+        let error = match self
+            .make(job, &workspace, &log, &enter, on_warning)
+            .and_then(finish)
+        {
             Ok(result) => return Ok(result),
             Err(_) if self.stop.is_requested() => return Err(Failure::Withdrawn),
             Err(error) => error,
@@ -136,7 +143,8 @@ impl LocalExecutor<'_> {
             true => Workspace::keepable(directory, job.id().name())?,
             false => Workspace::temporary(directory)?,
         };
-        Ok((workspace, logs.start(job.context.vertex())?))
+        let restriction = self.lease.restriction(&job.id());
+        Ok((workspace, logs.start(job.context.vertex(), restriction)?))
     }
 
     fn make(
@@ -145,6 +153,7 @@ impl LocalExecutor<'_> {
         workspace: &Workspace,
         log: &fs_err::File,
         enter: &dyn Fn(Phase),
+        on_warning: &dyn Fn(String),
     ) -> Result<Sealed, Error> {
         let (context, store) = (&job.context, self.lease.store());
         enter(Phase::Unpack);
@@ -158,6 +167,11 @@ impl LocalExecutor<'_> {
         sandboxed.request.place(staged);
         sandboxed.share_jobs(&self.jobserver);
         sandboxed.connect(workspace, self.options.ca_file.as_deref())?;
+        let licences = Licences::find(&self.options.license_dir, &context.graph);
+        for file in licences.files() {
+            sandboxed.policy.read(file);
+        }
+        sandboxed.request.license_dir = Some(self.options.license_dir.clone());
         let link_log = sandboxed.request.wrappers.join(LINKED);
         (sandboxed.environment).insert(wrapper::LINK_LOG.into(), link_log.display().to_string());
         let output = log.file().try_clone()?;
@@ -194,7 +208,12 @@ impl LocalExecutor<'_> {
                 [host::system_libraries(), job.external_libraries.clone()].concat()
             },
         };
-        Ok(staging.seal(draft, &options)?)
+        let sealed = staging.seal(draft, &options)?;
+        licences.check_absent(sealed.path())?;
+        if let Some(advice) = built.license.and_then(|licence| licence.advice()) {
+            on_warning(advice);
+        }
+        Ok(sealed)
     }
 
     /// Lets the build write its prefix, and nothing else of the store.

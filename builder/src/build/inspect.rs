@@ -117,6 +117,7 @@ fn lasting_wrappers(context: &BuildContext, store: &Store) -> io::Result<PathBuf
     if !disk::exists(&directory)? {
         let pending = PendingDir::create(&directory)?;
         wrapper::install(pending.path(), &binary)?;
+        disk::inherit_throughout(pending.path())?;
         pending.commit()?;
     }
     Ok(directory)

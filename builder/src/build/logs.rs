@@ -6,11 +6,13 @@
 )]
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use fs_err::os::unix::fs::OpenOptionsExt;
 use hstore_spec::{EntryHash, Spec, Vertex};
-use hstore_store::{EntryId, disk};
+use hstore_store::EntryId;
+use hstore_store::disk::{self, Restriction};
 use serde::{Deserialize, Serialize};
 
 const SUFFIX: &str = ".log";
@@ -33,6 +35,11 @@ pub struct Log {
 }
 
 impl Logs {
+    /// The logs of a home.
+    pub fn in_home(home: &Path) -> Self {
+        Self(home.join("logs"))
+    }
+
     /// The log of `entry`, which may not exist.
     pub fn path(&self, entry: &EntryId) -> PathBuf {
         self.0.join(entry.directory() + SUFFIX)
@@ -60,15 +67,25 @@ impl Logs {
         Ok(logs)
     }
 
-    /// Starts a log. An earlier attempt that still runs keeps writing to its own file.
-    pub(super) fn start(&self, vertex: &Vertex) -> io::Result<fs_err::File> {
+    /// Starts a log, which whoever may read its entry may read. An earlier attempt that still runs
+    /// keeps writing to its own file.
+    pub(super) fn start(
+        &self,
+        vertex: &Vertex,
+        restriction: Option<Restriction>,
+    ) -> io::Result<fs_err::File> {
         let path = self.path(&vertex.into());
-        disk::create_dir_all(&self.0)?;
+        disk::create_public_dir_all(&self.0)?;
         disk::remove_file(&path)?;
         let mut log = fs_err::OpenOptions::new()
             .create(true)
             .append(true)
-            .open(path)?;
+            .mode(0o600)
+            .open(&path)?;
+        match restriction {
+            Some(restriction) => restriction.apply(&path)?,
+            None => disk::set_mode(&path, 0o644)?,
+        }
         log.write_all(format!("{HEADING}{}\n", vertex.node.to_spec()).as_bytes())?;
         Ok(log)
     }

@@ -13,6 +13,7 @@ mod failure;
 mod inspect;
 mod job;
 mod jobserver;
+mod licences;
 mod logs;
 mod network;
 mod report;
@@ -69,6 +70,14 @@ pub enum Error {
     #[error("build tools cannot bear the {0:?} in {path}",
         path = .1.display())]
     AwkwardDirectory(char, PathBuf),
+    /// An entry may be sent to caches and read by others, so it holds no licence.
+    #[error("the build installed `{}`, which holds the licence {}", .file.display(), .licence.display())]
+    LicenceInEntry {
+        /// The installed file, within the prefix.
+        file: PathBuf,
+        /// The licence.
+        licence: PathBuf,
+    },
     /// The source could not be unpacked.
     #[error(transparent)]
     Layout(#[from] crate::source::StageError),
@@ -95,6 +104,9 @@ impl Hint for Error {
                 "set HSTORE_HOME to a plain path; for a home with no store yet, a symbolic link will do"
             ],
             Self::AwkwardDirectory(..) => hints!["set `build_dir` to a plain path"],
+            Self::LicenceInEntry { .. } => {
+                hints!["have the recipe name `self.global_license_file` there, or remove that file"]
+            }
             Self::Layout(error) => error.hints(),
             Self::Recipe(error) => error.hints(),
             Self::Host(error) => error.hints(),

@@ -19,6 +19,7 @@ use hstore_loader::Snapshot;
 use hstore_spec::{EnvOp, Name};
 use serde::{Deserialize, Serialize};
 
+use super::licences::Requirement;
 use crate::source::{PatchCommand, Staged, StagedResource};
 
 /// What Python needs beside the graph. Paths are as the build sees them.
@@ -46,6 +47,8 @@ pub(super) struct Request {
     implied_compilers: BTreeMap<Name, PathBuf>,
     /// How many processes a tool that knows no jobserver may run.
     pub(super) jobs: usize,
+    /// Holds a folder of licence files for each package, if not the usual one does.
+    pub(super) license_dir: Option<PathBuf>,
 }
 
 impl Request {
@@ -68,6 +71,7 @@ impl Request {
             wrappers: build.join("wrappers"),
             implied_compilers,
             jobs: 1,
+            license_dir: None,
         }
     }
 
@@ -102,6 +106,8 @@ pub(super) struct Built {
     pub(super) unresolved_libraries: Vec<String>,
     /// The real compiler behind each link in the wrappers' `bin`, by the link's name.
     pub(super) compilers: BTreeMap<String, PathBuf>,
+    /// The licence that the package needs in order to run, if any.
+    pub(super) license: Option<Requirement>,
 }
 
 /// The build system's arguments by the method that gave them, such as `configure_args`.

@@ -92,7 +92,7 @@ pub fn hold(plan: &PinnedPlan, lease: &Lease) -> Result<Vec<usize>, Error> {
         match (entry, &plan.steps[position].action) {
             (Some(_), _) => {}
             (None, Action::Installed) => {
-                return Err(Error::Vanished((&plan.graph[position]).into()));
+                return Err(absent(lease, (&plan.graph[position]).into()));
             }
             (None, _) => missing.push(position),
         }
@@ -108,8 +108,13 @@ pub fn roots(plan: &PinnedPlan, lease: &Lease) -> Result<Vec<Entry>, Error> {
         .map(|&root| (&plan.graph[root]).into())
         .collect();
     let held = lease.hold_all(&ids)?.into_iter().zip(ids);
-    held.map(|(entry, id)| entry.ok_or(Error::Vanished(id)))
+    held.map(|(entry, id)| entry.ok_or_else(|| absent(lease, id)))
         .collect()
+}
+
+fn absent(lease: &Lease, id: EntryId) -> Error {
+    let closed = lease.store().closed_part(&id);
+    closed.map_or(Error::Vanished(id), Error::from)
 }
 
 fn is_stored(step: &Step) -> bool {

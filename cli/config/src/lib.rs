@@ -26,6 +26,9 @@ pub use self::settings::{KEYS, Key, Kind, Layer, Settings, set};
 /// A login node has many CPUs, and many users.
 const MAX_DEFAULT_JOBS: usize = 16;
 
+const DEFAULT_LICENSE_DIR: &str = "/etc/hstore/licenses";
+const DEFAULT_NOTES_DAYS: usize = 90;
+
 /// The settings of one command.
 #[derive(Clone)]
 pub struct Config {
@@ -43,8 +46,14 @@ pub struct Config {
     pub ca_file: Option<PathBuf>,
     /// Whether an entry is flushed to disk before it becomes valid.
     pub flush: bool,
+    /// Holds a folder of licence files for each package that needs any.
+    pub license_dir: PathBuf,
     /// Whether recipes' URLs may not be contacted. `offline` implies it.
     pub mirrors_only: bool,
+    /// For how many days a note counts.
+    pub notes_days: usize,
+    /// Where those who use this home in place say which entries they need.
+    pub notes_dir: Option<PathBuf>,
     /// Whether the network may not be used at all.
     pub offline: bool,
     /// The mirror of last resort, as it was written. Without one it is Spack's.
@@ -180,7 +189,12 @@ impl Config {
             build_dir: directory("build_dir", "build"),
             ca_file: settings.path("ca_file"),
             flush: switch("flush", true),
+            license_dir: settings
+                .path("license_dir")
+                .unwrap_or_else(|| DEFAULT_LICENSE_DIR.into()),
             mirrors_only: switch("mirrors_only", false) || switch("offline", false),
+            notes_days: settings.count("notes_days").unwrap_or(DEFAULT_NOTES_DAYS),
+            notes_dir: settings.path("notes_dir"),
             offline: switch("offline", false),
             python: settings
                 .text("python")

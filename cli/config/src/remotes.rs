@@ -41,6 +41,9 @@ pub struct Remote {
     /// For a cache: whether to take only what was built in full isolation.
     #[serde(default)]
     pub isolated_only: bool,
+    /// For a cache: whether each entry that is built here is pushed to it.
+    #[serde(default)]
+    pub autopush: bool,
 }
 
 /// What a remote holds.

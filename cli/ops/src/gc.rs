@@ -4,21 +4,80 @@ use std::time::Duration;
 
 use hstore_diagnostic::Result;
 use hstore_store::disk;
-use hstore_store::gc::{self, Event, Garbage};
+use hstore_store::gc::{self, Event, Garbage, Kept};
 
-use crate::{Session, words::label};
+use crate::{Session, notes, words::label};
 
-/// Deletes the entries that nothing needs, with their logs. `wait` is how long other hosts may
-/// cache a directory, if that is not to be judged by the filesystem.
-pub fn collect(session: &Session, wait: Option<Duration>) -> Result<Vec<Garbage>> {
-    let options = gc::Options {
-        cache_lifetime: wait,
+/// How to collect.
+#[derive(Default)]
+pub struct GcOptions {
+    /// How long other hosts may cache a directory, if that is not to be judged by the filesystem.
+    pub wait: Option<Duration>,
+    /// Whether to delete even what other homes' notes ask for.
+    pub ignore_notes: bool,
+    /// Whether only to choose.
+    pub dry_run: bool,
+}
+
+/// What a collection came to.
+pub struct Collected {
+    /// The entries whose space is free.
+    pub freed: Vec<Garbage>,
+    /// Those that have left the store, and that only their owners can delete.
+    pub withdrawn: Vec<Garbage>,
+    /// Those that stay for other homes.
+    pub kept: Vec<Kept>,
+}
+
+/// Deletes the entries that nothing needs, with their logs.
+pub fn collect(session: &Session, options: &GcOptions) -> Result<Collected> {
+    let store = session.store()?;
+    let notes = notes::for_this_home(session).filter(|_| store.exists());
+    let noted = match notes.as_ref().map(|notes| gc::kept(&store, notes)) {
+        Some(Err(_)) if options.ignore_notes => Vec::new(),
+        noted => noted.transpose()?.unwrap_or_default(),
     };
-    let garbage = gc::collect(&session.store()?, &options, &|event| report(session, event))?;
-    for Garbage { id, .. } in &garbage {
-        disk::remove_file(session.logs().path(id))?;
+    let rules = gc::Options {
+        cache_lifetime: options.wait,
+        notes: notes.filter(|_| !options.ignore_notes),
+    };
+    let garbage = if options.dry_run {
+        gc::garbage(&store, &rules)?
+    } else {
+        let garbage = gc::collect(&store, &rules, &|event| report(session, event))?;
+        // One that was withdrawn from us may have been built again since.
+        for Garbage { id, .. } in garbage
+            .iter()
+            .filter(|gone| !store.path_of(&gone.id).exists())
+        {
+            disk::remove_file(session.logs().path(id))?;
+        }
+        garbage
+    };
+    let (overridden, kept): (Vec<_>, Vec<_>) = noted
+        .into_iter()
+        .partition(|kept| garbage.iter().any(|gone| gone.id == kept.id));
+    for Kept { id, needers } in &overridden {
+        let needers = notes::describe(session, needers);
+        session.warn(format!("{} is still needed by {needers}", label(id)));
     }
-    Ok(garbage)
+    for Kept { id, needers } in &kept {
+        session.status(
+            "Kept",
+            format!("{} for {}", label(id), notes::describe(session, needers)),
+        );
+    }
+    if !kept.is_empty() {
+        session.hint("`--ignore-notes` deletes those too");
+    }
+    let (freed, withdrawn) = garbage
+        .into_iter()
+        .partition(|gone| gone.left_for.is_none());
+    Ok(Collected {
+        freed,
+        withdrawn,
+        kept,
+    })
 }
 
 fn report(session: &Session, event: Event<'_>) {
@@ -32,7 +91,13 @@ fn report(session: &Session, event: Event<'_>) {
                 ),
             );
         }
-        Event::Deleted(Garbage { id, .. }) => session.status("Deleted", label(id)),
+        Event::Deleted(Garbage { id, left_for, .. }) => match left_for {
+            Some(owner) => session.status(
+                "Withdrew",
+                format!("{} of {}", label(id), disk::user_name(*owner)),
+            ),
+            None => session.status("Deleted", label(id)),
+        },
         Event::Stuck(error) => {
             let what = error.to_string();
             session.warn(format!(

@@ -37,6 +37,9 @@ fn build(
     if lease.hold(&spec.job.id())?.is_some() {
         return Ok(Ok(()));
     }
+    if let Some(restriction) = spec.restriction {
+        lease.restrict(spec.job.id().hash(), restriction);
+    }
     spec.await_dependencies(&lease, stop)?;
     let cpus = slurm("SLURM_CPUS_ON_NODE").and_then(|cpus| cpus.parse().ok());
     let executor = LocalExecutor {

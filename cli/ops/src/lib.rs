@@ -15,6 +15,8 @@ pub mod job;
 mod links;
 pub mod mirror;
 pub mod modules;
+pub mod notes;
+mod permissions;
 pub mod pins;
 pub mod plan;
 pub mod profile;

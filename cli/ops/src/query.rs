@@ -1,11 +1,12 @@
 //! Finding installed entries, and the logs of builds.
 
-use hstore_builder::build::Log;
+use hstore_builder::build::{Log, Logs};
+use hstore_config::RemoteKind;
 use hstore_diagnostic::Result;
 use hstore_spec::Spec;
-use hstore_store::Entry;
+use hstore_store::{Entry, cache::is_home};
 
-use crate::Session;
+use crate::{Session, session::remotes::location};
 
 /// The installed entries that meet a spec, which may be just `/hash`.
 pub fn installed(session: &Session, spec: &Spec) -> Result<Vec<Entry>> {
@@ -41,12 +42,26 @@ fn satisfies(entry: &Entry, spec: &Spec) -> bool {
             .is_ok_and(|graph| graph.satisfies(0, spec))
 }
 
-/// The latest log of a build that meets `spec`, or of any build.
+/// The latest log of a build that meets `spec`, or of any build. For an entry that another home
+/// built, it is that home's.
 pub fn latest_log(session: &Session, spec: Option<&Spec>) -> Result<Option<Log>> {
     let mut logs = session.logs().all()?.into_iter();
     let Some(spec) = spec else {
         return Ok(logs.next());
     };
     let installed = installed(session, spec)?;
-    Ok(logs.find(|log| installed.iter().any(|entry| entry.hash() == log.hash) || log.is_of(spec)))
+    let is_installed = |log: &Log| installed.iter().any(|entry| entry.hash() == log.hash);
+    let own = logs.find(|log| is_installed(log) || log.is_of(spec));
+    let mut found = Vec::from_iter(own);
+    for cache in session.config.remotes(RemoteKind::Cache)? {
+        let location = location(RemoteKind::Cache, &cache)?;
+        if let Some(home) = location.as_path().filter(|path| is_home(path)) {
+            let theirs = Logs::in_home(home).all().unwrap_or_default();
+            found.extend(theirs.into_iter().find(is_installed));
+        }
+    }
+    // A log that we may not read is the answer only if there is no other.
+    Ok(found
+        .into_iter()
+        .max_by_key(|log| (fs_err::File::open(&log.path).is_ok(), log.modified)))
 }

@@ -1,13 +1,15 @@
 //! `hstore gc`.
 
-use std::{path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use clap::Args;
 use hstore_diagnostic::Result;
 use hstore_ops::Session;
+use hstore_ops::gc::{Collected, GcOptions, collect};
 use hstore_ops::words::{count, label};
 use hstore_spec::EntryHash;
-use hstore_store::gc::{self, Garbage};
+use hstore_store::gc::Garbage;
+use hstore_store::{Store, disk::user_name};
 use serde::Serialize;
 
 use crate::ui::Ui;
@@ -21,6 +23,9 @@ pub(crate) struct Gc {
     /// How long other hosts may cache a directory [default: 65 on NFS, 3 on FUSE, else 0]
     #[arg(long, value_name = "SECONDS")]
     wait: Option<u64>,
+    /// Delete even what the notes of other homes ask for
+    #[arg(long)]
+    ignore_notes: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -30,54 +35,116 @@ pub(crate) struct Gc {
 struct Outcome<'a> {
     dry_run: bool,
     size: u64,
-    entries: Vec<Collected<'a>>,
+    entries: Vec<Gone<'a>>,
+    withdrawn: Vec<Gone<'a>>,
+    kept: Vec<Kept<'a>>,
 }
 
 #[derive(Serialize)]
-struct Collected<'a> {
+struct Gone<'a> {
     name: &'a str,
     version: &'a str,
     hash: EntryHash,
     path: PathBuf,
     size: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owner: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct Kept<'a> {
+    name: &'a str,
+    version: &'a str,
+    hash: EntryHash,
+    needed_by: Vec<Needer<'a>>,
+}
+
+#[derive(Serialize)]
+struct Needer<'a> {
+    uid: u32,
+    user: String,
+    home: &'a str,
 }
 
 impl Gc {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
-        let store = session.store()?;
-        let garbage = if self.dry_run {
-            gc::garbage(&store)?
-        } else {
-            hstore_ops::gc::collect(session, self.wait.map(Duration::from_secs))?
+        let options = GcOptions {
+            wait: self.wait.map(Duration::from_secs),
+            ignore_notes: self.ignore_notes,
+            dry_run: self.dry_run,
         };
-        let bytes = garbage.iter().map(|garbage| garbage.size).sum();
+        let collected = collect(session, &options)?;
+        let Collected {
+            freed, withdrawn, ..
+        } = &collected;
         if self.json {
-            let entries = garbage.iter().map(|Garbage { id, size }| Collected {
-                name: id.name(),
-                version: id.version(),
-                hash: id.hash(),
-                path: store.path_of(id),
-                size: *size,
-            });
-            ui.json(&Outcome {
-                dry_run: self.dry_run,
-                size: bytes,
-                entries: entries.collect(),
-            })?;
+            ui.json(&outcome(&session.store()?, &collected, self.dry_run))?;
         } else if self.dry_run {
-            ui.table(garbage.iter().map(|Garbage { id, size: bytes }| {
-                [format!("/{}", id.hash().short()), label(id), size(*bytes)]
+            ui.table(freed.iter().chain(withdrawn).map(|gone| {
+                [
+                    format!("/{}", gone.id.hash().short()),
+                    label(&gone.id),
+                    size(gone.size),
+                ]
             }))?;
         }
         let verb = if self.dry_run { "Would free" } else { "Freed" };
-        ui.status(
-            verb,
-            format!(
-                "{} in {}",
-                size(bytes),
-                count(garbage.len(), "entry", "entries")
-            ),
-        );
+        ui.status(verb, total(&Vec::from_iter(freed)));
+        let mut by_owner: BTreeMap<u32, Vec<&Garbage>> = BTreeMap::new();
+        for (owner, gone) in withdrawn
+            .iter()
+            .filter_map(|gone| Some((gone.left_for?, gone)))
+        {
+            by_owner.entry(owner).or_default().push(gone);
+        }
+        for (owner, theirs) in by_owner {
+            let verb = if self.dry_run { "Would leave" } else { "Left" };
+            ui.status(
+                verb,
+                format!(
+                    "{} for the next `gc` of {}",
+                    total(&theirs),
+                    user_name(owner)
+                ),
+            );
+        }
         Ok(())
+    }
+}
+
+fn total(garbage: &[&Garbage]) -> String {
+    let bytes = garbage.iter().map(|gone| gone.size).sum();
+    format!(
+        "{} in {}",
+        size(bytes),
+        count(garbage.len(), "entry", "entries")
+    )
+}
+
+fn outcome<'a>(store: &Store, collected: &'a Collected, dry_run: bool) -> Outcome<'a> {
+    let gone = |garbage: &'a Garbage| Gone {
+        name: garbage.id.name(),
+        version: garbage.id.version(),
+        hash: garbage.id.hash(),
+        path: store.path_of(&garbage.id),
+        size: garbage.size,
+        owner: garbage.left_for,
+    };
+    let kept = collected.kept.iter().map(|kept| Kept {
+        name: kept.id.name(),
+        version: kept.id.version(),
+        hash: kept.id.hash(),
+        needed_by: Vec::from_iter(kept.needers.iter().map(|needer| Needer {
+            uid: needer.user,
+            user: user_name(needer.user),
+            home: &needer.home,
+        })),
+    });
+    Outcome {
+        dry_run,
+        size: collected.freed.iter().map(|garbage| garbage.size).sum(),
+        entries: collected.freed.iter().map(gone).collect(),
+        withdrawn: collected.withdrawn.iter().map(gone).collect(),
+        kept: kept.collect(),
     }
 }

@@ -40,7 +40,7 @@ impl Log {
             };
             diagnostic!(
                 "there is no log of {wanted}",
-                hint = "only what this home has built has a log, not what it took from a cache"
+                hint = "a log stays in the home that built its entry, and is not sent to a cache"
             )
         })?;
         if self.path {

@@ -36,6 +36,7 @@ use clap::{Parser, Subcommand};
 
 use hstore_diagnostic::Result;
 use hstore_ops::Session;
+use hstore_ops::notes::{self, Occasion};
 
 pub(crate) use self::completions::complete_for_shell;
 use crate::arguments::GlobalFlags;
@@ -136,7 +137,25 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    /// Runs it, and keeps the sites whose stores are used in place aware of what this home needs.
     pub(crate) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
+        let changes_roots = match &self {
+            Self::Realise(_) | Self::Install(_) | Self::Remove(_) | Self::Upgrade(_) => true,
+            Self::Sync(_) | Self::Pin(_) | Self::Gc(_) | Self::Verify(_) => true,
+            Self::Profile(command) => command.deletes(),
+            _ => false,
+        };
+        if !changes_roots && matches!(self, Self::Profile(_) | Self::Run(_) | Self::Shell(_)) {
+            notes::leave(session, Occasion::Use);
+        }
+        let outcome = self.dispatch(session, ui);
+        if changes_roots {
+            notes::leave(session, Occasion::Change);
+        }
+        outcome
+    }
+
+    fn dispatch(self, session: &Session, ui: &Ui) -> Result<()> {
         match self {
             Self::Realise(command) => command.run(session, ui),
             Self::Spec(command) => command.run(session, ui),

@@ -57,8 +57,13 @@ impl Verify {
         let Findings {
             entries,
             generations,
+            closed,
             ref problems,
         } = findings;
+        if closed > 0 {
+            let closed = count(closed, "entry", "entries");
+            ui.note(format!("passing over {closed} that you may not read"));
+        }
         if self.json {
             ui.json(&Outcome {
                 checked: Checked {

@@ -60,6 +60,9 @@ impl Ui {
                 );
             }
             cache::Event::Progress { .. } => {}
+            cache::Event::Waiting(host) => {
+                self.status("Waiting", format!("for a prune of the cache, on {host}"));
+            }
             cache::Event::Warning(message) => self.warn(message),
         }
     }

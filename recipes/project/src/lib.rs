@@ -28,6 +28,7 @@ pub use ignored::IgnoredKeys;
 pub use interpolation::{Condition, Interpolation};
 pub use packages::{
     AddedDependency, Attributes, DeclaredExternal, ExternalDependency, Import, Packages,
+    Permissions, Readers,
 };
 pub use pattern::{Pattern, Projections, Subject};
 pub use project::Project;

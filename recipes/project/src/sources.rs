@@ -160,6 +160,10 @@ pub(crate) fn mirrors(
             .into_iter()
             .flatten()
             .find(|url| url.as_text().is_some());
+        // A project may not say where entries are sent.
+        if value.get("autopush").and_then(Value::as_flag) == Some(true) {
+            ignored_keys.ignore(format_args!("mirrors.{key}.autopush"));
+        }
         let has_sources = value.get("source").and_then(Value::as_flag) != Some(false);
         let url = if has_sources { url } else { None };
         match url.map(|url| scope.location(url)).transpose()? {

@@ -15,6 +15,8 @@ mod lock;
 mod owner;
 pub mod parallel;
 mod pending;
+mod restriction;
+mod sharing;
 mod staleness;
 mod tilde;
 mod tree;
@@ -35,9 +37,13 @@ use nix::sys::time::TimeSpec;
 pub use lock::Lock;
 pub use owner::{Heartbeat, LEASE_EXPIRY, Owner};
 pub use pending::{NewFile, PendingDir, PendingFile, remove_abandoned, temporary_beside};
+pub use restriction::Restriction;
+pub use sharing::{
+    give_to_group, inherit, inherit_throughout, is_shared, other_owner, share, user_name,
+};
 pub use staleness::{cache_lifetime, refresh};
 pub use tilde::expand_tilde;
-pub use tree::{flush_each, flush_tree, remove_tree};
+pub use tree::{flush_each, flush_tree, remove_or_leave, remove_tree};
 
 /// The time of every sealed file: 2 January 1980, since zip archives can hold none before 1980.
 pub const FIXED_TIME: i64 = 315_619_200;
@@ -134,13 +140,20 @@ fn parent_of(path: &Path) -> &Path {
         .unwrap_or(Path::new("."))
 }
 
-/// Makes a directory and its missing parents, under the user's umask.
+/// Makes a directory and its missing parents, under the user's umask unless they are [shared](share).
 pub fn create_dir_all(path: impl AsRef<Path>) -> io::Result<()> {
     let path = path.as_ref();
     if path.is_dir() {
         return Ok(());
     }
-    step("create", path, || fs::create_dir_all(path))
+    if !is_shared(parent_of(path)) {
+        return step("create", path, || fs::create_dir_all(path));
+    }
+    create_dir_all(parent_of(path))?;
+    if create_dir(path)? {
+        inherit(path)?;
+    }
+    Ok(())
 }
 
 /// Makes a directory and its missing parents readable by all, whatever the umask.
@@ -153,6 +166,7 @@ pub fn create_public_dir_all(path: impl AsRef<Path>) -> io::Result<()> {
     }
     create_public_dir_all(parent_of(path))?;
     if create_dir(path)? {
+        inherit(path)?;
         let mode = fs_err::metadata(path)?.permissions().mode() & 0o7777;
         if mode & 0o055 != 0o055 {
             set_mode(path, mode | 0o055)?;
@@ -185,7 +199,7 @@ pub fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<(
 /// Like [`write()`] without waiting for the disk, for a file whose readers detect what a power cut
 /// may leave of it.
 pub fn write_unflushed(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<()> {
-    let mut file = PendingFile::start(path.as_ref(), 0o666)?;
+    let mut file = PendingFile::plain(path.as_ref())?;
     file.write_all(contents.as_ref())?;
     file.commit_unflushed()
 }
@@ -208,7 +222,8 @@ pub fn append(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<
             .open(path)?;
         file.write_all(contents.as_ref())?;
         Ok(nix::unistd::close(file)?)
-    })
+    })?;
+    inherit(path)
 }
 
 /// Makes a link. Of several callers with different targets, exactly one is told `true`.
@@ -284,6 +299,13 @@ pub fn set_mode(path: impl AsRef<Path>, mode: u32) -> io::Result<()> {
     let path = path.as_ref();
     step("set the mode of", path, || {
         fs::set_permissions(path, fs::Permissions::from_mode(mode))
+    })
+}
+
+/// Gives a file of ours to a group that we are in.
+fn set_group(path: &Path, group: u32) -> io::Result<()> {
+    step("set the group of", path, || {
+        std::os::unix::fs::chown(path, None, Some(group))
     })
 }
 

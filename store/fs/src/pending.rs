@@ -6,8 +6,9 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::{
-    Heartbeat, LEASE_EXPIRY, Owner, create_dir, create_dir_all, exchange, exists, flush,
-    flush_tree, hard_link, names, optional, parent_of, remove_tree, rename, rename_new, step, sync,
+    Heartbeat, LEASE_EXPIRY, Owner, Restriction, create_dir, create_dir_all, exchange, exists,
+    flush, flush_tree, hard_link, inherit, names, optional, parent_of, remove_or_leave,
+    remove_tree, rename, rename_new, step, sync,
 };
 
 const TEMPORARY_PREFIX: &str = ".partial-";
@@ -25,7 +26,7 @@ pub fn remove_abandoned(directory: impl AsRef<Path>) -> io::Result<()> {
         if let Some(owner) = name.strip_prefix(TEMPORARY_PREFIX).and_then(Owner::parse)
             && !owner.is_alive(&path, LEASE_EXPIRY)?
         {
-            remove_tree(path)?;
+            remove_or_leave(path)?;
         }
     }
     Ok(())
@@ -86,6 +87,17 @@ impl NewFile {
         })
     }
 
+    /// The same for a file that was made private, less what any restriction takes away.
+    pub fn finish_mode(&self, mode: u32, restriction: Option<Restriction>) -> io::Result<()> {
+        match restriction {
+            None => self.set_mode(mode),
+            Some(restriction) => {
+                self.set_mode(mode & 0o700)?;
+                restriction.apply(&self.path)
+            }
+        }
+    }
+
     /// Sets the file's times, in seconds since 1970.
     pub fn set_time(&self, seconds: i64) -> io::Result<()> {
         let time = nix::sys::time::TimeSpec::new(seconds, 0);
@@ -126,8 +138,24 @@ impl PendingFile {
     pub fn create(destination: impl AsRef<Path>) -> io::Result<Self> {
         match optional(fs_err::metadata(destination.as_ref()))? {
             Some(old) => Self::with_mode(destination, old.permissions().mode() & 0o777),
-            None => Self::start(destination.as_ref(), 0o666),
+            None => Self::plain(destination.as_ref()),
         }
+    }
+
+    /// Like [`create`](Self::create), but under any restriction from before its first byte.
+    pub fn restricted(destination: &Path, restriction: Option<Restriction>) -> io::Result<Self> {
+        let Some(restriction) = restriction else {
+            return Self::create(destination);
+        };
+        let pending = Self::with_mode(destination, 0o600)?;
+        restriction.apply(pending.path())?;
+        Ok(pending)
+    }
+
+    pub(crate) fn plain(destination: &Path) -> io::Result<Self> {
+        let pending = Self::start(destination, 0o666)?;
+        inherit(pending.path())?;
+        Ok(pending)
     }
 
     /// Starts a file that has exactly this mode, whatever the umask.
@@ -137,7 +165,7 @@ impl PendingFile {
         Ok(pending)
     }
 
-    pub(crate) fn start(destination: &Path, mode: u32) -> io::Result<Self> {
+    fn start(destination: &Path, mode: u32) -> io::Result<Self> {
         let temporary = Temporary::beside(destination)?;
         let mut file = NewFile::create(&temporary.path, mode)?;
         // Errors should name the file that the user knows.
@@ -158,7 +186,8 @@ impl PendingFile {
         flush(parent_of(destination))
     }
 
-    pub(crate) fn commit_unflushed(self) -> io::Result<()> {
+    /// Puts the file in place without waiting for the disk, or needing to read its directory.
+    pub fn commit_unflushed(self) -> io::Result<()> {
         self.file.close()?;
         rename(&self.temporary.path, &self.temporary.destination)
     }

@@ -10,11 +10,11 @@ use std::path::{Path, PathBuf};
 use nix::dir::Dir;
 use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, OFlag, renameat};
-use nix::sys::stat::{FchmodatFlags, Mode, fchmod, fchmodat};
+use nix::sys::stat::{FchmodatFlags, Mode, fchmod, fchmodat, fstat};
 use nix::unistd::{UnlinkatFlags, syncfs, unlinkat};
 use walkdir::WalkDir;
 
-use super::{Owner, exists, flush, optional, remove_file, step};
+use super::{Owner, exists, flush, optional, other_owner, remove_file, step};
 
 /// Above this many files, one flush of the whole filesystem costs less than one for each.
 const MAX_SINGLE_FLUSHES: usize = 64;
@@ -73,6 +73,19 @@ pub fn remove_tree(path: impl AsRef<Path>) -> io::Result<()> {
     }
 }
 
+/// Like [`remove_tree`], but what is another user's and not ours to remove is left for them.
+pub fn remove_or_leave(path: impl AsRef<Path>) -> io::Result<()> {
+    let path = path.as_ref();
+    let holds_anothers = || {
+        let mut items = WalkDir::new(path).into_iter().flatten();
+        other_owner(path).is_some() || items.any(|item| other_owner(item.path()).is_some())
+    };
+    match remove_tree(path) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied && holds_anothers() => Ok(()),
+        other => other,
+    }
+}
+
 fn open_writable(parent: BorrowedFd<'_>, name: &CStr) -> nix::Result<Dir> {
     let flags = OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC;
     let directory = match Dir::openat(parent, name, flags, Mode::empty()) {
@@ -83,12 +96,16 @@ fn open_writable(parent: BorrowedFd<'_>, name: &CStr) -> nix::Result<Dir> {
         }
         other => other?,
     };
+    // The group keeps its rights, since another of its members may have to finish the removal.
+    let mode = Mode::from_bits_truncate(fstat(&directory)?.st_mode) | Mode::S_IRWXU;
     // Only the owner may do this; for anybody else the removal itself shows whether it mattered.
-    let _ = fchmod(&directory, Mode::S_IRWXU);
+    let _ = fchmod(&directory, mode);
     Ok(directory)
 }
 
 /// Empties a directory, and returns whether it moved anything up to `top` in doing so.
+///
+/// It goes on past what it may not remove, so that each owner's share of a tree goes in turn.
 fn empty(top: BorrowedFd<'_>, directory: BorrowedFd<'_>, depth: usize) -> nix::Result<bool> {
     let mut listing = Dir::openat(directory, c".", OFlag::O_CLOEXEC, Mode::empty())?;
     let names: Vec<CString> = listing
@@ -96,17 +113,18 @@ fn empty(top: BorrowedFd<'_>, directory: BorrowedFd<'_>, depth: usize) -> nix::R
         .map(|item| Ok(item?.file_name().to_owned()))
         .collect::<nix::Result<_>>()?;
     drop(listing);
-    let mut moved = false;
+    let (mut moved, mut refusal) = (false, None);
     for name in names
         .iter()
         .filter(|name| !matches!(name.to_bytes(), b"." | b".."))
     {
         match remove_child(top, directory, name, depth) {
             Err(Errno::ENOENT | Errno::ESTALE) => {}
+            Err(error @ (Errno::EACCES | Errno::EPERM)) => refusal = Some(error),
             other => moved |= other?,
         }
     }
-    Ok(moved)
+    refusal.map_or(Ok(moved), Err)
 }
 
 fn remove_child(

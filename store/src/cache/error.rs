@@ -79,6 +79,8 @@ pub enum Fault {
     IsHome,
     #[error("its files have changed since it was built")]
     Damaged,
+    #[error("the prune was silent for too long, and another command has taken its lock")]
+    LockLost,
     #[error("{}", with_causes(.0))]
     Transport(#[from] TransportError),
     #[error("{}", with_causes(.0))]
@@ -103,6 +105,7 @@ impl Hint for Fault {
             Self::ReadOnly => hints!["push to the directory or bucket that it serves"],
             Self::IsHome => hints!["to share a home, run `hstore key sign` in it"],
             Self::Damaged => hints!["`hstore verify --repair` mends it"],
+            Self::LockLost => hints!["run it again"],
             Self::Transport(error) => error.hints(),
             Self::Store(error) => error.hints(),
             Self::NotIsolated => Vec::new(),

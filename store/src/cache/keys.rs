@@ -1,11 +1,13 @@
 //! A home's signing keys, and the signatures that lie beside a store's entries.
 
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use hstore_diagnostic::{Hint, hints, io_error};
 
 use crate::disk::{self, PendingFile};
+use crate::entry::Area;
 use crate::format::{KeyError, PublicKey, SecretKey, Signature, check_key_name};
 use crate::transport::Download;
 use crate::{Entry, Store};
@@ -17,6 +19,9 @@ const SECRET: &str = ".secret";
 /// An empty file with this ending makes a key sign each new entry.
 const STANDING: &str = ".signs";
 
+/// The folder in which anybody can read the public half of each key that signs new entries.
+const SIGNERS: &str = "signers";
+
 /// Why a key could not be made or used.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message is its variant's documentation")]
@@ -27,6 +32,8 @@ pub enum KeysError {
     Missing(String),
     #[error("cannot use the key `{name}`")]
     Unusable { name: String, source: KeyError },
+    #[error("the others who build in this home sign their entries, and yours would be unsigned")]
+    NotSigning { own: Option<String> },
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -37,21 +44,33 @@ impl Hint for KeysError {
             Self::Exists(_) => hints!["`hstore key list` shows its public half"],
             Self::Missing(name) => hints!["`hstore key generate {name}` makes it"],
             Self::Unusable { source, .. } => source.hints(),
+            Self::NotSigning { own: Some(name) } => hints!["run `hstore key sign {name}`"],
+            Self::NotSigning { own: None } => {
+                hints!["run `hstore key generate NAME`, and then `hstore key sign NAME`"]
+            }
             Self::Io(error) => error.hints(),
         }
     }
 }
 
-/// The directory `keys` of a home, which only its owner can enter.
+/// One user's keys in a home, in a directory that only they can enter.
 pub struct Keys {
     directory: PathBuf,
+    signers: PathBuf,
 }
 
 impl Keys {
-    /// The keys in a home, which need not exist.
+    /// Our keys in a home, which need not exist.
+    ///
+    /// The first user to make one has `keys`. In a shared home, each of the others has `keys-UID`.
     pub fn in_home(home: &Path) -> Self {
+        let us = nix::unistd::geteuid().as_raw();
+        let (first, own) = (home.join("keys"), home.join(format!("keys-{us}")));
+        let is_taken = fs_err::metadata(&first).is_ok_and(|found| found.uid() != us)
+            && (disk::is_shared(home) || disk::other_owner(&first).is_some());
         Self {
-            directory: home.join("keys"),
+            directory: if is_taken || own.exists() { own } else { first },
+            signers: home.join(SIGNERS),
         }
     }
 
@@ -96,12 +115,62 @@ impl Keys {
     /// Sets whether a key signs each new entry.
     pub fn set_standing(&self, name: &str, standing: bool) -> Result<(), KeysError> {
         check_key_name(name).map_err(unusable(name))?;
-        let path = self.path(name, STANDING);
-        Ok(if standing {
-            disk::write(path, "")
+        let (path, key) = (self.path(name, STANDING), self.secret(name)?.public());
+        if standing {
+            disk::write(path, "")?;
+            self.announce(&key)?;
         } else {
-            disk::remove_file(path).map(drop)
-        }?)
+            disk::create_public_dir_all(&self.signers)?;
+            disk::remove_file(self.signers.join(key.id()))?;
+            disk::remove_file(path)?;
+        }
+        Ok(())
+    }
+
+    /// The keys that sign this home's new entries, whoever holds them.
+    pub fn signers(&self) -> io::Result<Vec<PublicKey>> {
+        let read = |id: &String| {
+            fs_err::read_to_string(self.signers.join(id))
+                .ok()?
+                .parse()
+                .ok()
+        };
+        Ok(disk::names(&self.signers)?
+            .iter()
+            .filter_map(read)
+            .collect())
+    }
+
+    /// Fails if others sign what they build in `store` and we would not, since those who use the
+    /// home would then not see our entries.
+    pub fn require_signing(&self, store: &Store) -> Result<(), KeysError> {
+        let names = self.names()?;
+        if names.iter().any(|name| self.is_standing(name)) {
+            return Ok(());
+        }
+        let others_sign = if self.signers.exists() {
+            let ours = |key: &PublicKey| {
+                self.secret(key.name())
+                    .is_ok_and(|own| own.public() == *key)
+            };
+            self.signers()?.iter().any(|key| !ours(key))
+        } else {
+            // Earlier releases announced no signer, so only their signatures tell.
+            self.directory != store.home().join("keys")
+                && !disk::names(&store.area(Area::Signatures))?.is_empty()
+        };
+        if others_sign && disk::is_shared(store.home()) {
+            let own = names.into_iter().next();
+            return Err(KeysError::NotSigning { own });
+        }
+        Ok(())
+    }
+
+    fn announce(&self, key: &PublicKey) -> io::Result<()> {
+        disk::create_public_dir_all(&self.signers)?;
+        let mut file = PendingFile::with_mode(self.signers.join(key.id()), 0o644)?;
+        file.write_all(format!("{key}\n").as_bytes())?;
+        file.commit()
     }
 
     fn names_with(&self, ending: &str) -> io::Result<Vec<String>> {
@@ -154,8 +223,7 @@ impl Entry {
     /// Signs it with each key that `key sign` has named.
     pub(crate) fn sign_as_standing(&self) -> io::Result<()> {
         let keys = Keys::in_home(self.store().home());
-        // In a home that a group shares, only its owner can enter the directory of keys.
-        for name in keys.names_with(STANDING).unwrap_or_default() {
+        for name in keys.names_with(STANDING)? {
             match keys.secret(&name) {
                 Ok(key) => drop(self.sign(&key)?),
                 Err(KeysError::Missing(_)) => {}

@@ -85,7 +85,7 @@ pub(super) fn name_of_index(key: &str) -> Option<&str> {
 }
 
 /// The directory of one entry.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Folder {
     pub(super) name: String,
     pub(super) hash: EntryHash,
@@ -101,6 +101,12 @@ impl Folder {
 
     /// The folder that holds a key, and the id of the signing key, if that key is an envelope's.
     pub(super) fn of_envelope(key: &str) -> Option<(Self, &str)> {
+        let (folder, file) = Self::of_key(key)?;
+        Some((folder, file.strip_suffix(".envelope")?))
+    }
+
+    /// The folder that holds a key, and the name of the file in it.
+    pub(super) fn of_key(key: &str) -> Option<(Self, &str)> {
         let [ENTRIES, name, hash, file] = key.split('/').collect::<Vec<_>>()[..] else {
             return None;
         };
@@ -109,8 +115,12 @@ impl Folder {
                 name: name.to_owned(),
                 hash: hash.parse().ok()?,
             },
-            file.strip_suffix(".envelope")?,
+            file,
         ))
+    }
+
+    pub(super) fn key(&self) -> String {
+        format!("{ENTRIES}/{}/{}", self.name, self.hash)
     }
 
     pub(super) fn envelope(&self, key_id: &str) -> String {
@@ -130,6 +140,6 @@ impl Folder {
     }
 
     fn file(&self, file: String) -> String {
-        format!("{ENTRIES}/{}/{}/{file}", self.name, self.hash)
+        format!("{}/{file}", self.key())
     }
 }

@@ -12,7 +12,9 @@ mod index;
 mod keys;
 mod layout;
 mod offers;
+mod prune;
 mod push;
+mod receipts;
 mod reindex;
 mod substitute;
 #[cfg(test)]
@@ -25,6 +27,7 @@ pub use error::{Error, Fault};
 pub use index::Summary;
 pub use keys::{Keys, KeysError};
 pub use offers::{Caches, Offer};
+pub use prune::{Dropped, PruneOptions, Pruned};
 pub use push::{Destination, PushOptions, Pushed};
 pub use reindex::Reindexed;
 
@@ -51,6 +54,8 @@ pub enum Event {
         /// The bytes so far.
         done: u64,
     },
+    /// The cache is being pruned, from the host that is named.
+    Waiting(String),
     /// A cache or an entry failed, and the work went on without it.
     Warning(Diagnostic),
 }

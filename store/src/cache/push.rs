@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use super::files::Files;
 use super::index::{self, MAX_INDEX_SIZE, Summary};
 use super::layout::{self, Folder, MAX_SMALL_FILE_SIZE, json};
+use super::receipts::Receipt;
 use super::{Error, Event, Fault, Report, is_home};
 use crate::disk::parallel;
 use crate::format::{ArchiveFacts, Envelope, FormatError, Record, SecretKey, Signature};
@@ -27,8 +28,10 @@ pub struct PushOptions<'a> {
     pub key: &'a SecretKey,
     /// Sends even what the cache seems to have.
     pub force: bool,
-    /// Sends even what a recipe forbids passing on, since the cache stays within one licensee.
+    /// Sends even what is restricted, since the cache stays within one licensee.
     pub private: bool,
+    /// Whether the settings restrict a package, whatever the modes of its entries say so far.
+    pub is_restricted: &'a (dyn Fn(&str) -> bool + Sync),
 }
 
 /// What became of one entry.
@@ -40,6 +43,8 @@ pub enum Pushed {
     Present,
     /// Its recipe forbids passing it on.
     Restricted,
+    /// Not everybody may read it.
+    Closed,
 }
 
 impl Destination {
@@ -80,6 +85,9 @@ impl Destination {
         report: Report<'_>,
         finished: &(dyn Fn(&Entry, Pushed) + Sync),
     ) -> Result<Vec<Pushed>, Error> {
+        let hashes = entries.iter().map(Entry::hash).collect();
+        let receipt = Receipt::start(self.writable(), hashes, report)
+            .map_err(|fault| self.unusable(fault))?;
         let outcomes = parallel::map(entries, CONCURRENT_PUSHES, |entry| {
             let pushed = self
                 .push(entry, options, report)
@@ -89,7 +97,9 @@ impl Destination {
                 fault: fault.into(),
             })
         });
-        outcomes.into_iter().collect()
+        let outcomes = outcomes.into_iter().collect::<Result<_, _>>()?;
+        receipt.finish().map_err(|fault| self.unusable(fault))?;
+        Ok(outcomes)
     }
 
     pub(super) fn writable(&self) -> &dyn Writable {
@@ -115,6 +125,11 @@ impl Destination {
     ) -> Result<Pushed, Fault> {
         if entry.record().provenance.restricted && !options.private {
             return Ok(Pushed::Restricted);
+        }
+        if !options.private
+            && (entry.restriction()?.is_some() || (options.is_restricted)(&entry.node().name))
+        {
+            return Ok(Pushed::Closed);
         }
         let folder = Folder::of(entry.id());
         if !options.force

@@ -102,7 +102,11 @@ impl Destination {
         })
     }
 
-    fn summarise(&self, folder: &Folder, key_id: &str) -> Result<Option<Summary>, Fault> {
+    pub(super) fn summarise(
+        &self,
+        folder: &Folder,
+        key_id: &str,
+    ) -> Result<Option<Summary>, Fault> {
         let Some(envelope) = self.files().envelope(folder, key_id)? else {
             return Ok(None);
         };

@@ -73,6 +73,7 @@ impl Scratch {
             key: &key(),
             force: false,
             private: false,
+            is_restricted: &|_| false,
         };
         destination
             .push_all(std::slice::from_ref(&entry), &options, &drop, &|_, _| {})

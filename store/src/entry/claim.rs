@@ -62,7 +62,7 @@ pub(super) fn clear_others(lease: &Lease, id: &EntryId) -> Result<()> {
 
 impl Claim {
     /// Claims and makes the prefix of an entry that is not valid.
-    pub(super) fn take(lease: &Lease, id: &EntryId) -> Result<Self> {
+    pub(super) fn take(lease: &Lease, id: &EntryId, is_private: bool) -> Result<Self> {
         let (store, owner) = (lease.store(), lease.owner().clone());
         let mark = store
             .area(Area::Claims)
@@ -75,19 +75,24 @@ impl Claim {
             owner,
         };
         // Mark first and check second, so that of two claimants at least one sees the other.
-        let made = clear_others(lease, id).and_then(|()| claim.make_prefix(store, id));
+        let made = clear_others(lease, id).and_then(|()| claim.make_prefix(store, id, is_private));
         made.inspect_err(|_| drop(claim.release()))?;
         Ok(claim)
     }
 
-    fn make_prefix(&self, store: &Store, id: &EntryId) -> Result<()> {
+    fn make_prefix(&self, store: &Store, id: &EntryId, is_private: bool) -> Result<()> {
         let prefix = store.path_of(id);
         if store.revive(id)? && store.read_own(id)?.is_some() {
             return Err(Error::Occupied(id.clone().into()));
         }
         disk::remove_file(store.valid_link(id.name(), id.hash()))?;
         store.discard(&prefix)?;
-        if !disk::create_dir(&prefix)? {
+        let is_made = if is_private {
+            disk::create_private_dir(&prefix)?
+        } else {
+            disk::create_dir(&prefix)?
+        };
+        if !is_made {
             return Err(Error::Occupied(id.clone().into()));
         }
         Ok(())

@@ -37,10 +37,12 @@ pub(crate) enum Area {
     Signatures,
     /// `<name>`: a shortcut to the builds of each package.
     Summaries,
+    /// `<hash>`: the label of each restricted entry. It is made with the first.
+    Restricted,
 }
 
 impl Area {
-    const ALL: [Self; 9] = [
+    const INITIAL: [Self; 9] = [
         Self::Valid,
         Self::Retired,
         Self::Doomed,
@@ -63,6 +65,7 @@ impl Area {
             Self::Upstreams => "upstreams",
             Self::Signatures => "signatures",
             Self::Summaries => "summaries",
+            Self::Restricted => "restricted",
         })
     }
 }
@@ -168,7 +171,7 @@ pub(super) fn create(home: &Path, root: &StoreRoot) -> Result<()> {
         return Ok(());
     }
     disk::create_dir_all(home)?;
-    for area in Area::ALL {
+    for area in Area::INITIAL {
         disk::create_public_dir_all(area.within(root))?;
     }
     let mut file = PendingFile::with_mode(header, 0o644)?;

@@ -10,7 +10,7 @@ use hstore_spec::EntryHash;
 use super::layout::{self, Area};
 use super::store::read_many;
 use super::{Entry, Store};
-use crate::disk::{self, Heartbeat, Lock, Owner};
+use crate::disk::{self, Heartbeat, Lock, Owner, Restriction};
 use crate::format::EntryId;
 use crate::{Error, Result};
 
@@ -30,6 +30,7 @@ struct Inner {
     directory: PathBuf,
     roots: Mutex<HashSet<EntryHash>>,
     held: Mutex<HashMap<EntryHash, Entry>>,
+    restrictions: Mutex<HashMap<EntryHash, Restriction>>,
     workspaces: AtomicU32,
     _heartbeat: Heartbeat,
 }
@@ -42,6 +43,8 @@ impl Store {
         let directory = self.area(Area::Work).join(owner.to_string());
         disk::create_public_dir_all(self.area(Area::Work))?;
         disk::create_private_dir(&directory)?;
+        // Whoever else may collect this store has to read the roots.
+        disk::inherit(&directory)?;
         Ok(Lease(Arc::new(Inner {
             _heartbeat: Heartbeat::start(directory.clone())?,
             store: self.clone(),
@@ -49,6 +52,7 @@ impl Store {
             directory,
             roots: Mutex::default(),
             held: Mutex::default(),
+            restrictions: Mutex::default(),
             workspaces: AtomicU32::new(0),
         })))
     }
@@ -113,6 +117,11 @@ impl Lease {
         self.0.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub(super) fn restrictions(&self) -> MutexGuard<'_, HashMap<EntryHash, Restriction>> {
+        let restrictions = self.0.restrictions.lock();
+        restrictions.unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// The same as [`hold_all`](Self::hold_all), for entries that have to be there.
     pub fn require(&self, ids: &[EntryId]) -> Result<Vec<Entry>> {
         let mut found = self.find_and_hold(ids)?;
@@ -121,7 +130,11 @@ impl Lease {
             found = self.find_and_hold(ids)?;
         }
         let held = found.into_iter().zip(ids);
-        held.map(|(entry, id)| entry.ok_or_else(|| Error::Missing(id.clone().into())))
+        let absent = |id: &EntryId| {
+            let closed = self.store().closed_part(id);
+            closed.unwrap_or_else(|| Error::Missing(id.clone().into()))
+        };
+        held.map(|(entry, id)| entry.ok_or_else(|| absent(id)))
             .collect()
     }
 
@@ -182,7 +195,7 @@ impl Lease {
     fn secure(&self, entries: &[Entry]) -> Result<bool> {
         let store = self.store();
         let mut closure = match store.closure(entries) {
-            Err(Error::MissingReference { .. }) => return Ok(false),
+            Err(Error::MissingReference { .. } | Error::Closed { .. }) => return Ok(false),
             other => other?,
         };
         closure.retain(|entry| store.owns(entry));

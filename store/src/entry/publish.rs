@@ -13,6 +13,9 @@ use crate::{Error, Result, Unresolved};
 /// What the name of a directory in the root starts with once nothing needs it.
 pub(crate) const TRASH_PREFIX: &str = ".trash-";
 
+/// The same for one that is left for its owner, since nobody else can empty a read-only directory.
+pub(crate) const WITHDRAWN_PREFIX: &str = ".trash-withdrawn-";
+
 /// A finished entry that nobody sees yet. Dropping it removes it.
 #[derive(Debug)]
 pub struct Sealed {
@@ -73,8 +76,15 @@ impl Sealed {
                 other => other,
             })?;
         store.record_upstreams()?;
+        if let Some(restriction) = self.staging.restriction {
+            store.write_label(&self.record, restriction)?;
+            restriction.apply_throughout(self.path())?;
+        } else {
+            // Closing it to others by hand then leaves it open to the other administrators.
+            disk::give_to_group(self.path(), store.root())?;
+        }
         if let Some(claim) = &self.staging.claim {
-            store.finish_top(self.path())?;
+            self.finish_top(self.path())?;
             claim.release()?;
             self.staging.claim = None;
         } else {
@@ -105,7 +115,7 @@ impl Sealed {
         let (store, id) = (self.staging.lease.store(), &self.staging.id);
         let destination = store.path_of(id);
         disk::rename(self.path(), beside)?;
-        store.finish_top(beside)?;
+        self.finish_top(beside)?;
         while !disk::rename_new(beside, &destination)? {
             let is_sound = store.revive(id)? && store.read_own(id)?.is_some();
             if is_sound && !replace {
@@ -124,19 +134,23 @@ impl Sealed {
         }
         Ok(())
     }
-}
 
-impl Store {
     fn finish_top(&self, prefix: &Path) -> io::Result<()> {
-        disk::set_mode(prefix, RUNNABLE)?;
+        let restriction = self.staging.restriction;
+        disk::set_mode(
+            prefix,
+            restriction.map_or(RUNNABLE, |to| to.limit(RUNNABLE)),
+        )?;
         disk::set_time(prefix, FIXED_TIME)?;
-        if self.flushes() {
+        if self.staging.lease.store().flushes() {
             disk::flush_tree(prefix)
         } else {
             Ok(())
         }
     }
+}
 
+impl Store {
     /// Notes the other roots that new entries may name, for those who read this store later.
     fn record_upstreams(&self) -> Result<()> {
         let area = self.area(Area::Upstreams);
@@ -153,9 +167,13 @@ impl Store {
 
     /// Takes a directory in the root out of sight in one step, and returns where it went.
     pub(crate) fn move_to_trash(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        let prefix = match disk::other_owner(path) {
+            Some(_) => WITHDRAWN_PREFIX,
+            None => TRASH_PREFIX,
+        };
         let trash = self
             .root()
-            .join(format!("{TRASH_PREFIX}{}", disk::Owner::fresh()));
+            .join(format!("{prefix}{}", disk::Owner::fresh()));
         Ok(disk::optional(disk::rename(path, &trash))?.map(|()| trash))
     }
 
@@ -163,6 +181,7 @@ impl Store {
     pub(crate) fn discard(&self, path: &Path) -> io::Result<()> {
         if disk::exists(path)?
             && let Some(trash) = self.move_to_trash(path)?
+            && disk::other_owner(&trash).is_none()
         {
             // What cannot be removed now goes with the next collection.
             let _ = disk::remove_tree(trash);

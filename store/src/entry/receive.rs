@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::modes::{file_mode, seal_directory};
 use super::{Entry, ItemKind, Lease, Relocation, Sealed, Staging};
-use crate::disk::{self, FIXED_TIME, NewFile};
+use crate::disk::{self, FIXED_TIME, NewFile, Restriction};
 use crate::format::{Content, METADATA_DIRECTORY, RECORD_PATH, Record, Tree};
 use crate::{Error, Result};
 
@@ -54,7 +54,10 @@ impl Lease {
 
     /// Copies an entry of any store into this one, with the references that it would have here.
     pub fn copy(&self, entry: &Entry) -> Result<Sealed> {
-        let receiver = self.receive(entry.record().clone())?;
+        let mut receiver = self.receive(entry.record().clone())?;
+        // A copy is no more open than its original.
+        let original = entry.restriction()?.map(Restriction::or_owner);
+        receiver.staging.restriction = receiver.staging.restriction.or(original);
         for item in entry.items()? {
             match &item.kind {
                 ItemKind::Directory => receiver.directory(&item.path)?,

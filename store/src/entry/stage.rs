@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Lease;
 use super::claim::Claim;
 use crate::Result;
-use crate::disk;
+use crate::disk::{self, Restriction};
 use crate::format::EntryId;
 
 /// An entry in the making. Dropping it removes all that was written.
@@ -19,6 +19,8 @@ pub struct Staging {
     pub(super) prefix: PathBuf,
     /// Present while the prefix is the entry's final path.
     pub(super) claim: Option<Claim>,
+    /// Who may read the entry, unless everybody may.
+    pub(super) restriction: Option<Restriction>,
 }
 
 impl Lease {
@@ -33,7 +35,7 @@ impl Lease {
     /// Makes an empty prefix at the entry's final path, for a build with no mount namespace.
     pub fn claim_prefix(&self, id: &EntryId) -> Result<Staging> {
         let mut staging = self.start(id)?;
-        staging.claim = Some(Claim::take(self, id)?);
+        staging.claim = Some(Claim::take(self, id, staging.restriction.is_some())?);
         staging.directory = self.store().root().to_owned();
         staging.prefix = self.store().path_of(id);
         Ok(staging)
@@ -41,6 +43,7 @@ impl Lease {
 
     fn start(&self, id: &EntryId) -> Result<Staging> {
         self.protect([id.hash()].into_iter())?;
+        self.store().require_open(id)?;
         let workspace = self.workspace()?;
         let directory = workspace.join("root");
         let prefix = directory.join(id.directory());
@@ -51,6 +54,7 @@ impl Lease {
             directory,
             prefix,
             claim: None,
+            restriction: self.restriction(id),
         })
     }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use hstore_spec::{EntryHash, Version};
 
 use super::layout::{self, Area, STORE_LINK};
-use super::{Entry, Relocation, open_file};
+use super::{Entry, Relocation, means_closed, open_file};
 use crate::disk::{self, parallel};
 use crate::format::{
     EntryId, FormatError, MAX_RECORD_SIZE, PublicKey, RECORD_PATH, Record, StoreRoot,
@@ -165,7 +165,8 @@ impl Store {
             .is_none_or(|binding| binding.root == self.0.root.digest())
     }
 
-    /// The valid entry with this hash, here or upstream. One with a damaged record is not valid.
+    /// The valid entry with this hash, here or upstream. One with a damaged record is not valid,
+    /// and one that is closed to us is not seen.
     pub fn get(&self, name: &str, hash: EntryHash) -> Result<Option<Entry>> {
         let found = self
             .with_its_upstreams()
@@ -228,11 +229,14 @@ impl Store {
             };
             stack.push((entry.clone(), next + 1));
             if resolved.insert((entry.store().0.root.clone(), id.hash())) {
-                let missing = || Error::MissingReference {
-                    entry: entry.id().clone().into(),
-                    reference: id.clone().into(),
+                let Some(reference) = entry.store().locate(id)? else {
+                    entry.store().require_open_anywhere(id)?;
+                    return Err(Error::MissingReference {
+                        entry: entry.id().clone().into(),
+                        reference: id.clone().into(),
+                    });
                 };
-                stack.push((entry.store().locate(id)?.ok_or_else(missing)?, 0));
+                stack.push((reference, 0));
             }
         }
         Ok(order)
@@ -376,6 +380,7 @@ impl Store {
                 source: FormatError::Damaged(_),
                 ..
             }) => Ok(None),
+            Err(Error::Io(error)) if means_closed(&error, prefix) => Ok(None),
             Err(error) => Err(error),
         }
     }

@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 use super::layout::Area;
 use super::{Entry, Store, read_many};
 use crate::Result;
-use crate::disk::{self, PendingFile};
-use crate::format::{MAX_RECORD_SIZE, Provenance, file_name_part};
+use crate::disk::{self, PendingFile, Restriction};
+use crate::format::{EntryId, MAX_RECORD_SIZE, Provenance, file_name_part};
 
 /// Leads each checksum. Changing it, as any change to [`Summary`] must, voids the older frames.
 const DOMAIN: &str = "hstore summary 1";
@@ -138,16 +138,27 @@ impl Store {
     }
 
     pub(super) fn add_summary(&self, entry: &Entry) -> io::Result<()> {
+        if self.is_restricted(entry.id()) {
+            return Ok(());
+        }
         disk::create_public_dir_all(self.area(Area::Summaries))?;
-        disk::append(
-            self.summaries_file(entry.id().name()),
-            Summary::of(entry).to_frame()?,
-        )
+        let frame = Summary::of(entry).to_frame()?;
+        match disk::append(self.summaries_file(entry.id().name()), frame) {
+            // It is another user's file, from before the home was shared.
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+            other => other,
+        }
+    }
+
+    /// Such an entry has no summary, which would offer it to those who may not read it.
+    fn is_restricted(&self, id: &EntryId) -> bool {
+        Restriction::of(&self.path_of(id)).is_ok_and(|found| found.is_some())
     }
 
     /// Writes a package's file afresh, or removes it with the package's last build.
     pub(crate) fn rewrite_summaries(&self, name: &str) -> Result<()> {
-        let summaries = self.own_summaries(name)?;
+        let mut summaries = self.own_summaries(name)?;
+        summaries.retain(|summary| !self.is_restricted(&EntryId::from(&*summary.build)));
         // Removing it first frees its space, and leaves nothing stale if there is none to write.
         disk::remove_file(self.summaries_file(name))?;
         if !summaries.is_empty() {
@@ -156,6 +167,7 @@ impl Store {
                 .map(Summary::to_frame)
                 .collect::<io::Result<Vec<_>>>()?;
             let mut file = PendingFile::with_mode(self.summaries_file(name), 0o644)?;
+            disk::inherit(file.path())?;
             file.write_all(&frames.concat())?;
             file.commit()?;
         }

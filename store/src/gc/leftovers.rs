@@ -1,14 +1,17 @@
-//! What killed processes leave behind.
+//! What killed processes, and other users' collections, leave behind.
 
 use std::collections::HashSet;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::{Event, unless_full};
+use super::{Event, Garbage, unless_full};
 use crate::disk::{self, LEASE_EXPIRY, Lock, Owner};
-use crate::entry::{Area, TRASH_PREFIX, Withdrawn, all_claims, linked_id, read_record};
+use crate::entry::{
+    Area, TRASH_PREFIX, WITHDRAWN_PREFIX, Withdrawn, all_claims, linked_id, means_closed,
+    read_record,
+};
 use crate::format::{EntryId, RECORD_PATH};
 use crate::{Error, Result, Store};
 
@@ -17,7 +20,9 @@ type Report<'a> = &'a (dyn Fn(Event<'_>) + Sync);
 /// Removes what dead processes were working on, and finishes what they had all but done.
 pub(super) fn sweep(store: &Store, report: Report<'_>) -> Result<()> {
     let names = disk::names(store.root())?;
-    for name in names.iter().filter(|name| name.starts_with(TRASH_PREFIX)) {
+    let is_trash =
+        |name: &&String| name.starts_with(TRASH_PREFIX) && !name.starts_with(WITHDRAWN_PREFIX);
+    for name in names.iter().filter(is_trash) {
         remove(&store.root().join(name), report);
     }
     for claim in all_claims(store)? {
@@ -45,9 +50,40 @@ pub(super) fn sweep(store: &Store, report: Report<'_>) -> Result<()> {
     unless_full(finish_publications(store, &names))
 }
 
+/// Our own directories that others have taken out of the store, each with the entry that it was.
+pub(super) fn withdrawn_from_us(store: &Store) -> Result<Vec<(PathBuf, Option<Garbage>)>> {
+    let mut names = disk::names(store.root())?;
+    names.retain(|name| name.starts_with(WITHDRAWN_PREFIX));
+    let paths = names.iter().map(|name| store.root().join(name));
+    let describe = |path: PathBuf| {
+        let garbage = read_record(&path).ok().flatten().map(|record| Garbage {
+            id: record.id(),
+            size: record.size,
+            left_for: None,
+        });
+        (path, garbage)
+    };
+    Ok(paths
+        .filter(|path| disk::other_owner(path).is_none())
+        .map(describe)
+        .collect())
+}
+
+/// Deletes those, and returns the entries among them.
+pub(super) fn free_withdrawn(store: &Store, report: Report<'_>) -> Result<Vec<Garbage>> {
+    let mut freed = Vec::new();
+    for (path, garbage) in withdrawn_from_us(store)? {
+        match disk::remove_tree(path) {
+            Ok(()) => freed.extend(garbage.inspect(|garbage| report(Event::Deleted(garbage)))),
+            Err(error) => report(Event::Stuck(&error)),
+        }
+    }
+    Ok(freed)
+}
+
 /// Removes something that is out of sight already. NFS keeps a file for as long as it is open.
 pub(super) fn remove(path: &Path, report: Report<'_>) {
-    if let Err(error) = disk::remove_tree(path) {
+    if let Err(error) = disk::remove_or_leave(path) {
         report(Event::Stuck(&error));
     }
 }
@@ -65,7 +101,9 @@ pub(super) fn restore_links(
             if !chosen(&link)? {
                 continue;
             }
-            if matches!(area, Area::Retired) || disk::exists(&store.path_of(&id).join(RECORD_PATH))?
+            if matches!(area, Area::Retired)
+                || store.is_closed(&id)
+                || disk::exists(&store.path_of(&id).join(RECORD_PATH))?
             {
                 store.restore(&link)?;
             } else {
@@ -79,7 +117,12 @@ pub(super) fn restore_links(
 /// Removes unfinished files from the home, which may have settings and downloads before it has a store.
 pub(super) fn remove_half_written(store: &Store, report: Report<'_>) -> Result<()> {
     let home = store.typed_root().home();
-    let mut directories = vec![home.to_owned(), store.area(Area::Summaries)];
+    let mut directories = vec![
+        home.to_owned(),
+        store.area(Area::Summaries),
+        store.area(Area::Restricted),
+        store.generations_directory(),
+    ];
     directories.extend(
         disk::names(home)?
             .iter()
@@ -106,8 +149,9 @@ pub(super) fn remove_half_written(store: &Store, report: Report<'_>) -> Result<(
             .map(walkdir::DirEntry::into_path),
     );
     for directory in directories {
-        if let Err(error) = disk::remove_abandoned(directory) {
-            report(Event::Stuck(&error));
+        match disk::remove_abandoned(&directory) {
+            Err(error) if !means_closed(&error, &directory) => report(Event::Stuck(&error)),
+            _ => {}
         }
     }
     Ok(())
@@ -127,9 +171,11 @@ fn finish_publications(store: &Store, names: &[String]) -> Result<()> {
         .iter()
         .filter(|name| EntryId::hash_in(name).is_some_and(|hash| !linked.contains(&hash)))
     {
-        match read_record(&store.root().join(name)) {
+        let prefix = store.root().join(name);
+        match read_record(&prefix) {
             Ok(record) => unlinked.extend(record.map(|record| record.id())),
             Err(Error::Format { .. }) => {}
+            Err(Error::Io(error)) if means_closed(&error, &prefix) => {}
             Err(error) => return Err(error),
         }
     }

@@ -3,8 +3,12 @@
 //! A user publishes a root, and then checks that its entry is valid. A collection retires the
 //! entry's link, and then reads the roots again. Whichever order these steps fall in, one of the
 //! two sees what the other did. A collection creates nothing, so it works on a full disk.
+//!
+//! In a home that several users write, anybody can move an entry out of the store, but only its
+//! owner can delete its files. It then waits in the root for that owner's next collection.
 
 mod leftovers;
+mod notes;
 mod references;
 mod roots;
 
@@ -19,6 +23,7 @@ use crate::disk::{self, Owner, fault};
 use crate::entry::{Area, Withdrawn};
 use crate::format::{EntryId, METADATA_DIRECTORY};
 use crate::{Error, Result, Store};
+pub use notes::{Needer, Needs, Notes};
 use references::ReferenceGraph;
 
 /// An entry that nothing needs.
@@ -28,6 +33,17 @@ pub struct Garbage {
     pub id: EntryId,
     /// The bytes in its files.
     pub size: u64,
+    /// The user whose next collection frees those bytes, if we cannot.
+    pub left_for: Option<u32>,
+}
+
+/// An entry that stays only because other homes need it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Kept {
+    /// The entry.
+    pub id: EntryId,
+    /// Who needs it.
+    pub needers: Vec<Needer>,
 }
 
 /// What a collection reports as it goes.
@@ -35,7 +51,7 @@ pub struct Garbage {
 pub enum Event<'a> {
     /// It waits this long, so that what other hosts have done is sure to be seen.
     Waiting(Duration),
-    /// An entry is gone.
+    /// An entry is gone from the store.
     Deleted(&'a Garbage),
     /// Something that is no longer part of the store could not be removed, and is left for later.
     Stuck(&'a io::Error),
@@ -46,17 +62,43 @@ pub enum Event<'a> {
 pub struct Options {
     /// How long other hosts may act on what they have cached. By default, as the filesystem suggests.
     pub cache_lifetime: Option<Duration>,
+    /// The notes of other homes, if what they need is to be kept.
+    pub notes: Option<Notes>,
 }
 
 /// What a collection would delete now, dependents first. It changes nothing.
-pub fn garbage(store: &Store) -> Result<Vec<Garbage>> {
+pub fn garbage(store: &Store, options: &Options) -> Result<Vec<Garbage>> {
+    let withdrawn = leftovers::withdrawn_from_us(store)?.into_iter();
+    let mut garbage: Vec<_> = withdrawn.filter_map(|(_, garbage)| garbage).collect();
+    garbage.extend(unneeded(store, options)?);
+    Ok(garbage)
+}
+
+/// The entries that only these notes keep from collection.
+pub fn kept(store: &Store, notes: &Notes) -> Result<Vec<Kept>> {
+    let mut references = ReferenceGraph::new(store);
+    references.read_valid()?;
+    let live = references.closure(roots::read(store, None)?)?;
+    let noted = notes.read(store)?.into_iter();
+    let mut kept: Vec<_> = noted
+        .filter(|(hash, _)| !live.contains(hash))
+        .filter_map(|(hash, needers)| {
+            let id = references.id(hash)?.clone();
+            Some(Kept { id, needers })
+        })
+        .collect();
+    kept.sort_by(|one, other| one.id.cmp(&other.id));
+    Ok(kept)
+}
+
+fn unneeded(store: &Store, options: &Options) -> Result<Vec<Garbage>> {
     let mut references = ReferenceGraph::new(store);
     let valid = references.read_valid()?;
-    let live = references.closure(roots::read(store)?)?;
+    let live = references.closure(roots::read(store, options.notes.as_ref())?)?;
     Ok(references.dependents_first(valid.into_iter().filter(|hash| !live.contains(hash))))
 }
 
-/// Deletes what no pin, generation or running command needs, and returns what that was.
+/// Deletes what no pin, generation, note or running command needs, and returns what that was.
 pub fn collect(
     store: &Store,
     options: &Options,
@@ -67,6 +109,7 @@ pub fn collect(
         leftovers::remove_half_written(store, report)?;
         return Ok(deleted);
     }
+    deleted.extend(leftovers::free_withdrawn(store, report)?);
     loop {
         leftovers::sweep(store, report)?;
         let mut round = Round {
@@ -98,7 +141,7 @@ struct Round<'a> {
 
 impl Round<'_> {
     fn run(&mut self, options: &Options) -> Result<Vec<Garbage>> {
-        let garbage = garbage(self.store)?;
+        let garbage = unneeded(self.store, options)?;
         fault::checkpoint("gc-marked")?;
         let retired = self.retire(garbage)?;
         if retired.is_empty() {
@@ -113,7 +156,7 @@ impl Round<'_> {
         }
         fault::checkpoint("gc-retired")?;
         let mut references = ReferenceGraph::new(self.store);
-        let mut needed = self.still_needed(&mut references, &retired)?;
+        let mut needed = self.still_needed(&mut references, &retired, options)?;
         fault::checkpoint("gc-checked")?;
 
         let (mut deleted, mut trash) = (Vec::new(), Vec::new());
@@ -168,8 +211,9 @@ impl Round<'_> {
         &self,
         references: &mut ReferenceGraph<'_>,
         retired: &[Garbage],
+        options: &Options,
     ) -> Result<HashSet<EntryHash>> {
-        let mut needed = roots::read(self.store)?;
+        let mut needed = roots::read(self.store, options.notes.as_ref())?;
         // Another collection's links move both ways, so look on both sides of the valid ones.
         needed.extend(references.read_retired(&self.owner)?);
         needed.extend(references.read_valid()?);
@@ -190,7 +234,7 @@ impl Round<'_> {
         fault::checkpoint("gc-doomed")?;
         let path = self.store.path_of(id);
         match self.store.move_to_trash(&path) {
-            Ok(moved) => trash.extend(moved),
+            Ok(moved) => trash.extend(moved.filter(|path| disk::other_owner(path).is_none())),
             // There is no room even for a name. Removing its record makes the entry invalid too.
             Err(error) if disk::is_full(&error) => {
                 disk::set_mode(&path, 0o700)?;
@@ -200,6 +244,7 @@ impl Round<'_> {
             Err(error) => return Err(error.into()),
         }
         leftovers::remove(&self.store.signatures_dir(id.hash()), self.report);
+        leftovers::remove(&self.store.label_file(id.hash()), self.report);
         disk::remove_file(doomed)?;
         Ok(true)
     }

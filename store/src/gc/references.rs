@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::Garbage;
 use crate::disk::{self, Owner};
-use crate::entry::{Area, linked_id, read_many};
+use crate::entry::{Area, linked_id, means_closed, read_many};
 use crate::format::{EntryId, FormatError, RECORD_PATH, Record, parse_versioned};
 use crate::{Error, Result, Store};
 
@@ -23,6 +23,8 @@ enum State {
     Sound(Summary),
     /// Its directory is there, but what it refers to is unknown.
     Damaged,
+    /// The same, because its owner has closed it to us by hand, and so left no label.
+    Closed,
     Missing,
 }
 
@@ -72,7 +74,11 @@ impl<'a> ReferenceGraph<'a> {
     fn read_entry(&self, id: &EntryId) -> Result<State> {
         let prefix = self.store.path_of(id);
         let path = prefix.join(RECORD_PATH);
-        let Some(bytes) = disk::optional(fs_err::read(&path))? else {
+        let read = match fs_err::read(&path) {
+            Err(error) if means_closed(&error, &prefix) => return Ok(self.read_label(id)),
+            read => read,
+        };
+        let Some(bytes) = disk::optional(read)? else {
             return Ok(if disk::exists(&prefix)? && !path.exists() {
                 State::Damaged
             } else {
@@ -84,6 +90,21 @@ impl<'a> ReferenceGraph<'a> {
             Err(FormatError::Damaged(_)) => Ok(State::Damaged),
             Err(source) => Err(Error::Format { path, source }),
         }
+    }
+
+    fn read_label(&self, id: &EntryId) -> State {
+        self.store.label(id.hash()).map_or(State::Closed, |label| {
+            State::Sound(Summary {
+                format: Record::FORMAT,
+                references: label.references,
+                size: label.size,
+            })
+        })
+    }
+
+    /// The entry with this hash, if it has been read.
+    pub(super) fn id(&self, hash: EntryHash) -> Option<&EntryId> {
+        self.entries.get(&hash).map(|(id, _)| id)
     }
 
     /// `roots` and all that they refer to.
@@ -101,6 +122,7 @@ impl<'a> ReferenceGraph<'a> {
                 Some((id, State::Damaged)) => {
                     return Err(Error::UnknownReferences(id.clone().into()));
                 }
+                Some((id, State::Closed)) => self.store.require_open(id)?,
                 Some((_, State::Sound(summary))) => {
                     let references = summary.references.clone();
                     pending.extend(references.iter().map(EntryId::hash));
@@ -132,6 +154,7 @@ impl<'a> ReferenceGraph<'a> {
                 order.push(Garbage {
                     id: id.clone(),
                     size: summary.map_or(0, |summary| summary.size),
+                    left_for: disk::other_owner(&self.store.path_of(id)),
                 });
             } else if unplaced.remove(&hash) {
                 stack.push((hash, true));

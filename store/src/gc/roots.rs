@@ -4,15 +4,16 @@ use std::collections::HashSet;
 
 use hstore_spec::EntryHash;
 
+use super::Notes;
 use crate::disk::{self, LEASE_EXPIRY, Owner};
 use crate::entry::{Area, read_roots};
 use crate::format::EntryId;
 use crate::{Error, Result, Store};
 
-/// The entries that running commands, pins and generations need.
+/// The entries that running commands, pins, generations and any notes need.
 ///
 /// A command makes its pin or generation before it gives up its lease, so leases are read first.
-pub(super) fn read(store: &Store) -> Result<HashSet<EntryHash>> {
+pub(super) fn read(store: &Store, notes: Option<&Notes>) -> Result<HashSet<EntryHash>> {
     let mut roots = HashSet::new();
     let work = store.area(Area::Work);
     for name in disk::names(&work)? {
@@ -32,6 +33,9 @@ pub(super) fn read(store: &Store) -> Result<HashSet<EntryHash>> {
                 Err(error) => return Err(error),
             }
         }
+    }
+    if let Some(notes) = notes {
+        roots.extend(notes.read(store)?.into_keys());
     }
     Ok(roots)
 }

@@ -9,7 +9,7 @@ use hstore_spec::{EnvOp, Node as SpecNode};
 use super::generation::MANIFESTS;
 use super::layout::{LinkTree, Node};
 use super::{Generation, Manifest, Packages, Profile, ProfileRoot, View, support};
-use crate::disk::{self, PendingDir};
+use crate::disk::{self, PendingDir, Restriction};
 use crate::format::{Digest, METADATA_DIRECTORY};
 use crate::{Entry, Result};
 
@@ -23,6 +23,7 @@ pub struct Draft {
     views: Vec<(PathBuf, Packages)>,
     variables: Vec<EnvOp>,
     files: BTreeMap<PathBuf, Vec<u8>>,
+    restricted: BTreeMap<PathBuf, Restriction>,
 }
 
 impl Draft {
@@ -70,6 +71,11 @@ impl Draft {
     /// Adds a file.
     pub fn write(&mut self, path: impl Into<PathBuf>, contents: impl Into<Vec<u8>>) {
         self.files.insert(path.into(), contents.into());
+    }
+
+    /// Closes one of its files from the start. Like the restriction of an entry, this is in no digest.
+    pub fn restrict(&mut self, path: impl Into<PathBuf>, restriction: Restriction) {
+        self.restricted.insert(path.into(), restriction);
     }
 
     /// The manifest of the generation, all but the digest of its tree.
@@ -136,7 +142,9 @@ impl Draft {
         }
         disk::create_public_dir_all(generation.path.parent().unwrap_or(&generation.path))?;
         let pending = PendingDir::create(&generation.path)?;
-        layout.write(pending.path(), earlier)?;
+        let restricted = self.restricted.iter();
+        let restricted = restricted.map(|(path, &to)| (pending.path().join(path), to));
+        layout.write(pending.path(), earlier, &restricted.collect())?;
         Ok(pending)
     }
 

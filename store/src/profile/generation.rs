@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Profile;
 use crate::format::{Digest, EntryId, FormatError, METADATA_DIRECTORY, parse_versioned};
-use crate::{Error, Result, disk};
+use crate::{Entry, Error, Result, disk};
 
 /// The manifest is the one thing in a generation that cannot be made again, so there are two.
 pub(super) const MANIFESTS: [&str; 2] = ["generation.json", "generation.copy"];
@@ -254,6 +254,21 @@ impl Generation {
             }
         }
         operations
+    }
+
+    /// The files of its views that stand in for an entry's programs, and may be copies of them.
+    pub fn stand_ins(&self, entry: &Entry) -> Result<Vec<PathBuf>> {
+        let names = disk::names(&entry.path().join("bin"))?;
+        let views = self
+            .views
+            .iter()
+            .filter(|view| view.linked.contains(entry.id()));
+        let folders = views.map(|view| self.path.join(&view.directory).join("bin"));
+        let own = folders.filter(|bin| !bin.is_symlink());
+        let files = own.flat_map(|bin| names.iter().map(move |name| bin.join(name)));
+        Ok(files
+            .filter(|file| !file.is_symlink() && file.is_file())
+            .collect())
     }
 
     /// The entries that it uses in other stores, and that those have collected.

@@ -8,7 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::generation::MANIFESTS;
-use crate::disk::{self, NewFile, parallel};
+use crate::disk::{self, NewFile, Restriction, parallel};
 use crate::format::{Digest, METADATA_DIRECTORY};
 use crate::{Error, Result};
 
@@ -168,7 +168,12 @@ impl LinkTree {
     ///
     /// A link that `earlier` has too gets a second name and not a second inode. That is several
     /// times as fast, and costs nothing of a quota.
-    pub(super) fn write(&self, directory: &Path, earlier: Option<&Path>) -> io::Result<()> {
+    pub(super) fn write(
+        &self,
+        directory: &Path,
+        earlier: Option<&Path>,
+        restricted: &BTreeMap<PathBuf, Restriction>,
+    ) -> io::Result<()> {
         let mut level = vec![Unfilled {
             contents: self,
             path: directory.to_owned(),
@@ -182,7 +187,7 @@ impl LinkTree {
                 parallel::cpu_threads()
             };
             // The kernel serialises additions to one directory, so threads take whole directories.
-            let below = parallel::try_map(&level, threads, Unfilled::fill)?;
+            let below = parallel::try_map(&level, threads, |unfilled| unfilled.fill(restricted))?;
             level = below.into_iter().flatten().collect();
         }
         Ok(())
@@ -199,12 +204,12 @@ struct Unfilled<'a> {
 
 impl Unfilled<'_> {
     /// Makes the directory's own names, and returns its subdirectories.
-    fn fill(&self) -> io::Result<Vec<Self>> {
+    fn fill(&self, restricted: &BTreeMap<PathBuf, Restriction>) -> io::Result<Vec<Self>> {
         let mut below = Vec::new();
         for (name, node) in &self.contents.0 {
             let path = self.path.join(name);
             let earlier = self.earlier.as_ref().map(|earlier| earlier.join(name));
-            node.create(&path, earlier.as_deref())?;
+            node.create(&path, earlier.as_deref(), restricted.get(&path).copied())?;
             if let Node::Directory(contents) = node {
                 // Behind a link lies an entry, which has nothing to share.
                 let earlier = earlier.filter(|earlier| !earlier.is_symlink() && earlier.is_dir());
@@ -237,7 +242,12 @@ impl Node {
         }
     }
 
-    fn create(&self, path: &Path, earlier: Option<&Path>) -> io::Result<()> {
+    fn create(
+        &self,
+        path: &Path,
+        earlier: Option<&Path>,
+        restriction: Option<Restriction>,
+    ) -> io::Result<()> {
         match self {
             Self::Directory(_) => disk::create_dir(path).map(drop),
             Self::Link(target) => {
@@ -258,7 +268,7 @@ impl Node {
             } => {
                 let mut file = NewFile::create(path, 0o600)?;
                 file.write_all(contents)?;
-                file.set_mode(if *executable { 0o555 } else { 0o444 })?;
+                file.finish_mode(if *executable { 0o555 } else { 0o444 }, restriction)?;
                 file.close()
             }
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::Packages;
@@ -187,7 +188,8 @@ fn are_alike(first: &Path, second: &Path) -> io::Result<bool> {
                 .finalize(),
         )
     };
-    let is_copy = (one.len(), one.permissions()) == (other.len(), other.permissions())
+    // Who may read them makes no difference, and a restricted entry differs in that.
+    let is_copy = (one.len(), one.mode() & 0o100) == (other.len(), other.mode() & 0o100)
         && digest(first)? == digest(second)?;
     Ok(is_copy || (declares_namespace(first)? && declares_namespace(second)?))
 }

@@ -72,11 +72,15 @@ impl Store {
 
     /// Every profile that has, or has had, a generation.
     pub fn profiles(&self) -> Result<Vec<Profile>> {
-        let names = disk::names(&self.profiles_directory().join(GENERATIONS))?;
+        let names = disk::names(&self.generations_directory())?;
         Ok(names
             .iter()
             .filter_map(|name| self.profile(name).ok())
             .collect())
+    }
+
+    pub(crate) fn generations_directory(&self) -> PathBuf {
+        self.profiles_directory().join(GENERATIONS)
     }
 
     /// Launchers and variables name this, so it must not depend on how the home is spelt today.

@@ -8,6 +8,7 @@ use hstore_spec::Spec;
 use super::generation::{MANIFESTS, read_manifest, variants_of};
 use super::layout::LinkTree;
 use super::{Draft, Generation, Manifest, Packages, Profile, ProfileRoot};
+use crate::disk::Restriction;
 use crate::format::{Digest, EntryId};
 use crate::{Entry, Error, Lease, Result, disk};
 
@@ -89,6 +90,9 @@ impl Profile {
         }
         // A written file that is damaged is lost. Without it, the project's next sync differs.
         for (path, contents) in intact_files(old.path(), &old.files) {
+            if let Some(restriction) = Restriction::of(&old.path().join(&path))? {
+                draft.restrict(&path, restriction.or_owner());
+            }
             draft.write(path, contents);
         }
         Ok(draft)

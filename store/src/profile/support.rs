@@ -1,5 +1,6 @@
 //! The files through which compilers and R come to use an environment well.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use hstore_spec::EnvOp;
@@ -47,7 +48,7 @@ impl Store {
         if !disk::exists(&folder)? {
             disk::create_public_dir_all(folder.parent().unwrap_or(&folder))?;
             let pending = PendingDir::create(&folder)?;
-            files.write(pending.path(), None)?;
+            files.write(pending.path(), None, &BTreeMap::new())?;
             // Unlike a generation, it is the user's to delete.
             disk::set_mode(pending.path(), 0o755)?;
             pending.commit()?;

@@ -131,7 +131,7 @@ impl Profile {
             return Ok(false);
         }
         disk::flush(&self.directory)?;
-        disk::remove_tree(trash)?;
+        disk::remove_or_leave(trash)?;
         Ok(true)
     }
 
@@ -159,7 +159,14 @@ impl Profile {
         disk::remove_file(&self.link)?;
         drop(lock);
         self.prune(&self.numbers()?)?;
-        disk::remove_empty_dir(&self.directory)?;
+        if !disk::remove_empty_dir(&self.directory)? && self.numbers()?.is_empty() {
+            // What is left waits for its owners' next collection.
+            let names = disk::names(&self.directory)?;
+            let is_anothers = |name| disk::other_owner(&self.directory.join(name)).is_some();
+            if names.iter().any(is_anothers) {
+                disk::rename(&self.directory, disk::temporary_beside(&self.directory))?;
+            }
+        }
         Ok(())
     }
 

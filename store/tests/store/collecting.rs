@@ -85,7 +85,7 @@ fn nothing_goes_while_the_references_of_a_root_are_unknown() {
     home.store.pin(&program).unwrap();
     damage(&program.metadata().join("record.json"), "{");
     assert!(matches!(
-        gc::garbage(&home.store),
+        gc::garbage(&home.store, &gc::Options::default()),
         Err(Error::UnknownReferences(_))
     ));
     home.store.unpin(program.id()).unwrap();
@@ -134,6 +134,7 @@ fn what_is_held_stays_whole_under_two_collections_that_never_pause() {
     let collect = |wait| {
         let options = gc::Options {
             cache_lifetime: Some(wait),
+            notes: None,
         };
         while !done.load(Ordering::Relaxed) {
             let garbage = gc::collect(&home.store, &options, &|_| ()).unwrap();

@@ -1,14 +1,14 @@
 //! A directory on this machine, which others may be writing through a network filesystem.
 
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use hstore_fs::{self as disk, Lock, PendingFile};
 use walkdir::WalkDir;
 
 use super::{
-    Change, Download, Result, Transport, TransportError, UPDATE_ATTEMPTS, Upload, Writable,
+    Change, Download, Listed, Result, Transport, TransportError, UPDATE_ATTEMPTS, Upload, Writable,
 };
 
 /// Who may read is decided by the top directory alone, not by each writer's umask.
@@ -120,20 +120,31 @@ impl Writable for Directory {
         Err(TransportError::Contended { address })
     }
 
-    fn list(&self, directory: &str) -> Result<Vec<String>> {
-        let mut keys = Vec::new();
+    fn survey(&self, directory: &str) -> Result<Vec<Listed>> {
+        let mut files = Vec::new();
         let walk = WalkDir::new(self.root.join(directory))
             .min_depth(1)
             .into_iter();
         for item in walk.filter_entry(|item| !item.file_name().as_encoded_bytes().starts_with(b"."))
         {
-            let item = disk::optional(item.map_err(io::Error::from))?;
-            let file = item.as_ref().filter(|item| !item.file_type().is_dir());
-            let key = file.and_then(|file| file.path().strip_prefix(&self.root).ok()?.to_str());
-            keys.extend(key.map(str::to_owned));
+            let found = item.and_then(|item| Ok((item.metadata()?, item)));
+            if let Some((metadata, item)) = disk::optional(found.map_err(io::Error::from))?
+                && !metadata.is_dir()
+                && let Some(key) = item
+                    .path()
+                    .strip_prefix(&self.root)
+                    .ok()
+                    .and_then(Path::to_str)
+            {
+                files.push(Listed {
+                    key: key.to_owned(),
+                    size: metadata.len(),
+                    modified: Some(metadata.mtime()),
+                });
+            }
         }
-        keys.sort_unstable();
-        Ok(keys)
+        files.sort_unstable();
+        Ok(files)
     }
 }
 

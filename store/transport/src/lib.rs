@@ -92,8 +92,28 @@ pub trait Writable: Transport {
     /// `change` may run more than once.
     fn update(&self, key: &str, limit: u64, change: &Change<'_>) -> Result<()>;
 
+    /// Every file below a directory, sorted by key.
+    fn survey(&self, directory: &str) -> Result<Vec<Listed>>;
+
     /// Every key below a directory, sorted.
-    fn list(&self, directory: &str) -> Result<Vec<String>>;
+    fn list(&self, directory: &str) -> Result<Vec<String>> {
+        Ok(self
+            .survey(directory)?
+            .into_iter()
+            .map(|file| file.key)
+            .collect())
+    }
+}
+
+/// A file in a listing.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Listed {
+    /// Its key.
+    pub key: String,
+    /// Its length in bytes.
+    pub size: u64,
+    /// When it was written, in seconds since 1970, if that is known.
+    pub modified: Option<i64>,
 }
 
 /// Turns the present contents of a file, if it has any, into its next.

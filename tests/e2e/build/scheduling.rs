@@ -184,7 +184,7 @@ fn logs_are_found_by_spec_hash_or_path() {
     assert_snapshot!(site.run("log toy@2"), @r"
     --- stderr
     error: there is no log of `toy@2`
-    hint: only what this home has built has a log, not what it took from a cache
+    hint: a log stays in the home that built its entry, and is not sent to a cache
     --- exit 1
     ");
 }

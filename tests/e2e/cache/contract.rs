@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::Path, process::Stdio};
 use hstore_store::transport::{self, Access, Location, Network, Writable};
 
 use super::{complaints, user};
+use crate::profile::{Background, wait_until};
 use crate::site::{Site, recipe};
 
 /// A place for caches.
@@ -41,7 +42,7 @@ impl Backend {
         let ada = self.user();
         ada.ok("realise app large");
         let key = ada.ok("key generate ada");
-        let clauses: [(&str, Clause); 6] = [
+        let clauses: [(&str, Clause); 7] = [
             (
                 "miss",
                 a_miss_is_not_remembered_and_a_push_sends_the_closure_once,
@@ -54,6 +55,10 @@ impl Backend {
             ),
             ("index", an_index_is_only_a_hint),
             ("race", concurrent_pushes_lose_nothing),
+            (
+                "prune",
+                a_prune_keeps_what_is_locked_or_recent_and_a_push_waits_for_it,
+            ),
         ];
         for (name, clause) in clauses {
             clause(&Trial {
@@ -198,6 +203,43 @@ fn concurrent_pushes_lose_nothing(trial: &Trial<'_>) {
     });
     let outcome = trial.ada.run(&format!("cache reindex {}", trial.address()));
     assert_eq!(outcome.stderr.trim(), "Indexed 3 entries");
+}
+
+fn a_prune_keeps_what_is_locked_or_recent_and_a_push_waits_for_it(trial: &Trial<'_>) {
+    let (ada, address) = (trial.ada, trial.address());
+    trial.push("app");
+    ada.write("stack/hstore.toml", "roots = ['lib']");
+    ada.ok("lock stack");
+    let prune = format!("cache prune {address} --lock stack");
+    assert_eq!(ada.json(&format!("{prune} --json"))["kept"], 2);
+
+    let prune = format!("{prune} --older-than 0");
+    let planned = ada.json(&format!("{prune} --dry-run --json"));
+    assert_eq!(
+        (&planned["entries"][0]["name"], &planned["kept"]),
+        (&"app".into(), &1.into())
+    );
+    assert_eq!(
+        ada.json(&format!("{prune} --json"))["entries"],
+        planned["entries"]
+    );
+    let bob = trial.reader();
+    bob.realise("--no-build lib");
+    assert_refuses_app(&bob, "neither the store nor a cache has app");
+
+    // The prune has chosen `app` when a push begins that would have found it there.
+    trial.push("app");
+    let mut pruning = Background::paused_at(ada, &prune, "prune-chosen");
+    let said = ada.path("said");
+    let script = format!("$0 cache push {address} app --key ada 2> said");
+    let mut pushing =
+        Background::start(ada.program("sh").args(["-c", &script, crate::site::HSTORE]));
+    let read = || fs_err::read_to_string(&said).unwrap_or_default();
+    wait_until("the push waits", || read().contains("Waiting for a prune"));
+    pruning.succeed();
+    pushing.succeed();
+    assert!(read().contains("1 entry sent"), "{}", read());
+    bob.substitutes_app();
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod secrets;
 pub(crate) mod server;
 mod sources;
 mod tools;
+mod upkeep;
 mod web;
 
 use std::{

@@ -11,7 +11,7 @@ use crate::site::{Site, recipe};
 const MAPS: [&str; 5] = ["build_args", "compilers", "flags", "variables", "variants"];
 
 /// A command, and arguments with which it prints as much as it can. They run in this order.
-const QUERIES: [(&str, &str); 32] = [
+const QUERIES: [(&str, &str); 33] = [
     ("spec", "--args app cflags=-g"),
     ("realise", "--dry-run app"),
     ("graph", "app"),
@@ -39,6 +39,7 @@ const QUERIES: [(&str, &str); 32] = [
     ("gc", ""),
     ("repo list", ""),
     ("cache list", ""),
+    ("cache prune", "cache --older-than 0"),
     ("mirror list", ""),
     ("key list", ""),
     ("host list", ""),
@@ -137,6 +138,7 @@ fn every_output_keeps_its_shape_and_the_manual_names_each_key() {
             shape.text()
         );
     };
+    site.ok("cache push cache app");
     site.ok("remove app");
     for (command, arguments) in QUERIES {
         describe(command, arguments);

@@ -152,6 +152,10 @@ impl Background {
         .unwrap();
     }
 
+    pub(crate) fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     /// Waits for its end, and returns its exit code and stderr.
     pub(crate) fn end(&mut self) -> (Option<i32>, String) {
         wait_until("the command ends", || {

@@ -95,6 +95,7 @@ impl Checkouts {
             let checkout = PendingDir::create(self.path(&commit))?;
             let tree = format!("--work-tree={}", checkout.path().display());
             git(&[&tree, "read-tree", "--reset", "-u", &commit])?;
+            disk::inherit_throughout(checkout.path())?;
             checkout.commit()?;
         }
         Ok(commit)

@@ -172,8 +172,9 @@ impl Layers {
                 continue;
             }
             // A tree that is half deleted must not keep a name under which it would be used.
-            let trash = PendingDir::create(self.directory.join(&name))?;
-            disk::rename(self.directory.join(&name), trash.path().join(&name))?;
+            let trash = disk::temporary_beside(&self.directory.join(&name));
+            disk::rename(self.directory.join(&name), &trash)?;
+            disk::remove_or_leave(trash)?;
         }
         Ok(())
     }

@@ -30,6 +30,8 @@ pub struct JobSpec {
     pub build: build::Options,
     /// How it is confined.
     pub sandbox: sandbox::Options,
+    /// Who may read its entry and its log, unless everybody may.
+    pub restriction: Option<disk::Restriction>,
 }
 
 /// One line of the journal.
@@ -95,6 +97,9 @@ impl JobDir {
     pub(super) fn write(&self, mut spec: JobSpec) -> io::Result<()> {
         disk::remove_tree(&self.0)?;
         disk::create_dir_all(&self.0)?;
+        if spec.restriction.is_some() {
+            disk::set_mode(&self.0, 0o700)?;
+        }
         spec.job.copy_recipes(&self.0.join("recipes"))?;
         build::save(&self.0.join(JOB_SPEC), &spec)?;
         disk::append(self.0.join(JOURNAL), "")?;

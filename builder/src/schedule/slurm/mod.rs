@@ -170,6 +170,7 @@ impl<'a> Slurm<'a> {
             job: job.clone(),
             build: build.clone(),
             sandbox: sandbox.clone(),
+            restriction: self.lease.restriction(&job.id()),
         })?;
         let mut options = settings.sbatch_options();
         options.push(format!("--job-name=hstore-{}", job.id().name()));

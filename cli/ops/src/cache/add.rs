@@ -24,6 +24,8 @@ pub struct NewCache {
     pub in_place: bool,
     /// Whether to refuse what was built without full isolation.
     pub isolated_only: bool,
+    /// Whether to push each entry to it as soon as that is built.
+    pub autopush: bool,
     /// How to get in.
     pub access: AccessOptions,
 }
@@ -57,6 +59,7 @@ pub fn add(session: &Session, cache: &NewCache) -> Result<()> {
             for (switch, is_on) in [
                 ("in_place", cache.in_place),
                 ("isolated_only", cache.isolated_only),
+                ("autopush", cache.autopush),
             ] {
                 let path = ["caches", name, switch];
                 if is_on || session.config.settings.layer_of(&path).is_some() {

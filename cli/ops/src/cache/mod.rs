@@ -1,6 +1,8 @@
 //! Binary caches, and the keys that sign for them.
 
 mod add;
+mod autopush;
+mod prune;
 mod push;
 
 use hstore_config::{Remote, RemoteKind};
@@ -14,6 +16,8 @@ use crate::session::remotes::{location, trusted_keys};
 use crate::{Event, Session, words::count};
 
 pub use self::add::{NewCache, add};
+pub(crate) use self::autopush::Autopush;
+pub use self::prune::{Prune, prune};
 pub use self::push::{Push, push};
 
 /// The caches in the order in which they are tried, each with its address and trusted keys.
@@ -30,8 +34,8 @@ pub fn list(session: &Session) -> Result<Vec<(Location, Vec<PublicKey>, Remote)>
         .collect()
 }
 
-/// Makes a cache's indexes again from the entries in it.
-pub fn reindex(session: &Session, cache: &str, options: &AccessOptions) -> Result<()> {
+/// Opens a cache for writing. Unlike a push, it makes no directory into one.
+fn open_existing(session: &Session, cache: &str, options: &AccessOptions) -> Result<Destination> {
     let (location, access) = remotes::destination(session, RemoteKind::Cache, cache, options)?;
     let is_absent = location
         .as_path()
@@ -41,7 +45,12 @@ pub fn reindex(session: &Session, cache: &str, options: &AccessOptions) -> Resul
         "there is no cache in {location}",
         hint = "`hstore cache push` makes one"
     );
-    let destination = Destination::open(&location, &access, &*session.network()?)?;
+    Ok(Destination::open(&location, &access, &*session.network()?)?)
+}
+
+/// Makes a cache's indexes again from the entries in it.
+pub fn reindex(session: &Session, cache: &str, options: &AccessOptions) -> Result<()> {
+    let destination = open_existing(session, cache, options)?;
     let found = destination.reindex(&|event| session.report(Event::Cache(event)))?;
     let broken = if found.broken == 0 {
         String::new()
@@ -73,5 +82,11 @@ pub fn sign(session: &Session, name: &str, stop: bool) -> Result<()> {
             count(signed, "entry", "entries")
         ),
     );
+    let public = key.public();
+    if keys.signers()?.iter().any(|other| *other != public) {
+        session.note(format_args!(
+            "those who use this home need {public} among their `keys` to see what you build"
+        ));
+    }
     Ok(())
 }

@@ -1,13 +1,15 @@
 //! Signing entries and sending them to a cache.
 
+use std::path::Path;
+
 use hstore_config::RemoteKind;
 use hstore_diagnostic::{Result, bail, diagnostic, ensure};
 use hstore_spec::Spec;
 use hstore_store::cache::{Destination, Event, Keys, PushOptions, Pushed};
-use hstore_store::{Entry, format::SecretKey};
+use hstore_store::{Entry, disk::Restriction, format::SecretKey};
 
 use crate::remotes::{self, AccessOptions};
-use crate::{Session, Usage, query, words::count};
+use crate::{Session, Usage, permissions, query, words::count};
 
 /// What to push, and where.
 pub struct Push {
@@ -21,7 +23,7 @@ pub struct Push {
     pub key: Option<String>,
     /// Whether to send even what the cache seems to have.
     pub force: bool,
-    /// Whether to send even what a recipe forbids passing on.
+    /// Whether to send even what is restricted, or what a recipe forbids passing on.
     pub private: bool,
     /// How to get in.
     pub access: AccessOptions,
@@ -39,12 +41,24 @@ pub fn push(
     let key = signing_key(session, push)?;
     let entries = closure(session, push)?;
     let destination = Destination::open(&location, &access, &*session.network()?)?;
+    let packages = session.packages()?;
     let options = PushOptions {
         key: &key,
         force: push.force,
         private: push.private,
+        is_restricted: &|name| permissions::is_restricted(&packages.permissions, name),
     };
     let outcomes = destination.push_all(&entries, &options, transfer, finished)?;
+    let is_open = |path: &Path| Restriction::of(path).is_ok_and(|found| found.is_none());
+    if push.private
+        && location.as_path().is_some_and(is_open)
+        && let Some(closed) = entries.iter().find(|entry| !is_open(entry.path()))
+    {
+        session.warn(diagnostic!(
+            "{closed} is restricted here, but the mode of {location} lets everybody read it there",
+            hint = "`chmod o-rwx {location}` closes the whole cache"
+        ));
+    }
     let sent = outcomes
         .iter()
         .filter(|pushed| matches!(pushed, Pushed::Sent(_)));

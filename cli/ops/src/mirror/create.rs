@@ -12,7 +12,7 @@ use hstore_store::transport::{self, Writable};
 use crate::plan::{SolveOptions, planner, report_note, request};
 use crate::realise::{BuildOptions, Versions, realise_with, stoppable};
 use crate::remotes::{self, AccessOptions};
-use crate::{Event, Session, words::count};
+use crate::{Event, Session, permissions, words::count};
 
 /// What to put in a mirror.
 pub struct Create {
@@ -20,7 +20,7 @@ pub struct Create {
     pub mirror: String,
     /// The packages.
     pub specs: Vec<Spec>,
-    /// Whether to include sources that a recipe forbids passing on.
+    /// Whether to include sources that are restricted, or that a recipe forbids passing on.
     pub private: bool,
     /// How to solve.
     pub solve: SolveOptions,
@@ -186,13 +186,22 @@ fn downloads(session: &Session, options: &Create, graph: &Graph) -> Result<Vec<S
             ));
             continue;
         }
+        if !options.private && permissions::is_restricted_here(session, &node.name)? {
+            session.warn(diagnostic!(
+                "{}@{} is left out, since not everybody may read it",
+                node.name,
+                node.version,
+                hint = "if this mirror stays within your licence, use `--private`"
+            ));
+            continue;
+        }
         downloads.extend(downloads_of(&recipe, graph, position));
     }
     downloads.retain(|source| source.fetch != Fetch::Nothing);
     Ok(downloads)
 }
 
-fn downloads_of(recipe: &Recipe, graph: &Graph, position: usize) -> Vec<Source> {
+pub(crate) fn downloads_of(recipe: &Recipe, graph: &Graph, position: usize) -> Vec<Source> {
     let (node, version) = (&graph[position].node, &graph[position].node.version);
     let mut downloads = vec![Source::new(recipe, version, recipe.source_of(node))];
     let resources = recipe.resources_of(graph, position).into_iter();

@@ -5,6 +5,7 @@ mod create;
 use hstore_config::RemoteKind;
 use hstore_diagnostic::Result;
 
+pub(crate) use self::create::downloads_of;
 pub use self::create::{Create, create};
 use crate::Session;
 use crate::remotes::{self, AccessOptions};

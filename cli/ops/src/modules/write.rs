@@ -7,7 +7,7 @@ use hstore_project::IgnoredKeys;
 use hstore_project::modules::{System, Tree};
 use hstore_store::profile::{Generation, Profile};
 
-use super::release::Place;
+use super::release::{Place, Restrictions};
 use super::{InstalledGraph, InstalledPackages, Layout, Neighbours, WrittenTree, is_wanted};
 use crate::{Session, links};
 
@@ -68,7 +68,8 @@ pub(crate) fn write_for_profile(
             .for_each(|warning| session.warn(warning.as_str()));
         let root = tree.root.as_deref().unwrap_or(place.link());
         let files = layout.files(&packages, root)?;
-        place.lock()?.replace(files.texts())?;
+        let closed = Restrictions::read(session)?.closed_files(&files);
+        place.lock()?.replace(files.texts(), &closed)?;
         links::make(&links)?;
         written.push(WrittenTree::new(tree, &files, root));
     }

@@ -27,6 +27,8 @@ pub struct PruneOptions {
     pub keep: Option<usize>,
     /// Keep those that have been current within so many days.
     pub older_than: Option<u32>,
+    /// Whether to delete even the last to hold what another home needs.
+    pub ignore_notes: bool,
     /// Whether only to choose them.
     pub dry_run: bool,
 }
@@ -163,7 +165,10 @@ fn withdraw_modules(session: &Session, profile: &Profile, places: &Places) {
 
 /// Deletes generations, and returns their numbers.
 pub fn prune(session: &Session, profile: &Profile, options: &PruneOptions) -> Result<Vec<u64>> {
-    let chosen = choose(profile, options)?;
+    let mut chosen = choose(profile, options)?;
+    if !options.ignore_notes {
+        crate::notes::spare_generations(session, profile, &mut chosen)?;
+    }
     if options.dry_run {
         return Ok(chosen);
     }

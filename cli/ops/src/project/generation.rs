@@ -149,6 +149,7 @@ impl<'a> ProjectLayout<'a> {
             return Ok((draft, written));
         }
         let packages = installed.packages(session)?;
+        let restrictions = release::Restrictions::read(session)?;
         self.each_layout(session, installed, |tree, layout| {
             layout
                 .warnings
@@ -158,6 +159,9 @@ impl<'a> ProjectLayout<'a> {
             let (folder, root) = (self.folder(tree), self.root_of(tree));
             for (path, text) in files.texts() {
                 draft.write(folder.join(path), text);
+            }
+            for (path, restriction) in restrictions.of_files(&files) {
+                draft.restrict(folder.join(path), restriction);
             }
             index.add(&folder, &self.place_of(tree), &root, &files);
             written.push(WrittenTree::new(tree, &files, &root));

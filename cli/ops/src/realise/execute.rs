@@ -7,10 +7,10 @@ use hstore_builder::schedule::slurm::{self, Slurm};
 use hstore_builder::schedule::{self, Scheduler};
 use hstore_config::Executor;
 use hstore_diagnostic::{Error, Result, bail};
-use hstore_store::{Entry, Lease};
+use hstore_store::{Entry, Lease, cache::Keys};
 
 use super::{BuildOptions, interrupt::stoppable, missing, output};
-use crate::{Session, WorkEvent};
+use crate::{Session, WorkEvent, cache::Autopush, permissions};
 
 /// Substitutes and builds what `plan` lacks, and returns the entries of its roots.
 pub(super) fn execute(
@@ -24,8 +24,11 @@ pub(super) fn execute(
     }
     let lease = session.lease()?;
     let missing = schedule::hold(plan, &lease)?;
+    permissions::enforce(session, plan)?;
     if !missing.is_empty() {
         make(session, plan, &missing, options)?;
+        // Another command may have been first with an entry, under other settings.
+        permissions::enforce(session, plan)?;
     }
     Ok(schedule::roots(plan, &lease)?)
 }
@@ -50,6 +53,9 @@ fn make(
         );
     }
     refuse_network_when_offline(session, plan, missing)?;
+    Keys::in_home(session.home()).require_signing(&session.store()?)?;
+    permissions::prepare(session, plan, missing)?;
+    let autopush = Autopush::open(session, !builds.is_empty())?;
     let executor = options
         .executor
         .map_or_else(|| session.config.executor(), Ok)?;
@@ -58,10 +64,12 @@ fn make(
     stoppable(session, |stop| {
         let run = |executor: &dyn schedule::Executor| {
             output::follow(&session.logs(), plan, &*report, |report| {
-                with_scheduler(session, executor, stop, options, report, |scheduler| {
-                    scheduler
-                        .realise(plan, missing)
-                        .map_err(|error| with_added_dependencies(session, error))
+                autopush.beside(plan, stop, report, |report| {
+                    with_scheduler(session, executor, stop, options, report, |scheduler| {
+                        scheduler
+                            .realise(plan, missing)
+                            .map_err(|error| with_added_dependencies(session, error))
+                    })
                 })
             })
         };
@@ -156,6 +164,7 @@ fn build_options(session: &Session, options: &BuildOptions) -> Result<build::Opt
     Ok(build::Options {
         directory: session.build_directory()?,
         logs: session.logs(),
+        license_dir: session.config.license_dir.clone(),
         keep_failed: options.keep_failed,
         ca_file: session.config.ca_file.clone(),
     })

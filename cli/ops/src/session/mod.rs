@@ -54,6 +54,9 @@ struct Opened {
 impl Session {
     /// Opens nothing yet.
     pub fn new(config: Config, reporter: Arc<dyn Reporter>) -> Self {
+        for directory in [&config.home, &config.base_dir, &config.build_dir] {
+            hstore_store::disk::share(directory);
+        }
         Self {
             config,
             reporter,
@@ -87,7 +90,7 @@ impl Session {
 
     /// Where build logs are kept.
     pub fn logs(&self) -> Logs {
-        Logs(self.home().join("logs"))
+        Logs::in_home(self.home())
     }
 
     pub(crate) fn report(&self, event: Event<'_>) {

@@ -18,7 +18,10 @@ impl Session {
     /// The source cache and the mirrors.
     pub fn sources(&self) -> Result<Arc<Sources>> {
         once(&self.opened.sources, || {
-            Ok(Sources::open(self.source_options()?)?)
+            Ok(Sources::open(Options {
+                restrictions: crate::permissions::of_sources(self)?,
+                ..self.source_options()?
+            })?)
         })
     }
 
@@ -63,6 +66,7 @@ impl Session {
             mirrors_only: self.config.mirrors_only,
             working_directory: std::env::current_dir().unwrap_or_default(),
             network: (*network).clone(),
+            restrictions: Default::default(),
             user: UserSettings {
                 home: std::env::home_dir(),
                 variables: self.interpolation().environment,

@@ -20,6 +20,9 @@ pub(crate) struct Add {
     /// Refuse entries that were built without full isolation
     #[arg(long, conflicts_with = "in_place")]
     isolated_only: bool,
+    /// Push each entry to it as soon as that is built
+    #[arg(long, conflicts_with = "in_place")]
+    autopush: bool,
     /// Its name in the settings [default: from the URL]
     #[arg(long)]
     name: Option<String>,
@@ -35,6 +38,7 @@ impl Add {
             keys: self.keys,
             in_place: self.in_place,
             isolated_only: self.isolated_only,
+            autopush: self.autopush,
             access: self.access.options(),
         };
         cache::add(session, &cache)

@@ -21,6 +21,7 @@ struct Row {
     keys: Vec<PublicKey>,
     in_place: bool,
     isolated_only: bool,
+    autopush: bool,
 }
 
 impl List {
@@ -33,6 +34,7 @@ impl List {
                 keys,
                 in_place: cache.in_place,
                 isolated_only: cache.isolated_only,
+                autopush: cache.autopush,
             });
         }
         if self.json {
@@ -51,6 +53,7 @@ impl Row {
         let switches = [
             (self.in_place, "in place"),
             (self.isolated_only, "isolated only"),
+            (self.autopush, "gets each build"),
         ];
         let switches = switches
             .into_iter()

@@ -2,6 +2,7 @@
 
 mod add;
 mod list;
+mod prune;
 mod push;
 
 use hstore_config::RemoteKind;
@@ -18,6 +19,8 @@ pub(crate) enum Command {
     Add(add::Add),
     /// Sign installed entries and send them, with all that they need to run
     Push(push::Push),
+    /// Delete from a cache what no given lock and no recent push needs
+    Prune(prune::Prune),
     /// Show the caches, in the order in which they are tried
     List(list::List),
     /// Stop using a cache
@@ -39,6 +42,7 @@ impl Command {
         match self {
             Self::Add(command) => command.run(session, ui),
             Self::Push(command) => command.run(session, ui),
+            Self::Prune(command) => command.run(session, ui),
             Self::List(command) => command.run(session, ui),
             Self::Remove { cache } => remotes::remove(session, RemoteKind::Cache, &cache),
             Self::Reindex { cache, access } => cache::reindex(session, &cache, &access.options()),

@@ -3,8 +3,8 @@
 use std::{collections::HashMap, sync::Mutex};
 
 use hstore_diagnostic::{Result, diagnostic};
-use hstore_ops::Session;
 use hstore_ops::cache;
+use hstore_ops::{Reporter as _, Session};
 use hstore_store::{
     Entry, EntryId,
     cache::{Event, Pushed},
@@ -32,7 +32,7 @@ pub(crate) struct Push {
     /// Send even what the cache seems to have
     #[arg(long)]
     force: bool,
-    /// Send even what a recipe forbids passing on, because the cache stays within your licence
+    /// Send even what `permissions` or a recipe restricts, because the cache stays within your licence
     #[arg(long)]
     private: bool,
     #[command(flatten)]
@@ -92,7 +92,9 @@ impl Display<'_> {
                 .get(&entry)
                 .into_iter()
                 .for_each(|bar| bar.set_position(done)),
-            Event::Warning(message) => self.ui.warn(message),
+            Event::Waiting(_) | Event::Warning(_) => {
+                self.ui.report(hstore_ops::Event::Cache(event))
+            }
         }
     }
 
@@ -105,9 +107,13 @@ impl Display<'_> {
                 .ui
                 .status("Pushed", format!("{entry} ({})", BinaryBytes(size))),
             Pushed::Present => {}
-            Pushed::Restricted => {
+            Pushed::Restricted | Pushed::Closed => {
+                let reason = match pushed {
+                    Pushed::Closed => "not everybody may read it",
+                    _ => "its recipe forbids passing it on",
+                };
                 return self.ui.warn(diagnostic!(
-                    "{entry} is left out, since its recipe forbids passing it on",
+                    "{entry} is left out, since {reason}",
                     hint = "if this cache stays within your licence, use `--private`"
                 ));
             }

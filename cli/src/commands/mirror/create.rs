@@ -16,7 +16,7 @@ pub(crate) struct Create {
     /// The packages, such as `hdf5@1.10 +mpi ^mpich`
     #[arg(value_name = "SPEC", required = true)]
     specs: Vec<String>,
-    /// Include sources that a recipe forbids passing on, because the mirror stays within your licence
+    /// Include sources that `permissions` or a recipe restricts, because the mirror stays within your licence
     #[arg(long)]
     private: bool,
     #[command(flatten)]

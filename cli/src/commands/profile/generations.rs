@@ -22,6 +22,9 @@ pub(crate) struct Prune {
     /// Keep the generations that have been current in the last DAYS days
     #[arg(long, value_name = "DAYS")]
     older_than: Option<u32>,
+    /// Delete even the last generation to hold what the note of another home asks for
+    #[arg(long)]
+    ignore_notes: bool,
     /// Show what would be deleted, and delete nothing
     #[arg(long)]
     dry_run: bool,
@@ -42,6 +45,7 @@ impl Prune {
             numbers: self.numbers,
             keep: self.keep,
             older_than: self.older_than,
+            ignore_notes: self.ignore_notes,
             dry_run: self.dry_run,
         };
         let pruned = prune(session, profile, &options)?;

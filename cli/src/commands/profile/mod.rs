@@ -53,6 +53,11 @@ enum Action {
 }
 
 impl Command {
+    /// Whether it deletes generations.
+    pub(super) fn deletes(&self) -> bool {
+        matches!(self.action, Action::Prune(_) | Action::Delete { .. })
+    }
+
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let word = self.flag.profile.as_deref();
         let profile = open(session, word)?;

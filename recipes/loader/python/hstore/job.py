@@ -3,7 +3,7 @@
 import os
 from typing import Any, Dict, List, Optional, Sequence
 
-from hstore.build import environment, phases, query, running, runtime
+from hstore.build import environment, licensing, phases, query, running, runtime
 from hstore.build.builders import create_builder
 from hstore.build.injection import set_standard_globals
 from hstore.build.package import ConcretePackage
@@ -34,6 +34,7 @@ def run(patches: Sequence[Dict[str, Any]] = (), **request: Any) -> Dict[str, Any
     with naming_missing_programs():
         phases.prepare_source(root.package, patches)
         phases.install(root.package)
+    licensing.link(root.package)
     runtime.copy_libraries(root.package, Wrappers.implied)
     compilers = {os.path.join(wrappers.bin, k): v for k, v in wrappers.real_compilers().items()}
     scratch = [wrappers.root, root.package.stage.path]
@@ -41,6 +42,7 @@ def run(patches: Sequence[Dict[str, Any]] = (), **request: Any) -> Dict[str, Any
         "run_environment": running.of_build(root, compilers, scratch),
         "unresolved_libraries": list(root.package.unresolved_libraries),
         "compilers": wrappers.real_compilers(),
+        "license": licensing.requirement(root.package),
     }
 
 
@@ -88,12 +90,14 @@ def _load(
     implied_compilers: Optional[Dict[str, str]] = None,
     resources: Sequence[Dict[str, Any]] = (),
     jobs: int = 1,
+    license_dir: Optional[str] = None,
 ) -> ConcreteSpec:
     staged = [Stage(stage, one["source"], one["archive"], name=one["name"]) for one in resources]
     ConcretePackage.stage = Stage(stage, source, archive, staged)
     Wrappers.root, Wrappers.implied = wrappers, implied_compilers or {}
     Sbang.path = os.path.join(wrappers, "sbang")
     set_budget(jobs)
+    ConcretePackage.global_license_dir = license_dir or ConcretePackage.global_license_dir
     ConcreteSpec.stand_ins = {"compiler-wrapper": wrapper_spec()}
 
     def load_class(spec: ConcreteSpec) -> type:

@@ -38,6 +38,7 @@ impl Runtime {
             for (name, bytes) in FILES {
                 files::create(&folder.path().join(name), bytes)?;
             }
+            hstore_fs::inherit_throughout(folder.path())?;
             // A first run should not wait for a flush of the whole filesystem.
             hstore_fs::flush_each(folder.path())?;
             folder.commit()?;

@@ -4,6 +4,7 @@ mod attributes;
 mod compilers;
 mod external;
 mod import;
+mod permissions;
 mod references;
 mod requirement;
 
@@ -16,6 +17,7 @@ use hstore_spec::{DepTypes, Name, Spec, VersionSet};
 pub use self::attributes::Attributes;
 pub use self::external::DeclaredExternal;
 pub use self::import::Import;
+pub use self::permissions::{Permissions, Readers};
 pub use self::references::ExternalDependency;
 use crate::document::{Entry, Fields, Value};
 use crate::error::Result;
@@ -23,7 +25,7 @@ use crate::ignored::IgnoredKeys;
 use crate::interpolation::{Interpolation, Scope};
 use crate::specs::{self, Toolchains};
 
-const KEYS: &str = "version, variants, target, providers, require, prefer, conflict, buildable, externals, dependencies, package_attributes, missing_libraries and network";
+const KEYS: &str = "version, variants, target, providers, require, prefer, conflict, buildable, externals, dependencies, package_attributes, missing_libraries, permissions and network";
 
 /// What settings say about packages, from `[packages.NAME]` or from Spack's `packages:`.
 #[derive(Debug, Clone, Default)]
@@ -34,6 +36,8 @@ pub struct Packages {
     pub dependencies: BTreeMap<Name, Vec<AddedDependency>>,
     /// For each package, the attributes that replace those of its recipe's class.
     pub attributes: BTreeMap<Name, Attributes>,
+    /// Who may read each package.
+    pub permissions: Permissions,
     /// For each package that says, and for `all`, whether a missing library is only a warning.
     tolerant: BTreeMap<Name, bool>,
     /// The packages whose builds have the host's network.
@@ -82,6 +86,7 @@ impl Packages {
             all.externals.extend(new);
             all.dependencies.extend(group.dependencies.clone());
             all.attributes.extend(group.attributes.clone());
+            all.permissions.join(&group.permissions);
             all.tolerant.extend(group.tolerant.clone());
             all.networked.extend(group.networked.clone());
         }
@@ -196,6 +201,9 @@ impl Reader<'_> {
             let attributes = attributes::read(&name, section, self.scope)?;
             self.packages.attributes.insert(name.clone(), attributes);
         }
+        if let Some(value) = fields.take("permissions") {
+            (self.packages.permissions).read(&name, value, self.ignored_keys)?;
+        }
         if name == "all" {
             for virtual_package in fields.map("providers")? {
                 let order = virtual_package.value.each(Value::spec)?;
@@ -239,7 +247,7 @@ impl Reader<'_> {
         }
         let parent = format!("packages.{name}");
         match entry.key.as_str() {
-            "compiler" | "permissions" | "providers" => {
+            "compiler" | "providers" => {
                 self.ignored_keys
                     .ignore(format_args!("{parent}.{}", entry.key));
             }

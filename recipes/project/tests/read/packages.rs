@@ -196,7 +196,7 @@ fn mistakes_have_a_line() {
     ];
     assert_snapshot!(settings.map(|line| yaml(&format!("packages:\n  a:\n    {line}")).error()).join("\n"), @r"
     spack.yaml:3: `packages.a.requires` is not supported, and would change what is built
-    hint: the keys here are version, variants, target, providers, require, prefer, conflict, buildable, externals, dependencies, package_attributes, missing_libraries and network
+    hint: the keys here are version, variants, target, providers, require, prefer, conflict, buildable, externals, dependencies, package_attributes, missing_libraries, permissions and network
     spack.yaml:3: `__class__` is not an attribute that can be set
     spack.yaml:3: expected true or false, found `never`
     spack.yaml:3: expected variants, such as `+mpi` or `build_type=Debug`, found `mpi`

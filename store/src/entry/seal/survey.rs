@@ -17,7 +17,8 @@ pub(super) fn prepare(top: &Path) -> Result<()> {
     let mut hard_links: HashMap<u64, (u64, Vec<PathBuf>)> = HashMap::new();
     let mut directories = vec![top.to_owned()];
     while let Some(directory) = directories.pop() {
-        disk::set_mode(&directory, 0o755)?;
+        // The top may be in plain sight, and only publishing decides who may enter it.
+        disk::set_mode(&directory, if directory == top { 0o700 } else { 0o755 })?;
         disk::remove_access_lists(&directory);
         for found in fs_err::read_dir(&directory)? {
             let path = found?.path();

@@ -43,8 +43,9 @@ impl Venv<'_> {
             return Ok(None);
         }
         script.interpreter = python_of(view);
-        // A script behind a link may import what lies beside it.
-        Ok(Some(if is_whole && !program.is_symlink() {
+        // A script behind a link may import what lies beside it, and anybody could read a copy.
+        let is_copied = is_whole && !program.is_symlink() && owner.restriction()?.is_none();
+        Ok(Some(if is_copied {
             Node::program(script.text())
         } else {
             let program = program.to_string_lossy();

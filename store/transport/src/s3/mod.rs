@@ -17,8 +17,8 @@ use url::Url;
 
 use self::profile::Profile;
 use super::{
-    Access, Change, Download, Network, Result, Transport, TransportError, UPDATE_ATTEMPTS, Upload,
-    Writable, http, resume,
+    Access, Change, Download, Listed, Network, Result, Transport, TransportError, UPDATE_ATTEMPTS,
+    Upload, Writable, http, resume,
 };
 
 const SIGNATURE_LIFETIME: Duration = Duration::from_secs(15 * 60);
@@ -284,8 +284,8 @@ impl Writable for S3 {
         Err(TransportError::Contended { address })
     }
 
-    fn list(&self, directory: &str) -> Result<Vec<String>> {
-        let mut keys = Vec::new();
+    fn survey(&self, directory: &str) -> Result<Vec<Listed>> {
+        let mut files = Vec::new();
         let mut action = self.bucket.list_objects_v2(self.credentials.as_ref());
         action.with_prefix(self.object(&format!("{directory}/")));
         // Our keys are plain text, and services disagree on how to encode them.
@@ -293,11 +293,17 @@ impl Writable for S3 {
         loop {
             let call = Call::new(Method::GET, action.clone(), directory);
             let page = self.send_and_parse(&call, ListObjectsV2::parse_response)?;
-            let listed = page
-                .contents
-                .iter()
-                .filter_map(|item| item.key.strip_prefix(&self.prefix));
-            keys.extend(listed.map(str::to_owned));
+            files.extend(page.contents.iter().filter_map(|item| {
+                let modified = item
+                    .last_modified
+                    .as_ref()
+                    .and_then(|time| time.parse().ok());
+                Some(Listed {
+                    key: item.key.strip_prefix(&self.prefix)?.to_owned(),
+                    size: item.size.unwrap_or(0),
+                    modified: modified.map(jiff::Timestamp::as_second),
+                })
+            }));
             match page
                 .next_continuation_token
                 .filter(|token| !token.is_empty())
@@ -306,8 +312,8 @@ impl Writable for S3 {
                 None => break,
             }
         }
-        keys.sort_unstable();
-        Ok(keys)
+        files.sort_unstable();
+        Ok(files)
     }
 }
 

@@ -11,6 +11,7 @@ use hstore_spec::EnvOp;
 use hstore_store::format::Digest;
 
 use super::index::{IndexedModule, IndexedTree};
+use super::restricted::{Closed, Restrictions};
 use crate::modules::syntax::{self, Listing, short_name};
 
 /// The modules that one generation brings to a place.
@@ -35,6 +36,8 @@ pub(super) enum Texts {
 #[derive(Default)]
 pub(super) struct Merged {
     pub(super) files: BTreeMap<PathBuf, String>,
+    /// Those of them that not everybody may read.
+    pub(super) closed: BTreeMap<PathBuf, Closed>,
     pub(super) warnings: Vec<String>,
 }
 
@@ -47,7 +50,7 @@ struct Offer<'a> {
 
 /// Merges `sources` into a tree that people reach at `root`. Of two superseded modules with one
 /// path, that of the earlier source is loaded.
-pub(super) fn merge(sources: &[Source], root: &Path) -> Merged {
+pub(super) fn merge(sources: &[Source], root: &Path, restrictions: &Restrictions) -> Merged {
     let mut offers: BTreeMap<PathBuf, Vec<Offer<'_>>> = BTreeMap::new();
     for source in sources {
         for module in &source.tree.modules {
@@ -63,6 +66,12 @@ pub(super) fn merge(sources: &[Source], root: &Path) -> Merged {
             let is_current = offer.source.is_current;
             (!is_current, is_current && !offer.module.listing.root)
         });
+        // The file is as open as its first module, so it holds no text that is meant for others.
+        let first = restrictions.of(&rivals[0].module.listing);
+        rivals.retain(|offer| {
+            let own = restrictions.of(&offer.module.listing);
+            own.is_none() || own == first
+        });
     }
     let visibility = Visibility::new(sources);
     let mut merged = Merged::default();
@@ -73,13 +82,25 @@ pub(super) fn merge(sources: &[Source], root: &Path) -> Merged {
         if merged.is_obstructed(path) {
             continue;
         }
-        let Some(text) = file_text(path, rivals, root) else {
+        let text = file_text(path, rivals, root);
+        let closed = restrictions
+            .of(&rivals[0].module.listing)
+            .map(|restriction| match &rivals[0].source.texts {
+                Texts::Stored(folder) if text.is_none() || !restriction.is_within_our_rights() => {
+                    Closed::Link(folder.join(path))
+                }
+                _ => Closed::File(restriction.or_owner()),
+            });
+        let Some(text) = text.or_else(|| closed.as_ref().map(|_| String::new())) else {
             let owner = &rivals[0].source.owner;
             let lost = format!("the module {} of {owner} is damaged", path.display());
             merged.warnings.push(lost);
             continue;
         };
         merged.files.insert(path.clone(), text);
+        merged
+            .closed
+            .extend(closed.map(|closed| (path.clone(), closed)));
         let listing = &rivals[0].module.listing;
         let marks = match rivals[0].source.is_current {
             true => merged.agree(rivals).marks(),

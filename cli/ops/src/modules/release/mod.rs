@@ -11,6 +11,7 @@
 mod index;
 mod merge;
 mod place;
+mod restricted;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ use hstore_store::profile::Profile;
 pub(crate) use self::index::Index;
 use self::merge::{Source, Texts};
 pub(crate) use self::place::{Place, modules_folder};
+pub(crate) use self::restricted::Restrictions;
 use super::{Files, Neighbours};
 use crate::{Session, links};
 
@@ -52,12 +54,14 @@ impl Places {
                 locked.remove()?;
                 continue;
             };
-            let merged = merge::merge(&sources, &first.tree.root);
+            let restrictions = Restrictions::read(session)?;
+            restrictions.catch_up(session, profile)?;
+            let merged = merge::merge(&sources, &first.tree.root, &restrictions);
             merged
                 .warnings
                 .into_iter()
                 .for_each(|warning| session.warn(warning));
-            locked.replace(merged.files)?;
+            locked.replace(merged.files, &merged.closed)?;
             let is_ours = |source: &Source| source.is_current && source.profile == profile.name();
             if root != place.link() && sources.iter().any(is_ours) {
                 links::make(&[(root.clone(), place.link().to_owned())].into())?;
@@ -89,9 +93,8 @@ pub(crate) fn publish_trial(
         texts: Texts::Given(files.texts()),
     });
     let sources = Vec::from_iter(own.chain(others(session, profile, place)?));
-    trial
-        .lock()?
-        .replace(merge::merge(&sources, trial.link()).files)
+    let merged = merge::merge(&sources, trial.link(), &Restrictions::read(session)?);
+    trial.lock()?.replace(merged.files, &merged.closed)
 }
 
 /// The modules that the home's other projects now have at a place.

@@ -7,11 +7,12 @@ use std::path::{Component, Path, PathBuf};
 
 use hstore_diagnostic::Result;
 use hstore_project::modules::Tree;
-use hstore_store::disk::{self, Lock, NewFile, Owner, PendingDir};
+use hstore_store::disk::{self, Lock, NewFile, Owner, PendingDir, Restriction};
 use hstore_store::format::Digest;
 use hstore_store::profile::Profile;
 use walkdir::WalkDir;
 
+use super::restricted::Closed;
 use crate::modules::syntax::Language;
 
 /// The folder, under `modules` in the home, of the roots that settings name.
@@ -82,11 +83,15 @@ impl Place {
 
 impl LockedPlace<'_> {
     /// Makes the link lead to a folder of `files`, so that nobody ever sees half of them.
-    pub(crate) fn replace(self, mut files: BTreeMap<PathBuf, String>) -> Result<()> {
+    pub(crate) fn replace(
+        self,
+        mut files: BTreeMap<PathBuf, String>,
+        closed: &BTreeMap<PathBuf, Closed>,
+    ) -> Result<()> {
         let folder = self.link.parent().unwrap_or(self.link);
         let mut old = read_tree(self.link);
         old.retain(|path, text| files.contains_key(path) || !is_placeholder(path, text));
-        if old == files && self.link.exists() {
+        if old == files && closed.is_empty() && self.link.exists() {
             return Ok(());
         }
         // A `module` command that has listed a folder just before the switch goes on to open its
@@ -103,17 +108,26 @@ impl LockedPlace<'_> {
 
         let name = format!(".{}", Owner::fresh());
         let pending = PendingDir::create(folder.join(&name))?;
+        disk::inherit(pending.path())?;
         let mode = fs_err::metadata(pending.path())?.mode() & 0o7777;
         disk::set_mode(pending.path(), mode | 0o055)?;
         for empty in folders {
             disk::create_public_dir_all(pending.path().join(empty))?;
         }
         for (path, text) in &files {
-            let path = pending.path().join(path);
+            let (closed, path) = (closed.get(path), pending.path().join(path));
             disk::create_public_dir_all(path.parent().unwrap_or(&path))?;
+            let restriction = match closed {
+                Some(Closed::Link(original)) => {
+                    disk::symlink(original, path)?;
+                    continue;
+                }
+                Some(&Closed::File(restriction)) => Some(restriction),
+                None => None,
+            };
             let mut file = NewFile::create(&path, 0o600)?;
             file.write_all(text.as_bytes())?;
-            file.set_mode(0o444)?;
+            file.finish_mode(0o444, restriction)?;
             file.close()?;
         }
         pending.commit()?;
@@ -122,7 +136,8 @@ impl LockedPlace<'_> {
             let _ = disk::touch(&folder.join(replaced));
         }
         disk::replace_symlink(&name, self.link)?;
-        remove_unused(folder, GRACE_SECONDS)
+        remove_unused(folder, GRACE_SECONDS)?;
+        close_in_earlier_trees(folder, closed)
     }
 
     /// Removes the link and its trees.
@@ -143,11 +158,11 @@ pub(super) fn remove_orphans(profile: &Profile) -> Result<()> {
         profile.numbers()?,
     );
     if numbers.is_empty() && own.exists() {
-        return Ok(disk::remove_tree(own)?);
+        return Ok(disk::remove_or_leave(own)?);
     }
     for name in disk::names(&own.join(STAGED))? {
         if !name.parse().is_ok_and(|number| numbers.contains(&number)) {
-            disk::remove_tree(own.join(STAGED).join(name))?;
+            disk::remove_or_leave(own.join(STAGED).join(name))?;
         }
     }
     Ok(())
@@ -177,15 +192,46 @@ fn resolved(root: &Path) -> PathBuf {
     path
 }
 
-/// The files of a tree, as far as they can be read.
+/// The trees that wait to be removed may be from before an entry was restricted.
+fn close_in_earlier_trees(folder: &Path, closed: &BTreeMap<PathBuf, Closed>) -> Result<()> {
+    let trees = Vec::from_iter(
+        disk::names(folder)?
+            .into_iter()
+            .map(|name| folder.join(name)),
+    );
+    for tree in trees
+        .iter()
+        .filter(|tree| !tree.is_symlink() && tree.is_dir())
+    {
+        for (path, closed) in closed {
+            let file = tree.join(path);
+            if let Closed::File(restriction) = closed
+                && is_open(&file)
+                && let Err(error) = restriction.impose(&file)
+            {
+                tracing::info!("an earlier module stays open: {error}");
+            }
+        }
+    }
+    Ok(())
+}
+
+fn is_open(file: &Path) -> bool {
+    !file.is_symlink() && Restriction::of(file).is_ok_and(|found| found.is_none())
+}
+
+/// The files of a tree. One that not everybody may read counts as empty.
 fn read_tree(link: &Path) -> BTreeMap<PathBuf, String> {
     let read = |file: walkdir::DirEntry| {
-        let text = fs_err::read_to_string(file.path()).ok()?;
+        let text = match is_open(file.path()) {
+            true => fs_err::read_to_string(file.path()).ok()?,
+            false => String::new(),
+        };
         Some((file.path().strip_prefix(link).ok()?.to_owned(), text))
     };
-    let found = WalkDir::new(link).into_iter().flatten();
+    let found = WalkDir::new(link).min_depth(1).into_iter().flatten();
     found
-        .filter(|file| file.file_type().is_file())
+        .filter(|file| !file.file_type().is_dir())
         .filter_map(read)
         .collect()
 }

@@ -8,7 +8,7 @@ import contextlib
 import os
 from typing import Callable, ContextManager, Dict, Iterable, Iterator, List
 
-from hstore.build import r
+from hstore.build import licensing, r
 from hstore.build.builders import create_builder
 from hstore.build.dependencies import Roles, direct
 from hstore.build.injection import set_standard_globals
@@ -75,6 +75,9 @@ def enter_build_environment(root: ConcreteSpec, guard: Guard = strict) -> None:
     with guard(root):
         wrappers.add_search_paths(env)
     wrappers.route_flags(env)
+    for spec in [*roles.members, root]:
+        with guard(spec):
+            env.extend(licensing.variables(spec.package))
     for spec in roles.members:
         with guard(spec):
             if roles.is_found(spec):

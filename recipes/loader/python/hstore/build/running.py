@@ -8,7 +8,7 @@ import contextlib
 import os
 from typing import Dict, Iterable, Iterator, List
 
-from hstore.build import r
+from hstore.build import licensing, r
 from hstore.build.dependencies import closure, direct
 from hstore.build.environment import Operation, apply_operations, to_operations
 from hstore.recipe.modules import ModuleChangePropagator
@@ -41,6 +41,7 @@ def of_build(
                     dependency.package.setup_dependent_package(module, root)
                 dependency.package.setup_dependent_run_environment(env, root)
         with _warning(root):
+            env.extend(licensing.variables(root.package))
             root.package.setup_run_environment(env)
     r.drop_assumed_layout(env, externals)
 
