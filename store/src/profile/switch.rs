@@ -159,7 +159,7 @@ impl Profile {
         disk::remove_file(&self.link)?;
         drop(lock);
         self.prune(&self.numbers()?)?;
-        if !disk::remove_empty_dir(&self.directory)? && self.numbers()?.is_empty() {
+        if !disk::remove_empty_dir(&self.directory)? && self.stored_numbers()?.is_empty() {
             // What is left waits for its owners' next collection.
             let names = disk::names(&self.directory)?;
             let is_anothers = |name| disk::other_owner(&self.directory.join(name)).is_some();

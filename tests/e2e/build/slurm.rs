@@ -23,6 +23,27 @@ fn a_refusal_by_sbatch_is_passed_on_with_the_options_that_it_got() {
     ");
 }
 
+#[test]
+fn a_node_restricts_what_it_builds_though_it_has_not_read_the_project() {
+    let site = Site::new().with(recipe("toy"));
+    site.write(
+        "stack/hstore.toml",
+        "roots = ['toy']\npackages.toy.permissions.read = 'user'",
+    );
+    // It runs the job at once, and then fails, so that the submitter can mend nothing afterwards.
+    let script = "#!/bin/sh\nfor last; do :; done; stat -c %a \"$last\" > folder; sh; exit 1\n";
+    hstore_store::disk::set_mode(site.write("bin/sbatch", script), 0o755).unwrap();
+    let path = format!("{}:/usr/bin:/bin", site.path("bin").display());
+    let site = site.env("PATH", path);
+    assert_eq!(site.run("sync --executor slurm stack").code, Some(1));
+    let modes = "cat folder; stat -c %a home/store/*-toy-1.0 home/logs/*";
+    assert_eq!(
+        site.finish(site.program("sh").args(["-ec", modes]))
+            .success(),
+        "700\n500\n600"
+    );
+}
+
 mod tools {
     use std::io::{BufRead, BufReader};
     use std::process::{Child, Stdio};

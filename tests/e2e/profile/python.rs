@@ -194,3 +194,22 @@ fn a_running_command_keeps_its_generation() {
     assert_eq!(site.ok("list"), "");
     assert!(!site.home().join("profiles/.generations/default").exists());
 }
+
+#[test]
+fn no_open_copy_of_a_restricted_script_is_in_any_generation() {
+    let site = site();
+    let restrict =
+        |name: &str| site.ok(&format!("config set packages.{name}.permissions.read user"));
+    restrict("py-second");
+    site.ok("install py-first py-second");
+    let open_copies =
+        "grep -rlE 'print.(first|second).VERSION' home/profiles | xargs -r stat -c %a";
+    assert_eq!(in_shell(&site, &["sh", "-e"], open_copies).success(), "555");
+    restrict("py-first");
+    site.realise("py-first");
+    let script = format!("{open_copies}; {LOAD}; first; second; hstore -q verify");
+    assert_eq!(
+        in_shell(&site, &["bash", "-e"], &script).success(),
+        "500\n2\n1.0"
+    );
+}

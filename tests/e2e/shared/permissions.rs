@@ -240,3 +240,31 @@ fn modules_are_closed_with_their_entry_in_every_generation_and_tree() {
     assert_eq!(modes(), ["440"; 6].join(" "));
     site.ok("verify");
 }
+
+#[test]
+fn a_source_from_git_or_imported_by_hand_is_closed_too() {
+    let site = site("");
+    site.commit("project", "echo one > file");
+    let git = format!(
+        "git = 'file://{}'\nversion('main', branch='main')",
+        site.path("project").display()
+    );
+    site.add(recipe("early").body(&git));
+    site.realise("early");
+    site.commit("project", "echo two > file");
+    site.add(recipe("late").body(&git));
+    restrict(&site, "all.permissions.read = 'user'");
+    site.ok("realise early late");
+    let commits = site.home().join("sources/commits");
+    let modes = disk::names(&commits)
+        .unwrap()
+        .into_iter()
+        .map(|name| mode(commits.join(name)));
+    assert_eq!(Vec::from_iter(modes), [0o600; 2]);
+
+    for original in [0o600, 0o644] {
+        disk::set_mode(site.path("vendor/vasp"), original).unwrap();
+        site.ok("mirror import vendor/vasp");
+        assert_eq!(holders(&site.home()), "sources 600");
+    }
+}

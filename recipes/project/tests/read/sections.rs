@@ -185,7 +185,7 @@ fn one_warning_names_every_ignored_key() {
     )
     .read();
     assert!(project.settings.is_empty());
-    assert_snapshot!(project.ignored_keys.warning().unwrap(), @"ignoring `config.install_tree`, `concretizer.splice`, `packages.all.permissions.write`, `packages.all.compiler`, `packages.a.externals.buildable`, `view.default.link_type`, `modules.default.tcl.all.template`, `container`, `caches`");
+    assert_snapshot!(project.ignored_keys.warning().unwrap(), @"ignoring `config.install_tree`, `concretizer.splice`, `packages.all.permissions.write`, `packages.all.compiler`, `packages.a.externals.buildable`, `view.default.link_type`, `container`, `caches`");
 }
 
 #[test]
