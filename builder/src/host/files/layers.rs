@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use hstore_store::disk::{self, Lock, PendingDir, parallel};
 use serde::{Deserialize, Serialize};
 
+use super::pool::{Pool, digest_of};
 use crate::host::error::{Error, Result};
 use crate::host::probe::{self, name_of};
 use crate::host::{Options, records};
@@ -55,11 +56,12 @@ impl Layer {
     }
 
     /// Copies the host's files, which must still be those that were listed.
-    fn copy_into(&self, root: &Path) -> Result<()> {
+    fn copy_into(&self, root: &Path, pool: &Pool) -> Result<()> {
         set_mode(root, 0o755)?;
-        let copied = copy_items(&self.items, root).and_then(|()| digest_in(root, &self.items));
+        let copied =
+            copy_items(&self.items, root, pool).and_then(|()| digest_in(root, &self.items));
         match disk::optional(copied)? {
-            Some(found) if found == self.digest => Ok(copy_python_caches(&self.items, root)?),
+            Some(found) if found == self.digest => Ok(copy_python_caches(&self.items, root, pool)?),
             _ => Err(Error::Changed),
         }
     }
@@ -78,14 +80,7 @@ impl Layer {
 
 /// The digest of `items` as they are in the tree at `root`.
 fn digest_in(root: &Path, items: &BTreeMap<PathBuf, FileKind>) -> io::Result<String> {
-    let contents = |path: &Path| -> io::Result<Vec<u8>> {
-        let file = fs_err::File::open(inside(root, path))?;
-        Ok(blake3::Hasher::new()
-            .update_reader(file)?
-            .finalize()
-            .as_bytes()
-            .to_vec())
-    };
+    let contents = |path: &Path| digest_of(&inside(root, path)).map(|it| it.as_bytes().to_vec());
     let describe = |&(path, item): &(&PathBuf, &FileKind)| -> io::Result<_> {
         let (kind, detail) = match item {
             FileKind::Directory => ("directory", Vec::new()),
@@ -109,6 +104,7 @@ fn inside(root: &Path, path: &Path) -> PathBuf {
 #[derive(Debug)]
 pub(in crate::host) struct Layers {
     directory: PathBuf,
+    pool: Pool,
     /// Other users' layers, which are used where they lie.
     upstreams: Vec<PathBuf>,
     flush: bool,
@@ -118,6 +114,7 @@ impl Layers {
     pub(in crate::host) fn new(options: &Options) -> Self {
         Self {
             directory: options.directory.join("layers"),
+            pool: Pool(options.directory.join("files")),
             upstreams: options
                 .upstreams
                 .iter()
@@ -157,7 +154,8 @@ impl Layers {
         if !tree.is_dir() {
             disk::remove_abandoned(&self.directory)?;
             let pending = PendingDir::create(&tree)?.with_flush(self.flush);
-            self.get(digest)?.copy_into(pending.path())?;
+            disk::create_public_dir_all(&self.pool.0)?;
+            self.get(digest)?.copy_into(pending.path(), &self.pool)?;
             pending.commit()?;
         }
         Ok(tree)
@@ -176,7 +174,7 @@ impl Layers {
             disk::rename(self.directory.join(&name), &trash)?;
             disk::remove_or_leave(trash)?;
         }
-        Ok(())
+        self.pool.remove_unused()
     }
 
     fn find(&self, name: &str) -> Option<PathBuf> {
@@ -191,14 +189,14 @@ fn list_name(digest: &str) -> String {
     format!("{digest}.json")
 }
 
-fn copy_items(items: &BTreeMap<PathBuf, FileKind>, root: &Path) -> io::Result<()> {
+fn copy_items(items: &BTreeMap<PathBuf, FileKind>, root: &Path, pool: &Pool) -> io::Result<()> {
     for (path, item) in items {
         let copy = inside(root, path);
         make_directories(copy.parent().unwrap_or(root))?;
         match item {
             FileKind::Directory => make_directories(&copy)?,
-            FileKind::File => copy_file(path, &copy, 0o644)?,
-            FileKind::Program => copy_file(path, &copy, 0o755)?,
+            FileKind::File => pool.copy(path, &copy, 0o644)?,
+            FileKind::Program => pool.copy(path, &copy, 0o755)?,
             FileKind::Link(target) => fs_err::os::unix::fs::symlink(target, &copy)?,
             FileKind::Text(text) => {
                 fs_err::write(&copy, text).and_then(|()| set_mode(&copy, 0o644))?
@@ -209,7 +207,11 @@ fn copy_items(items: &BTreeMap<PathBuf, FileKind>, root: &Path) -> io::Result<()
 }
 
 /// Without its compiled modules Python starts four times slower, in every build.
-fn copy_python_caches(items: &BTreeMap<PathBuf, FileKind>, root: &Path) -> io::Result<()> {
+fn copy_python_caches(
+    items: &BTreeMap<PathBuf, FileKind>,
+    root: &Path,
+    pool: &Pool,
+) -> io::Result<()> {
     let modules = items.keys().filter(|path| name_of(path).ends_with(".py"));
     let caches: std::collections::BTreeSet<_> = modules
         .map(|module| module.with_file_name("__pycache__"))
@@ -221,29 +223,13 @@ fn copy_python_caches(items: &BTreeMap<PathBuf, FileKind>, root: &Path) -> io::R
         if !name.contains(".opt-") && module.is_some_and(|module| items.contains_key(&module)) {
             let copy = inside(root, &cached);
             make_directories(copy.parent().unwrap_or(root))?;
-            match copy_file(&cached, &copy, 0o644) {
+            match pool.copy(&cached, &copy, 0o644) {
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
                 result => result?,
             }
         }
     }
     Ok(())
-}
-
-/// Keeps the time, by which Python judges its caches and make its targets.
-fn copy_file(original: &Path, copy: &Path, mode: u32) -> io::Result<()> {
-    let (mut from, mut to) = (
-        fs_err::File::open(original)?,
-        fs_err::File::create_new(copy)?,
-    );
-    io::copy(from.file_mut(), to.file_mut()).map_err(|error| {
-        io::Error::new(
-            error.kind(),
-            format!("cannot copy to {}: {error}", copy.display()),
-        )
-    })?;
-    to.file().set_modified(from.metadata()?.modified()?)?;
-    to.set_permissions(Permissions::from_mode(mode))
 }
 
 fn make_directories(path: &Path) -> io::Result<()> {
@@ -326,6 +312,27 @@ mod tests {
         fixture.record_file("sed", "new");
         assert!(matches!(fixture.layers.copy(&digest), Err(Error::Changed)));
         assert!(!fixture.layers.is_copied(&digest));
+    }
+
+    #[test]
+    fn layers_share_a_file_while_it_is_intact_and_it_goes_with_the_last() {
+        use std::os::unix::fs::MetadataExt;
+
+        let fixture = Fixture::new();
+        let copy = |name| {
+            let root = fixture
+                .layers
+                .copy(&fixture.record_file(name, "same"))
+                .unwrap();
+            inside(&root, &fixture.host.path().join(name))
+        };
+        let inode = |path: &Path| fs_err::metadata(path).unwrap().ino();
+        let (first, second) = (copy("a"), copy("b"));
+        assert_eq!(inode(&first), inode(&second));
+        fs_err::write(first, "damaged").unwrap();
+        assert_eq!(fs_err::read_to_string(copy("c")).unwrap(), "same");
+        fixture.layers.remove_all_but(&[]).unwrap();
+        assert_eq!(probe::children(&fixture.layers.pool.0), [] as [PathBuf; 0]);
     }
 
     #[test]

@@ -5,6 +5,7 @@
 
 mod layers;
 mod libraries;
+mod pool;
 mod selection;
 
 pub(super) use self::layers::{FileKind, Layers};
