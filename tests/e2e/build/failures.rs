@@ -182,7 +182,10 @@ fn a_build_that_wants_the_network_is_told_so() {
     let site = Site::new().with(
         recipe("toy").shell("echo 'curl: (6) Could not resolve host: example.invalid'; exit 6"),
     );
-    assert_snapshot!(hints(&site, "realise toy"), @"hint: the build tried to use the network, which builds cannot reach; declare the download in the recipe, as a `resource` or a dependency");
+    assert_snapshot!(hints(&site, "realise toy"), @r"
+    hint: the build tried to use the network, which builds cannot reach; declare the download in the recipe, as a `resource` or a dependency
+    hint: or give this one build the network: `hstore config set packages.toy.network true`
+    ");
 }
 
 #[test]

@@ -357,9 +357,8 @@ mod tests {
             "include/zlib.h",
             "include/zconf.h",
         ];
-        assert_eq!(
-            namesakes("zlib", prefix.path(), &[]),
-            expected.map(|name| prefix.path().join(name))
-        );
+        let mut found = namesakes("zlib", prefix.path(), &[]);
+        add_included_headers(&mut found, prefix.path());
+        assert_eq!(found, expected.map(|name| prefix.path().join(name)));
     }
 }

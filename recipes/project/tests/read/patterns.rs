@@ -168,7 +168,7 @@ fn rules_add_up_until_one_replaces_them() {
 fn inspections_add_to_the_defaults_unless_they_replace_them() {
     let count = |text| tcl(&yaml(text)).inspections.len();
     assert_eq!(
-        count("modules: {prefix_inspections: {bin: [PATH], lib: [LIBRARY_PATH]}}"),
+        count("modules: {prefix_inspections: {bin: [PATH], lib: [LD_LIBRARY_PATH]}}"),
         count("") + 1
     );
     assert_eq!(
