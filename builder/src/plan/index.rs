@@ -79,9 +79,10 @@ impl BuildIndex {
         }
     }
 
-    /// The entry behind an installed build, unless its record is damaged or it has just gone.
+    /// The entry behind an installed build, unless it has just gone, or its record is damaged or says otherwise.
     pub(super) fn entry(&self, build: &Build) -> Result<Option<Entry>> {
-        Ok(self.context.store.get(&build.node.name, build.hash)?)
+        let entry = self.context.store.get(&build.node.name, build.hash)?;
+        Ok(entry.filter(|entry| entry.record().build == *build))
     }
 
     /// Empties the index. Returns whether it listed `entry` as installed, and the store does not.

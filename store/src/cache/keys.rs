@@ -5,8 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use hstore_diagnostic::{Hint, hints, io_error};
+use hstore_spec::EntryHash;
 
-use crate::disk::{self, PendingFile};
+use crate::disk::{self, PendingFile, parallel};
 use crate::entry::Area;
 use crate::format::{KeyError, PublicKey, SecretKey, Signature, check_key_name};
 use crate::transport::Download;
@@ -249,11 +250,13 @@ impl Entry {
 impl Store {
     /// Signs each of this store's own entries, and returns how many had no such signature yet.
     pub fn sign_all(&self, key: &SecretKey) -> crate::Result<usize> {
-        let mut count = 0;
-        for entry in self.entries()?.iter().filter(|entry| self.owns(entry)) {
-            count += usize::from(entry.sign(key)?);
-        }
-        Ok(count)
+        // Each record holds a whole graph, so all of them together would take much memory.
+        let sign = |(name, hash): &(String, EntryHash)| -> crate::Result<bool> {
+            let entry = self.get_own(name, *hash)?;
+            Ok(entry.map(|entry| entry.sign(key)).transpose()? == Some(true))
+        };
+        let signed = parallel::try_map(&self.valid_links()?, parallel::cpu_threads(), sign)?;
+        Ok(signed.into_iter().filter(|&is_new| is_new).count())
     }
 }
 

@@ -194,7 +194,11 @@ impl Lease {
     /// Makes a closure valid from the bottom up, so that no entry is valid before its references.
     fn secure(&self, entries: &[Entry]) -> Result<bool> {
         let store = self.store();
-        let mut closure = match store.closure(entries) {
+        // What lies beneath a held entry is held too. Reading it again for each new entry of a deep
+        // graph would take longer than making them. But a repair has to find what it distrusts.
+        let is_trusted = store.distrusted().is_empty();
+        let is_held = |id: &EntryId| is_trusted && self.held().contains_key(&id.hash());
+        let mut closure = match store.closure_above(entries, &is_held) {
             Err(Error::MissingReference { .. } | Error::Closed { .. }) => return Ok(false),
             other => other?,
         };

@@ -90,6 +90,10 @@ impl Store {
         }))
     }
 
+    pub(super) fn trusted_keys(&self) -> Option<&[PublicKey]> {
+        self.0.trusted.as_deref()
+    }
+
     /// Sets whether this process takes a damaged entry for missing. Realising it then replaces it.
     pub fn distrust(&self, hash: EntryHash, distrust: bool) {
         if distrust {
@@ -211,6 +215,15 @@ impl Store {
 
     /// `entries` and all that they refer to, each after its references.
     pub fn closure(&self, entries: &[Entry]) -> Result<Vec<Entry>> {
+        self.closure_above(entries, &|_| false)
+    }
+
+    /// The same without the references that are `known`, or what lies only beneath those.
+    pub(super) fn closure_above(
+        &self,
+        entries: &[Entry],
+        known: &dyn Fn(&EntryId) -> bool,
+    ) -> Result<Vec<Entry>> {
         let mut order = Vec::new();
         let mut seen: HashSet<PathBuf> = HashSet::new();
         let mut resolved: HashSet<(StoreRoot, EntryHash)> = HashSet::new();
@@ -228,7 +241,7 @@ impl Store {
                 continue;
             };
             stack.push((entry.clone(), next + 1));
-            if resolved.insert((entry.store().0.root.clone(), id.hash())) {
+            if !known(id) && resolved.insert((entry.store().0.root.clone(), id.hash())) {
                 let Some(reference) = entry.store().locate(id)? else {
                     entry.store().require_open_anywhere(id)?;
                     return Err(Error::MissingReference {
@@ -361,7 +374,7 @@ impl Store {
         Ok(entries)
     }
 
-    pub(super) fn get_own(&self, name: &str, hash: EntryHash) -> Result<Option<Entry>> {
+    pub(crate) fn get_own(&self, name: &str, hash: EntryHash) -> Result<Option<Entry>> {
         self.read_entry(&self.valid_link(name, hash), hash)
     }
 
@@ -373,7 +386,7 @@ impl Store {
             Ok(record) => {
                 let record = record.filter(|record| record.build.hash == hash);
                 let entry = record.map(|record| Entry::new(self, record));
-                let trusted = self.0.trusted.as_ref();
+                let trusted = self.trusted_keys();
                 Ok(entry.filter(|entry| trusted.is_none_or(|keys| entry.is_signed_by(keys))))
             }
             Err(Error::Format {

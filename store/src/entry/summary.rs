@@ -9,13 +9,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use hstore_spec::{Build, EntryHash};
+use nix::unistd::{AccessFlags, access};
 use serde::{Deserialize, Serialize};
 
 use super::layout::Area;
 use super::{Entry, Store, read_many};
 use crate::Result;
 use crate::disk::{self, PendingFile, Restriction};
-use crate::format::{EntryId, MAX_RECORD_SIZE, Provenance, file_name_part};
+use crate::format::{EntryId, MAX_RECORD_SIZE, Provenance, PublicKey, RECORD_PATH, file_name_part};
 
 /// Leads each checksum. Changing it, as any change to [`Summary`] must, voids the older frames.
 const DOMAIN: &str = "hstore summary 1";
@@ -26,7 +27,7 @@ const CHECKSUM_BYTES: usize = 8;
 
 /// A valid build, without its graph.
 ///
-/// Its record has not been read, so [`Store::get`] may yet find that damaged.
+/// Its record has not been read, so [`Store::get`] may yet find that damaged, or not signed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Summary {
     /// Its node, hash and direct dependencies.
@@ -92,16 +93,28 @@ impl Store {
         let mut summaries = self.own_summaries(name)?;
         for upstream in self.upstreams() {
             let known: HashSet<_> = summaries.iter().map(|summary| summary.build.hash).collect();
-            // A signature covers the record and not the shortcut.
-            let builds = upstream.builds(name)?;
+            let mut theirs = upstream.own_summaries(name)?;
+            theirs.retain(|summary| !known.contains(&summary.build.hash));
+            let offered = read_many(&theirs, |summary| Ok(upstream.seems_usable(summary)))?;
             summaries.extend(
-                builds
-                    .iter()
-                    .filter(|entry| !known.contains(&entry.hash()))
-                    .map(Summary::of),
+                theirs
+                    .into_iter()
+                    .zip(offered)
+                    .filter_map(|(it, is)| is.then_some(it)),
             );
         }
         Ok(summaries)
+    }
+
+    /// Whether another's entry is open to us and has a signature by a trusted key. A signature covers
+    /// the record and not the shortcut, so it is checked when the entry is read.
+    fn seems_usable(&self, summary: &Summary) -> bool {
+        let Build { node, hash, .. } = &*summary.build;
+        let is_signed_by = |key: &PublicKey| self.signatures_dir(*hash).join(key.id()).exists();
+        let record = self.valid_link(&node.name, *hash).join(RECORD_PATH);
+        self.trusted_keys()
+            .is_none_or(|keys| keys.iter().any(is_signed_by))
+            && access(&record, AccessFlags::R_OK).is_ok()
     }
 
     fn own_summaries(&self, name: &str) -> Result<Vec<Summary>> {

@@ -140,6 +140,22 @@ fn a_sites_store_is_used_where_it_lies_and_built_upon() {
 }
 
 #[test]
+fn an_entry_in_place_needs_a_signature_that_holds_and_not_just_its_file() {
+    let (ada, key) = publisher();
+    ada.ok("key sign ada");
+    let bob = user();
+    bob.ok(&format!(
+        "cache add {} --key {key} --in-place",
+        ada.home().display()
+    ));
+    assert!(bob.ok("spec app").starts_with("installed"));
+    for signature in super::files_in(&ada.home().join("store/signatures")) {
+        fs_err::write(signature, "").unwrap();
+    }
+    assert!(!bob.ok("spec app").contains("installed"));
+}
+
+#[test]
 fn what_the_site_has_collected_is_named_and_repaired() {
     let (centre, dora) = (user(), user());
     centre.realise("lib");
