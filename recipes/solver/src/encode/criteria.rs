@@ -47,11 +47,11 @@ pub(super) enum Criterion {
     ReusedVariants,
     ReusedProviders,
     ReusedVersions,
+    /// The order in which compilers of one kind are found.
+    CompilerVersions,
     /// Existing nodes that have another target than the new build which uses them.
     ReusedTargets,
     ReusedMachines,
-    /// The order in which compilers of one kind are found.
-    CompilerVersions,
     /// Existing nodes that have another compiler than the roots.
     UnlikeRoots,
     /// The rank of each compiler that an existing node has.

@@ -120,6 +120,17 @@ fn builds_for_the_roots_target_are_reused() {
 }
 
 #[test]
+fn the_newer_compiler_counts_for_more_than_the_same_target() {
+    let mut world = stack();
+    world.install("mpich %gcc@13");
+    world.install("mpich target=x86_64_v2 %gcc@14");
+    assert_eq!(
+        compilers(&world, "io"),
+        "io: gcc@14, mpich: reused gcc@14 x86_64_v2"
+    );
+}
+
+#[test]
 fn a_preferred_target_that_this_machine_cannot_run_needs_leave() {
     let mut world = stack();
     world.policy.all.targets = vec!["neoverse_v2".into(), "zen4".into()];
