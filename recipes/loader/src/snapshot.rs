@@ -135,10 +135,7 @@ impl Snapshot {
             let mode = if file.executable { 0o755 } else { 0o644 };
             hstore_fs::set_mode(&target, mode)?;
         }
-        files::create(
-            &dir.join(MANIFEST),
-            &serde_json::to_vec(&self.at(Path::new("")))?,
-        )?;
+        files::create(&dir.join(MANIFEST), &self.at(Path::new("")).manifest()?)?;
         Ok(copy)
     }
 
@@ -146,6 +143,26 @@ impl Snapshot {
     pub fn text(&self) -> io::Result<String> {
         let bytes = fs_err::read(self.source(&self.files[0]))?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// Its JSON, without `attributes` unless it has some. The index's encoding cannot skip a field.
+    fn manifest(&self) -> serde_json::Result<Vec<u8>> {
+        #[derive(Serialize)]
+        struct Manifest<'a> {
+            format: u32,
+            name: &'a Name,
+            repositories: &'a [Layout],
+            files: &'a [File],
+            #[serde(skip_serializing_if = "Option::is_none")]
+            attributes: Option<&'a str>,
+        }
+        serde_json::to_vec(&Manifest {
+            format: self.format,
+            name: &self.name,
+            repositories: &self.repositories,
+            files: &self.files,
+            attributes: self.attributes.as_deref(),
+        })
     }
 
     pub(crate) fn home(&self) -> &Layout {
