@@ -227,3 +227,18 @@ class Toy(AutotoolsPackage):
     assert!(build("('tcp', 'ib')").ends_with(" --with-tcp --without-ib\n"));
     assert!(build("('tcp', 'ib', 'ofi')").ends_with(" --without-ib --without-ofi\n"));
 }
+
+#[test]
+fn a_script_for_gdb_does_not_bind_its_entry() {
+    let site = Site::new().with(recipe("toy").shell(
+        "scripts=$out/share/gdb/auto-load$out/lib
+         mkdir -p $out/lib $out/share/doc $scripts
+         echo printers > $scripts/libtoy.so.1-gdb.py",
+    ));
+    let entry = site.realise("toy");
+    let read = |name| fs_err::read_to_string(entry.join(name)).unwrap();
+    assert_eq!(read("lib/libtoy.so.1-gdb.py"), "printers\n");
+    assert!(entry.join("share/doc").exists() && !entry.join("share/gdb").exists());
+    let record: serde_json::Value = serde_json::from_str(&read(".hstore/record.json")).unwrap();
+    assert_eq!(record.get("bound"), Some(&serde_json::Value::Null));
+}

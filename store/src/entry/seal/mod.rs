@@ -2,6 +2,7 @@
 
 mod compressed;
 mod elf;
+mod gdb;
 mod libraries;
 mod r;
 mod rewrite;
@@ -76,6 +77,9 @@ impl Staging {
         let scanner = Scanner::new(visible.iter().map(Entry::hash), normalizer);
         let rewriter = rewrite::Rewriter::new(options);
         let mut items = items(&self.prefix, normalizer)?;
+        if gdb::move_scripts(&self.prefix, graph[0].entry_hash(), &items)? {
+            items = super::items(&self.prefix, normalizer)?;
+        }
         read_many(&items, |item| Ok(r::expand(&self.prefix, item)?))?;
         let kept = read_many(&items, |item| rewriter.rewrite(&self.prefix, item))?;
         if kept.contains(&Original::Kept) {
