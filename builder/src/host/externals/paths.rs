@@ -145,7 +145,11 @@ pub(super) fn prefix_around(directory: &Path) -> &Path {
 }
 
 fn is_common(folder: &Path) -> bool {
-    COMMON_FOLDERS.contains(&name_of(folder)) || name_of(folder) == probe::multiarch()
+    match name_of(folder) {
+        // These are also the names of programs, and so of prefixes such as /opt/cmake.
+        "cmake" | "pkgconfig" if folder.join("bin").is_dir() => false,
+        name => COMMON_FOLDERS.contains(&name) || name == probe::multiarch(),
+    }
 }
 
 /// The absolute paths in a list such as `/a:/b`, or in flags such as `-L/a -Wl,-rpath,/b`.
@@ -170,6 +174,16 @@ pub(super) fn paths_in(text: &str) -> Vec<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_prefix_may_have_the_name_of_a_common_folder() {
+        let scratch = tempfile::tempdir().unwrap();
+        let prefix = scratch.path().join("cmake");
+        for inner in ["bin", "lib/cmake"].map(|name| prefix.join(name)) {
+            fs_err::create_dir_all(&inner).unwrap();
+            assert_eq!(prefix_around(&inner), prefix);
+        }
+    }
 
     #[test]
     fn a_module_shows_the_prefixes_that_it_names_but_never_the_system_or_a_home() {
