@@ -24,7 +24,7 @@ fn main() -> ExitCode {
     hstore_builder::sandbox::intercept();
     hstore_builder::build::intercept();
     commands::complete_for_shell();
-    let cli: Cli = arguments::parse_process();
+    let cli = arguments::parse_process();
     let ui = Ui::new(cli.global.quiet, cli.global.verbose > 0);
     let started = Instant::now();
     let outcome = run(cli, &ui);

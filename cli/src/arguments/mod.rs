@@ -6,12 +6,13 @@ mod specs;
 
 use std::{ffi::OsString, path::PathBuf};
 
-use clap::{ArgAction, Args, Parser, builder::PossibleValuesParser};
+use clap::{ArgAction, Args, FromArgMatches, builder::PossibleValuesParser};
 use hstore_builder::sandbox::Tier;
 use hstore_config::Overrides;
 
 pub(crate) use self::flags::{AccessFlags, BuildFlags, ProfileFlag, SolveFlags};
 pub(crate) use self::specs::{parse_queries, parse_specs};
+use crate::commands::{Cli, suggest_equivalent};
 
 /// Flags that decide how the store, recipes, sources and sandbox are opened.
 #[derive(Args, Clone, Default)]
@@ -49,7 +50,7 @@ impl GlobalFlags {
 }
 
 /// Parses the process's arguments, or exits with help or a usage error.
-pub(crate) fn parse_process<T: Parser>() -> T {
+pub(crate) fn parse_process() -> Cli {
     let typed = pasted::mend(std::env::args_os().collect());
     let ours = typed
         .iter()
@@ -59,13 +60,22 @@ pub(crate) fn parse_process<T: Parser>() -> T {
         .iter()
         .any(|argument| as_switch(argument).is_some())
     {
-        return T::parse_from(typed);
+        return parse(&typed).unwrap_or_else(|error| error.exit());
     }
     let mut rewritten = typed.clone();
     for argument in &mut rewritten[..ours] {
         *argument = as_switch(argument).unwrap_or_else(|| argument.clone());
     }
-    T::try_parse_from(rewritten).unwrap_or_else(|_| T::parse_from(typed))
+    parse(&rewritten)
+        .or_else(|_| parse(&typed))
+        .unwrap_or_else(|error| error.exit())
+}
+
+fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
+    let mut rest = words.iter().skip(1).filter_map(|word| word.to_str());
+    let first = rest.find(|word| !word.starts_with('-'));
+    let matches = Cli::definition().try_get_matches_from(words);
+    Cli::from_arg_matches_mut(&mut matches.map_err(|error| suggest_equivalent(error, first))?)
 }
 
 fn tiers() -> PossibleValuesParser {

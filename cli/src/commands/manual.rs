@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory};
+use clap::Args;
 
 use hstore_diagnostic::Result;
 use hstore_ops::Session;
@@ -19,7 +19,7 @@ pub(crate) struct Manual {
 
 impl Manual {
     pub(super) fn run(self, _session: &Session, ui: &Ui) -> Result<()> {
-        let mut command = Cli::command().disable_help_subcommand(true);
+        let mut command = Cli::definition().disable_help_subcommand(true);
         if let Some(directory) = self.pages {
             hstore_store::disk::create_dir_all(&directory)?;
             return Ok(clap_mangen::generate_to(command, directory)?);

@@ -10,6 +10,7 @@ mod doctor;
 mod enter;
 mod gc;
 mod graph;
+mod help;
 mod host;
 mod info;
 mod install;
@@ -32,13 +33,14 @@ mod sync;
 mod verify;
 mod why;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use hstore_diagnostic::Result;
 use hstore_ops::Session;
 use hstore_ops::notes::{self, Occasion};
 
 pub(crate) use self::completions::complete_for_shell;
+pub(crate) use self::help::suggest_equivalent;
 use crate::arguments::GlobalFlags;
 use crate::ui::Ui;
 
@@ -52,6 +54,14 @@ pub(crate) struct Cli {
     pub(crate) global: GlobalFlags,
 }
 
+impl Cli {
+    /// The definition of the command line, with the commands listed by task.
+    pub(crate) fn definition() -> clap::Command {
+        help::grouped(Self::command())
+    }
+}
+
+/// `help.rs` says under which task each is listed.
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Download or build packages, and print their paths
@@ -92,7 +102,7 @@ pub(crate) enum Command {
     /// Manage the repositories that recipes come from
     #[command(subcommand)]
     Repo(repo::Command),
-    /// Work on a package in this directory, with its recipe's dependencies and build environment
+    /// Work on a package in this directory, in its recipe's build environment
     Develop(develop::Develop),
     /// Show the log of a build that succeeded, failed or still runs
     Log(log::Log),

@@ -2,20 +2,38 @@
 
 use std::ops::Range;
 
-/// The candidate that `word` is most likely a misspelling of, if any is close.
+/// What stands before the names of a language's packages, the most used first.
+const PREFIXES: [&str; 8] = [
+    "py-", "r-", "perl-", "ruby-", "lua-", "octave-", "rkt-", "lib",
+];
+
+/// The candidate that `word` is most likely meant to be, if any is close: `word` as a language's
+/// package, as `py-numpy` is for `numpy`, or else what it misspells.
 pub fn nearest<T: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {
     let word = word.to_lowercase();
     let allowed = word.len().div_ceil(3).min(3);
+    // PyPI, CRAN and CPAN spell with `_`, `.` and `::` where recipes have `-`.
+    let dashed = word.replace("::", "-").replace(['_', '.'], "-");
+    let unprefixed = ["python3-", "python-"]
+        .iter()
+        .find_map(|prefix| dashed.strip_prefix(prefix));
+    let rank = |candidate: &str| {
+        let is_prefixed =
+            |prefix: &&str| candidate.strip_prefix(prefix) == Some(unprefixed.unwrap_or(&dashed));
+        if candidate.eq_ignore_ascii_case(&word) || candidate == dashed {
+            Some((0, 0))
+        } else if let Some(position) = PREFIXES.iter().position(is_prefixed) {
+            Some((1, position))
+        } else if candidate.len().abs_diff(word.len()) <= allowed {
+            let distance = strsim::osa_distance(&word, &candidate.to_lowercase());
+            (distance <= allowed).then_some((2, distance))
+        } else {
+            None
+        }
+    };
     candidates
         .into_iter()
-        .filter(|candidate| candidate.as_ref().len().abs_diff(word.len()) <= allowed)
-        .map(|candidate| {
-            (
-                strsim::osa_distance(&word, &candidate.as_ref().to_lowercase()),
-                candidate,
-            )
-        })
-        .filter(|(distance, _)| *distance <= allowed)
+        .filter_map(|candidate| Some((rank(candidate.as_ref())?, candidate)))
         .min_by(|(a, first), (b, second)| (a, first.as_ref()).cmp(&(b, second.as_ref())))
         .map(|(_, candidate)| candidate)
 }

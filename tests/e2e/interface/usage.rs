@@ -139,3 +139,29 @@ fn pruning_the_host_says_what_it_freed() {
             .contains("Freed 2.00 KiB, and kept ")
     );
 }
+
+#[test]
+fn a_name_from_another_tool_leads_to_ours() {
+    let names = ["jump", "py-numpy", "pgplot", "r-ggplot2", "r-data-table"];
+    let site = names.into_iter().map(recipe).fold(Site::new(), Site::with);
+    let advice = |command| {
+        let told = site.run(command).stderr;
+        let is_advice = |line: &&str| line.contains("did you mean") || line.contains("tip:");
+        let line = told.lines().find(is_advice).expect(&told);
+        format!("{command}: {}\n", line.trim())
+    };
+    let commands = [
+        "spec numpy",
+        "spec ggplot2",
+        "info data_table",
+        "load zlib",
+        "-q find",
+    ];
+    assert_snapshot!(commands.map(advice).concat(), @r"
+    spec numpy: hint: did you mean `py-numpy`?
+    spec ggplot2: hint: did you mean `r-ggplot2`?
+    info data_table: hint: did you mean `r-data-table`?
+    load zlib: tip: a similar subcommand exists: 'shell'
+    -q find: tip: a similar subcommand exists: 'list'
+    ");
+}
