@@ -1,13 +1,13 @@
 //! The builds that exist, or are about to: in the store, in caches, and in earlier plans.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use hstore_spec::{Build, EntryHash, Name, Version};
 use hstore_store::{Entry, Summary, cache::Offer, format::EntryId};
 use rustc_hash::FxHashMap;
 
-use super::{PlanContext, Result};
+use super::{PlanContext, Result, locked};
 use crate::host::Installation;
 
 /// A build that a solve could reuse.
@@ -94,21 +94,18 @@ impl BuildIndex {
                 .is_some_and(|found| matches!(found.location, Location::Store { .. }))
         };
         let was_installed = is_installed();
-        self.packages
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clear();
+        locked(&self.packages).clear();
         was_installed && !is_installed()
     }
 
     /// Whether a package has been read, and has no build.
     pub(super) fn is_known_to_lack(&self, name: &str) -> bool {
-        let packages = self.packages.lock().unwrap_or_else(PoisonError::into_inner);
+        let packages = locked(&self.packages);
         packages.get(name).is_some_and(|it| it.builds.is_empty())
     }
 
     pub(super) fn builds_of(&self, name: &str) -> Result<Arc<PackageBuilds>> {
-        let mut packages = self.packages.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut packages = locked(&self.packages);
         if let Some(existing) = packages.get(name) {
             return Ok(Arc::clone(existing));
         }

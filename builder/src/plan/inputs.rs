@@ -127,12 +127,12 @@ impl Planning<'_> {
     }
 
     fn pinned(&self, node: &Node, source: Source) -> Result<Source> {
-        if !self.pins(node) {
+        if source.is_pinned() || !self.pins(node) {
             return Ok(source);
         }
-        self.context
-            .sources
-            .pin(&source, &*self.context.report_source)
+        let (sources, report) = (&self.context.sources, &*self.context.report_source);
+        self.learnt
+            .pin_once(source, |source| sources.pin(source, report))
             .map_err(|error| Error::Pin {
                 package: Box::new((node.name.clone(), node.version.clone())),
                 error: Box::new(error),

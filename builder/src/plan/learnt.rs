@@ -1,12 +1,15 @@
 //! What one command finds out between its plans.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hstore_project::{AddedDependency, Packages};
 use hstore_solver::Rules;
 use hstore_spec::{EntryHash, Name, Version};
+
+use super::locked;
+use crate::source::{FetchError, Source};
 
 /// Facts about caches, sources and recipes that hold for every later plan.
 #[derive(Default)]
@@ -16,6 +19,8 @@ pub(super) struct Learnt {
     /// The namespace, name and version of each source that the mirrors have been asked for.
     looked_up: Mutex<BTreeSet<(Name, Name, Version)>>,
     added_dependencies: Mutex<BTreeMap<Name, Vec<AddedDependency>>>,
+    /// Each source that named a branch or a tag, and the same with its commit.
+    pinned: Mutex<Vec<(Source, Source)>>,
     prefers_bundled: AtomicBool,
 }
 
@@ -65,6 +70,21 @@ impl Learnt {
         lists.into_iter().flatten().flatten().cloned().collect()
     }
 
+    /// What `pin` first made of `source`, so that a branch has one commit in all of a command's plans.
+    pub(super) fn pin_once(
+        &self,
+        source: Source,
+        pin: impl FnOnce(&Source) -> Result<Source, FetchError>,
+    ) -> Result<Source, FetchError> {
+        let mut known = locked(&self.pinned);
+        if let Some((_, pinned)) = known.iter().find(|(other, _)| *other == source) {
+            return Ok(pinned.clone());
+        }
+        let pinned = pin(&source)?;
+        known.push((source, pinned.clone()));
+        Ok(pinned)
+    }
+
     /// Whether bundled recipes come before those that shadow them.
     pub(super) fn prefers_bundled(&self) -> bool {
         self.prefers_bundled.load(Ordering::Relaxed)
@@ -77,9 +97,4 @@ impl Learnt {
 
 fn source_key(rules: &Rules, version: &Version) -> (Name, Name, Version) {
     (rules.namespace.clone(), rules.name.clone(), version.clone())
-}
-
-/// The sets stay valid even if a thread panics while it holds one.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

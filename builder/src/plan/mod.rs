@@ -28,10 +28,9 @@ mod unsolved;
 
 use std::{
     borrow::Cow,
-    cell::RefCell,
     collections::{BTreeMap, BTreeSet},
     path::PathBuf,
-    sync::Arc,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use hstore_loader::{Patch, Recipe, Resource};
@@ -58,6 +57,11 @@ use crate::source::{LocalSource, Source};
 
 type Result<T> = std::result::Result<T, Error>;
 
+/// What the planner keeps behind a lock stays valid even if a thread panics while it holds that.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// One request while it is being planned. The files of this module each add a stage to it.
 struct Planning<'a> {
     context: &'a PlanContext,
@@ -71,7 +75,7 @@ struct Planning<'a> {
     /// For each package, the files that the specs name in its variants.
     files: BTreeMap<Name, BTreeSet<PathBuf>>,
     /// The answers of `builds_of`, if the request has planned builds.
-    with_planned: RefCell<FxHashMap<Name, Arc<PackageBuilds>>>,
+    with_planned: Mutex<FxHashMap<Name, Arc<PackageBuilds>>>,
 }
 
 /// What it takes to realise a request.

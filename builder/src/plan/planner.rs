@@ -7,13 +7,14 @@ use hstore_loader::{CORE, Recipe};
 use hstore_project::{AddedDependency, lock::Lock};
 use hstore_solver::{Policy, Provider, Refusal};
 use hstore_spec::{EntryHash, Graph, Name, Node, Spec, Version, Vertex};
-use hstore_store::{cache, format::EntryId};
+use hstore_store::{cache, disk::parallel, format::EntryId};
 use tracing::{debug, info};
 
 use super::{
     Error, Inputs, Note, PinnedPlan, Pinning, Plan, PlanContext, PlanRequest, Planning, Result,
     index::{BuildIndex, PackageBuilds},
     learnt::Learnt,
+    locked,
     provider::SolverProvider,
 };
 
@@ -40,6 +41,19 @@ impl Planner {
     /// What it looks at.
     pub fn context(&self) -> &PlanContext {
         &self.context
+    }
+
+    /// How many plans may be made at once, with the same answers as one after another.
+    ///
+    /// With mirrors alone, one plan's falling back on the bundled recipes holds for the next.
+    pub fn threads(&self) -> usize {
+        let may_fall_back =
+            self.context.sources.is_mirrors_only() && self.context.recipes.repositories().len() > 1;
+        if may_fall_back {
+            1
+        } else {
+            parallel::cpu_threads()
+        }
     }
 
     /// Solves `request`, and completes the answer.
@@ -246,7 +260,7 @@ impl Planning<'_> {
         if self.request.planned.is_empty() {
             return self.index.builds_of(name);
         }
-        if let Some(builds) = self.with_planned.borrow().get(name) {
+        if let Some(builds) = locked(&self.with_planned).get(name) {
             return Ok(Arc::clone(builds));
         }
         let mut builds = self.index.builds_of(name)?;
@@ -257,9 +271,7 @@ impl Planning<'_> {
         if !planned.is_empty() {
             Arc::make_mut(&mut builds).add_planned(&planned);
         }
-        self.with_planned
-            .borrow_mut()
-            .insert(name.into(), Arc::clone(&builds));
+        locked(&self.with_planned).insert(name.into(), Arc::clone(&builds));
         Ok(builds)
     }
 

@@ -1,16 +1,18 @@
 //! What the solver is told.
 
 use std::{
-    cell::{Cell, RefCell},
     fmt,
-    sync::Arc,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use hstore_loader::{CORE, Fetch, Recipe};
 use hstore_solver::{
     BuildOffer, DependencyRule, ExternalOffer, Lookup, Origin, Provider, Rules, VersionRule,
 };
-use hstore_spec::{Build, EntryHash, Name, Version};
+use hstore_spec::{Build, EntryHash, Name, Spec, Version};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracing::{Level, debug};
 
@@ -19,6 +21,7 @@ use super::{
     availability::{Assumption, is_at_hand},
     fingerprint::PERSONAL,
     index::{ExistingBuild, Location},
+    locked,
 };
 
 /// Why an existing build is not offered to the solver.
@@ -83,16 +86,16 @@ pub(super) struct SolverProvider<'a> {
     reuse: Reuse,
     kept: FxHashSet<EntryHash>,
     libc: Version,
-    /// The namespace of the recipe that the solver was given for each name.
-    namespaces: RefCell<FxHashMap<Name, Name>>,
+    /// The answers of `default_namespace`.
+    namespaces: Mutex<FxHashMap<Name, Option<Name>>>,
     /// The answers of `edited_recipe`.
-    outdated: RefCell<FxHashMap<EntryHash, Option<Edit>>>,
+    outdated: Mutex<FxHashMap<EntryHash, Option<Edit>>>,
     /// The answers of `is_edited`, by fingerprint.
-    edited: RefCell<FxHashMap<String, bool>>,
-    withheld_outdated: Cell<bool>,
+    edited: Mutex<FxHashMap<String, bool>>,
+    withheld_outdated: AtomicBool,
     /// The versions whose sources it has said are at hand without asking, if it may do that.
-    assumed: Option<RefCell<Vec<Assumption>>>,
-    failure: RefCell<Option<Error>>,
+    assumed: Option<Mutex<Vec<Assumption>>>,
+    failure: Mutex<Option<Error>>,
 }
 
 impl<'a> SolverProvider<'a> {
@@ -106,12 +109,12 @@ impl<'a> SolverProvider<'a> {
             reuse,
             kept: planning.policy.keep.iter().copied().collect(),
             libc: planning.context.host.libc_version(),
-            namespaces: RefCell::default(),
-            outdated: RefCell::default(),
-            edited: RefCell::default(),
-            withheld_outdated: Cell::default(),
+            namespaces: Mutex::default(),
+            outdated: Mutex::default(),
+            edited: Mutex::default(),
+            withheld_outdated: AtomicBool::default(),
             assumed: None,
-            failure: RefCell::default(),
+            failure: Mutex::default(),
         }
     }
 
@@ -119,27 +122,28 @@ impl<'a> SolverProvider<'a> {
     pub(super) fn assuming(self) -> Self {
         let is_far = self.planning.context.sources.has_remote_mirror();
         Self {
-            assumed: is_far.then(RefCell::default),
+            assumed: is_far.then(Mutex::default),
             ..self
         }
     }
 
     pub(super) fn take_assumptions(&self) -> Vec<Assumption> {
-        self.assumed.as_ref().map(RefCell::take).unwrap_or_default()
+        let take = |assumed| std::mem::take(&mut *locked(assumed));
+        self.assumed.as_ref().map(take).unwrap_or_default()
     }
 
     pub(super) fn finish(&self) -> Result<()> {
-        self.failure.take().map_or(Ok(()), Err)
+        locked(&self.failure).take().map_or(Ok(()), Err)
     }
 
     /// Whether it kept a build from the solver that [`Reuse::Any`] would have offered.
     pub(super) fn withheld_outdated(&self) -> bool {
-        self.withheld_outdated.get()
+        self.withheld_outdated.load(Ordering::Relaxed)
     }
 
     fn answer<T: Default>(&self, outcome: std::result::Result<T, impl Into<Error>>) -> T {
         outcome.unwrap_or_else(|error| {
-            self.failure.borrow_mut().get_or_insert(error.into());
+            locked(&self.failure).get_or_insert(error.into());
             T::default()
         })
     }
@@ -225,26 +229,45 @@ impl<'a> SolverProvider<'a> {
             Reuse::Any => None,
             Reuse::Current => self
                 .why_outdated(found)
-                .inspect(|_| self.withheld_outdated.set(true)),
+                .inspect(|_| self.withheld_outdated.store(true, Ordering::Relaxed)),
         }
     }
 
     fn why_outdated(&self, found: &ExistingBuild) -> Option<Objection> {
         let node = &found.build.node;
-        if let Some(chosen) = self.namespaces.borrow().get(&node.name)
-            && *chosen != node.namespace
+        let names_its_repository = |spec: &Spec| {
+            spec.name.as_ref() == Some(&node.name)
+                && spec.namespace.as_ref() == Some(&node.namespace)
+        };
+        let mut asked = self.planning.specs.iter().flat_map(Spec::parts);
+        if let Some(namespace) = self.default_namespace(&node.name)
+            && namespace != node.namespace
+            && !asked.any(names_its_repository)
         {
-            return Some(Objection::OtherRepository(chosen.clone()));
+            return Some(Objection::OtherRepository(namespace));
         }
         if self.is_needlessly_unconfined(found) {
             return Some(Objection::Unconfined);
         }
-        let edit = self.edited_recipe(found)?;
+        let edit = self.edited_recipe(found, &mut Vec::new())?;
         Some(if edit.package == node.name {
             Objection::Edited(edit)
         } else {
             Objection::DependencyEdited(edit)
         })
+    }
+
+    /// The repository whose recipe a bare `name` means, if that recipe loads.
+    fn default_namespace(&self, name: &Name) -> Option<Name> {
+        if let Some(known) = locked(&self.namespaces).get(name) {
+            return known.clone();
+        }
+        let namespace = match self.rules(name, None) {
+            Lookup::Found(rules) => Some(rules.namespace.clone()),
+            Lookup::Broken(_) | Lookup::Unknown => None,
+        };
+        locked(&self.namespaces).insert(name.clone(), namespace.clone());
+        namespace
     }
 
     fn is_offered(&self, found: &ExistingBuild) -> bool {
@@ -267,24 +290,28 @@ impl<'a> SolverProvider<'a> {
     }
 
     /// The package whose recipe was edited after the build: its own, or one that it was built with.
-    fn edited_recipe(&self, found: &ExistingBuild) -> Option<Edit> {
+    /// `above` holds the builds on the way down to it.
+    fn edited_recipe(&self, found: &ExistingBuild, above: &mut Vec<EntryHash>) -> Option<Edit> {
         let Build { hash, node, deps } = &*found.build;
-        if let Some(known) = self.outdated.borrow().get(hash) {
+        if let Some(known) = locked(&self.outdated).get(hash) {
             return known.clone();
         }
-        // A forged record may have a cycle, which ends at this provisional answer.
-        let mut edited = Some(Edit {
-            package: node.name.clone(),
-            is_personal: found.fingerprint.ends_with(PERSONAL),
-        });
-        self.outdated.borrow_mut().insert(*hash, edited.clone());
-        if !self.is_edited(found) {
-            edited = deps.iter().filter(|link| !link.external).find_map(|link| {
+        // A forged record may have a cycle.
+        let edited = if above.contains(hash) || self.is_edited(found) {
+            Some(Edit {
+                package: node.name.clone(),
+                is_personal: found.fingerprint.ends_with(PERSONAL),
+            })
+        } else {
+            above.push(*hash);
+            let edited = deps.iter().filter(|link| !link.external).find_map(|link| {
                 let builds = self.answer(self.planning.builds_of(&link.name));
-                self.edited_recipe(builds.get(link.hash)?)
+                self.edited_recipe(builds.get(link.hash)?, above)
             });
-        }
-        self.outdated.borrow_mut().insert(*hash, edited.clone());
+            above.pop();
+            edited
+        };
+        locked(&self.outdated).insert(*hash, edited.clone());
         edited
     }
 
@@ -294,7 +321,7 @@ impl<'a> SolverProvider<'a> {
         }
         let node = &found.build.node;
         // Thousands of builds may share a few fingerprints, and a fingerprint covers the name and version.
-        if let Some(&known) = self.edited.borrow().get(&found.fingerprint) {
+        if let Some(&known) = locked(&self.edited).get(&found.fingerprint) {
             return known;
         }
         let (planning, is_personal) = (self.planning, found.fingerprint.ends_with(PERSONAL));
@@ -308,9 +335,7 @@ impl<'a> SolverProvider<'a> {
                 is_strict && planning.fingerprint(&recipe, node) != found.fingerprint
             }
         };
-        self.edited
-            .borrow_mut()
-            .insert(found.fingerprint.clone(), edited);
+        locked(&self.edited).insert(found.fingerprint.clone(), edited);
         edited
     }
 
@@ -321,7 +346,7 @@ impl<'a> SolverProvider<'a> {
         if let Some(assumed) = &self.assumed
             && !learnt.has_looked_up(&recipe.rules, version)
         {
-            assumed.borrow_mut().push((recipe, version.clone()));
+            locked(assumed).push((recipe, version.clone()));
             return true;
         }
         is_at_hand(&recipe, version, &context.sources, &*context.report_source)
@@ -338,9 +363,6 @@ impl Provider for SolverProvider<'_> {
         match found {
             Err(hstore_loader::Error::Broken { cause, .. }) => Lookup::Broken(cause),
             found => self.answer(found).map_or(Lookup::Unknown, |rules| {
-                self.namespaces
-                    .borrow_mut()
-                    .insert(name.into(), rules.namespace.clone());
                 self.expect_dependencies(&rules);
                 Lookup::Found(self.with_added_dependencies(rules))
             }),
@@ -372,9 +394,6 @@ impl Provider for SolverProvider<'_> {
             return Vec::new();
         }
         let existing = self.answer(planning.builds_of(name));
-        if !existing.builds.is_empty() && !self.namespaces.borrow().contains_key(name) {
-            self.rules(name, None);
-        }
         let offer = |found: &ExistingBuild| BuildOffer {
             build: Arc::clone(&found.build),
             installed: !matches!(found.location, Location::Cache(_)),

@@ -35,6 +35,13 @@ pub enum Event<'a> {
     Error(&'a Error),
     /// A repository is being indexed.
     Index(hstore_loader::Event),
+    /// A project's roots are being solved. The first event has none done, and the last has all.
+    Solving {
+        /// How many have an answer.
+        done: usize,
+        /// How many there are.
+        total: usize,
+    },
     /// A source is being fetched.
     Source(source::Event),
     /// A cache is being used.

@@ -1,5 +1,6 @@
 //! What the libraries report, in plain lines.
 
+use std::fmt::Display;
 use std::sync::PoisonError;
 
 use console::Color;
@@ -12,6 +13,8 @@ use super::{Ui, progress::WorkProgress, size};
 
 /// Fewer recipes than this are done before anyone would wonder.
 const NOTICEABLE: usize = 200;
+/// The same for the roots of a project.
+const NOTICEABLE_ROOTS: usize = 25;
 
 impl Reporter for Ui {
     fn report(&self, event: Event<'_>) {
@@ -22,6 +25,10 @@ impl Reporter for Ui {
             Event::Hint(hint) => self.hint(hint),
             Event::Error(error) => self.error(error),
             Event::Index(event) => self.index_event(event),
+            Event::Solving { total, .. } if total < NOTICEABLE_ROOTS => {}
+            Event::Solving { done, total } => {
+                self.count("Solving", format_args!("{total} roots"), done, total);
+            }
             Event::Source(event) => self.source_event(event),
             Event::Cache(event) => self.cache_event(event),
             Event::Interrupted => {
@@ -97,20 +104,26 @@ impl Ui {
                 done,
                 total,
             } => {
-                let mut bar = self.indexing.lock().unwrap_or_else(PoisonError::into_inner);
-                if done == 0 {
-                    self.status("Indexing", format_args!("{total} recipes of {namespace}"));
-                    let style = ProgressStyle::with_template("             [{bar:40}] {pos}/{len}");
-                    let style = style.expect("the template is valid").progress_chars("=> ");
-                    *bar = self
-                        .bars()
-                        .add(ProgressBar::new(total as u64).with_style(style));
-                }
-                bar.set_position(done as u64);
-                if done == total {
-                    bar.finish_and_clear();
-                }
+                let subject = format_args!("{total} recipes of {namespace}");
+                self.count("Indexing", subject, done, total);
             }
+        }
+    }
+
+    /// Announces some work when none of it is done, and shows a bar until all is.
+    fn count(&self, verb: &'static str, subject: impl Display, done: usize, total: usize) {
+        let mut bars = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
+        let bar = bars.entry(verb).or_insert_with(|| {
+            self.status(verb, subject);
+            let style = ProgressStyle::with_template("             [{bar:40}] {pos}/{len}");
+            let style = style.expect("the template is valid").progress_chars("=> ");
+            self.bars()
+                .add(ProgressBar::new(total as u64).with_style(style))
+        });
+        bar.set_position(done as u64);
+        if done == total {
+            bar.finish_and_clear();
+            bars.remove(verb);
         }
     }
 }

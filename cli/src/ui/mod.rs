@@ -7,6 +7,7 @@ pub(crate) mod toolchain;
 pub(crate) mod tree;
 
 use std::{
+    collections::HashMap,
     fmt::Display,
     io::{self, IsTerminal, Write},
     sync::{Arc, Mutex},
@@ -36,8 +37,8 @@ pub(crate) struct Ui {
     quiet: bool,
     verbose: bool,
     bars: MultiProgress,
-    /// The bar of the repository that is being indexed.
-    indexing: Arc<Mutex<ProgressBar>>,
+    /// The bars that count indexed recipes and solved roots, by their verb.
+    counts: Arc<Mutex<HashMap<&'static str, ProgressBar>>>,
 }
 
 impl Ui {
@@ -51,7 +52,7 @@ impl Ui {
             quiet,
             verbose,
             bars: MultiProgress::with_draw_target(target),
-            indexing: Arc::new(Mutex::new(ProgressBar::hidden())),
+            counts: Arc::default(),
         }
     }
 

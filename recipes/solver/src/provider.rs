@@ -8,7 +8,9 @@ use hstore_spec::{Build, EntryHash, External, Link, Name, Spec, Version};
 use crate::Rules;
 
 /// Recipes, externals and existing builds. The solver asks only about what it reaches.
-pub trait Provider {
+///
+/// Several solves may share one at a time, so no answer may depend on what was asked before.
+pub trait Provider: Sync {
     /// The recipe for `name`, from `namespace` if one is given.
     fn rules(&self, name: &str, namespace: Option<&str>) -> Lookup;
 

@@ -117,7 +117,8 @@ impl<'a> OpenProject<'a> {
         planner: &Planner,
         work: impl FnOnce(&mut Resolver<'_>) -> Result<T, resolver::Error>,
     ) -> Result<T> {
-        let mut resolver = Resolver::new(planner, self.project, &self.base);
+        let mut resolver =
+            Resolver::new(planner, self.project, &self.base, &*self.session.reporter);
         let outcome = work(&mut resolver);
         for note in resolver.into_notes() {
             if !self.reported.contains(&note) {

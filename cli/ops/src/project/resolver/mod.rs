@@ -10,6 +10,7 @@ mod legacy;
 mod note;
 mod planned;
 mod preferences;
+mod progress;
 mod provider;
 mod sharing;
 mod solve;
@@ -30,6 +31,8 @@ pub(crate) use self::note::Note;
 use self::preferences::Purpose;
 use hstore_builder::plan::{self, Action, Pinning, Plan, PlanRequest, Planner};
 use hstore_builder::source::FetchError;
+
+use crate::Reporter;
 
 /// Why a project cannot be solved.
 #[derive(Debug, thiserror::Error)]
@@ -92,18 +95,25 @@ pub(crate) struct Resolver<'a> {
     /// provisional hashes, so it can be locked but not built.
     may_leave_unpinned: bool,
     notes: Vec<Note>,
+    reporter: &'a dyn Reporter,
 }
 
 impl<'a> Resolver<'a> {
     /// `planner` must know the project's repositories and externals, and the policy of `base` must
     /// hold no `packages` setting yet.
-    pub(crate) fn new(planner: &'a Planner, project: &'a Project, base: &PlanRequest) -> Self {
+    pub(crate) fn new(
+        planner: &'a Planner,
+        project: &'a Project,
+        base: &PlanRequest,
+        reporter: &'a dyn Reporter,
+    ) -> Self {
         Self {
             planner,
             project,
             base: base.with_pinning(Pinning::Everything),
             may_leave_unpinned: false,
             notes: Vec::new(),
+            reporter,
         }
     }
 

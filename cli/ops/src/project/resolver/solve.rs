@@ -1,27 +1,33 @@
 //! Solving a project's groups one after another, and joining their plans.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
-use hstore_builder::plan::{self, Pinning, Plan, PlanRequest};
+use hstore_builder::plan::{self, Plan, PlanRequest};
 use hstore_project::{Group, Unify};
 use hstore_solver::{Policy, Provider, Refusal, Requirement, Sourced};
 use hstore_spec::{EntryHash, Graph, Spec};
+use hstore_store::disk::parallel;
 
 use super::planned::{JoinedPlan, Planned};
 use super::preferences::{LockPreferences, Purpose};
+use super::progress::Progress;
 use super::provider::GroupProvider;
 use super::sharing::{self, Member};
 use super::stages::{self, PendingRoot};
 use super::{Error, Note, Resolver, Result, hierarchy, legacy};
+
+/// How many batches each thread is given at a time. Their plans are held until all are made.
+const BATCHES_PER_THREAD: usize = 16;
 
 /// One group's solve.
 struct GroupSolve<'a> {
     group: &'a Group,
     preferences: Option<&'a LockPreferences<'a>>,
     /// The plans whose builds it may use.
-    earlier: Vec<Rc<Plan>>,
+    earlier: Vec<Arc<Plan>>,
+    progress: &'a Progress<'a>,
 }
 
 impl GroupSolve<'_> {
@@ -45,8 +51,9 @@ impl GroupSolve<'_> {
 
 impl Resolver<'_> {
     pub(super) fn solve(&mut self, preferences: Option<&LockPreferences<'_>>) -> Result<Plan> {
+        let progress = Progress::start(self.reporter, self.project.roots().count());
         let mut joined = JoinedPlan::default();
-        let mut plans: HashMap<&str, Vec<Rc<Plan>>> = HashMap::new();
+        let mut plans: HashMap<&str, Vec<Arc<Plan>>> = HashMap::new();
         for group in &self.project.groups {
             let earlier = group
                 .needs
@@ -59,6 +66,7 @@ impl Resolver<'_> {
                     group,
                     preferences,
                     earlier,
+                    progress: &progress,
                 },
                 &mut joined,
             )?;
@@ -72,7 +80,7 @@ impl Resolver<'_> {
         &mut self,
         mut stage: GroupSolve<'_>,
         joined: &mut JoinedPlan,
-    ) -> Result<Vec<Rc<Plan>>> {
+    ) -> Result<Vec<Arc<Plan>>> {
         let (policy, mut requests) = self.prepare(&stage, joined.root_count())?;
         let unify = stage.group.solving.unify;
         let compilers = self
@@ -80,8 +88,8 @@ impl Resolver<'_> {
         for compiler in compilers {
             let mut policy = policy.clone();
             stages::exempt(&mut policy, &compiler.spec);
-            let plan = self.solve_batch(&stage, policy, &[compiler], joined)?;
-            stage.earlier.push(plan);
+            let plans = self.solve_batches(&stage, &policy, &[&[compiler]], joined)?;
+            stage.earlier.extend(plans);
         }
 
         let batch_size = match unify {
@@ -89,10 +97,35 @@ impl Resolver<'_> {
             Unify::Always | Unify::WhenPossible => requests.len().max(1),
         };
         let mut plans = stage.earlier.clone();
-        for batch in requests.chunks(batch_size) {
-            plans.push(self.solve_batch(&stage, policy.clone(), batch, joined)?);
+        let mut groups = self.project.groups.iter();
+        let is_needed = groups.any(|other| other.needs.contains(&stage.group.name));
+        let batches = Vec::from_iter(requests.chunks(batch_size));
+        for some in batches.chunks(BATCHES_PER_THREAD * self.planner.threads()) {
+            let made = self.solve_batches(&stage, &policy, some, joined)?;
+            plans.extend(made.into_iter().filter(|_| is_needed));
         }
         Ok(plans)
+    }
+
+    /// Makes a plan for each of `batches`, several at once, and joins them in their order.
+    fn solve_batches(
+        &mut self,
+        stage: &GroupSolve<'_>,
+        policy: &Policy,
+        batches: &[&[PendingRoot]],
+        joined: &mut JoinedPlan,
+    ) -> Result<Vec<Arc<Plan>>> {
+        let plans = loop {
+            let solve = |batch: &&[PendingRoot]| self.solve_batch(stage, policy.clone(), batch);
+            match parallel::try_map(batches, self.planner.threads(), solve) {
+                Err(Error::Plan(error)) if self.stop_pinning_after(&error) => {}
+                outcome => break outcome?,
+            }
+        };
+        for (batch, plan) in batches.iter().zip(&plans) {
+            joined.add(batch.iter().map(|root| root.index), plan);
+        }
+        Ok(plans.into_iter().map(Arc::new).collect())
     }
 
     /// A group's policy and roots, with `develop` applied and old forms brought up to date.
@@ -163,13 +196,12 @@ impl Resolver<'_> {
 
     /// Makes one plan for `batch`.
     fn solve_batch(
-        &mut self,
+        &self,
         stage: &GroupSolve<'_>,
         mut policy: Policy,
         batch: &[PendingRoot],
-        joined: &mut JoinedPlan,
-    ) -> Result<Rc<Plan>> {
-        let earlier = || stage.earlier.iter().map(Rc::as_ref);
+    ) -> Result<Plan> {
+        let earlier = || stage.earlier.iter().map(Arc::as_ref);
         let Planned {
             builds: planned,
             needed: mut always_reusable,
@@ -199,8 +231,8 @@ impl Resolver<'_> {
             planned,
             ..self.base.clone()
         };
-        let (answer, culprit) = (RefCell::new(Graph::default()), Cell::new(None));
-        let mut outcome = self.planner.plan_with(
+        let culprit = Cell::new(None);
+        let outcome = self.planner.plan_with(
             &request,
             &|all: &dyn Provider, policy: &Policy, request: &[Spec]| {
                 let offers = GroupProvider {
@@ -212,34 +244,24 @@ impl Resolver<'_> {
                     always_reusable: &always_reusable,
                     unneeded: &unneeded,
                 };
-                let graph = if stage.group.solving.unify == Unify::WhenPossible {
+                if stage.group.solving.unify == Unify::WhenPossible {
                     solve_sharing(stage, batch, offers, policy).map_err(|(position, refusal)| {
                         culprit.set(Some(position));
                         refusal
-                    })?
+                    })
                 } else {
                     let mut policy = policy.clone();
                     stage.steer(&mut policy, batch);
-                    hstore_solver::solve(&offers, &policy, request)?
-                };
-                answer.replace(graph.clone());
-                Ok(graph)
+                    let graph = hstore_solver::solve(&offers, &policy, request)?;
+                    stage.progress.add_roots(batch.len());
+                    Ok(graph)
+                }
             },
         );
-        if outcome
-            .as_ref()
-            .is_err_and(|error| self.stop_pinning_after(error))
-        {
-            outcome = self
-                .planner
-                .complete(&request.with_pinning(Pinning::Nothing), answer.into_inner());
-        }
         let suspects = culprit
             .get()
             .map_or(batch, |position| &batch[position..=position]);
-        let plan = outcome.map_err(|error| self.explain_failure(error, &request, suspects))?;
-        joined.add(batch.iter().map(|root| root.index), &plan);
-        Ok(Rc::new(plan))
+        outcome.map_err(|error| self.explain_failure(error, &request, suspects))
     }
 
     /// Points at the root that has no answer even alone, or else at `unify`.
@@ -286,7 +308,7 @@ fn solve_sharing(
     offers: GroupProvider<'_>,
     policy: &Policy,
 ) -> std::result::Result<Graph, (usize, Refusal)> {
-    let earlier: HashSet<EntryHash> = Planned::of(stage.earlier.iter().map(Rc::as_ref)).needed;
+    let earlier: HashSet<EntryHash> = Planned::of(stage.earlier.iter().map(Arc::as_ref)).needed;
     let mut common = policy.clone();
     common
         .keep
@@ -310,5 +332,5 @@ fn solve_sharing(
         }
     });
     let levels = hierarchy::levels(common.hierarchy.as_ref());
-    sharing::solve(&members.collect::<Vec<_>>(), &levels)
+    sharing::solve(&members.collect::<Vec<_>>(), &levels, stage.progress)
 }

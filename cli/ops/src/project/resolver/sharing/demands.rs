@@ -1,7 +1,7 @@
 //! What a root's request and recipes insist on, as opposed to what it merely has by default.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use hstore_solver::{Lookup, Provider};
 use hstore_spec::{
@@ -25,7 +25,7 @@ struct Demand {
     wanted: Spec,
     /// What the root that demands it has.
     actual: Spec,
-    toolchain: Rc<Toolchain>,
+    toolchain: Arc<Toolchain>,
     /// Whether it comes only from a variant's default, which nothing in its root asks for.
     is_incidental: bool,
 }
@@ -52,7 +52,7 @@ type ByAttribute = BTreeMap<Attribute, Vec<Demand>>;
 pub(super) struct OwnDemands {
     by_name: HashMap<Name, ByAttribute>,
     /// One for each vertex of its graph.
-    toolchains: Vec<Rc<Toolchain>>,
+    toolchains: Vec<Arc<Toolchain>>,
 }
 
 /// The demands of all roots, each once, in the order of the roots.
@@ -62,7 +62,7 @@ pub(super) struct Demands<'a> {
     /// The packages that are roots.
     roots: HashSet<Name>,
     /// A solver's graph does not tell what compiled an existing build.
-    existing: HashMap<EntryHash, Rc<Toolchain>>,
+    existing: Mutex<HashMap<EntryHash, Arc<Toolchain>>>,
 }
 
 impl<'a> Demands<'a> {
@@ -71,12 +71,12 @@ impl<'a> Demands<'a> {
             levels,
             by_name: HashMap::new(),
             roots: HashSet::new(),
-            existing: HashMap::new(),
+            existing: Mutex::default(),
         }
     }
 
     /// What the root `spec` demands of the packages in its `graph`.
-    pub(super) fn of(&mut self, provider: &dyn Provider, spec: &Spec, graph: &Graph) -> OwnDemands {
+    pub(super) fn of(&self, provider: &dyn Provider, spec: &Spec, graph: &Graph) -> OwnDemands {
         let toolchain = |vertex| self.toolchain(provider, graph, vertex);
         let mut own = OwnDemands {
             by_name: HashMap::new(),
@@ -84,7 +84,6 @@ impl<'a> Demands<'a> {
         };
         own.add_request(provider, spec, graph);
         let root = graph.roots[0];
-        self.roots.insert(graph[root].node.name.clone());
         for level in self.levels {
             if graph[root].node.provides.contains_key(level) && spec.name.as_ref() != Some(level) {
                 own.add_provider(graph, level, root);
@@ -121,7 +120,8 @@ impl<'a> Demands<'a> {
         own
     }
 
-    pub(super) fn add(&mut self, own: &OwnDemands) {
+    pub(super) fn add(&mut self, own: &OwnDemands, graph: &Graph) {
+        self.roots.insert(graph[graph.roots[0]].node.name.clone());
         for (name, attributes) in &own.by_name {
             let known = self.by_name.entry(name.clone()).or_default();
             for (attribute, demands) in attributes {
@@ -229,12 +229,7 @@ impl<'a> Demands<'a> {
             })
     }
 
-    fn toolchain(
-        &mut self,
-        provider: &dyn Provider,
-        graph: &Graph,
-        vertex: &Vertex,
-    ) -> Rc<Toolchain> {
+    fn toolchain(&self, provider: &dyn Provider, graph: &Graph, vertex: &Vertex) -> Arc<Toolchain> {
         let target = &vertex.node.target;
         let Some(hash) = vertex.hash.filter(|_| vertex.node.external.is_none()) else {
             let edges = vertex.deps.iter();
@@ -247,7 +242,8 @@ impl<'a> Demands<'a> {
             let links = offer.into_iter().flat_map(|offer| &offer.build.deps);
             Toolchain::new(target, links.map(|link| (&link.virtuals, link.hash)))
         };
-        Rc::clone(self.existing.entry(hash).or_insert_with(read))
+        let mut existing = self.existing.lock().unwrap_or_else(PoisonError::into_inner);
+        Arc::clone(existing.entry(hash).or_insert_with(read))
     }
 }
 
@@ -406,17 +402,17 @@ impl OwnDemands {
         attributes.entry(attribute).or_default().push(Demand {
             wanted,
             actual,
-            toolchain: Rc::clone(&self.toolchains[position]),
+            toolchain: Arc::clone(&self.toolchains[position]),
             is_incidental,
         });
     }
 }
 
 impl Toolchain {
-    fn new<'a>(target: &Name, uses: impl Iterator<Item = (&'a Vec<Name>, EntryHash)>) -> Rc<Self> {
+    fn new<'a>(target: &Name, uses: impl Iterator<Item = (&'a Vec<Name>, EntryHash)>) -> Arc<Self> {
         let uses =
             uses.flat_map(|(virtuals, hash)| virtuals.iter().map(move |name| (name.clone(), hash)));
-        Rc::new(Self {
+        Arc::new(Self {
             target: target.clone(),
             compilers: uses
                 .filter(|(name, _)| LANGUAGES.contains(&name.as_str()))

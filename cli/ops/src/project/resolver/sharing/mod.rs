@@ -11,10 +11,12 @@ use std::collections::{BTreeSet, HashSet};
 
 use hstore_solver::{Policy, Provider, Refusal};
 use hstore_spec::{Graph, Name, Spec, Value};
+use hstore_store::disk::parallel;
 
-use self::demands::{Attribute, Demands, Wish};
+use self::demands::{Attribute, Demands, OwnDemands, Wish};
 use self::merge::MergedGraph;
 use super::preferences::{prefer_beside_general, prefer_for};
+use super::progress::Progress;
 
 /// How often one root may be solved again. More than once is for packages that a wish brings in, and
 /// for wishes that fail.
@@ -25,7 +27,7 @@ pub(super) struct Member<'a, P> {
     pub(super) spec: &'a Spec,
     pub(super) provider: P,
     /// Makes its policy. Holding one for each of a thousand roots would take too much memory.
-    pub(super) policy: Box<dyn Fn() -> Policy + 'a>,
+    pub(super) policy: Box<dyn Fn() -> Policy + Sync + 'a>,
     /// Whether it stays as the lock has it, whatever the others demand.
     pub(super) is_locked: bool,
     /// Whether it keeps its compilers, and so has nothing to share with what others compile.
@@ -38,33 +40,61 @@ pub(super) struct Member<'a, P> {
 pub(super) fn solve<P: Provider>(
     members: &[Member<'_, P>],
     levels: &[Name],
+    progress: &Progress<'_>,
 ) -> Result<Graph, (usize, Refusal)> {
     let (mut demands, mut seen) = (Demands::new(levels), Choices::default());
-    let mut graphs = Vec::new();
-    for (position, member) in members.iter().enumerate() {
-        let graph = member
-            .solve(&(member.policy)())
-            .map_err(|refusal| (position, refusal))?;
+    let (positions, threads) = (Vec::from_iter(0..members.len()), parallel::cpu_threads());
+    let alone = parallel::try_map(&positions, threads, |&position| {
+        let member = &members[position];
+        let outcome = member.solve(&(member.policy)());
+        progress.add_halves(1);
+        outcome.map_err(|refusal| (position, refusal))
+    })?;
+    let mut answers = Vec::new();
+    for (member, graph) in members.iter().zip(alone) {
         let own = demands.of(&member.provider, member.spec, &graph);
-        demands.add(&own);
+        demands.add(&own, &graph);
         seen.add(&graph);
-        graphs.push((graph, own));
+        answers.push((member, graph, own));
     }
+    let adjusted = parallel::map(&answers, threads, |(member, graph, own)| {
+        let adjusted = member.adjust(graph, own, &demands, &seen);
+        progress.add_halves(1);
+        adjusted
+    });
     let mut merged = MergedGraph::default();
-    for (member, (mut graph, mut own)) in members.iter().zip(graphs) {
+    for ((member, graph, _), adjusted) in answers.into_iter().zip(adjusted) {
+        merged.add(member.spec, adjusted.unwrap_or(graph));
+    }
+    Ok(merged.finish())
+}
+
+impl<P: Provider> Member<'_, P> {
+    /// Another graph than the one that it has `alone`, which meets more of the others' `demands`.
+    fn adjust(
+        &self,
+        alone: &Graph,
+        own: &OwnDemands,
+        demands: &Demands<'_>,
+        seen: &Choices,
+    ) -> Option<Graph> {
+        let mut best: Option<(Graph, OwnDemands)> = None;
         let (mut granted, mut failed) = (Vec::new(), HashSet::new());
-        for _ in 0..if member.is_locked { 0 } else { MAX_ADJUSTMENTS } {
-            let mut wishes = demands.wishes(&graph, &own, member.keeps_compilers);
+        for _ in 0..if self.is_locked { 0 } else { MAX_ADJUSTMENTS } {
+            let (graph, own) = best
+                .as_ref()
+                .map_or((alone, own), |(graph, own)| (graph, own));
+            let mut wishes = demands.wishes(graph, own, self.keeps_compilers);
             wishes.retain(|wish| !failed.contains(wish) && !granted.contains(wish));
             if wishes.is_empty() {
                 break;
             }
-            let Some(adjusted) = member.solve_with(granted.iter().chain(&wishes)) else {
+            let Some(adjusted) = self.solve_with(granted.iter().chain(&wishes)) else {
                 break;
             };
-            if seen.covers(&adjusted) && demands.explain(&graph, &adjusted) {
-                own = demands.of(&member.provider, member.spec, &adjusted);
-                graph = adjusted;
+            if seen.covers(&adjusted) && demands.explain(graph, &adjusted) {
+                let own = demands.of(&self.provider, self.spec, &adjusted);
+                best = Some((adjusted, own));
                 granted.extend(wishes);
             } else if wishes.iter().all(|wish| wish.is_met(&adjusted)) {
                 // One of them costs too much, and the graph does not tell which.
@@ -74,12 +104,9 @@ pub(super) fn solve<P: Provider>(
                 failed.extend(wishes.into_iter().filter(|wish| !wish.is_met(&adjusted)));
             }
         }
-        merged.add(member.spec, graph);
+        best.map(|(graph, _)| graph)
     }
-    Ok(merged.finish())
-}
 
-impl<P: Provider> Member<'_, P> {
     fn solve(&self, policy: &Policy) -> Result<Graph, Refusal> {
         hstore_solver::solve(&self.provider, policy, std::slice::from_ref(self.spec))
     }
