@@ -120,17 +120,26 @@ impl Draft {
             closure: closure.iter().map(|entry| entry.id().clone()).collect(),
             upstream: upstream.map(|entry| entry.path().to_owned()).collect(),
             tree: LinkTree::default().digest(),
+            lendable: BTreeMap::new(),
         })
     }
 
-    /// Writes the generation under a temporary name. `earlier` is a tree to share links with.
+    /// Writes the generation under a temporary name. `earlier` is a tree to share links with, and
+    /// `lender` one to borrow folders from.
     pub(super) fn materialize(
         &self,
         generation: &mut Generation,
         earlier: Option<&Path>,
+        lender: Option<&Generation>,
     ) -> Result<PendingDir> {
         let mut layout = self.layout(generation)?;
         generation.manifest.tree = layout.digest();
+        match lender {
+            Some(lender) if layout.borrow_from(lender)? => {
+                generation.manifest.format = Manifest::BORROWING_FORMAT;
+            }
+            _ => generation.manifest.lendable = layout.lendable_folders(),
+        }
         let mut contents = serde_json::to_vec(&generation.manifest).map_err(io::Error::from)?;
         contents.push(b'\n');
         for name in MANIFESTS {

@@ -25,7 +25,7 @@ pub struct Generation {
 /// The record of a generation.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
-    /// The version of the format: [`Manifest::FORMAT`].
+    /// The version of the format.
     pub format: u32,
     /// The generation that was current when it was made.
     pub parent: Option<u64>,
@@ -51,6 +51,9 @@ pub struct Manifest {
     pub upstream: Vec<PathBuf>,
     /// The digest of all of its links and files.
     pub tree: Digest,
+    /// The digest of each folder that a later generation may [borrow](super::borrow).
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) lendable: BTreeMap<PathBuf, Digest>,
 }
 
 /// A package that was asked for by name.
@@ -133,12 +136,16 @@ impl Difference {
 }
 
 impl Manifest {
-    /// The version of the format that this hstore writes.
+    /// The version of the format for a generation that holds all of its folders itself.
     pub const FORMAT: u32 = 1;
+    /// The version for one that borrows some. An hstore that is too old for it would delete the lender.
+    pub(super) const BORROWING_FORMAT: u32 = 2;
 
     /// Reads a manifest.
     pub fn parse(bytes: &[u8]) -> Result<Self, FormatError> {
-        parse_versioned(bytes, Self::FORMAT, |manifest: &Self| manifest.format)
+        parse_versioned(bytes, Self::BORROWING_FORMAT, |manifest: &Self| {
+            manifest.format
+        })
     }
 
     /// The changes to the environment that put it to use.

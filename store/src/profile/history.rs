@@ -51,7 +51,8 @@ impl Profile {
         Ok(created.into_iter().map(last_used).collect())
     }
 
-    /// The number of each generation on disk, in order, and whether it is pruned but [held](super::holds).
+    /// The number of each generation on disk, in order, and whether it is pruned but still
+    /// [held](super::holds) or [lending](super::borrow).
     pub(super) fn stored_numbers(&self) -> Result<Vec<(u64, bool)>> {
         let names = disk::names(&self.directory)?;
         let is_pruned = |number| names.binary_search(&format!("{number}.{PRUNED}")).is_ok();

@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
+use super::borrow::is_borrowed;
 use super::generation::MANIFESTS;
 use crate::disk::{self, NewFile, Restriction, parallel};
 use crate::format::{Digest, METADATA_DIRECTORY};
@@ -79,6 +80,7 @@ impl LinkTree {
     /// Reads a generation back, without its manifests.
     pub(super) fn read(generation: &Path) -> Result<Self> {
         let mut layout = Self::read_directory(generation)?;
+        layout.read_borrowed(generation)?;
         let metadata = layout.open(Path::new(METADATA_DIRECTORY))?;
         metadata
             .0
@@ -86,7 +88,7 @@ impl LinkTree {
         Ok(layout)
     }
 
-    fn read_directory(directory: &Path) -> io::Result<Self> {
+    pub(super) fn read_directory(directory: &Path) -> io::Result<Self> {
         let mut layout = Self::default();
         for found in fs_err::read_dir(directory)? {
             let found = found?;
@@ -211,8 +213,10 @@ impl Unfilled<'_> {
             let earlier = self.earlier.as_ref().map(|earlier| earlier.join(name));
             node.create(&path, earlier.as_deref(), restricted.get(&path).copied())?;
             if let Node::Directory(contents) = node {
-                // Behind a link lies an entry, which has nothing to share.
-                let earlier = earlier.filter(|earlier| !earlier.is_symlink() && earlier.is_dir());
+                // Behind any other link lies an entry, which has nothing to share.
+                let earlier = earlier.filter(|earlier| {
+                    (!earlier.is_symlink() || is_borrowed(earlier)) && earlier.is_dir()
+                });
                 below.push(Self {
                     contents,
                     path,

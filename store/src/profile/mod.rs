@@ -5,6 +5,7 @@
 //! profiles/.generations/NAME/{1,2,3}/{bin,lib,...,.hstore/generation.json}
 //! ```
 
+mod borrow;
 mod draft;
 mod environment;
 mod generation;

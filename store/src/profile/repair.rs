@@ -60,7 +60,7 @@ impl Profile {
             path: self.generation_path(number),
             manifest,
         };
-        Ok(draft.materialize(&mut generation, None)?.replace()?)
+        Ok(draft.materialize(&mut generation, None, None)?.replace()?)
     }
 
     /// Points a profile whose generation has vanished at its newest, or removes it if it has none.

@@ -95,8 +95,10 @@ impl Profile {
     pub fn prune(&self, numbers: &[u64]) -> Result<Vec<u64>> {
         let _lock = self.lock_if_room()?;
         let (held, mut pruned) = (self.held_paths()?, Vec::new());
-        for (number, was_pruned) in self.stored_numbers()? {
-            let is_held = held.contains(&self.generation_path(number));
+        let mut lenders = Vec::new();
+        // The newest first, since a generation borrows from an earlier one.
+        for (number, was_pruned) in self.stored_numbers()?.into_iter().rev() {
+            let is_held = held.contains(&self.generation_path(number)) || lenders.contains(&number);
             if was_pruned && !is_held {
                 self.remove_generation(number)?;
             } else if !was_pruned && numbers.contains(&number) {
@@ -113,7 +115,9 @@ impl Profile {
                 };
                 pruned.extend(is_gone.then_some(number));
             }
+            lenders.extend(self.lender_of(number));
         }
+        pruned.reverse();
         self.remove_stale_marks()?;
         Ok(pruned)
     }
@@ -235,7 +239,9 @@ impl Profile {
             path: self.generation_path(number),
             manifest,
         };
-        let pending = draft.materialize(&mut generation, from.map(Generation::path))?;
+        let lender = from.and_then(|from| self.lender_after(from));
+        let pending =
+            draft.materialize(&mut generation, from.map(Generation::path), lender.as_ref())?;
         Ok((generation, pending.with_flush(self.store.flushes())))
     }
 
