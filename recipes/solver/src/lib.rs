@@ -52,8 +52,9 @@ pub fn solve(provider: &dyn Provider, policy: &Policy, request: &[Spec]) -> Resu
     }
     match search::search(provider, policy, request) {
         Ok(Outcome::Solved(graph)) => Ok(graph),
-        Ok(Outcome::Refused(reasons)) => {
+        Ok(Outcome::Refused(mut reasons)) => {
             let nearest = nearest::nearest_request(provider, policy, request, &reasons);
+            refusal::focus::narrow_versions(&mut reasons);
             Err(refusal(reasons, nearest))
         }
         Err(sat::Exhausted) => Err(refusal(Vec::new(), None)),

@@ -6,6 +6,7 @@ use crate::{
     Policy, Provider, Reason,
     catalog::Catalog,
     encode::{Problem, Purpose, Unread},
+    refusal::focus,
     request::Request,
     sat::Exhausted,
 };
@@ -39,6 +40,12 @@ pub(crate) fn search(
             if unread.is_empty() {
                 return Ok(Outcome::Solved(problem.graph()));
             }
+            // Two MPIs never work in one program, so no far way to the second is sought.
+            if problem.is_supposing()
+                && let Some(reasons) = focus::rival_providers(provider, &request, "mpi")
+            {
+                return Ok(Outcome::Refused(reasons));
+            }
             if problem.is_supposing() || round > CAREFUL_ROUNDS {
                 unread.extend(problem.all_unread());
                 sweeps += 1;
@@ -53,7 +60,9 @@ pub(crate) fn search(
                     .iter()
                     .any(|reason| catalog.may_overturn(&reason.fact))
             {
-                return Ok(Outcome::Refused(reasons));
+                return Ok(Outcome::Refused(focus::blame_rivals(
+                    provider, &request, reasons,
+                )));
             }
             sweeps += 1;
             unread

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use hstore_diagnostic::Diagnostic;
-use hstore_spec::{Name, Spec, Version};
+use hstore_spec::{Name, Spec, Version, VersionSet};
 
 use crate::Requirement;
 
@@ -56,6 +56,8 @@ pub enum Fact {
     },
     /// Nothing else provides the virtual `name`, and a graph has one provider of it.
     Providers { name: Name, providers: Vec<Name> },
+    /// Both `providers` are there to provide the virtual `name`.
+    Rivals { name: Name, providers: [Name; 2] },
     /// These are all the compilers for `language`.
     Compilers {
         language: Name,
@@ -65,6 +67,12 @@ pub enum Fact {
     Versions {
         package: Name,
         versions: Vec<Version>,
+    },
+    /// None of the many versions of `package` is among those `asked` for.
+    NoVersion {
+        package: Name,
+        asked: VersionSet,
+        nearest: Vec<Version>,
     },
     /// These versions of `package` are deprecated.
     Deprecated {
@@ -151,7 +159,7 @@ pub enum Fact {
 }
 
 /// A long list shows this many items, and the number of the rest.
-const MAX_ITEMS_LISTED: usize = 8;
+pub(super) const MAX_ITEMS_LISTED: usize = 8;
 
 fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>, last: &str) -> String {
     let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
@@ -267,6 +275,12 @@ impl Fact {
             Self::Providers { name, providers } => {
                 format!("{name} comes from one provider: {}", list(providers, "or"))
             }
+            Self::Rivals { name, providers } => {
+                format!(
+                    "{} are two providers of {name}, and a graph has one",
+                    list(providers, "and")
+                )
+            }
             Self::Compilers {
                 language,
                 compilers,
@@ -284,6 +298,16 @@ impl Fact {
                 [only] => format!("the only version of {package} is {only}"),
                 _ => format!("the versions of {package} are {}", list(versions, "and")),
             },
+            Self::NoVersion {
+                package,
+                asked,
+                nearest,
+            } => {
+                format!(
+                    "{package} has no version {asked}; the nearest are {}",
+                    list(nearest, "and")
+                )
+            }
             Self::Deprecated { package, versions } => {
                 let verb = if versions.len() == 1 { "is" } else { "are" };
                 format!("{package} {} {verb} deprecated", list(versions, "and"))
@@ -429,6 +453,7 @@ impl Fact {
         match self {
             Self::Requested { .. } => 0,
             Self::Versions { .. }
+            | Self::NoVersion { .. }
             | Self::Deprecated { .. }
             | Self::NoSource { .. }
             | Self::NotBuildable { .. }
@@ -452,6 +477,7 @@ impl Fact {
             Self::Unknown { .. } => "`hstore repo add spack` adds Spack's recipes, and `hstore search` lists what there is".to_owned(),
             Self::NoVariant { package, .. } => format!("`hstore info {package}` lists its variants"),
             Self::Sticky { package, variant } => format!("give `{variant}` a value in the request; `hstore info {package}` lists them"),
+            Self::NoVersion { package, .. } => format!("`hstore info {package}` lists its versions"),
             Self::Deprecated { .. } => "`--allow-deprecated` allows deprecated versions".to_owned(),
             Self::OneCompiler => "`compiler_mixing` may list the packages that can have another compiler".to_owned(),
             Self::NoSource { .. } => "`hstore mirror add URL` adds a mirror".to_owned(),

@@ -1,6 +1,7 @@
 //! Why a request has no graph.
 
 mod fact;
+pub(crate) mod focus;
 
 use std::fmt;
 
