@@ -155,6 +155,17 @@ impl Sandbox {
         Err(Error::Refused(refusals))
     }
 
+    /// Whether [`detect`](Self::detect) would find an isolated tier. This is sooner known, since a
+    /// network namespace takes as long to make as all the rest.
+    pub fn can_isolate(options: &Options) -> bool {
+        let candidates = match &options.tier {
+            Some(tier) => std::slice::from_ref(tier),
+            None => &[Tier::SharedNetwork, Tier::Namespaces],
+        };
+        let works = |&tier: &Tier| tier.is_isolated() && matches!(probe(tier), Ok(None));
+        candidates.iter().any(works)
+    }
+
     /// The tier in use.
     pub fn tier(&self) -> Tier {
         self.tier

@@ -65,7 +65,7 @@ impl Planning<'_> {
         let new: Vec<usize> = (0..graph.nodes.len())
             .filter(|&position| graph[position].hash.is_none())
             .collect();
-        let mut foreign = self.foreign_patches(graph, &new)?;
+        let mut foreign = self.foreign_patches(graph, &new, None)?;
         let mut fresh = NewVertices::default();
         for position in graph.bottom_up() {
             let (vertex, patches) = (
@@ -105,10 +105,12 @@ impl Planning<'_> {
     }
 
     /// The patches that `dependents` need in their dependencies, by the position of the dependency.
+    /// `only` may name the one dependency that matters.
     fn foreign_patches(
         &self,
         graph: &Graph,
         dependents: &[usize],
+        only: Option<usize>,
     ) -> Result<FxHashMap<usize, Patches>> {
         let mut foreign = FxHashMap::<usize, Patches>::default();
         let mut dependents = dependents.to_vec();
@@ -117,7 +119,8 @@ impl Planning<'_> {
             let Some(recipe) = self.find_recipe(&graph[position].node)? else {
                 continue;
             };
-            for edge in &graph[position].deps {
+            let edges = graph[position].deps.iter();
+            for edge in edges.filter(|edge| only.is_none_or(|only| only == edge.node)) {
                 for patch in recipe.patches_for(graph, position, edge.node) {
                     foreign
                         .entry(edge.node)
@@ -199,6 +202,7 @@ impl Planning<'_> {
             .map(Vertex::entry_hash)
             .zip(0..)
             .collect();
+        let mut dependents = None;
         let mut needed = graph.roots.clone();
         while let Some(position) = needed.pop() {
             let (vertex, step) = (&graph[position], &mut steps[position]);
@@ -232,7 +236,13 @@ impl Planning<'_> {
                     Action::Substitute(offer)
                 }
                 (None, Some(inputs)) => Action::Build(Box::new(inputs)),
-                (None, None) => Action::Build(Box::new(self.inputs_for_hash(&graph, position)?)),
+                (None, None) => {
+                    let dependents =
+                        &dependents.get_or_insert_with(|| dependents_in(&graph))[position];
+                    Action::Build(Box::new(
+                        self.inputs_for_hash(&graph, position, dependents)?,
+                    ))
+                }
             };
             let types = if matches!(step.action, Action::Build(_)) {
                 DepTypes::ALL
@@ -280,18 +290,30 @@ impl Planning<'_> {
 
     /// The inputs that a vertex of a finished graph would have if it were built now.
     pub(super) fn todays_inputs(&self, graph: &Graph, position: usize) -> Result<Inputs> {
-        let depends = |other: &usize| graph[*other].deps.iter().any(|edge| edge.node == position);
-        let dependents: Vec<usize> = (0..graph.nodes.len()).filter(depends).collect();
+        self.inputs_beneath(graph, position, &dependents_in(graph)[position])
+    }
+
+    fn inputs_beneath(
+        &self,
+        graph: &Graph,
+        position: usize,
+        dependents: &[usize],
+    ) -> Result<Inputs> {
         let foreign = self
-            .foreign_patches(graph, &dependents)?
+            .foreign_patches(graph, dependents, Some(position))?
             .remove(&position)
             .unwrap_or_default();
         self.inputs(graph, position, foreign, None)
     }
 
     /// The inputs of a vertex that came with its hash, if today's arrive at the same one.
-    fn inputs_for_hash(&self, graph: &Graph, position: usize) -> Result<Inputs> {
-        let inputs = self.todays_inputs(graph, position)?;
+    fn inputs_for_hash(
+        &self,
+        graph: &Graph,
+        position: usize,
+        dependents: &[usize],
+    ) -> Result<Inputs> {
+        let inputs = self.inputs_beneath(graph, position, dependents)?;
         let hash = graph[position].entry_hash();
         let patches = inputs.patches.iter().map(|(_, patch)| &patch.sha256);
         if hash_of(graph, position, &inputs) != hash || !patches.eq(&graph[position].node.patches) {
@@ -302,6 +324,18 @@ impl Planning<'_> {
         }
         Ok(inputs)
     }
+}
+
+/// For each vertex, the positions of those that depend on it, in order.
+fn dependents_in(graph: &Graph) -> Vec<Vec<usize>> {
+    let mut dependents = vec![Vec::new(); graph.nodes.len()];
+    for (position, vertex) in graph.nodes.iter().enumerate() {
+        for edge in &vertex.deps {
+            dependents[edge.node].push(position);
+        }
+    }
+    dependents.iter_mut().for_each(Vec::dedup);
+    dependents
 }
 
 fn hash_of(graph: &Graph, position: usize, inputs: &Inputs) -> EntryHash {

@@ -34,8 +34,8 @@ impl SolveOptions {
 
 /// Plans `specs` without touching the network for branches, and reports the plan's notes.
 pub fn plan(session: &Session, specs: &[Spec], options: &SolveOptions) -> Result<Plan> {
-    let request = request(session, specs, options)?;
-    let plan = planner(session, options)?.plan(&request)?;
+    let planner = planner(session, options)?;
+    let plan = planner.plan(&request(session, specs, options)?)?;
     plan.notes
         .iter()
         .for_each(|note| report_note(session, note));
@@ -84,9 +84,7 @@ pub fn request(session: &Session, specs: &[Spec], options: &SolveOptions) -> Res
 pub fn planner(session: &Session, options: &SolveOptions) -> Result<Planner> {
     // Where no sandbox works there is still a graph to show. Building it will say what is wrong.
     let sandbox = session.sandbox_options()?;
-    let isolated = Arc::new(LazyLock::new(move || {
-        Sandbox::detect(&sandbox).is_ok_and(|sandbox| sandbox.tier().is_isolated())
-    }));
+    let isolated = Arc::new(LazyLock::new(move || Sandbox::can_isolate(&sandbox)));
     // With nothing to reuse the answer is sure to be needed, and it takes as long as a solve.
     if options.reuse == Reuse::Never || !session.store()?.exists() {
         let isolated = Arc::clone(&isolated);

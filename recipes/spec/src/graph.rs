@@ -121,7 +121,7 @@ impl Graph {
             roots: Vec::new(),
             nodes: builds.iter().map(vertex).collect::<Result<_, _>>()?,
         };
-        let graph = all.subgraph(&roots.iter().map(find).collect::<Result<Vec<_>, _>>()?);
+        let graph = all.into_subgraph(&roots.iter().map(find).collect::<Result<Vec<_>, _>>()?);
         let mut placed = vec![false; graph.nodes.len()];
         for position in graph.bottom_up() {
             if graph[position].deps.iter().any(|edge| !placed[edge.node]) {
@@ -213,11 +213,24 @@ impl Graph {
     /// The graph beneath `roots`, in the order of [`closure`](Self::closure): the roots come first.
     pub fn subgraph(&self, roots: &[usize]) -> Self {
         let kept = self.closure(roots, DepTypes::ALL);
-        let mut moved = vec![0; self.nodes.len()];
+        Self::renumbered(roots, &kept, |old| self[old].clone())
+    }
+
+    fn into_subgraph(self, roots: &[usize]) -> Self {
+        let kept = self.closure(roots, DepTypes::ALL);
+        let mut nodes = Vec::from_iter(self.nodes.into_iter().map(Some));
+        Self::renumbered(roots, &kept, |old| {
+            nodes[old].take().expect("each is kept once")
+        })
+    }
+
+    /// The graph of the vertices at the `kept` positions of another, which `take` hands over.
+    fn renumbered(roots: &[usize], kept: &[usize], take: impl FnMut(usize) -> Vertex) -> Self {
+        let mut moved = vec![0; kept.iter().max().map_or(0, |last| last + 1)];
         kept.iter()
             .zip(0..)
             .for_each(|(&old, new)| moved[old] = new);
-        let mut nodes: Vec<_> = kept.iter().map(|&old| self[old].clone()).collect();
+        let mut nodes: Vec<_> = kept.iter().copied().map(take).collect();
         for edge in nodes.iter_mut().flat_map(|vertex| &mut vertex.deps) {
             edge.node = moved[edge.node];
         }

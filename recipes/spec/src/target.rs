@@ -1,6 +1,6 @@
 //! CPU targets. They form a family tree, in which a CPU runs the code of all its ancestors.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, str::FromStr, sync::LazyLock};
 
 use archspec::{
     cpu::Microarchitecture,
@@ -38,7 +38,10 @@ pub fn is_known(name: &str) -> bool {
 
 /// This machine's CPU.
 pub fn host() -> Name {
-    archspec::cpu::host().map_or(std::env::consts::ARCH.into(), |host| host.name().into())
+    static HOST: LazyLock<Name> = LazyLock::new(|| {
+        archspec::cpu::host().map_or(std::env::consts::ARCH.into(), |host| host.name().into())
+    });
+    HOST.clone()
 }
 
 /// `target` and its ancestors, most capable first.

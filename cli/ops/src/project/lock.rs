@@ -139,7 +139,7 @@ impl<'a> OpenProject<'a> {
         if self
             .found
             .as_ref()
-            .is_some_and(|found| found.to_text() == lock.to_text())
+            .is_some_and(|found| found == lock || found.to_text() == lock.to_text())
         {
             session.status("Unchanged", file);
             return Ok(());

@@ -10,6 +10,14 @@ use hstore_spec::target;
 
 use super::{Session, once};
 
+/// The variables of this process that are text.
+pub(super) fn environment() -> BTreeMap<String, String> {
+    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+        Some((name.into_string().ok()?, value.into_string().ok()?))
+    };
+    std::env::vars_os().filter_map(text).collect()
+}
+
 impl Session {
     /// What the settings say about packages: preferences, externals and added dependencies.
     pub(crate) fn packages(&self) -> Result<Arc<Packages>> {
@@ -42,10 +50,7 @@ impl Session {
 
     /// What a file may ask about this machine.
     pub(crate) fn interpolation(&self) -> Interpolation<'_> {
-        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        };
-        let environment: BTreeMap<_, _> = std::env::vars_os().filter_map(text).collect();
+        let environment = environment();
         let given = |name: &str| {
             environment
                 .get(name)

@@ -69,7 +69,7 @@ impl Session {
             restrictions: Default::default(),
             user: UserSettings {
                 home: std::env::home_dir(),
-                variables: self.interpolation().environment,
+                variables: super::policy::environment(),
             },
         })
     }

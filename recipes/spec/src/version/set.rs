@@ -20,8 +20,15 @@ struct Ceiling<'a>(&'a [u8]);
 
 impl Ceiling<'_> {
     fn admits(&self, key: &[u8]) -> bool {
-        key.starts_with(self.0) || key < self.0
+        first_difference(key, self.0).is_none_or(Ordering::is_lt)
     }
+}
+
+/// How two keys compare, unless one starts with the other. They are short and differ early, so
+/// this loop takes a fraction of a call to `memcmp`.
+fn first_difference(one: &[u8], other: &[u8]) -> Option<Ordering> {
+    let mut pairs = one.iter().zip(other);
+    pairs.find(|(a, b)| a != b).map(|(a, b)| a.cmp(b))
 }
 
 impl PartialOrd for Ceiling<'_> {
@@ -51,7 +58,9 @@ impl VersionRange {
 
     /// Whether `version` lies in the range.
     pub fn contains(&self, version: &Version) -> bool {
-        self.floor() <= version.key.as_slice() && self.ceiling().admits(&version.key)
+        let (floor, key) = (self.floor(), version.key.as_slice());
+        first_difference(floor, key).map_or(floor.len() <= key.len(), Ordering::is_lt)
+            && self.ceiling().admits(key)
     }
 
     fn floor(&self) -> &[u8] {

@@ -12,6 +12,7 @@ mod planned;
 mod preferences;
 mod progress;
 mod provider;
+mod settled;
 mod sharing;
 mod solve;
 mod stages;
@@ -124,10 +125,16 @@ impl<'a> Resolver<'a> {
 
     /// Solves the project. What an `earlier` lock holds stays, unless the project now says otherwise.
     pub(crate) fn lock(&mut self, earlier: Option<&Lock>) -> Result<(Lock, Plan)> {
+        if let Some(earlier) = earlier
+            && let Some(plan) = self.settled_plan(earlier)?
+        {
+            return Ok((earlier.clone(), plan));
+        }
         let preferences = earlier
             .map(|lock| self.preferences_from(lock, Purpose::Update))
             .transpose()?;
         let plan = self.solve(preferences.as_ref())?;
+        self.settle(&plan.graph)?;
         let lock = Lock::new(
             self.project,
             plan.graph.clone(),

@@ -37,6 +37,8 @@ pub(super) struct LockPreferences<'a> {
     versions_only: bool,
     /// The plan of each root that can stay as it is, by its position in `graph`.
     intact: HashMap<usize, Plan>,
+    /// The commits that the lock holds for branches and tags.
+    pub(super) commits: BTreeMap<(Name, Version), String>,
 }
 
 impl Resolver<'_> {
@@ -52,12 +54,9 @@ impl Resolver<'_> {
                 .map(Name::from)
         };
         let mut preferences = LockPreferences {
-            purpose,
-            lock,
-            graph: &lock.graphs[0],
             released: changed.iter().filter_map(package).collect(),
             versions_only: changed.iter().any(|key| package(key).is_none()),
-            intact: HashMap::new(),
+            ..LockPreferences::new(lock, &lock.graphs[0], purpose)
         };
         if purpose == Purpose::Adapt {
             let store = &self.planner.context().store;
@@ -74,7 +73,7 @@ impl Resolver<'_> {
             // An update goes on from the graph that this machine uses.
             for graph in &lock.graphs {
                 if self.plan_exactly(lock, graph)?.is_some() {
-                    preferences.graph = graph;
+                    (preferences.graph, preferences.commits) = (graph, commits(lock, graph));
                     break;
                 }
             }
@@ -93,7 +92,7 @@ impl Resolver<'_> {
         Ok(preferences)
     }
 
-    fn is_intact(&self, plan: &Plan, preferences: &LockPreferences<'_>) -> Result<bool> {
+    pub(super) fn is_intact(&self, plan: &Plan, preferences: &LockPreferences<'_>) -> Result<bool> {
         for (vertex, step) in plan.graph.nodes.iter().zip(&plan.steps) {
             let node = &vertex.node;
             if !matches!(step.action, Action::Unneeded) && preferences.releases(node)
@@ -131,10 +130,18 @@ impl Resolver<'_> {
     }
 }
 
-impl LockPreferences<'_> {
-    /// The commits that the lock holds for branches and tags.
-    pub(super) fn commits(&self) -> BTreeMap<(Name, Version), String> {
-        commits(self.lock, self.graph)
+impl<'a> LockPreferences<'a> {
+    /// Holds on to all of one of the graphs of `lock`.
+    pub(super) fn new(lock: &'a Lock, graph: &'a Graph, purpose: Purpose) -> Self {
+        Self {
+            purpose,
+            lock,
+            graph,
+            released: BTreeSet::new(),
+            versions_only: false,
+            intact: HashMap::new(),
+            commits: commits(lock, graph),
+        }
     }
 
     /// The position of the locked answer to a root.

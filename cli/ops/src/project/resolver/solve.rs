@@ -81,7 +81,8 @@ impl Resolver<'_> {
         mut stage: GroupSolve<'_>,
         joined: &mut JoinedPlan,
     ) -> Result<Vec<Arc<Plan>>> {
-        let (policy, mut requests) = self.prepare(&stage, joined.root_count())?;
+        let (policy, mut requests) =
+            self.prepare(stage.group, stage.preferences, joined.root_count())?;
         let unify = stage.group.solving.unify;
         let compilers = self
             .with_provider(|provider| stages::take_compilers(provider, &policy, &mut requests))?;
@@ -129,12 +130,12 @@ impl Resolver<'_> {
     }
 
     /// A group's policy and roots, with `develop` applied and old forms brought up to date.
-    fn prepare(
+    pub(super) fn prepare(
         &mut self,
-        stage: &GroupSolve<'_>,
+        group: &Group,
+        preferences: Option<&LockPreferences<'_>>,
         first_index: usize,
     ) -> Result<(Policy, Vec<PendingRoot>)> {
-        let group = stage.group;
         let mut policy = self.policy(group);
         for tree in &self.project.develop {
             let value = Requirement {
@@ -158,9 +159,7 @@ impl Resolver<'_> {
         let request = |(root, index): (&hstore_project::RootSpec, usize)| PendingRoot {
             index,
             spec: root.spec.clone(),
-            answer: stage
-                .preferences
-                .and_then(|preferences| preferences.answer(&group.name, &root.spec)),
+            answer: preferences.and_then(|preferences| preferences.answer(&group.name, &root.spec)),
             names_compiler: false,
             has_own_mpi: false,
         };
@@ -226,7 +225,7 @@ impl Resolver<'_> {
             },
             commits: stage
                 .preferences
-                .map(LockPreferences::commits)
+                .map(|preferences| preferences.commits.clone())
                 .unwrap_or_default(),
             planned,
             ..self.base.clone()
