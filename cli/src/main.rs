@@ -14,7 +14,7 @@ use std::time::Instant;
 
 use hstore_config::Config;
 use hstore_diagnostic::Result;
-use hstore_ops::Session;
+use hstore_ops::{Session, project};
 
 use crate::{commands::Cli, ui::Ui};
 
@@ -37,6 +37,9 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli, ui: &Ui) -> Result<()> {
     log::start(cli.global.verbose, ui)?;
+    let follows_project = cli.command.follows_project() && !cli.global.no_project;
     let session = Session::new(Config::load(cli.global.overrides())?, Arc::new(ui.clone()));
-    cli.command.run(&session, ui)
+    let in_project = follows_project.then(|| project::session_here(&session));
+    cli.command
+        .run(&in_project.flatten().unwrap_or(session), ui)
 }

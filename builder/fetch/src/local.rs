@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use hstore_diagnostic::{diagnostic, io_error};
 use hstore_loader::{Placement, Resource};
@@ -17,20 +18,87 @@ use crate::git::Runner;
 use crate::tool;
 use crate::unpack::{Tree, UnpackError, normalise};
 
+/// Lustre keeps times in whole seconds.
+const COARSEST_CLOCK: Duration = Duration::from_secs(1);
+
 /// A source on this machine, as it was when it was hashed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LocalSource {
     path: PathBuf,
     digest: String,
+    /// The paths within it that are no part of it.
+    #[serde(default)]
+    excluded: Vec<PathBuf>,
 }
 
 impl LocalSource {
     /// Hashes an archive, or a tree without what git ignores in it. Neither the tree's place nor
     /// its times count.
     pub fn open(path: &Path) -> io::Result<Self> {
+        Self::open_without(path, &[])
+    }
+
+    /// The same without those of some absolute paths that lie in it, which need not exist.
+    pub fn open_without(path: &Path, excluded: &[PathBuf]) -> io::Result<Self> {
+        let mut source = Self::unhashed(path, excluded)?;
+        source.digest = digest(&source.path, &source.members()?)?;
+        Ok(source)
+    }
+
+    /// A digest of the names, sizes and times of what [`open_without`](Self::open_without) would
+    /// read. There is none while a file is so new that another edit could leave its times alone.
+    pub fn signature(path: &Path, excluded: &[PathBuf]) -> io::Result<Option<String>> {
+        let source = Self::unhashed(path, excluded)?;
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let settled = now.saturating_sub(COARSEST_CLOCK).as_secs().cast_signed();
+        let mut paths = Vec::from_iter(source.members()?.iter().map(|name| source.path.join(name)));
+        paths.push(source.path);
+        let mut hasher = blake3::Hasher::new();
+        for path in paths {
+            let found = fs_err::symlink_metadata(&path)?;
+            hasher.update(path.as_os_str().as_bytes()).update(&[0]);
+            if !found.is_dir() {
+                if found.ctime() >= settled {
+                    return Ok(None);
+                }
+                let facts = [
+                    found.ctime(),
+                    found.ctime_nsec(),
+                    found.size().cast_signed(),
+                ];
+                hasher.update(facts.map(i64::to_le_bytes).as_flattened());
+            }
+        }
+        Ok(Some(hasher.finalize().to_string()))
+    }
+
+    fn unhashed(path: &Path, excluded: &[PathBuf]) -> io::Result<Self> {
         let path = fs_err::canonicalize(path)?;
-        let digest = digest(&path, &members(&path)?)?;
-        Ok(Self { path, digest })
+        // The last part may be a link that leads out of the tree, and its parents may not exist yet.
+        let within = |whole: &PathBuf| {
+            let mut parents = whole.ancestors().skip(1);
+            let real = parents.find_map(|parent| {
+                let rest = whole.strip_prefix(parent).ok()?;
+                Some(fs_err::canonicalize(parent).ok()?.join(rest))
+            })?;
+            let inner = real.strip_prefix(&path).ok()?;
+            (inner != Path::new("")).then(|| inner.to_owned())
+        };
+        Ok(Self {
+            excluded: excluded.iter().filter_map(within).collect(),
+            digest: String::new(),
+            path,
+        })
+    }
+
+    /// A folder above an excluded path counts only through the other files in it.
+    fn members(&self) -> io::Result<BTreeSet<PathBuf>> {
+        let mut members = members(&self.path)?;
+        members.retain(|member| {
+            let touches = |gone: &PathBuf| member.starts_with(gone) || gone.starts_with(member);
+            !self.excluded.iter().any(touches)
+        });
+        Ok(members)
     }
 
     /// Where it is.
@@ -51,7 +119,7 @@ impl LocalSource {
             Placement::Folder(folder) => vec![folder],
             Placement::Parts(parts) => parts.iter().map(|(_, place)| place).collect(),
         };
-        members(&self.path).is_ok_and(|members| {
+        self.members().is_ok_and(|members| {
             places.iter().all(|place| {
                 let place = normalise(&Path::new(&resource.destination).join(place));
                 let is_file = |member: &PathBuf| !self.path.join(member).is_dir();
@@ -62,7 +130,7 @@ impl LocalSource {
 
     /// Copies a tree. The copy is hashed again, since the user may have gone on editing.
     pub(crate) fn copy_into(&self, tree: &mut Tree, root: &Path) -> Result<(), UnpackError> {
-        let members = members(&self.path)?;
+        let members = self.members()?;
         for member in &members {
             tree.copy(&self.path.join(member), member)?;
         }

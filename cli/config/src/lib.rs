@@ -38,6 +38,8 @@ pub struct Config {
     pub allow_deprecated: bool,
     /// Whether the machine's apt sources serve as a mirror.
     pub apt: bool,
+    /// Whether `run` and `shell` first sync a project that has changed.
+    pub auto_sync: bool,
     /// Where the copies of the host's files are.
     pub base_dir: PathBuf,
     /// Where builds run.
@@ -46,8 +48,12 @@ pub struct Config {
     pub ca_file: Option<PathBuf>,
     /// Whether an entry is flushed to disk before it becomes valid.
     pub flush: bool,
+    /// Whether `gc` keeps the tools that built what it keeps.
+    pub keep_build_tools: bool,
     /// Holds a folder of licence files for each package that needs any.
     pub license_dir: PathBuf,
+    /// Whether `shell` puts a name before the prompt.
+    pub mark_prompt: bool,
     /// Whether recipes' URLs may not be contacted. `offline` implies it.
     pub mirrors_only: bool,
     /// For how many days a note counts.
@@ -185,13 +191,16 @@ impl Config {
         Self {
             allow_deprecated: switch("allow_deprecated", false),
             apt: switch("apt", true),
+            auto_sync: switch("auto_sync", false),
             base_dir: directory("base_dir", "host"),
             build_dir: directory("build_dir", "build"),
             ca_file: settings.path("ca_file"),
             flush: switch("flush", true),
+            keep_build_tools: switch("keep_build_tools", false),
             license_dir: settings
                 .path("license_dir")
                 .unwrap_or_else(|| DEFAULT_LICENSE_DIR.into()),
+            mark_prompt: switch("mark_prompt", true),
             mirrors_only: switch("mirrors_only", false) || switch("offline", false),
             notes_days: settings.count("notes_days").unwrap_or(DEFAULT_NOTES_DAYS),
             notes_dir: settings.path("notes_dir"),

@@ -8,10 +8,13 @@ use toml::{Table, Value};
 
 use crate::settings::{Layer, Settings};
 
+/// Follows the name of a project's repository.
+pub(crate) const MARK: &str = " (project, ";
+
 /// The project as a layer of settings. Its repositories and mirrors get names apart from the user's,
 /// since tables of one name would merge.
 pub(crate) fn layer(settings: &Settings, project: &Project) -> Result<Layer> {
-    let own_name = |position: usize, name: &str| format!("{name} (project, {})", position + 1);
+    let own_name = |position: usize, name: &str| format!("{name}{MARK}{})", position + 1);
     let repositories =
         project
             .repositories

@@ -35,6 +35,11 @@ pub struct RepositoryConfig {
 }
 
 impl RepositoryConfig {
+    /// Whether a project's file names it.
+    pub fn is_projects(&self) -> bool {
+        self.name.contains(crate::project::MARK)
+    }
+
     /// The URL to fetch, unless it is a folder.
     pub fn url(&self) -> Option<&str> {
         self.git

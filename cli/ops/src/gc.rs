@@ -40,6 +40,7 @@ pub fn collect(session: &Session, options: &GcOptions) -> Result<Collected> {
     let rules = gc::Options {
         cache_lifetime: options.wait,
         notes: notes.filter(|_| !options.ignore_notes),
+        ..gc::Options::default()
     };
     let garbage = if options.dry_run {
         gc::garbage(&store, &rules)?

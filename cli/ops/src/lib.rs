@@ -16,6 +16,7 @@ mod links;
 pub mod mirror;
 pub mod modules;
 pub mod notes;
+pub mod outdated;
 mod permissions;
 pub mod pins;
 pub mod plan;

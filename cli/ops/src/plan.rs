@@ -65,6 +65,9 @@ pub fn request(session: &Session, specs: &[Spec], options: &SolveOptions) -> Res
         reuse: options.reuse,
         ..PlanRequest::default()
     };
+    if let Some(project) = &session.project {
+        project.steer(session, &mut request)?;
+    }
     request.policy.allow_deprecated |= options.allow_deprecated;
     for (name, path) in &options.sources {
         ensure!(

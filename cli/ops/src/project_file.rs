@@ -1,12 +1,14 @@
 //! Finding and reading a project.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use hstore_config::{KEYS, Key};
 use hstore_diagnostic::{Context as _, Result, bail, diagnostic, ensure};
-use hstore_project::{Interpolation, Project};
+use hstore_project::{Interpolation, Project, read_settings};
 use hstore_spec::suggest;
 use hstore_store::{format::Digest, profile::Profile};
+use nix::unistd::geteuid;
 
 use crate::Session;
 
@@ -16,8 +18,7 @@ const DIGEST_DIGITS: usize = 8;
 
 /// The file of the project at `given`, or else of the nearest one from the working directory up.
 fn find(given: Option<&Path>) -> Result<PathBuf> {
-    const HINT: &str =
-        "name the project's file, or write an hstore.toml such as `roots = [\"zlib\"]`";
+    const HINT: &str = "`hstore init` starts a project, and other commands take the path of one";
     match given {
         Some(folder) if folder.is_dir() => Project::file_in(folder).with_context(|| {
             diagnostic!(
@@ -39,13 +40,23 @@ fn find(given: Option<&Path>) -> Result<PathBuf> {
     }
 }
 
+/// The project of the working directory or of a folder above it.
 pub(crate) fn nearest() -> Option<PathBuf> {
     Project::file_in(Path::new("")).or_else(|| {
-        std::env::current_dir()
-            .ok()?
-            .ancestors()
-            .find_map(Project::file_in)
+        let here = std::env::current_dir().ok()?;
+        let mut above = here.ancestors().skip(1).filter_map(Project::file_in);
+        above.find(|file| !is_planted(file))
     })
+}
+
+/// Whether another user has left `file` in a folder that anybody may write, such as /tmp. It must
+/// not choose the recipes of all who work beneath that folder.
+fn is_planted(file: &Path) -> bool {
+    let folder = file
+        .parent()
+        .and_then(|folder| fs_err::metadata(folder).ok());
+    folder.is_some_and(|folder| folder.mode() & 0o002 != 0)
+        && fs_err::symlink_metadata(file).is_ok_and(|file| file.uid() != geteuid().as_raw())
 }
 
 /// The profile of the project in this file or folder. It is named for the folder, and for a
@@ -94,21 +105,6 @@ pub(crate) fn profile_of_folder(session: &Session, name: &str) -> Result<Option<
     Ok(found.pop())
 }
 
-/// The profile of the nearest project, if there is one. It must have been synced.
-pub(crate) fn synced_profile(session: &Session) -> Result<Option<Profile>> {
-    let Some(file) = nearest() else {
-        return Ok(None);
-    };
-    let profile = profile(session, &file)?;
-    ensure!(
-        profile.current_number()?.is_some(),
-        "{} has not been synced",
-        file.display(),
-        hint = "run `hstore sync`"
-    );
-    Ok(Some(profile))
-}
-
 /// Reads a project, and warns of the keys that it ignores.
 pub fn read(session: &Session, given: Option<&Path>) -> Result<Project> {
     Ok(with_warning(session, read_quietly(session, given)?))
@@ -116,10 +112,9 @@ pub fn read(session: &Session, given: Option<&Path>) -> Result<Project> {
 
 /// The same, with the branches and tags that it includes as they are now, whatever its lock holds.
 pub fn read_afresh(session: &Session, given: Option<&Path>) -> Result<Project> {
-    Ok(with_warning(
-        session,
-        read_file(session, &find(given)?, None)?,
-    ))
+    let file = find(given)?;
+    let project = parse_with(session, &file, &read_settings(&file)?, None)?;
+    Ok(with_warning(session, project))
 }
 
 fn with_warning(session: &Session, project: Project) -> Project {
@@ -131,10 +126,15 @@ fn with_warning(session: &Session, project: Project) -> Project {
 
 pub(crate) fn read_quietly(session: &Session, given: Option<&Path>) -> Result<Project> {
     let file = find(given)?;
-    read_file(session, &file, Some(&Project::lock_path(&file)))
+    parse(session, &file, &read_settings(&file)?)
 }
 
-fn read_file(session: &Session, file: &Path, lock: Option<&Path>) -> Result<Project> {
+/// The project that `file` would hold, were this its text.
+pub(crate) fn parse(session: &Session, file: &Path, text: &str) -> Result<Project> {
+    parse_with(session, file, text, Some(&Project::lock_path(file)))
+}
+
+fn parse_with(session: &Session, file: &Path, text: &str, lock: Option<&Path>) -> Result<Project> {
     let inherited = ["packages", "modules"]
         .into_iter()
         .filter_map(|key| Some((key.to_owned(), session.config.settings.value(key)?)));
@@ -146,7 +146,7 @@ fn read_file(session: &Session, file: &Path, lock: Option<&Path>) -> Result<Proj
         }),
         ..session.interpolation()
     };
-    let project = Project::read(file, &inherited.collect(), &interpolation)?;
+    let project = Project::parse(file, text, &inherited.collect(), &interpolation)?;
     check_keys(&project)?;
     Ok(project)
 }

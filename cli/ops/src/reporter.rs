@@ -14,6 +14,11 @@ pub trait Reporter: Send + Sync {
         false
     }
 
+    /// Asks the user a question, if there is one to ask, and returns whether they said yes.
+    fn confirm(&self, _question: &str) -> bool {
+        false
+    }
+
     /// Called before `steps` steps of `plan` are carried out. The result is dropped after them.
     fn start_work<'a>(&'a self, plan: &'a Plan, steps: usize) -> WorkReporter<'a>;
 }

@@ -9,6 +9,7 @@ use hstore_store::profile::{Generation, Packages, apply_to_process, for_user};
 use crate::host::add_run_environment;
 use crate::plan::SolveOptions;
 use crate::profile::shell::current_value;
+use crate::project::{SyncOptions, auto_sync};
 use crate::realise::{BuildOptions, RootOptions, realise};
 use crate::{Session, profile, project_file};
 
@@ -35,12 +36,20 @@ pub fn environment_of_specs(
 
 /// The current generation of the profile that `word` names, or else of the nearest project's or the
 /// default one. The command keeps it, whatever becomes of the profile.
-pub fn generation(session: &Session, word: Option<&str>) -> Result<Generation> {
-    let profile = match word {
-        None if let Some(project) = project_file::synced_profile(session)? => project,
-        word => profile::open(session, word)?,
+///
+/// A project that has changed is synced first with `sync`, if its settings ask for that, or else
+/// warned of. With no `sync`, it is not looked at.
+pub fn generation(
+    session: &Session,
+    word: Option<&str>,
+    sync: Option<&SyncOptions>,
+) -> Result<Generation> {
+    let file = word.is_none().then(project_file::nearest).flatten();
+    let profile = match &file {
+        Some(file) => project_file::profile(session, file)?,
+        None => profile::open(session, word)?,
     };
-    let mut generation = profile::current(&profile)?;
+    let mut generation = auto_sync::current(session, &profile, file.as_deref(), sync)?;
     let hold = |generation| -> Result<()> { Ok(profile.hold(generation, &session.lease()?)?) };
     // What is installed must run from a home that is full, read-only or another user's.
     if let Err(error) = hold(&mut generation) {

@@ -27,6 +27,9 @@ pub(crate) struct GlobalFlags {
     /// Like --mirrors-only, with no network at all
     #[arg(long, global = true)]
     pub(crate) offline: bool,
+    /// Ignore the repositories and settings of the project that this folder is in
+    #[arg(long, global = true)]
+    pub(crate) no_project: bool,
     /// Confine builds with this tier, and not the strongest that works
     #[arg(long, global = true, value_name = "TIER", value_parser = tiers())]
     pub(crate) sandbox: Option<String>,

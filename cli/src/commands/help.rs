@@ -12,7 +12,7 @@ const GROUPS: &[(&str, &str)] = &[
 
     ("Install and use packages", "install remove upgrade run shell profile realise"),
 
-    ("Work in a project", "lock sync module"),
+    ("Work in a project", "init add drop sync lock outdated module"),
 
     ("Package your own software", "repo develop enter"),
 

@@ -4,7 +4,7 @@ use clap::Args;
 use hstore_diagnostic::Result;
 use hstore_ops::Session;
 use hstore_ops::install::{InstallOptions, Outcome, install, remove, upgrade};
-use hstore_ops::profile;
+use hstore_ops::{profile, project};
 use hstore_store::profile::{Difference, Generation, Profile, ProfileRoot};
 
 use super::profile::announce;
@@ -65,7 +65,7 @@ impl Install {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let specs = parse_specs(&self.specs)?;
         let (edit, options) = self.flags.split();
-        edit.run(session, ui, |profile| {
+        edit.run(session, ui, "add", |profile| {
             install(session, profile, &specs, &options)
         })
     }
@@ -74,7 +74,7 @@ impl Install {
 impl Remove {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let (specs, edit) = (parse_specs(&self.names)?, self.edit);
-        edit.run(session, ui, |profile| {
+        edit.run(session, ui, "drop", |profile| {
             remove(session, profile, &specs, edit.dry_run)
         })
     }
@@ -84,7 +84,7 @@ impl Upgrade {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let specs = parse_specs(&self.names)?;
         let (edit, options) = self.flags.split();
-        edit.run(session, ui, |profile| {
+        edit.run(session, ui, "lock --upgrade", |profile| {
             upgrade(session, profile, &specs, &options)
         })
     }
@@ -102,14 +102,19 @@ impl Flags {
 }
 
 impl Edit {
-    /// Makes a change to the profile, and shows what came of it.
+    /// Makes a change to the profile, and shows what came of it. `in_projects` is the command
+    /// that does the like to a project.
     fn run(
         &self,
         session: &Session,
         ui: &Ui,
+        in_projects: &str,
         change: impl FnOnce(&Profile) -> Result<Outcome>,
     ) -> Result<()> {
         let profile = profile::open_or_new(session, self.profile.profile.as_deref())?;
+        if self.profile.profile.is_none() {
+            project::note_if_in_project(session, profile.name(), in_projects);
+        }
         match change(&profile)? {
             Outcome::Switched(switch) => {
                 announce(session, ui, &profile, &switch)?;

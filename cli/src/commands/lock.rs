@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use hstore_diagnostic::Result;
 use hstore_ops::Session;
-use hstore_ops::project;
+use hstore_ops::project::{self, LockOptions, Locked};
 use hstore_project::Project;
+use hstore_spec::Name;
 use serde::Serialize;
 
 use crate::arguments::SolveFlags;
@@ -25,6 +26,12 @@ pub(crate) struct Lock {
     /// Choose versions afresh, whatever the lock, the store and the caches hold
     #[arg(long, conflicts_with = "roots")]
     upgrade: bool,
+    /// Move this package as far as it can go, and others only where they must
+    #[arg(short = 'P', long, value_name = "PACKAGE", conflicts_with_all = ["roots", "upgrade", "fresh"])]
+    upgrade_package: Vec<Name>,
+    /// Print what would change, and leave the lock alone
+    #[arg(long, conflicts_with = "roots")]
+    dry_run: bool,
     #[command(flatten)]
     solve: SolveFlags,
 }
@@ -52,11 +59,16 @@ impl Lock {
         } else {
             options
         };
-        let plan = project::lock(session, &project, &options)?;
+        let options = LockOptions {
+            upgrade: self.upgrade_package,
+            dry_run: self.dry_run,
+            solve: options,
+        };
+        let Locked { plan, changes } = project::lock(session, &project, &options)?;
         if self.json {
-            ui.json(&GraphJson::new(&plan))?;
+            return ui.json(&GraphJson::new(&plan));
         }
-        Ok(())
+        changes.iter().try_for_each(|change| ui.line(change))
     }
 
     fn print_roots(&self, ui: &Ui, project: &Project) -> Result<()> {

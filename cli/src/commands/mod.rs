@@ -22,8 +22,10 @@ mod log;
 mod manual;
 mod mirror;
 mod module;
+mod outdated;
 mod pin;
 mod profile;
+mod project;
 mod realise;
 mod repo;
 mod run;
@@ -82,6 +84,14 @@ pub(crate) enum Command {
     Run(run::Run),
     /// Start a shell with packages in its environment, without installing them
     Shell(run::Shell),
+    /// Start a project, which lists its packages in hstore.toml
+    Init(project::Init),
+    /// Add packages to a project, and sync it
+    Add(project::Add),
+    /// Take packages out of a project, and sync it
+    Drop(project::DropRoots),
+    /// List the packages of a project or profile that have newer releases, or are deprecated
+    Outdated(outdated::Outdated),
     /// Solve a project's hstore.toml or spack.yaml, and write its lock
     Lock(lock::Lock),
     /// Install what a project's lock holds, with its views and modules
@@ -147,11 +157,24 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    /// Whether it looks at recipes under the settings of the project that it is run in. Those that
+    /// change a profile or the home's settings never do.
+    pub(crate) fn follows_project(&self) -> bool {
+        match self {
+            Self::Spec(_) | Self::Graph(_) | Self::Why(_) | Self::Diff(_) => true,
+            Self::Info(_) | Self::Search(_) | Self::Realise(_) | Self::Develop(_) => true,
+            Self::Run(command) => command.packages.are_specs(),
+            Self::Shell(command) => command.packages.are_specs(),
+            _ => false,
+        }
+    }
+
     /// Runs it, and keeps the sites whose stores are used in place aware of what this home needs.
     pub(crate) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let changes_roots = match &self {
             Self::Realise(_) | Self::Install(_) | Self::Remove(_) | Self::Upgrade(_) => true,
             Self::Sync(_) | Self::Pin(_) | Self::Gc(_) | Self::Verify(_) => true,
+            Self::Add(_) | Self::Drop(_) => true,
             Self::Profile(command) => command.deletes(),
             _ => false,
         };
@@ -175,6 +198,10 @@ impl Command {
             Self::Profile(command) => command.run(session, ui),
             Self::Run(command) => command.run(session, ui),
             Self::Shell(command) => command.run(session, ui),
+            Self::Init(command) => command.run(session, ui),
+            Self::Add(command) => command.run(session, ui),
+            Self::Drop(command) => command.run(session, ui),
+            Self::Outdated(command) => command.run(session, ui),
             Self::Lock(command) => command.run(session, ui),
             Self::Sync(command) => command.run(session, ui),
             Self::Module(command) => command.run(session, ui),

@@ -7,6 +7,7 @@ use hstore_config::variable;
 use hstore_diagnostic::Result;
 use hstore_ops::Session;
 use hstore_ops::profile::warn_if_collected;
+use hstore_ops::project::SyncOptions;
 use hstore_ops::run;
 
 use crate::arguments::{BuildFlags, ProfileFlag, SolveFlags, parse_specs};
@@ -16,7 +17,7 @@ use crate::ui::Ui;
 #[derive(Args)]
 pub(crate) struct Run {
     #[command(flatten)]
-    packages: Wanted,
+    pub(super) packages: Wanted,
     /// The command and its arguments
     #[arg(last = true, required = true, value_name = "CMD")]
     command: Vec<OsString>,
@@ -25,19 +26,22 @@ pub(crate) struct Run {
 #[derive(Args)]
 pub(crate) struct Shell {
     #[command(flatten)]
-    packages: Wanted,
+    pub(super) packages: Wanted,
     /// Arguments for the shell, which is $SHELL
     #[arg(last = true, value_name = "ARG")]
     arguments: Vec<OsString>,
 }
 
 #[derive(Args)]
-struct Wanted {
+pub(super) struct Wanted {
     /// The packages [default: those of this folder's project, or else of the profile]
     #[arg(value_name = "SPEC", conflicts_with = "profile")]
     specs: Vec<String>,
     #[command(flatten)]
     profile: ProfileFlag,
+    /// Use a project as it was last synced, even if it has changed
+    #[arg(long, conflicts_with = "specs")]
+    no_sync: bool,
     #[command(flatten)]
     solve: SolveFlags,
     #[command(flatten)]
@@ -63,9 +67,20 @@ impl Shell {
 }
 
 impl Wanted {
+    /// Whether they are named on the command line.
+    pub(super) fn are_specs(&self) -> bool {
+        !self.specs.is_empty()
+    }
+
     fn run(self, session: &Session, ui: &Ui, mut command: Command) -> Result<()> {
         if self.specs.is_empty() {
-            let generation = run::generation(session, self.profile.profile.as_deref())?;
+            let sync = (!self.no_sync).then(|| SyncOptions {
+                solve: self.solve.options(),
+                build: self.build.options(),
+                ..SyncOptions::default()
+            });
+            let word = self.profile.profile.as_deref();
+            let generation = run::generation(session, word, sync.as_ref())?;
             run::apply(generation.own_environment(), &mut command);
             // Looking at every entry is slow on a shared filesystem, and only a failure needs explaining.
             return run_child(ui, &mut command)

@@ -1,6 +1,7 @@
 //! What the libraries report, in plain lines.
 
 use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
 use std::sync::PoisonError;
 
 use console::Color;
@@ -44,6 +45,18 @@ impl Reporter for Ui {
 
     fn is_verbose(&self) -> bool {
         self.verbose
+    }
+
+    fn confirm(&self, question: &str) -> bool {
+        if !self.is_live() || !io::stdin().is_terminal() {
+            return false;
+        }
+        let mut answer = String::new();
+        let asked = self.bars.suspend(|| {
+            write!(io::stderr(), "{question} [y/N] ")?;
+            io::stdin().read_line(&mut answer)
+        });
+        asked.is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
     }
 
     fn start_work<'a>(&'a self, plan: &'a Plan, steps: usize) -> WorkReporter<'a> {

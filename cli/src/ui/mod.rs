@@ -141,11 +141,13 @@ impl Ui {
     /// Says why something failed. Where several builds or downloads did, each is an error of its
     /// own, followed by its own hints.
     pub(crate) fn error(&self, error: &Error) {
-        let Some(schedule::Error::Failed {
-            failures,
-            others,
-            left,
-        }) = error.downcast_ref()
+        let Some(
+            all @ schedule::Error::Failed {
+                failures,
+                others,
+                left,
+            },
+        ) = error.downcast_ref()
         else {
             return self.diagnostic("error", Color::Red, error.describe());
         };
@@ -160,6 +162,9 @@ impl Ui {
             1 => self.note("1 other package was not built"),
             _ => self.note(format_args!("{left} other packages were not built")),
         }
+        let shown = all.hints();
+        let further = error.hints().iter().filter(|hint| !shown.contains(hint));
+        further.for_each(|hint| self.hint(hint));
     }
 
     /// Says what to do next.

@@ -56,6 +56,11 @@ impl Snapshot {
         }
     }
 
+    /// The namespaces of the repositories that its files are in.
+    pub fn namespaces(&self) -> impl Iterator<Item = &Name> {
+        self.repositories.iter().map(|layout| &layout.namespace)
+    }
+
     /// Reads a folder that [`copy_to`](Self::copy_to) wrote.
     pub fn open(dir: &Path) -> io::Result<Self> {
         #[derive(Deserialize)]

@@ -59,6 +59,17 @@ pub(crate) fn of(file: &Value) -> BTreeMap<String, String> {
         .collect()
 }
 
+/// One digest for every section that can change what `sync` makes.
+pub(crate) fn of_all(file: &Value) -> String {
+    let mut sections = file.clone();
+    for key in ["auto_sync", "jobs", "mirrors", "mirrors_only", "offline"] {
+        sections.remove(key);
+    }
+    let mut digest = blake3::Hasher::new();
+    feed(&mut digest, &sections);
+    digest.finalize().to_string()
+}
+
 fn feed(digest: &mut blake3::Hasher, value: &Value) {
     match &value.kind {
         Kind::Empty => {}

@@ -9,6 +9,7 @@ use crate::ignored::IgnoredKeys;
 use crate::interpolation::{Scope, is_remote};
 use crate::modules;
 use crate::remote::{self, PinnedInclude};
+use crate::text::{self, FileStates, read_settings, state_of};
 
 /// The sections that Spack looks for in a folder of settings, each in a file of its name.
 const SECTIONS: [&str; 15] = [
@@ -35,20 +36,40 @@ const MAX_FILES: usize = 1000;
 /// The longest chain of includes.
 const MAX_DEPTH: usize = 64;
 
+/// A file and all that it includes.
+pub(crate) struct Merged {
+    pub(crate) sections: Value,
+    /// What came from URLs and from git.
+    pub(crate) includes: Vec<PinnedInclude>,
+    /// Each path that was read or looked for.
+    pub(crate) states: FileStates,
+}
+
 /// Reads a file or a folder of settings. What it includes lies under it, the earlier on top.
+///
+/// `text` stands in for the file's own.
 pub(crate) fn read(
     path: &Path,
+    text: Option<&str>,
     scope: Scope<'_>,
     ignored_keys: &mut IgnoredKeys,
-) -> Result<(Value, Vec<PinnedInclude>)> {
+) -> Result<Merged> {
     let mut layers = Layers {
         scope,
         ignored_keys,
         open: Vec::new(),
         files: 0,
         pins: BTreeSet::new(),
+        states: FileStates::new(),
     };
-    Ok((layers.read(path)?, layers.pins.into_iter().collect()))
+    Ok(Merged {
+        sections: match text {
+            Some(text) => layers.text(path, text)?,
+            None => layers.read(path)?,
+        },
+        includes: layers.pins.into_iter().collect(),
+        states: layers.states,
+    })
 }
 
 struct Layers<'a> {
@@ -58,6 +79,7 @@ struct Layers<'a> {
     open: Vec<PathBuf>,
     files: usize,
     pins: BTreeSet<PinnedInclude>,
+    states: FileStates,
 }
 
 impl Layers<'_> {
@@ -73,6 +95,7 @@ impl Layers<'_> {
         let mut merged = Value::empty(Position::File(folder.into()));
         // Until 1.0, a subfolder named for the platform ranked above its parent.
         for folder in [&folder.join("linux"), folder] {
+            self.remember(folder, state_of(folder));
             for section in SECTIONS.into_iter().chain(["view", "include"]) {
                 let file = folder.join(section).with_extension("yaml");
                 if file.is_file() {
@@ -84,8 +107,18 @@ impl Layers<'_> {
     }
 
     fn file(&mut self, path: &Path) -> Result<Value> {
+        self.text(path, &read_settings(path)?)
+    }
+
+    fn remember(&mut self, path: &Path, state: Option<String>) {
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        self.states.insert(path, state);
+    }
+
+    fn text(&mut self, path: &Path, text: &str) -> Result<Value> {
         self.files += 1;
-        let mut sections = Value::read(path)?;
+        self.remember(path, Some(text::digest(text)));
+        let mut sections = Value::parse(path, text)?;
         sections.entries()?;
         // `env` is what the heading was first called.
         if let Some(environment) = sections.remove("spack").or_else(|| sections.remove("env")) {
@@ -155,8 +188,11 @@ impl Layers<'_> {
             Err(item.error(format_args!(
                 "the includes pass the limit of {MAX_FILES} files, or of {MAX_DEPTH} in a chain"
             )))
-        } else if path.exists() || optional == Some(true) {
-            Ok(path.exists())
+        } else if path.exists() {
+            Ok(true)
+        } else if optional == Some(true) {
+            self.remember(path, None);
+            Ok(false)
         } else {
             let error = item.error(format_args!(
                 "the included `{}` does not exist",

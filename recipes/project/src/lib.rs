@@ -4,6 +4,7 @@
 //! into a [`Project`]. Nothing here looks at a recipe, so a file can be read on any machine.
 
 mod document;
+mod edit;
 mod environment;
 mod error;
 mod fingerprint;
@@ -23,6 +24,7 @@ mod specs;
 mod text;
 mod view;
 
+pub use edit::RootEditor;
 pub use error::{Error, Position};
 pub use ignored::IgnoredKeys;
 pub use interpolation::{Condition, Interpolation};
@@ -36,5 +38,5 @@ pub use remote::{Fetch, PinnedInclude, Remote};
 pub use roots::{Group, RootSpec};
 pub use solving::{Reuse, ReuseSource, Solving, Unify};
 pub use sources::{Develop, GitRef, Repository, RepositorySource};
-pub use text::read_settings;
+pub use text::{FileStates, read_settings, state_of};
 pub use view::View;

@@ -12,7 +12,7 @@ use crate::interpolation::{Interpolation, Scope};
 use crate::remote::PinnedInclude;
 use crate::roots::{self, Group, RootSpec};
 use crate::sources::{self, Develop, Repository};
-use crate::text::read_settings;
+use crate::text::{FileStates, read_settings};
 use crate::view::{self, View};
 use crate::{fingerprint, layers, modules};
 
@@ -49,6 +49,10 @@ pub struct Project {
     pub fingerprints: BTreeMap<String, String>,
     /// What it includes from URLs and from git, sorted.
     pub includes: Vec<PinnedInclude>,
+    /// A digest of all that its files say, whatever their comments and layout.
+    pub digest: String,
+    /// The files and folders that it was read from, as they were then.
+    pub states: FileStates,
     /// What its file holds that hstore does not act on.
     pub ignored_keys: IgnoredKeys,
 }
@@ -93,13 +97,28 @@ impl Project {
         settings: &toml::Table,
         interpolation: &Interpolation<'_>,
     ) -> Result<Self> {
-        Self::read_in(file, settings, Scope::of(file, interpolation))
+        Self::parse(file, &read_settings(file)?, settings, interpolation)
+    }
+
+    /// The project that `file` would hold, were this its text.
+    pub fn parse(
+        file: &Path,
+        text: &str,
+        settings: &toml::Table,
+        interpolation: &Interpolation<'_>,
+    ) -> Result<Self> {
+        Self::read_in(file, text, settings, Scope::of(file, interpolation))
             .map_err(Error::noting_lookalikes)
     }
 
-    fn read_in(file: &Path, settings: &toml::Table, scope: Scope<'_>) -> Result<Self> {
+    fn read_in(file: &Path, text: &str, settings: &toml::Table, scope: Scope<'_>) -> Result<Self> {
         let mut ignored_keys = IgnoredKeys::default();
-        let (mut whole, includes) = layers::read(file, scope, &mut ignored_keys)?;
+        let layers::Merged {
+            sections: mut whole,
+            includes,
+            states,
+        } = layers::read(file, Some(text), scope, &mut ignored_keys)?;
+        let digest = fingerprint::of_all(&whole);
         if let Some(entry) = whole.remove("format") {
             check_format(&entry.value)?;
         }
@@ -143,7 +162,9 @@ impl Project {
             environment: scope.changes(sections.take("env_vars").unwrap_or(&unset))?,
             fingerprints,
             includes,
-            settings: set_aside(file, sections, &mut ignored_keys)?,
+            digest,
+            states,
+            settings: set_aside(file, text, sections, &mut ignored_keys)?,
             ignored_keys,
         };
         if let Some(jobs) = whole
@@ -208,12 +229,13 @@ fn check_format(format: &Value) -> Result<()> {
 /// Sorts the sections that nothing has read into settings and ignored keys.
 fn set_aside(
     file: &Path,
+    text: &str,
     sections: Fields<'_>,
     ignored_keys: &mut IgnoredKeys,
 ) -> Result<toml::Table> {
     let mut typed = toml::Table::new();
     if is_toml(file) {
-        typed = read_settings(file)?
+        typed = text
             .parse()
             .map_err(|error| Position::File(file.into()).error(error))?;
     }

@@ -1,7 +1,8 @@
 //! Reading the text of a file: size limits, byte-order marks and pasted look-alike characters.
 
+use std::collections::BTreeMap;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hstore_spec::suggest;
 
@@ -13,6 +14,22 @@ const MAX_SETTINGS_SIZE: u64 = 4 << 20;
 /// The text of a file of settings, without a byte-order mark.
 pub fn read_settings(path: &Path) -> Result<String> {
     read(path, MAX_SETTINGS_SIZE)
+}
+
+/// Some absolute paths, each with its [state](state_of).
+pub type FileStates = BTreeMap<PathBuf, Option<String>>;
+
+/// A digest of a file of settings, or of the names in a folder. What cannot be read has none.
+pub fn state_of(path: &Path) -> Option<String> {
+    let text = read_settings(path).ok().or_else(|| {
+        let names = hstore_fs::names(path).ok()?;
+        (!names.is_empty()).then(|| names.join("/"))
+    });
+    text.as_deref().map(digest)
+}
+
+pub(crate) fn digest(text: &str) -> String {
+    blake3::hash(text.as_bytes()).to_string()
 }
 
 /// The text of a file that has at most `limit` bytes, without a byte-order mark.

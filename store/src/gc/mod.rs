@@ -64,6 +64,8 @@ pub struct Options {
     pub cache_lifetime: Option<Duration>,
     /// The notes of other homes, if what they need is to be kept.
     pub notes: Option<Notes>,
+    /// Further entries to keep, with what they refer to.
+    pub spared: HashSet<EntryHash>,
 }
 
 /// What a collection would delete now, dependents first. It changes nothing.
@@ -94,7 +96,8 @@ pub fn kept(store: &Store, notes: &Notes) -> Result<Vec<Kept>> {
 fn unneeded(store: &Store, options: &Options) -> Result<Vec<Garbage>> {
     let mut references = ReferenceGraph::new(store);
     let valid = references.read_valid()?;
-    let live = references.closure(roots::read(store, options.notes.as_ref())?)?;
+    let roots = roots::read(store, options.notes.as_ref())?;
+    let live = references.closure(roots.union(&options.spared).copied())?;
     Ok(references.dependents_first(valid.into_iter().filter(|hash| !live.contains(hash))))
 }
 

@@ -134,7 +134,7 @@ fn what_is_held_stays_whole_under_two_collections_that_never_pause() {
     let collect = |wait| {
         let options = gc::Options {
             cache_lifetime: Some(wait),
-            notes: None,
+            ..gc::Options::default()
         };
         while !done.load(Ordering::Relaxed) {
             let garbage = gc::collect(&home.store, &options, &|_| ()).unwrap();

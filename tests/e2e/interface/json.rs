@@ -11,13 +11,14 @@ use crate::site::{Site, recipe};
 const MAPS: [&str; 5] = ["build_args", "compilers", "flags", "variables", "variants"];
 
 /// A command, and arguments with which it prints as much as it can. They run in this order.
-const QUERIES: [(&str, &str); 33] = [
+const QUERIES: [(&str, &str); 34] = [
     ("spec", "--args app cflags=-g"),
     ("realise", "--dry-run app"),
     ("graph", "app"),
     ("lock", ""),
     ("sync", ""),
     ("lock", "--roots"),
+    ("outdated", ""),
     ("why", "lib app"),
     ("diff", "app 'app ^lib~shared'"),
     ("search", "lib"),

@@ -1,6 +1,8 @@
 //! `lock`, `sync` and `module`. The forms of a project's file are tested in the project crate.
 
 mod coherence;
+mod colleague;
+mod daily;
 mod follow;
 mod includes;
 mod lock;
@@ -12,6 +14,7 @@ mod stack;
 mod sync;
 mod templates;
 mod tools;
+mod upgrades;
 
 use crate::site::{Recipe, Site, recipe};
 

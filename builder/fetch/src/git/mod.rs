@@ -2,6 +2,7 @@
 
 mod checkouts;
 mod remote;
+mod work_tree;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use tempfile::NamedTempFile;
 
 pub use self::checkouts::{CheckoutError, Checkouts};
 pub(crate) use self::remote::Remote;
+pub use self::work_tree::WorkTree;
 use crate::tool::{self, ToolError};
 
 /// The user's own settings still give proxies and logins. These would change the files of a

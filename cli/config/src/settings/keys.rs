@@ -44,6 +44,7 @@ const fn key(name: &'static str, kind: Kind, in_projects: bool) -> Key {
 pub const KEYS: &[Key] = &[
     key("allow_deprecated", Kind::Switch, true),
     key("apt", Kind::Switch, false),
+    key("auto_sync", Kind::Switch, true),
     key("base_dir", Kind::Path, false),
     key("build_dir", Kind::Path, false),
     key("build_stage", Kind::Texts, false),
@@ -53,7 +54,9 @@ pub const KEYS: &[Key] = &[
     key("flush", Kind::Switch, false),
     key("host", Kind::Table, false),
     key("jobs", Kind::Count, true),
+    key("keep_build_tools", Kind::Switch, false),
     key("license_dir", Kind::Path, false),
+    key("mark_prompt", Kind::Switch, false),
     key("mirrors", Kind::Table, true),
     key("mirrors_only", Kind::Switch, true),
     key("modules", Kind::Table, true),

@@ -133,6 +133,7 @@ pub fn delete(session: &Session, profile: &Profile) -> Result<()> {
         roots_of(session, profile).unwrap_or_default(),
     );
     profile.delete()?;
+    hstore_store::disk::remove_file(crate::project::last_sync::path(session, profile))?;
     links::remove(roots, profile)?;
     withdraw_modules(session, profile, &places);
     Ok(())

@@ -1,39 +1,136 @@
 //! A project with its lock, seen under its own settings.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use hstore_builder::plan::{Action, Code, Plan, PlanRequest, Planner, Reuse, Step};
-use hstore_builder::source::LocalSource;
-use hstore_diagnostic::{Context as _, Error, Result, diagnostic, ensure};
+use hstore_diagnostic::{Error, Result, bail, ensure};
 use hstore_project::{Project, lock::Lock};
-use hstore_store::disk;
+use hstore_spec::{DepTypes, Name, suggest};
+use hstore_store::{disk, format::Digest};
 
 use super::generation::ProjectLayout;
+use super::repositories::{Commits, Repositories};
 use super::resolver::{self, Resolver};
+use super::{last_sync, trees};
+use crate::outdated::{Outdated, compare};
 use crate::plan::{self, SolveOptions, report_note};
 use crate::{Session, project_file, words::count};
 
 /// The most differences that are listed, unless `--verbose` is given.
 const MAX_LINES: usize = 20;
 
+/// How to lock.
+#[derive(Default)]
+pub struct LockOptions {
+    /// The packages to make as new as they can be, while the rest stays.
+    pub upgrade: Vec<Name>,
+    /// Whether to leave the file alone.
+    pub dry_run: bool,
+    /// How to solve.
+    pub solve: SolveOptions,
+}
+
+/// What a project was solved to.
+pub struct Locked {
+    /// The plan for all of its roots.
+    pub plan: Plan,
+    /// For a dry run, how the lock would change, in words.
+    pub changes: Vec<String>,
+}
+
 /// Solves a project and writes its lock, changing as little of an earlier lock as it can.
-pub fn lock(session: &Session, project: &Project, options: &SolveOptions) -> Result<Plan> {
-    let (mut opened, planner) = OpenProject::open(session, project, options)?;
-    let earlier = opened.earlier_lock();
-    let (lock, plan) = opened.resolve(&planner, |resolver| {
-        resolver.allow_unpinned();
-        resolver.lock(earlier.as_ref())
-    })?;
-    let profile = project_file::profile(session, &project.file)?;
-    ProjectLayout::new(project, &profile, |_| false).prove_modules(session, &plan.graph)?;
-    warn_of_branches(session, &plan);
-    plan.notes
-        .iter()
-        .for_each(|note| report_note(session, note));
-    opened.save(&lock)?;
-    Ok(plan)
+pub fn lock(session: &Session, project: &Project, options: &LockOptions) -> Result<Locked> {
+    let commits = match options.upgrade.is_empty() {
+        true => Commits::Locked,
+        false => Commits::Newest,
+    };
+    OpenProject::with(
+        session,
+        project,
+        &options.solve,
+        commits,
+        |opened, planner| {
+            let earlier = opened.earlier_lock();
+            let upgraded = locked_names(opened.found.as_ref(), &options.upgrade)?;
+            let (lock, plan) = opened.resolve(planner, |resolver| {
+                resolver.allow_unpinned();
+                match &earlier {
+                    Some(earlier) if !upgraded.is_empty() => resolver.upgrade(earlier, &upgraded),
+                    earlier => resolver.lock(earlier.as_ref()),
+                }
+            })?;
+            let profile = project_file::profile(session, &project.file)?;
+            ProjectLayout::new(project, &profile, |_| false).prove_modules(session, &plan.graph)?;
+            warn_of_branches(session, &plan);
+            plan.notes
+                .iter()
+                .for_each(|note| report_note(session, note));
+            let changes = match options.dry_run {
+                true => opened.preview(lock)?,
+                false => opened.save(lock).map(|()| Vec::new())?,
+            };
+            Ok(Locked { plan, changes })
+        },
+    )
+}
+
+/// The packages of `lock` that `names` name, as themselves or as virtuals.
+fn locked_names(lock: Option<&Lock>, names: &[Name]) -> Result<Vec<Name>> {
+    let mut found = Vec::new();
+    for (lock, name) in names.iter().filter_map(|name| Some((lock?, name))) {
+        let nodes = || lock.graphs[0].nodes.iter().map(|vertex| &vertex.node);
+        let named = nodes().filter(|node| node.name == *name || node.provides.contains_key(name));
+        let before = found.len();
+        found.extend(named.map(|node| node.name.clone()));
+        if found.len() == before {
+            let near = suggest::nearest(name, nodes().map(|node| &node.name));
+            let hint = near.map_or("`hstore outdated` lists what can move".to_owned(), |near| {
+                format!("did you mean `{near}`?")
+            });
+            bail!("`{name}` is not in the lock", hint = "{hint}");
+        }
+    }
+    Ok(found)
+}
+
+/// What is outdated in a project's lock.
+pub(crate) fn outdated(session: &Session, project: &Project) -> Result<Vec<Outdated>> {
+    let path = Project::lock_path(&project.file);
+    ensure!(
+        path.exists(),
+        "there is no {}",
+        path.display(),
+        hint = "run `hstore lock`"
+    );
+    let options = SolveOptions::default().fresh();
+    OpenProject::with(
+        session,
+        project,
+        &options,
+        Commits::Newest,
+        |opened, planner| {
+            let fresh = opened.resolve(planner, |resolver| {
+                resolver.allow_unpinned();
+                resolver.solve_afresh()
+            });
+            let fresh = fresh
+                .inspect_err(|error| session.warn(error.flatten().about("an upgrade would fail")))
+                .map(|plan| Lock::new(project, plan.graph, BTreeMap::new()));
+            let mut comparisons = Vec::new();
+            for lock in opened.found.as_slice() {
+                for ((group, spec), &root) in lock.roots.iter().zip(&lock.graphs[0].roots) {
+                    let upgraded = fresh.as_ref().ok().and_then(|fresh| {
+                        let graph = &fresh.graphs[0];
+                        Some(graph.subgraph(&[fresh.answer(graph, group, spec)?]))
+                    });
+                    comparisons.push((lock.graphs[0].subgraph(&[root]), upgraded));
+                }
+            }
+            compare(&opened.session, &comparisons, DepTypes::ALL)
+        },
+    )
 }
 
 pub(super) struct OpenProject<'a> {
@@ -45,17 +142,50 @@ pub(super) struct OpenProject<'a> {
     pub(super) session: Rc<Session>,
     project: &'a Project,
     /// What each request of the resolver starts from.
-    base: PlanRequest,
+    pub(super) base: PlanRequest,
+    /// The digest of the lock's text, as it was found or last written.
+    pub(super) digest: Option<Digest>,
+    repositories: Repositories,
     /// The resolver's notes that have been reported, so that another plan does not repeat them.
     reported: Vec<resolver::Note>,
 }
 
 impl<'a> OpenProject<'a> {
-    /// Reads the lock, and opens a planner under the project's settings.
-    pub(super) fn open(
+    /// Calls `work` with the project and its planner. If a changed project has no answer at the
+    /// lock's commits, calls it again with the user's own, which may be newer.
+    pub(super) fn with<T>(
         outer: &Session,
         project: &'a Project,
         options: &SolveOptions,
+        commits: Commits,
+        work: impl Fn(&mut Self, &mut Planner) -> Result<T>,
+    ) -> Result<T> {
+        let commits = match options.reuse {
+            Reuse::Never => Commits::Newest,
+            _ => commits,
+        };
+        let (mut opened, mut planner) = Self::open(outer, project, options, commits)?;
+        match work(&mut opened, &mut planner) {
+            Err(error)
+                if error.is::<resolver::Error>()
+                    && opened.repositories.overrule_user
+                    && opened.staleness().is_some() =>
+            {
+                outer.note("the lock's recipes have no answer, so your own repositories are tried");
+                let (mut opened, mut planner) =
+                    Self::open(outer, project, options, Commits::Users)?;
+                work(&mut opened, &mut planner)
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Reads the lock, and opens a planner under the project's settings.
+    fn open(
+        outer: &Session,
+        project: &'a Project,
+        options: &SolveOptions,
+        commits: Commits,
     ) -> Result<(Self, Planner)> {
         project.ignored_keys.check()?;
         ensure!(
@@ -67,39 +197,48 @@ impl<'a> OpenProject<'a> {
             outer.warn(format_args!("{} lists no roots", project.file.display()));
         }
         let path = Project::lock_path(&project.file);
+        let digest = last_sync::lock_digest(&project.file);
         let mut found = Lock::read(&path)?;
         found.iter_mut().for_each(|lock| lock.align(project));
 
         let session = outer.with_project(project)?;
+        let repositories = Repositories::new(&session, project, found.as_ref(), commits)?;
         let mut base = PlanRequest {
             policy: session.machine_policy()?,
             reuse: options.reuse,
+            local_sources: trees::sources(&session, project)?,
             ..PlanRequest::default()
         };
         base.policy.allow_deprecated |= options.allow_deprecated;
-        let planner = plan::planner(&session, options)?;
-        for tree in &project.develop {
-            let source = LocalSource::open(&tree.path).with_context(|| {
-                diagnostic!(
-                    "{}: cannot develop {}",
-                    tree.place,
-                    tree.name,
-                    hint = "put its source there, or set `path`"
-                )
-            })?;
-            base.local_sources.insert(tree.name.clone(), source);
+        let mut opened = Self {
+            path,
+            found,
+            session: Rc::new(session.with_repositories(repositories.sources.clone())),
+            project,
+            base,
+            digest,
+            repositories,
+            reported: Vec::new(),
+        };
+        let mut planner = plan::planner(&opened.session, options)?;
+        // Nothing is fetched for a lock that the store, the caches or the user's recipes can follow.
+        if opened.repositories.fall_short()
+            && !(commits == Commits::Locked && opened.is_followed(&planner))
+        {
+            opened.repositories.complete(&opened.session);
+            let sources = opened.repositories.sources.clone();
+            opened.session = Rc::new(outer.with_project(project)?.with_repositories(sources));
+            planner = plan::planner(&opened.session, options)?;
         }
-        Ok((
-            Self {
-                path,
-                found,
-                session: Rc::new(session),
-                project,
-                base,
-                reported: Vec::new(),
-            },
-            planner,
-        ))
+        Ok((opened, planner))
+    }
+
+    /// Whether the lock is up to date, and this machine can have the very builds that it holds.
+    pub(super) fn is_followed(&mut self, planner: &Planner) -> bool {
+        let lock = self.found.clone().filter(|_| self.staleness().is_none());
+        lock.is_some_and(|lock| {
+            (self.resolve(planner, |resolver| Ok(resolver.can_follow(&lock)))).unwrap_or(false)
+        })
     }
 
     /// The lock that a new one should keep to, unless it is to start from nothing.
@@ -133,23 +272,59 @@ impl<'a> OpenProject<'a> {
         })
     }
 
+    /// Whether `lock` is the one that was found, once it names its repositories.
+    fn is_unchanged(&self, lock: &mut Lock) -> Result<bool> {
+        let found = self.found.as_ref();
+        if found == Some(lock) {
+            return Ok(true);
+        }
+        self.repositories.record(&self.session, lock, found)?;
+        Ok(found.is_some_and(|found| found.to_text() == lock.to_text()))
+    }
+
+    /// How writing `lock` would change the file, in words.
+    fn preview(&self, mut lock: Lock) -> Result<Vec<String>> {
+        if self.is_unchanged(&mut lock)? {
+            self.session.status("Unchanged", self.path.display());
+            return Ok(Vec::new());
+        }
+        (self.session).note(format_args!(
+            "this is a dry run, so {} is not written",
+            self.path.display()
+        ));
+        let Some(found) = &self.found else {
+            let nodes = lock.graphs[0].nodes.iter();
+            return Ok(nodes
+                .map(|vertex| format!("{} is new", vertex.node))
+                .collect());
+        };
+        let known: BTreeSet<_> = (found.graphs[0].nodes.iter())
+            .map(|vertex| &vertex.node.name)
+            .collect();
+        let nodes = lock.graphs[0].nodes.iter().map(|vertex| &vertex.node);
+        let new = nodes.filter(|node| !known.contains(&node.name));
+        let new = new.map(|node| format!("{node} is new")).collect();
+        Ok([
+            found.changes(self.project),
+            new,
+            resolver::updates(found, &lock),
+        ]
+        .concat())
+    }
+
     /// Writes a lock, and reports how it differs from the one that was found.
-    pub(super) fn save(&self, lock: &Lock) -> Result<()> {
-        let (session, graph, file) = (&self.session, &lock.graphs[0], self.path.display());
-        if self
-            .found
-            .as_ref()
-            .is_some_and(|found| found == lock || found.to_text() == lock.to_text())
-        {
-            session.status("Unchanged", file);
+    pub(super) fn save(&mut self, mut lock: Lock) -> Result<()> {
+        if self.is_unchanged(&mut lock)? {
+            self.session.status("Unchanged", self.path.display());
             return Ok(());
         }
-        self.write(lock)?;
+        self.write(&mut lock)?;
+        let (session, graph, file) = (&self.session, &lock.graphs[0], self.path.display());
         let roots = count(graph.roots.len(), "root", "roots");
         let packages = count(graph.nodes.len(), "package", "packages");
         session.status("Locked", format_args!("{roots} and {packages} in {file}"));
         if let Some(found) = &self.found {
-            let differences = resolver::updates(found, lock);
+            let differences = resolver::updates(found, &lock);
             if !differences.is_empty() {
                 session.note(format_args!(
                     "these differ from the earlier lock:{}",
@@ -160,8 +335,12 @@ impl<'a> OpenProject<'a> {
         Ok(())
     }
 
-    pub(super) fn write(&self, lock: &Lock) -> std::io::Result<()> {
-        disk::write(&std::path::absolute(&self.path)?, lock.to_text().as_bytes())
+    pub(super) fn write(&mut self, lock: &mut Lock) -> Result<()> {
+        (self.repositories).record(&self.session, lock, self.found.as_ref())?;
+        let text = lock.to_text();
+        disk::write(&std::path::absolute(&self.path)?, &text)?;
+        self.digest = Some(Digest::of(text));
+        Ok(())
     }
 
     /// Lines to go under a message.

@@ -10,6 +10,9 @@ use crate::modules::release::Index;
 use crate::modules::{self, InstalledGraph, WrittenTree, is_wanted};
 use crate::{Session, profile, project_file};
 
+/// What the generations that this makes are said to be made by.
+pub(super) const COMMAND: &str = "module refresh";
+
 /// Writes the module files of the profile that `word` names; or else of the project in `file`, the
 /// nearest project, or the default profile. With no `system`, the settings choose.
 pub fn refresh_modules(
@@ -57,11 +60,7 @@ fn for_project(session: &Session, file: &Path, system: Option<System>) -> Result
 
     let mut installed = InstalledGraph::of(&store, &generation.roots)?;
     installed.keep(&Index::read(generation.path())?.unwrap_or_default().kept);
-    let (draft, trees) = layout.draft(
-        &session.with_project(&project)?,
-        "module refresh",
-        &installed,
-    )?;
+    let (draft, trees) = layout.draft(&session.with_project(&project)?, COMMAND, &installed)?;
     let switch = profile.commit(&draft)?;
     layout.publish(session)?;
     let verb = if switch.is_idle() {

@@ -5,14 +5,16 @@ use std::rc::Rc;
 
 use hstore_builder::plan::{Action, Plan, Planner, Step};
 use hstore_builder::schedule;
-use hstore_diagnostic::{Diagnostic, Error, Result, bail, diagnostic};
+use hstore_diagnostic::{Error, Result, bail, diagnostic};
 use hstore_project::{Project, lock::Lock};
 use hstore_store::profile::Profile;
 
 use super::generation::ProjectLayout;
+use super::last_sync::LastSync;
 use super::lock::OpenProject;
-use super::partial;
+use super::repositories::Commits;
 use super::resolver::LockOutcome;
+use super::{externals, partial};
 use crate::modules::{InstalledGraph, WrittenTree};
 use crate::plan::SolveOptions;
 use crate::realise::{BuildOptions, Versions, realise_with};
@@ -49,7 +51,62 @@ pub struct Synced {
 
 /// Realises a project, locking it first if need be, and makes that its profile's next generation.
 pub fn sync(session: &Session, project: &Project, options: &SyncOptions) -> Result<Synced> {
-    let (mut opened, mut planner) = OpenProject::open(session, project, &options.solve)?;
+    sync_with(session, project, options, None, true)
+}
+
+/// The same for a project whose file is yet to be written, which `save` does. That and the lock are
+/// written only once all else has worked.
+pub(super) fn sync_edited(
+    session: &Session,
+    project: &Project,
+    options: &SyncOptions,
+    save: Save<'_>,
+) -> Result<Synced> {
+    sync_with(session, project, options, Some(save), false)
+}
+
+type Save<'a> = &'a dyn Fn() -> Result<()>;
+
+/// With `may_ask`, the user is asked whether to declare the externals that the lock uses.
+fn sync_with(
+    session: &Session,
+    project: &Project,
+    options: &SyncOptions,
+    save: Option<Save<'_>>,
+    may_ask: bool,
+) -> Result<Synced> {
+    let work = |opened: &mut OpenProject<'_>, planner: &mut Planner| {
+        let undeclared = match &opened.found {
+            Some(lock) if opened.staleness().is_none() => {
+                externals::undeclared(&opened.session, lock)?
+            }
+            _ => Vec::new(),
+        };
+        if !undeclared.is_empty()
+            && !opened.is_followed(planner)
+            && externals::offer(
+                session,
+                &opened.session,
+                &undeclared,
+                may_ask && !options.dry_run,
+            )?
+        {
+            let session = session.reloaded()?;
+            let project = project_file::read_quietly(&session, Some(&project.file))?;
+            return sync_with(&session, &project, options, save, false);
+        }
+        sync_opened(opened, planner, project, options, save)
+    };
+    OpenProject::with(session, project, &options.solve, Commits::Locked, work)
+}
+
+fn sync_opened(
+    opened: &mut OpenProject<'_>,
+    planner: &mut Planner,
+    project: &Project,
+    options: &SyncOptions,
+    save: Option<Save<'_>>,
+) -> Result<Synced> {
     let session = Rc::clone(&opened.session);
     let (store, profile) = (
         session.store()?,
@@ -58,7 +115,13 @@ pub fn sync(session: &Session, project: &Project, options: &SyncOptions) -> Resu
     let mut layout = ProjectLayout::new(project, &profile, |_| false);
     layout.check_links()?;
 
-    let (plan, failures) = realise(&mut opened, &mut planner, &layout, options)?;
+    let mut lock = None;
+    let outcome = realise(opened, planner, &layout, options, &mut lock);
+    // A failed build leaves the lock valid, and the next sync need not solve.
+    if let Some(lock) = lock.take_if(|_| save.is_none()) {
+        opened.save(lock)?;
+    }
+    let (plan, failures) = outcome?;
     let mut path = profile.path().to_owned();
     if !options.dry_run {
         let installed = if failures.is_empty() {
@@ -83,8 +146,13 @@ pub fn sync(session: &Session, project: &Project, options: &SyncOptions) -> Resu
             .into()),
         };
         // Why the builds failed must not be lost behind a later error.
-        path =
+        let number;
+        (number, path) =
             released.inspect_err(|_| failures.iter().for_each(|failure| session.error(failure)))?;
+        save.map(|save| save()).transpose()?;
+        lock.map(|lock| opened.save(lock)).transpose()?;
+        LastSync::new(&session, project, &opened.base.local_sources, opened.digest)?
+            .finish(&session, &profile, number);
     }
     Ok(Synced {
         plan,
@@ -94,14 +162,14 @@ pub fn sync(session: &Session, project: &Project, options: &SyncOptions) -> Resu
     })
 }
 
-/// Makes the generation, and returns the path at which it can be used.
+/// Makes the generation, and returns its number and the path at which it can be used.
 fn release(
     session: &Session,
     layout: &ProjectLayout<'_>,
     installed: &InstalledGraph<'_>,
     options: &SyncOptions,
     is_whole: bool,
-) -> Result<PathBuf> {
+) -> Result<(u64, PathBuf)> {
     let (profile, command) = (
         layout.profile,
         if is_whole { "sync" } else { "sync --partial" },
@@ -139,7 +207,7 @@ fn release(
                 staged.number(),
                 profile.name()
             ));
-            return Ok(staged.path().to_owned());
+            return Ok((staged.number(), staged.path().to_owned()));
         }
     }
     let switch = profile.commit(&draft)?;
@@ -150,16 +218,17 @@ fn release(
         "Synced"
     };
     announce(verb, switch.to.number(), &trees);
-    Ok(profile.path().to_owned())
+    Ok((switch.to.number(), profile.path().to_owned()))
 }
 
-/// Follows the lock or makes a new one, and carries its plan out. A partial sync also gets back
+/// Follows the lock or makes a `new_lock`, and carries its plan out. A partial sync also gets back
 /// what failed.
 fn realise(
     opened: &mut OpenProject<'_>,
     planner: &mut Planner,
     layout: &ProjectLayout<'_>,
     options: &SyncOptions,
+    new_lock: &mut Option<Lock>,
 ) -> Result<(Plan, Vec<Error>)> {
     let (session, mut earlier) = (Rc::clone(&opened.session), opened.earlier_lock());
     // Until a new lock is written, it can still give way to a source that cannot be had.
@@ -207,10 +276,7 @@ fn realise(
     });
     // If no other version has a source either, a partial sync goes back to the one that was wanted.
     let (lock, plan) = latest.or(first).unzip();
-    // A failed build leaves the lock valid, and the next sync need not solve.
-    if let Some(lock) = lock.flatten() {
-        opened.save(&lock)?;
-    }
+    *new_lock = lock.flatten();
     match (outcome, plan) {
         (Err(error), Some(plan)) if options.partial && partial::spares_others(&error) => {
             let further = match error.downcast_ref() {
@@ -243,7 +309,8 @@ fn plan_lock(
         }
         LockOutcome::Adapted(plan, differences) => (plan, opened.listed(&differences)),
     };
-    let (session, file) = (&opened.session, opened.path.display());
+    let (session, path) = (Rc::clone(&opened.session), opened.path.clone());
+    let file = path.display();
     if options.locked {
         bail!(
             "{file} cannot be followed here:{differences}",
@@ -257,9 +324,11 @@ fn plan_lock(
         // A centre's lock is often another user's file.
         match opened.write(lock) {
             Ok(()) => session.status("Recorded", format_args!("this machine's graph in {file}")),
-            Err(error) => {
-                session.warn(Diagnostic::of(&error).about("this machine's graph is not recorded"))
-            }
+            Err(error) => session.warn(
+                error
+                    .flatten()
+                    .about("this machine's graph is not recorded"),
+            ),
         }
     }
     Ok(plan)

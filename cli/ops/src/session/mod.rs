@@ -19,7 +19,7 @@ use std::{
 };
 
 use hstore_builder::{build::Logs, host::Host, sandbox::Sandbox, source::Sources};
-use hstore_config::Config;
+use hstore_config::{Config, RepositoryConfig};
 use hstore_diagnostic::{Diagnostic, Error, Result};
 use hstore_loader::Recipes;
 use hstore_project::{Packages, Project};
@@ -27,6 +27,7 @@ use hstore_store::{Lease, Store, cache::Caches, transport::Network};
 
 pub(crate) use self::host::HostSettings;
 pub(crate) use self::sources::{APT_SCHEME, check_suite};
+use crate::project::ProjectContext;
 use crate::reporter::{Event, Reporter};
 
 /// What every operation is given. It only opens components, each on first use: the files beside
@@ -35,6 +36,10 @@ pub struct Session {
     /// The settings.
     pub config: Config,
     pub(crate) reporter: Arc<dyn Reporter>,
+    /// The project that the command stands in, if it was given specs of its own.
+    pub(crate) project: Option<Arc<ProjectContext>>,
+    /// What stands in for the settings' repositories, where a lock has a say in them.
+    repositories: Option<Vec<RepositoryConfig>>,
     opened: Opened,
 }
 
@@ -60,6 +65,8 @@ impl Session {
         Self {
             config,
             reporter,
+            project: None,
+            repositories: None,
             opened: Opened::default(),
         }
     }
@@ -73,6 +80,26 @@ impl Session {
         let packages = Packages::joined(project.groups.iter().map(|group| &group.packages));
         session.opened.packages = Arc::new(packages).into();
         Ok(session)
+    }
+
+    /// The same session over these repositories. Its recipes must not have been opened.
+    pub(crate) fn with_repositories(self, repositories: Vec<RepositoryConfig>) -> Self {
+        Self {
+            repositories: Some(repositories),
+            ..self
+        }
+    }
+
+    /// The same session, in which each request is held to the settings of a project.
+    pub(crate) fn within(mut self, project: Arc<ProjectContext>) -> Self {
+        self.opened.packages = Arc::new(project.group().packages.clone()).into();
+        self.project = Some(project);
+        self
+    }
+
+    /// The repositories in use, each shadowing those after it.
+    pub(crate) fn repositories(&self) -> Result<Vec<RepositoryConfig>> {
+        (self.repositories.clone()).map_or_else(|| self.config.repositories(), Ok)
     }
 
     /// A session that has read the home's settings again, with nothing opened yet.

@@ -15,7 +15,7 @@ impl Session {
     /// The recipes given with `--recipe`, those of every repository, and the bundled ones.
     pub fn recipes(&self) -> Result<Arc<Recipes>> {
         once(&self.opened.recipes, || {
-            let sources = self.config.repositories()?;
+            let sources = self.repositories()?;
             // A mistake in those settings is a solve's to report, and must leave `search` usable.
             let attributes = self
                 .packages()

@@ -58,7 +58,9 @@ fn a_new_lock_gives_way_to_such_a_source_and_an_existing_one_does_not() {
     fixture.write("hstore.toml", "roots = ['app']");
     let project = project::read(&fixture.session(), Some(&fixture.path(""))).unwrap();
     let sync = || project::sync(&fixture.session(), &project, &SyncOptions::default());
-    let locked = project::lock(&fixture.session(), &project, &SolveOptions::default()).unwrap();
+    let locked = project::lock(&fixture.session(), &project, &Default::default())
+        .unwrap()
+        .plan;
     assert_eq!(steps(&locked), ["build app@1", "build lib@2"]);
     let error = sync().err().unwrap();
     assert!(

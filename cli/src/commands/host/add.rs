@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use hstore_diagnostic::Result;
-use hstore_ops::Session;
 use hstore_ops::host::{self, AddOptions};
+use hstore_ops::{Session, project};
 use hstore_spec::{LANGUAGES, Name};
 
 use crate::arguments::parse_specs;
@@ -37,7 +37,13 @@ impl Add {
             files: self.files,
             compilers: self.compilers,
         };
-        host::add(session, &parse_specs(&self.specs)?, options)
+        // The recipe that recognises a package may be in a repository that only the lock names.
+        let here = project::session_with_recipes_here(session)?;
+        host::add(
+            here.as_ref().unwrap_or(session),
+            &parse_specs(&self.specs)?,
+            options,
+        )
     }
 }
 

@@ -13,7 +13,6 @@ use std::path::Path;
 pub(crate) use self::fields::Fields;
 pub(crate) use self::merge::Merge;
 use crate::error::{Error, Position, Result};
-use crate::text::read_settings;
 
 /// A value of a settings file.
 #[derive(Clone, Debug)]
@@ -49,15 +48,14 @@ pub(crate) fn is_toml(path: &Path) -> bool {
 }
 
 impl Value {
-    /// Reads a file: TOML if its name says so, and otherwise YAML.
-    pub(crate) fn read(path: &Path) -> Result<Self> {
-        let text = read_settings(path)?;
+    /// Parses the text of a file: TOML if its name says so, and otherwise YAML.
+    pub(crate) fn parse(path: &Path, text: &str) -> Result<Self> {
         let parse = if is_toml(path) {
             toml::parse
         } else {
             yaml::parse
         };
-        parse(&text, &path.into())
+        parse(text, &path.into())
     }
 
     /// Parses YAML that is part of hstore, and so is known to be sound.

@@ -9,13 +9,13 @@ use hstore_spec::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Inputs, Lock, root_hashes};
+use super::{Inputs, Lock, LockedRepository, root_hashes};
 use crate::PinnedInclude;
 use crate::error::{Error, Position, Result};
 use crate::text::Lines;
 
-/// The newest version of the format. It added `interface` and `include`, and a lock with neither is still
-/// written as version 1.
+/// The newest version of the format. It added `interface`, `include` and `repository`, and a lock with none
+/// is still written as version 1.
 const FORMAT: u32 = 2;
 const HEADING: &str =
     "# Written by `hstore lock`. Keep it under version control, and do not edit it.\n";
@@ -34,6 +34,8 @@ struct File {
     settings: BTreeMap<String, String>,
     #[serde(default, rename = "include", skip_serializing_if = "Vec::is_empty")]
     includes: Vec<PinnedInclude>,
+    #[serde(default, rename = "repository", skip_serializing_if = "Vec::is_empty")]
+    repositories: Vec<LockedRepository>,
     #[serde(default, rename = "root")]
     roots: Vec<LockedRoot>,
     #[serde(default, rename = "package")]
@@ -104,13 +106,14 @@ pub(super) fn print(lock: &Lock) -> String {
 
     let has_interface = packages.iter().any(|package| package.interface.is_some());
     let file = File {
-        format: if has_interface || !lock.includes.is_empty() {
+        format: if has_interface || !lock.includes.is_empty() || !lock.repositories.is_empty() {
             FORMAT
         } else {
             1
         },
         settings: lock.settings.clone(),
         includes: lock.includes.clone(),
+        repositories: lock.repositories.clone(),
         roots: roots.collect(),
         packages,
     };
@@ -191,6 +194,7 @@ impl File {
                 .collect(),
             settings: self.settings,
             includes: self.includes,
+            repositories: self.repositories,
             inputs,
         })
     }

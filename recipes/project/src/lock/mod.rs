@@ -3,9 +3,10 @@
 mod file;
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hstore_spec::{EntryHash, Graph, Spec};
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::text;
@@ -23,10 +24,33 @@ pub struct Lock {
     pub settings: BTreeMap<String, String>,
     /// What the project includes from URLs and from git.
     pub includes: Vec<PinnedInclude>,
+    /// The repositories that its recipes came from, each shadowing those after it.
+    pub repositories: Vec<LockedRepository>,
     /// The graph that was locked, then one for each machine that could not follow an earlier one.
     pub graphs: Vec<Graph>,
     /// What each build was made from.
     pub inputs: BTreeMap<EntryHash, Inputs>,
+}
+
+/// Where the recipes of one namespace came from. A relative path starts beside the lock.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LockedRepository {
+    /// The namespace.
+    pub namespace: String,
+    /// Whether the project's own `repos` names it, and not the settings of whoever locked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub declared: bool,
+    /// The folder that was read, if it was one.
+    pub path: Option<PathBuf>,
+    /// The git repository that holds it.
+    pub git: Option<String>,
+    /// The branch or tag that was followed.
+    pub rev: Option<String>,
+    /// The commit that was read. A folder has one only if it was as that commit has it.
+    pub commit: Option<String>,
+    /// Its folder in that commit, unless it is the top.
+    pub subdirectory: Option<PathBuf>,
 }
 
 /// What went into a build, besides its node and its dependencies.
@@ -55,6 +79,7 @@ impl Lock {
             roots: roots(project),
             settings: project.fingerprints.clone(),
             includes: project.includes.clone(),
+            repositories: Vec::new(),
             graphs: Vec::new(),
             inputs: BTreeMap::new(),
         };
@@ -65,8 +90,13 @@ impl Lock {
     /// Reads a lock, if there is one.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         path.exists()
-            .then(|| file::parse(&text::read(path, MAX_LOCK_SIZE)?, &path.into()))
+            .then(|| file::parse(&Self::read_text(path)?, &path.into()))
             .transpose()
+    }
+
+    /// Reads the text of a lock, and does not parse it.
+    pub fn read_text(path: &Path) -> Result<String> {
+        text::read(path, MAX_LOCK_SIZE)
     }
 
     /// The text of its file.

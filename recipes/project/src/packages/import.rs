@@ -44,7 +44,7 @@ impl Import {
 
     fn read_in(path: &Path, scope: Scope<'_>) -> Result<Self> {
         let mut ignored_keys = IgnoredKeys::default();
-        let layered = layers::read(path, scope, &mut ignored_keys)?.0;
+        let layered = layers::read(path, None, scope, &mut ignored_keys)?.sections;
         let mut sections = layered.fields()?;
         let (section, compilers) = (sections.take("packages"), sections.take("compilers"));
         let config = sections.take("config");

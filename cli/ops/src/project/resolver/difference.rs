@@ -6,6 +6,8 @@ use hstore_project::Develop;
 use hstore_project::lock::{Inputs, Lock};
 use hstore_spec::{Edge, EntryHash, Graph, Node, Spec};
 
+use crate::repo::short;
+
 /// Its changes are left out, since they follow from those of the compiler, which are listed.
 const RUNTIME: &str = "gcc-runtime";
 const OTHER_TOOLS: &str = "the host's base tools, the sandbox or hstore itself differ, so the same packages get other hashes";
@@ -23,7 +25,20 @@ pub(crate) fn updates(old: &Lock, new: &Lock) -> Vec<String> {
         .into_iter()
         .chain(new.inputs.clone())
         .collect();
-    differences(&before.subgraph(&were), &after.subgraph(&are), &inputs, &[])
+    let mut lines = differences(&before.subgraph(&were), &after.subgraph(&are), &inputs, &[]);
+    for now in &new.repositories {
+        let then = old
+            .repositories
+            .iter()
+            .find(|then| then.namespace == now.namespace);
+        if let (Some(was), Some(is)) = (then.and_then(|then| then.commit.as_ref()), &now.commit)
+            && was != is
+        {
+            let (name, was, is) = (&now.namespace, short(was), short(is));
+            lines.push(format!("the recipes of `{name}` at {is} in place of {was}"));
+        }
+    }
+    lines
 }
 
 /// The causes of all that differs between graphs whose roots answer the same specs, one a line.

@@ -10,6 +10,12 @@ use super::{Resolver, Result};
 use hstore_builder::plan::{self, Action, Plan, PlanRequest};
 
 impl Resolver<'_> {
+    /// Whether any graph of `lock` can be had with its very hashes.
+    pub(crate) fn can_follow(&mut self, lock: &Lock) -> bool {
+        let mut graphs = lock.graphs.iter();
+        graphs.any(|graph| matches!(self.plan_exactly(lock, graph), Ok(Some(_))))
+    }
+
     /// The plan for a graph of `lock`, if each build that it needs is installed, is cached, or would
     /// come out with the same hash.
     pub(super) fn plan_exactly(&mut self, lock: &Lock, graph: &Graph) -> Result<Option<Plan>> {

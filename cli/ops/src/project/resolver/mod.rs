@@ -16,6 +16,7 @@ mod settled;
 mod sharing;
 mod solve;
 mod stages;
+mod upgrade;
 
 use std::collections::BTreeMap;
 

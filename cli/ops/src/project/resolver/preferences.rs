@@ -12,6 +12,7 @@ use hstore_spec::{
 };
 
 use super::follow::commits;
+use super::upgrade::Upgrade;
 use super::{Resolver, Result};
 use hstore_builder::plan::{self, Action, Plan};
 
@@ -30,15 +31,17 @@ pub(super) enum Purpose {
 pub(super) struct LockPreferences<'a> {
     pub(super) purpose: Purpose,
     lock: &'a Lock,
-    graph: &'a Graph,
+    pub(super) graph: &'a Graph,
     /// The packages and virtuals to choose afresh, since their settings differ from the lock's.
     pub(super) released: BTreeSet<Name>,
     /// Whether a setting that bears on every package has changed, so that only versions are kept.
     versions_only: bool,
     /// The plan of each root that can stay as it is, by its position in `graph`.
-    intact: HashMap<usize, Plan>,
+    pub(super) intact: HashMap<usize, Plan>,
     /// The commits that the lock holds for branches and tags.
     pub(super) commits: BTreeMap<(Name, Version), String>,
+    /// What is to move all the same.
+    pub(super) upgrade: Upgrade,
 }
 
 impl Resolver<'_> {
@@ -141,6 +144,7 @@ impl<'a> LockPreferences<'a> {
             versions_only: false,
             intact: HashMap::new(),
             commits: commits(lock, graph),
+            upgrade: Upgrade::default(),
         }
     }
 
@@ -203,6 +207,7 @@ impl<'a> LockPreferences<'a> {
             self.prefer_providers(policy, &beneath);
         }
         policy.keep.extend(self.hashes(answers));
+        self.upgrade.require(policy, answers);
     }
 
     /// A virtual with one provider is steered as a whole, and any other edge by edge.

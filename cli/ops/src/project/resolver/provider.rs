@@ -29,9 +29,9 @@ impl GroupProvider<'_> {
             .request
             .iter()
             .any(|spec| spec.name.as_ref() == Some(&build.node.name));
-        let is_forgotten = self
-            .preferences
-            .is_some_and(|preferences| preferences.released.contains(&build.node.name));
+        let is_forgotten = self.preferences.is_some_and(|preferences| {
+            preferences.released.contains(&build.node.name) || preferences.upgrade.rules_out(build)
+        });
         self.always_reusable.contains(&build.hash)
             || !self.unneeded.contains(&build.hash)
                 && !is_forgotten

@@ -1,0 +1,133 @@
+//! A project's two files are all that another home needs.
+
+use insta::assert_snapshot;
+
+use super::tool;
+use crate::site::Site;
+
+fn git(site: &Site, arguments: &str) -> String {
+    let mut git = site.program("git");
+    git.args([
+        "-C",
+        "repo",
+        "-c",
+        "user.name=a",
+        "-c",
+        "user.email=a@example.org",
+    ]);
+    site.finish(git.args(arguments.split(' '))).success()
+}
+
+/// Commits a recipe for `app` with one version, and returns the commit.
+fn release(site: &Site, version: &str) -> String {
+    site.add(tool("app").version(version));
+    for command in ["init -q", "add .", "commit -qm."] {
+        git(site, command);
+    }
+    git(site, "rev-parse HEAD")
+}
+
+/// A fresh home with no repositories, and the project of `first`.
+fn colleague(first: &Site) -> Site {
+    let second = Site::new();
+    second.write("user/.config/hstore/config.toml", "");
+    for file in ["hstore.toml", "hstore.lock"] {
+        second.write(file, fs_err::read(first.path(file)).unwrap());
+    }
+    second
+}
+
+#[test]
+fn the_lock_leads_to_the_commit_that_was_used() {
+    for is_pinned in [true, false] {
+        let first = Site::new();
+        let commit = release(&first, "1");
+        if is_pinned {
+            first.write("user/.config/hstore/config.toml", "");
+            first.ok("repo add repo --rev HEAD");
+        }
+        first.write("hstore.toml", "roots = ['app']");
+        first.ok("lock");
+        assert!(
+            first
+                .lock_text()
+                .contains(&format!("commit = \"{commit}\""))
+        );
+        release(&first, "2");
+
+        let second = colleague(&first);
+        second.ok("sync --locked");
+        assert_eq!(second.ok("run -- app"), "app 1");
+        second.ok("lock");
+        assert_eq!(second.lock_text(), first.lock_text());
+        second.ok("lock --upgrade");
+        assert_eq!(second.locked(), ["app@2"]);
+    }
+}
+
+#[test]
+fn a_newer_commit_of_ones_own_is_used_only_where_the_locks_has_no_answer() {
+    let first = Site::new();
+    let old = release(&first, "1");
+    let url = first.path("repo");
+    first.write("user/.config/hstore/config.toml", "");
+    first.ok("repo add repo --rev HEAD");
+    first.write("hstore.toml", "roots = ['app']");
+    first.ok("lock");
+    first.add(tool("late"));
+    let new = release(&first, "2");
+
+    let second = colleague(&first);
+    second.ok(&format!("repo add {} --rev HEAD", url.display()));
+    second.ok("sync --locked");
+    assert!(second.lock_text().contains(&old));
+    second.ok("add late");
+    assert!(second.lock_text().contains(&new));
+    assert_eq!(second.locked(), ["app@1", "late@1.0"]);
+}
+
+#[test]
+fn a_branch_that_the_project_names_stays_until_an_upgrade() {
+    let first = Site::new();
+    release(&first, "1");
+    first.write("user/.config/hstore/config.toml", "");
+    let project = format!("roots = ['app']\nrepos.toy.git = {:?}", first.path("repo"));
+    first.write("hstore.toml", project);
+    first.ok("lock");
+    release(&first, "2");
+    let second = colleague(&first);
+    second.ok("sync --locked");
+    second.ok("lock --upgrade-package app");
+    assert_eq!(second.locked(), ["app@2"]);
+}
+
+#[test]
+fn sync_names_the_host_add_that_gives_the_locked_graph() {
+    let lib = tool("lib").body("variant('fast', default=False)");
+    let first = Site::new().with(tool("app").depends_on("lib")).with(lib);
+    first.write("opt/lib/README", "");
+    first.ok("host add lib@7+fast --prefix opt/lib");
+    first.write("hstore.toml", "roots = ['app']");
+    first.ok("lock");
+
+    let second = colleague(&first);
+    let root = first.path("").display().to_string();
+    let told = second.told("sync --locked");
+    assert_snapshot!(told.replace(&root, "[FIRST]/"), @"
+    --- stderr
+           Using the lock's `toy` in [SITE]/./repo
+    warning: the lock uses the external lib@7 in [FIRST]/opt/lib, which is not declared here
+    hint: `hstore host add 'lib@=7+fast build_system=generic' --prefix [FIRST]/opt/lib` declares it
+    error: cannot lock the root at hstore.toml:1
+      caused by: cannot solve `app`
+        app
+        ^^^
+      no repository has a package named app
+    hint: `hstore repo add spack` adds Spack's recipes, and `hstore search` lists what there is
+    --- exit 1
+    ");
+    let (_, command) = told.split_once("hint: `hstore ").unwrap();
+    let command = command.split_once('`').unwrap().0;
+    second.ok(command);
+    second.ok("sync --locked");
+}
