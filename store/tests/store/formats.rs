@@ -9,7 +9,10 @@ use proptest::test_runner::{Config, RngSeed};
 use crate::support::{Home, damage};
 
 const RECORD: &str = include_str!("../../../tests/fixtures/record/1.json");
-const GENERATION: &str = include_str!("../../../tests/fixtures/generation/1.json");
+const GENERATIONS: [&str; 2] = [
+    include_str!("../../../tests/fixtures/generation/1.json"),
+    include_str!("../../../tests/fixtures/generation/2.json"),
+];
 const HEADER: &str = include_str!("../../../tests/fixtures/store/1.json");
 
 fn newer(text: &str) -> String {
@@ -31,12 +34,15 @@ fn a_record_of_format_1_is_read_and_written_alike() {
 }
 
 #[test]
-fn a_generation_of_format_1_is_read() {
-    let manifest = Manifest::parse(GENERATION.as_bytes()).unwrap();
-    assert_eq!(
-        (manifest.roots[0].id.name(), manifest.closure.len()),
-        ("toy", 2)
-    );
+fn a_generation_of_each_format_is_read() {
+    for (format, text) in (1..).zip(GENERATIONS) {
+        let manifest = Manifest::parse(text.as_bytes()).unwrap();
+        assert_eq!(manifest.format, format);
+        assert_eq!(
+            (manifest.roots[0].id.name(), manifest.closure.len()),
+            ("toy", 2)
+        );
+    }
 }
 
 #[test]
@@ -46,8 +52,9 @@ fn newer_formats_are_refused_as_such() {
     assert!(is_newer(
         Record::parse(r#"{"format":2,"all":"different"}"#).unwrap_err()
     ));
-    assert!(is_newer(
-        Manifest::parse(newer(GENERATION).as_bytes()).unwrap_err()
+    assert!(matches!(
+        Manifest::parse(br#"{"format":3}"#),
+        Err(FormatError::Newer { found: 3, known: 2 })
     ));
 
     let home = Home::new();

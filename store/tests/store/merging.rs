@@ -195,3 +195,35 @@ fn a_draft_may_hold_several_views_and_files_but_none_outside() {
         Err(Error::UnsafePath { .. })
     ));
 }
+
+#[test]
+fn a_large_folder_that_a_change_leaves_alone_is_borrowed_and_outlives_its_lender() {
+    let home = Home::new();
+    let many = |name| {
+        let script = format!("mkdir -p share/data; cd share/data; seq -f {name}%g 1001 | xargs touch");
+        home.add(&package(name, &script))
+    };
+    let (a, b) = (many("a"), many("b"));
+    let tool = home.add(&package("tool", "mkdir bin; touch bin/tool"));
+    let profile = home.store.profile("default").unwrap();
+    let names = || disk::names(&profile.path().join("share/data")).unwrap().len();
+
+    let first = home.install(&[&a, &b]).unwrap().to;
+    let second = home.install(&[&a, &b, &tool]).unwrap().to;
+    assert_eq!((first.format, second.format), (1, 2));
+    assert_snapshot!(links(&home, second.path()), @r"
+    .hstore/lender -> ../../1
+    bin -> tool:bin
+    share -> .hstore/lender/share
+    ");
+    assert_eq!(profile.prune(&[1]).unwrap(), [1]);
+    assert_eq!(profile.numbers().unwrap(), [2]);
+    assert!(home.collect().is_empty() && names() == 2002);
+    home.assert_sound();
+
+    let data = home.add(&package("data", "mkdir -p share/data; touch share/data/c"));
+    assert_eq!(home.install(&[&a, &b, &data]).unwrap().to.format, 1);
+    profile.prune(&[2]).unwrap();
+    assert!(!first.path().exists() && names() == 2003);
+    home.assert_sound();
+}

@@ -83,3 +83,27 @@ fn outdated_says_how_far_each_can_go_and_marks_what_is_deprecated() {
     side     1        -        2       deprecated
     ");
 }
+
+#[test]
+fn an_unchanged_project_is_solved_again_only_when_something_else_has_changed() {
+    let site = Site::new().with(tool("app").version("2").version("1"));
+    site.write("hstore.toml", "roots = ['app']");
+    let solves = || !site.run("-v lock").stderr.contains("nothing has changed");
+    assert_eq!([solves(), solves()], [true, false]);
+    site.ok("config set packages.app.require @1");
+    assert_eq!([solves(), solves()], [true, false]);
+    assert_eq!(site.locked(), ["app@1"]);
+    let before = site.lock_text();
+    site.add(tool("app").version("2").version("1").body("edited = True"));
+    site.ok("lock");
+    assert_ne!(site.lock_text(), before);
+}
+
+#[test]
+fn a_large_project_says_that_it_is_being_solved() {
+    let app = (1..=25).fold(tool("app"), |app, version| app.version(&version.to_string()));
+    let site = Site::new().with(app);
+    let roots = Vec::from_iter((1..=25).map(|version| format!("app@{version}")));
+    site.write("hstore.toml", format!("roots = {roots:?}\nunify = false\nview = false"));
+    assert_snapshot!(site.session(&["lock"]), @"");
+}

@@ -197,3 +197,34 @@ fn the_search_gives_up_when_its_budget_is_spent() {
     hint: narrow the search by naming versions and providers, or solve fewer specs at once
     ");
 }
+
+#[test]
+fn two_providers_of_one_virtual_are_named_as_such() {
+    let world = World::new(
+        "
+app:
+  versions 1
+  links mpi
+mpich:
+  versions 4
+  provides mpi
+openmpi:
+  versions 5
+  provides mpi",
+    );
+    assert_snapshot!(world.solve("app ^mpich ^openmpi"), @"");
+}
+
+#[test]
+fn of_many_versions_only_those_that_bear_on_the_request_are_named() {
+    let world = World::new(
+        "
+app:
+  versions 1
+  links lib
+lib:
+  versions 14 13 12 11 10 9 8 6 5 4.2! 4.1! 3! 2! 1!",
+    );
+    assert_snapshot!(world.solve("app ^lib@7"), @"");
+    assert_snapshot!(world.solve("app ^lib@4"), @"");
+}

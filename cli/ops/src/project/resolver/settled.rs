@@ -28,6 +28,7 @@ impl Resolver<'_> {
                 && let Some(mut plan) = self.plan_exactly(lock, graph)?
                 && self.is_intact(&plan, &LockPreferences::new(lock, graph, Purpose::Update))?
             {
+                tracing::info!("nothing has changed since the lock was solved");
                 plan.notes.extend(plan::mixed_compilers(&plan.graph));
                 return Ok(Some(plan));
             }
