@@ -6,6 +6,7 @@ mod commands;
 mod failure;
 mod json;
 mod log;
+mod prompt;
 mod ui;
 
 use std::process::ExitCode;

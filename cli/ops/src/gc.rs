@@ -1,10 +1,12 @@
 //! Collecting garbage.
 
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use hstore_diagnostic::Result;
-use hstore_store::disk;
-use hstore_store::gc::{self, Event, Garbage, Kept};
+use hstore_spec::EntryHash;
+use hstore_store::gc::{self, Event, Garbage, Holding, Kept};
+use hstore_store::{Store, disk};
 
 use crate::{Session, notes, words::label};
 
@@ -27,6 +29,8 @@ pub struct Collected {
     pub withdrawn: Vec<Garbage>,
     /// Those that stay for other homes.
     pub kept: Vec<Kept>,
+    /// What holds those that stay for this home.
+    pub held: Vec<Holding>,
 }
 
 /// Deletes the entries that nothing needs, with their logs.
@@ -40,7 +44,10 @@ pub fn collect(session: &Session, options: &GcOptions) -> Result<Collected> {
     let rules = gc::Options {
         cache_lifetime: options.wait,
         notes: notes.filter(|_| !options.ignore_notes),
-        ..gc::Options::default()
+        spared: match session.config.keep_build_tools {
+            true => build_tools(&store)?,
+            false => HashSet::new(),
+        },
     };
     let garbage = if options.dry_run {
         gc::garbage(&store, &rules)?
@@ -78,7 +85,26 @@ pub fn collect(session: &Session, options: &GcOptions) -> Result<Collected> {
         freed,
         withdrawn,
         kept,
+        held: gc::holdings(&store, &rules.spared)?,
     })
+}
+
+/// Every entry that one which stays was built with, however indirectly.
+fn build_tools(store: &Store) -> Result<HashSet<EntryHash>> {
+    let mut builds = HashMap::new();
+    for name in store.names()? {
+        let summaries = store.summaries(&name)?.into_iter();
+        builds.extend(summaries.map(|summary| (summary.build.hash, summary.build)));
+    }
+    let holdings = gc::holdings(store, &HashSet::new())?.into_iter();
+    let mut pending = Vec::from_iter(holdings.flat_map(|holding| holding.entries));
+    let mut reached = HashSet::new();
+    while let Some(hash) = pending.pop() {
+        if let Some(build) = builds.get(&hash).filter(|_| reached.insert(hash)) {
+            pending.extend(build.deps.iter().map(|link| link.hash));
+        }
+    }
+    Ok(reached)
 }
 
 fn report(session: &Session, event: Event<'_>) {

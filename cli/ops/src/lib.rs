@@ -5,9 +5,12 @@
 //! [`realise::realise_with`], the one loop that plans, builds and plans again.
 
 pub mod cache;
+pub mod complete;
+pub mod dependents;
 pub mod develop;
 pub mod doctor;
 pub mod explain;
+pub mod forecast;
 pub mod gc;
 pub mod host;
 pub mod install;

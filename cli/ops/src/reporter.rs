@@ -4,6 +4,8 @@ use hstore_builder::{plan::Plan, schedule, source};
 use hstore_diagnostic::{Diagnostic, Error};
 use hstore_store::cache;
 
+use crate::forecast::Forecast;
+
 /// Receives what happens during an operation, from any thread.
 pub trait Reporter: Send + Sync {
     /// Receives one event.
@@ -14,13 +16,23 @@ pub trait Reporter: Send + Sync {
         false
     }
 
+    /// Whether somebody watches, and so has a use for each build's latest line.
+    fn is_watched(&self) -> bool {
+        false
+    }
+
     /// Asks the user a question, if there is one to ask, and returns whether they said yes.
     fn confirm(&self, _question: &str) -> bool {
         false
     }
 
     /// Called before `steps` steps of `plan` are carried out. The result is dropped after them.
-    fn start_work<'a>(&'a self, plan: &'a Plan, steps: usize) -> WorkReporter<'a>;
+    fn start_work<'a>(
+        &'a self,
+        plan: &'a Plan,
+        forecast: Forecast,
+        steps: usize,
+    ) -> WorkReporter<'a>;
 }
 
 /// Receives the events of one plan while it is carried out.
@@ -47,6 +59,8 @@ pub enum Event<'a> {
         /// How many there are.
         total: usize,
     },
+    /// A dry run would carry this plan out.
+    Preview(&'a Plan, Forecast),
     /// A source is being fetched.
     Source(source::Event),
     /// A cache is being used.
@@ -59,6 +73,8 @@ pub enum Event<'a> {
 pub enum WorkEvent {
     /// The node at this position of the plan has advanced.
     Node(usize, schedule::Event),
+    /// The build at this position has printed a line.
+    Output(usize, String),
     /// A second build of an installed node has ended.
     Rebuilt {
         /// Its position in the plan.

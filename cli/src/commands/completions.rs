@@ -9,6 +9,7 @@ use clap_complete::{ArgValueCompleter, CompleteEnv, CompletionCandidate, env::Sh
 use hstore_config::{Config, Overrides};
 use hstore_diagnostic::{Context as _, Result};
 use hstore_ops::Session;
+use hstore_ops::complete::{Names, complete};
 
 use super::Cli;
 use crate::ui::Ui;
@@ -37,36 +38,62 @@ const VARIABLE: &str = "HSTORE_COMPLETE";
 
 /// If a completion script is the caller, answers it and exits.
 pub(crate) fn complete_for_shell() {
-    CompleteEnv::with_factory(|| with_package_names(Cli::command()))
+    CompleteEnv::with_factory(|| with_specs(Cli::command(), ""))
         .var(VARIABLE)
         .complete();
 }
 
-fn with_package_names(command: Command) -> Command {
+fn with_specs(command: Command, parent: &str) -> Command {
+    let name = command.get_name().to_owned();
+    let names = match (parent, name.as_str()) {
+        ("pin", "remove") => Names::Pinned,
+        ("pin", _) | (_, "list") => Names::Installed,
+        (_, "remove" | "upgrade") => Names::Profile(None),
+        (_, "drop") => Names::Project,
+        _ => Names::Recipes,
+    };
     command
-        .mut_subcommands(with_package_names)
-        .mut_args(|argument| {
-            let takes_package = argument
-                .get_value_names()
-                .is_some_and(|names| matches!(names[0].as_str(), "SPEC" | "PACKAGE"));
-            if argument.is_positional() && takes_package {
-                argument.add(ArgValueCompleter::new(package_names))
-            } else {
-                argument
+        .mut_subcommands(|inner| with_specs(inner, &name))
+        .mut_args(|argument| match argument.get_value_names() {
+            Some([name, ..]) if name == "PACKAGE" || name == "SPEC" && argument.is_positional() => {
+                argument.add(ArgValueCompleter::new(move |typed: &OsStr| {
+                    candidates(names, typed)
+                }))
             }
+            _ => argument,
         })
 }
 
 /// The shell is in the middle of a line, so a failure offers nothing and says nothing.
-fn package_names(typed: &OsStr) -> Vec<CompletionCandidate> {
-    let typed = typed.to_string_lossy();
-    let (sigil, start) = typed.split_at(typed.rfind(['^', '%']).map_or(0, |sigil| sigil + 1));
-    let silent = Arc::new(Ui::new(true, false));
-    let names = Config::load(Overrides::default())
-        .and_then(|config| Ok(Session::new(config, silent).recipes()?.names()?))
+fn candidates(names: Names<'_>, typed: &OsStr) -> Vec<CompletionCandidate> {
+    // The script passes `--` and then the line's words. Only fish cuts those off at the cursor.
+    let words = std::env::args_os().skip(2);
+    let words = Vec::from_iter(words.map(|word| word.to_string_lossy().into_owned()));
+    let cursor = std::env::var("_CLAP_COMPLETE_INDEX")
+        .ok()
+        .and_then(|index| index.parse().ok());
+    let earlier = words
+        .get(2..cursor.unwrap_or(words.len().saturating_sub(1)))
         .unwrap_or_default();
-    let names = names.iter().filter(|name| name.starts_with(start));
-    names
-        .map(|name| CompletionCandidate::new(format!("{sigil}{name}")))
+    let flag = words
+        .windows(2)
+        .find(|pair| matches!(&*pair[0], "-p" | "--profile"));
+    let names = match names {
+        Names::Profile(_) => Names::Profile(flag.map(|pair| &*pair[1])),
+        other => other,
+    };
+    let silent = Arc::new(Ui::new(true, false));
+    let found = Config::load(Overrides::default()).and_then(|config| {
+        complete(
+            &Session::new(config, silent),
+            names,
+            earlier,
+            &typed.to_string_lossy(),
+        )
+    });
+    found
+        .into_iter()
+        .flatten()
+        .map(CompletionCandidate::new)
         .collect()
 }

@@ -6,9 +6,10 @@ use clap::Args;
 use hstore_diagnostic::Result;
 use hstore_ops::Session;
 use hstore_ops::gc::{Collected, GcOptions, collect};
+use hstore_ops::profile::flag_for;
 use hstore_ops::words::{count, label};
 use hstore_spec::EntryHash;
-use hstore_store::gc::Garbage;
+use hstore_store::gc::{Garbage, Holder, Holding};
 use hstore_store::{Store, disk::user_name};
 use serde::Serialize;
 
@@ -38,6 +39,15 @@ struct Outcome<'a> {
     entries: Vec<Gone<'a>>,
     withdrawn: Vec<Gone<'a>>,
     kept: Vec<Kept<'a>>,
+    held: Vec<Held<'a>>,
+}
+
+#[derive(Serialize)]
+struct Held<'a> {
+    by: &'static str,
+    name: Option<&'a str>,
+    entries: usize,
+    size: u64,
 }
 
 #[derive(Serialize)]
@@ -108,7 +118,59 @@ impl Gc {
                 ),
             );
         }
+        for held in &collected.held {
+            let entries = count(held.entries.len(), "entry", "entries");
+            let holder = describe(session, &held.holder)?;
+            ui.status(
+                "Kept",
+                format!("{} in {entries} for {holder}", size(held.size)),
+            );
+        }
         Ok(())
+    }
+}
+
+/// Who holds some entries, and how to make them let go.
+fn describe(session: &Session, holder: &Holder) -> Result<String> {
+    Ok(match holder {
+        Holder::Profile(name) => {
+            let current = session.store()?.profile(name)?.current()?;
+            match current
+                .as_ref()
+                .and_then(|current| current.project.as_ref())
+            {
+                Some(file) => format!(
+                    "the project {} (`hstore profile delete {name}`)",
+                    file.display()
+                ),
+                None => format!("the profile `{name}`"),
+            }
+        }
+        Holder::Pins => "pins (`hstore pin remove --all`)".to_owned(),
+        Holder::Generations(name) => {
+            let flag = flag_for(&session.store()?.profile(name)?);
+            format!("other generations of `{name}` (`hstore profile prune{flag}`)")
+        }
+        Holder::Commands => "commands that are running".to_owned(),
+        Holder::Spared => "later builds (`hstore config unset keep_build_tools`)".to_owned(),
+    })
+}
+
+impl<'a> From<&'a Holding> for Held<'a> {
+    fn from(holding: &'a Holding) -> Self {
+        let (by, name) = match &holding.holder {
+            Holder::Profile(name) => ("profile", Some(&**name)),
+            Holder::Pins => ("pins", None),
+            Holder::Generations(name) => ("generations", Some(&**name)),
+            Holder::Commands => ("commands", None),
+            Holder::Spared => ("keep_build_tools", None),
+        };
+        Self {
+            by,
+            name,
+            entries: holding.entries.len(),
+            size: holding.size,
+        }
     }
 }
 
@@ -146,5 +208,6 @@ fn outcome<'a>(store: &Store, collected: &'a Collected, dry_run: bool) -> Outcom
         entries: collected.freed.iter().map(gone).collect(),
         withdrawn: collected.withdrawn.iter().map(gone).collect(),
         kept: kept.collect(),
+        held: collected.held.iter().map(Held::from).collect(),
     }
 }

@@ -12,15 +12,15 @@ use serde::Serialize;
 
 use crate::arguments::parse_queries;
 use crate::json::NodeJson;
-use crate::ui::Ui;
 use crate::ui::toolchain::{Differences, Toolchain};
+use crate::ui::{Ui, size};
 
 #[derive(Args)]
 pub(crate) struct List {
     /// List only the entries that meet one of these specs
     #[arg(value_name = "SPEC")]
     specs: Vec<String>,
-    /// Show each entry's path, and not its variants
+    /// Show each entry's path, and not its size and variants
     #[arg(long)]
     paths: bool,
     /// Print JSON
@@ -67,19 +67,21 @@ impl List {
             return ui.json(&listed);
         }
         let differences = Differences::among(listed.iter().map(|listed| &listed.toolchain));
-        ui.table(listed.into_iter().map(|listed| {
-            let (hash, marks) = (format!("/{}", listed.hash.short()), listed.marks());
-            let details = if self.paths {
-                store.shorten(&listed.path.to_string_lossy())
-            } else {
-                listed.toolchain.after(&listed.choices, differences)
-            };
-            [
-                hash,
-                format!("{}@{}", listed.node.name, listed.node.version),
-                marks,
-                details,
-            ]
+        if self.paths {
+            return ui.table(listed.iter().map(|listed| {
+                let [hash, name] = listed.title();
+                [
+                    hash,
+                    name,
+                    listed.marks(),
+                    store.shorten(&listed.path.to_string_lossy()),
+                ]
+            }));
+        }
+        ui.table(listed.iter().map(|listed| {
+            let [hash, name] = listed.title();
+            let details = listed.toolchain.after(&listed.choices, differences);
+            [hash, name, size(listed.size), listed.marks(), details]
         }))
     }
 }
@@ -112,6 +114,14 @@ impl Listed {
             .to_string(),
             toolchain: Toolchain::of_entry(entry),
         }
+    }
+
+    fn title(&self) -> [String; 2] {
+        let NodeJson { name, version, .. } = &self.node;
+        [
+            format!("/{}", self.hash.short()),
+            format!("{name}@{version}"),
+        ]
     }
 
     fn order(&self) -> (&Name, &Version, EntryHash) {

@@ -84,7 +84,7 @@ impl EditFlags {
         };
         let options = (!self.no_sync).then_some(&options);
         match project::edit(session, self.project.as_deref(), edit, options)? {
-            Some(synced) if self.dry_run => tree::print(ui, &synced.plan, false),
+            Some(synced) if self.dry_run => tree::print(session, ui, &synced.plan, false),
             _ => Ok(()),
         }
     }

@@ -39,7 +39,7 @@ impl Realise {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let (specs, solve) = (parse_specs(&self.specs)?, self.solve.options());
         if self.dry_run {
-            return tree::print(ui, &plan(session, &specs, &solve)?, self.json);
+            return tree::print(session, ui, &plan(session, &specs, &solve)?, self.json);
         }
         let roots = RootOptions {
             pin: !self.no_pin,

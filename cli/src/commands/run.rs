@@ -1,6 +1,10 @@
 //! `hstore run` and `shell`.
 
-use std::{ffi::OsString, process::Command};
+use std::{
+    ffi::{OsStr, OsString},
+    io::IsTerminal,
+    process::Command,
+};
 
 use clap::Args;
 use hstore_config::variable;
@@ -12,6 +16,7 @@ use hstore_ops::run;
 
 use crate::arguments::{BuildFlags, ProfileFlag, SolveFlags, parse_specs};
 use crate::child::run_child;
+use crate::prompt;
 use crate::ui::Ui;
 
 #[derive(Args)]
@@ -52,7 +57,7 @@ impl Run {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]);
-        self.packages.run(session, ui, command)
+        self.packages.run(session, ui, command, false)
     }
 }
 
@@ -62,7 +67,13 @@ impl Shell {
         command
             .args(&self.arguments)
             .env("HSTORE_SHELL", self.packages.specs.join(" "));
-        self.packages.run(session, ui, command)
+        let is_interactive = self.arguments.is_empty() && std::io::stdin().is_terminal();
+        self.packages.run(
+            session,
+            ui,
+            command,
+            is_interactive && session.config.mark_prompt,
+        )
     }
 }
 
@@ -72,7 +83,18 @@ impl Wanted {
         !self.specs.is_empty()
     }
 
-    fn run(self, session: &Session, ui: &Ui, mut command: Command) -> Result<()> {
+    fn run(
+        self,
+        session: &Session,
+        ui: &Ui,
+        mut command: Command,
+        marks_prompt: bool,
+    ) -> Result<()> {
+        let start = |command: &mut Command, name: &str| {
+            // A shell is more use than its prompt, so it starts even if the disk is full.
+            let _files = marks_prompt.then(|| prompt::mark(command, name));
+            run_child(ui, command)
+        };
         if self.specs.is_empty() {
             let sync = (!self.no_sync).then(|| SyncOptions {
                 solve: self.solve.options(),
@@ -82,13 +104,16 @@ impl Wanted {
             let word = self.profile.profile.as_deref();
             let generation = run::generation(session, word, sync.as_ref())?;
             run::apply(generation.own_environment(), &mut command);
+            let folder = (generation.project.as_ref()).and_then(|file| file.parent()?.file_name());
+            let name = folder.map_or(word.unwrap_or("default").into(), OsStr::to_string_lossy);
             // Looking at every entry is slow on a shared filesystem, and only a failure needs explaining.
-            return run_child(ui, &mut command)
+            return start(&mut command, &name)
                 .inspect_err(|_| warn_if_collected(session, &generation));
         }
         let (specs, solve) = (parse_specs(&self.specs)?, self.solve.options());
         let changes = run::environment_of_specs(session, &specs, &solve, &self.build.options())?;
         run::apply(changes, &mut command);
-        run_child(ui, &mut command)
+        let names = specs.iter().filter_map(|spec| spec.name.as_deref());
+        start(&mut command, &Vec::from_iter(names).join(" "))
     }
 }

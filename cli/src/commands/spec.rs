@@ -48,7 +48,7 @@ impl Spec {
                     .map(|each| Toolchain::of_build(&each.build)),
             );
         }
-        tree::print_beside(ui, &plan, &rivals)?;
+        tree::print_beside(session, ui, &plan, &rivals)?;
         for (method, arguments) in arguments.unwrap_or_default() {
             ui.line(format_args!("\n{method}:"))?;
             arguments

@@ -54,7 +54,7 @@ impl Sync {
             ..
         } = project::sync(session, &project, &options)?;
         if self.dry_run || self.json {
-            tree::print(ui, &plan, self.json)?;
+            tree::print(session, ui, &plan, self.json)?;
         } else {
             ui.line(path.display())?;
         }

@@ -4,7 +4,8 @@ use clap::Args;
 use console::style;
 use hstore_builder::plan::explain::{self, Demand, VersionChoice};
 use hstore_diagnostic::Result;
-use hstore_ops::Session;
+use hstore_ops::dependents::{self, Dependent};
+use hstore_ops::{Session, words::label};
 use hstore_spec::{EntryHash, Graph, Name, Version, Vertex};
 use serde::Serialize;
 
@@ -32,6 +33,17 @@ pub(crate) struct Why {
 #[derive(Serialize)]
 struct WhyJson<'a> {
     nodes: Vec<AnswerJson<'a>>,
+    installed_dependents: Vec<DependentJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct DependentJson<'a> {
+    name: &'a str,
+    version: &'a str,
+    hash: EntryHash,
+    through: Option<&'a Name>,
+    profiles: &'a [String],
+    pinned: bool,
 }
 
 #[derive(Serialize)]
@@ -76,20 +88,58 @@ impl Why {
         };
         let (graph, answers) =
             hstore_ops::explain::why(session, &subject[0], &specs, &self.solve.options())?;
+        let dependents = match &subject[0].name {
+            Some(name) if self.specs.is_empty() => dependents::installed(session, name)?,
+            _ => Vec::new(),
+        };
         if self.json {
             let nodes = answers
                 .iter()
                 .map(|(position, why)| to_json(&graph, &graph[*position], why));
             return ui.json(&WhyJson {
                 nodes: nodes.collect(),
+                installed_dependents: Vec::from_iter(dependents.iter().map(|it| DependentJson {
+                    name: it.id.name(),
+                    version: it.id.version(),
+                    hash: it.id.hash(),
+                    through: it.through.as_ref(),
+                    profiles: &it.profiles,
+                    pinned: it.is_pinned,
+                })),
             });
         }
-        let paragraphs: Vec<String> = answers
+        let mut paragraphs: Vec<String> = answers
             .iter()
             .map(|(position, why)| words(&graph, &graph[*position], why).join("\n"))
             .collect();
+        if !dependents.is_empty() {
+            let lines = Vec::from_iter(dependents.iter().map(dependent_line)).join("\n");
+            paragraphs.push(format!("These installed packages need it:\n{lines}"));
+        }
         ui.line(paragraphs.join("\n\n"))
     }
+}
+
+fn dependent_line(dependent: &Dependent) -> String {
+    let mut parts = vec![format!(
+        "  {} /{}",
+        label(&dependent.id),
+        dependent.id.hash().short()
+    )];
+    parts.extend(
+        dependent
+            .through
+            .iter()
+            .map(|name| format!("through {name}")),
+    );
+    parts.extend(
+        dependent
+            .profiles
+            .iter()
+            .map(|word| format!("a root of `{word}`")),
+    );
+    parts.extend(dependent.is_pinned.then(|| "pinned".to_owned()));
+    parts.join(", ")
 }
 
 fn demand_lines(graph: &Graph, demand: &Demand) -> Vec<String> {

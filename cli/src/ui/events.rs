@@ -6,11 +6,12 @@ use std::sync::PoisonError;
 
 use console::Color;
 use hstore_builder::{plan::Plan, source};
+use hstore_ops::forecast::Forecast;
 use hstore_ops::{Event, Reporter, WorkReporter};
 use hstore_store::cache;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Ui, progress::WorkProgress, size};
+use super::{Ui, echo, progress::WorkProgress, size, tree};
 
 /// Fewer recipes than this are done before anyone would wonder.
 const NOTICEABLE: usize = 200;
@@ -30,9 +31,11 @@ impl Reporter for Ui {
             Event::Solving { done, total } => {
                 self.count("Solving", format_args!("{total} roots"), done, total);
             }
+            Event::Preview(plan, forecast) => tree::list_work(self, plan, &forecast),
             Event::Source(event) => self.source_event(event),
             Event::Cache(event) => self.cache_event(event),
             Event::Interrupted => {
+                echo::restore();
                 let _ = self.bars.clear();
                 self.labelled(
                     "error",
@@ -47,6 +50,10 @@ impl Reporter for Ui {
         self.verbose
     }
 
+    fn is_watched(&self) -> bool {
+        self.is_live()
+    }
+
     fn confirm(&self, question: &str) -> bool {
         if !self.is_live() || !io::stdin().is_terminal() {
             return false;
@@ -59,8 +66,13 @@ impl Reporter for Ui {
         asked.is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
     }
 
-    fn start_work<'a>(&'a self, plan: &'a Plan, steps: usize) -> WorkReporter<'a> {
-        let progress = WorkProgress::new(self, plan, steps);
+    fn start_work<'a>(
+        &'a self,
+        plan: &'a Plan,
+        forecast: Forecast,
+        steps: usize,
+    ) -> WorkReporter<'a> {
+        let progress = WorkProgress::new(self, plan, forecast, steps);
         Box::new(move |event| progress.report(event))
     }
 }

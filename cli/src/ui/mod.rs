@@ -1,5 +1,6 @@
 //! The terminal. Results go to stdout; progress and messages go to stderr.
 
+mod echo;
 mod events;
 pub(crate) mod picture;
 mod progress;
@@ -11,11 +12,13 @@ use std::{
     fmt::Display,
     io::{self, IsTerminal, Write},
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use console::{Color, style};
 use hstore_builder::schedule;
 use hstore_diagnostic::{Diagnostic, Error, Hint, Result};
+use hstore_ops::forecast::Estimate;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget};
 use serde::Serialize;
 
@@ -29,6 +32,26 @@ impl Hint for OutputClosed {}
 /// A number of bytes as people read it.
 pub(crate) fn size(bytes: u64) -> String {
     indicatif::BinaryBytes(bytes).to_string()
+}
+
+/// A time as people read it.
+fn clock(time: Duration) -> String {
+    match time.as_secs() {
+        0..10 => format!("{:.1}s", time.as_secs_f32()),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+/// `about 3m 10s`, or `over 3m 10s` if some builds are not counted.
+fn roughly(estimate: Estimate) -> String {
+    let word = if estimate.is_complete {
+        "about"
+    } else {
+        "over"
+    };
+    format!("{word} {}", clock(estimate.time))
 }
 
 /// Prints for the whole program. Clones share one set of progress bars.

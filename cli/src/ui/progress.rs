@@ -1,9 +1,9 @@
 //! What the user sees while a plan is carried out.
 //!
-//! A terminal has a live line for each running build, with its phase and time. A pipe has one
-//! plain line for each event.
+//! A terminal has a live line for each running build, with its phase, time and latest output. A pipe
+//! has one plain line for each event.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -12,11 +12,12 @@ use hstore_builder::build::Phase;
 use hstore_builder::plan::Plan;
 use hstore_builder::schedule::{Event, Progress};
 use hstore_builder::source;
+use hstore_ops::forecast::Forecast;
 use hstore_ops::{Reporter, WorkEvent};
 use hstore_store::cache;
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
-use super::Ui;
+use super::{Ui, clock, echo, roughly, tree};
 
 const REDRAW: Duration = Duration::from_millis(500);
 
@@ -26,22 +27,52 @@ const MAX_LINES: usize = 20;
 pub(super) struct WorkProgress<'a> {
     ui: &'a Ui,
     plan: &'a Plan,
-    /// The last line, which counts what is done.
+    forecast: Forecast,
+    /// The last line, which counts what is done and says how long the rest will take.
     total: ProgressBar,
-    running: Mutex<HashMap<usize, ProgressBar>>,
+    running: Mutex<HashMap<usize, Running>>,
+    /// The nodes that have succeeded or failed.
+    ended: Mutex<HashSet<usize>>,
     downloads: Mutex<HashMap<String, ProgressBar>>,
 }
 
+/// The live line of one node.
+struct Running {
+    bar: ProgressBar,
+    /// The node, and the phase that it is in.
+    title: String,
+}
+
+impl Running {
+    fn show(&self, output: &str) {
+        // A build's own escape codes would move the cursor.
+        let output = console::strip_ansi_codes(output).replace(char::is_control, " ");
+        let output = console::style(output.trim()).for_stderr().dim();
+        self.bar.set_message(format!("{}  {output}", self.title));
+    }
+}
+
+impl Drop for WorkProgress<'_> {
+    fn drop(&mut self) {
+        echo::restore();
+    }
+}
+
 impl<'a> WorkProgress<'a> {
-    pub(super) fn new(ui: &'a Ui, plan: &'a Plan, nodes: usize) -> Self {
+    pub(super) fn new(ui: &'a Ui, plan: &'a Plan, forecast: Forecast, nodes: usize) -> Self {
+        if ui.is_live() {
+            ui.status("Plan", tree::summary(plan, &forecast));
+        }
         let total = ProgressBar::hidden()
-            .with_style(style("{pos} of {len} done, {clock}"))
+            .with_style(style("{pos} of {len} done, {clock}{msg}"))
             .with_prefix("Total");
         total.set_length(nodes as u64);
         Self {
             ui,
             plan,
+            forecast,
             total,
+            ended: Mutex::default(),
             running: Mutex::default(),
             downloads: Mutex::default(),
         }
@@ -50,6 +81,10 @@ impl<'a> WorkProgress<'a> {
     pub(super) fn report(&self, event: WorkEvent) {
         match event {
             WorkEvent::Node(position, event) => self.node(position, event),
+            WorkEvent::Output(position, line) => {
+                let running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+                running.get(&position).inspect(|node| node.show(&line));
+            }
             WorkEvent::Rebuilt {
                 position,
                 is_identical,
@@ -66,6 +101,21 @@ impl<'a> WorkProgress<'a> {
             // A substitute has a line as a node already.
             WorkEvent::Cache(_) => {}
         }
+        if self.ui.is_live() {
+            self.update_time_left();
+        }
+    }
+
+    fn update_time_left(&self) {
+        let running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        let ended = self.ended.lock().unwrap_or_else(PoisonError::into_inner);
+        let spent = |position| match running.get(&position) {
+            Some(node) => Some(node.bar.elapsed()),
+            None => (!ended.contains(&position)).then_some(Duration::ZERO),
+        };
+        let left = self.forecast.time_left(self.plan, spent);
+        let words = left.map(|left| format!(", {} left", roughly(left)));
+        self.total.set_message(words.unwrap_or_default());
     }
 
     fn node(&self, position: usize, event: Event) {
@@ -98,7 +148,10 @@ impl<'a> WorkProgress<'a> {
             }
             Event::Substituted => self.done(position, "Copied"),
             Event::Built => self.done(position, "Built"),
-            Event::Appeared => self.total.inc(1),
+            Event::Appeared => {
+                self.end(position);
+                self.total.inc(1);
+            }
             Event::Failed => {
                 self.end(position);
                 self.ui.status("Failed", node);
@@ -159,9 +212,10 @@ impl<'a> WorkProgress<'a> {
             .with_prefix(verb)
             .with_message(what.clone());
         if !self.ui.is_live() {
-            self.ui.status(verb, what);
+            self.ui.status(verb, &what);
         } else if running.len() < MAX_LINES {
             if self.total.is_hidden() {
+                echo::turn_off();
                 self.ui
                     .bars()
                     .add(self.total.clone())
@@ -170,26 +224,28 @@ impl<'a> WorkProgress<'a> {
             bar = self
                 .ui
                 .bars()
-                .insert_from_back(1, bar.with_style(style("{msg}, {clock}")));
+                .insert_from_back(1, bar.with_style(style("{clock:>7} {wide_msg}")));
             bar.enable_steady_tick(REDRAW);
         }
-        running.insert(position, bar);
+        running.insert(position, Running { bar, title: what });
     }
 
     fn enter(&self, position: usize, phase: &Phase) {
         let message = format!("{}: {phase}", self.plan.graph[position].node);
         if self.ui.is_live() {
-            let running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
-            running
-                .get(&position)
-                .inspect(|bar| bar.set_message(message));
+            let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+            if let Some(node) = running.get_mut(&position) {
+                node.title = message;
+                node.show("");
+            }
         } else if matches!(phase, Phase::Recipe(_)) || self.ui.is_verbose() {
             self.ui.status("Running", message);
         }
     }
 
     fn end(&self, position: usize) -> Option<Duration> {
-        let bar = self
+        (self.ended.lock().unwrap_or_else(PoisonError::into_inner)).insert(position);
+        let Running { bar, .. } = self
             .running
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
@@ -205,12 +261,4 @@ fn style(rest: &str) -> ProgressStyle {
     ProgressStyle::with_template(&format!("{{prefix:>12.cyan.bold}} {rest}"))
         .expect("the templates are valid")
         .with_key("clock", write_clock)
-}
-
-fn clock(time: Duration) -> String {
-    match time.as_secs() {
-        0..10 => format!("{:.1}s", time.as_secs_f32()),
-        seconds @ 10..60 => format!("{seconds}s"),
-        seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
-    }
 }

@@ -1,25 +1,34 @@
 //! A plan as people read it.
 
+use std::time::Duration;
+
 use console::{Color, style};
 use hstore_builder::plan::{Action, Plan, Step};
 use hstore_diagnostic::Result;
+use hstore_ops::Session;
+use hstore_ops::forecast::{Cost, Forecast};
 use hstore_spec::{DepTypes, Edge, Graph, Node, VersionSet};
 
-use super::Ui;
-use super::size;
 use super::toolchain::{Differences, Toolchain};
+use super::{Ui, clock, roughly, size};
 use crate::json::{GraphJson, status};
 
 /// Prints each node once, under the dependent that is nearest to a root; or else JSON.
-pub(crate) fn print(ui: &Ui, plan: &Plan, json: bool) -> Result<()> {
+pub(crate) fn print(session: &Session, ui: &Ui, plan: &Plan, json: bool) -> Result<()> {
     if json {
         return ui.json(&GraphJson::new(plan));
     }
-    print_beside(ui, plan, &[])
+    print_beside(session, ui, plan, &[])
 }
 
 /// Prints the tree, with the compilers, MPIs and targets in which its builds and `others` differ.
-pub(crate) fn print_beside(ui: &Ui, plan: &Plan, others: &[Toolchain]) -> Result<()> {
+pub(crate) fn print_beside(
+    session: &Session,
+    ui: &Ui,
+    plan: &Plan,
+    others: &[Toolchain],
+) -> Result<()> {
+    let forecast = Forecast::of(session, plan);
     let toolchain = |(step, position): (&Step, usize)| match step.action {
         Action::Unneeded => Toolchain::default(),
         _ => Toolchain::of(&plan.graph, position),
@@ -42,11 +51,45 @@ pub(crate) fn print_beside(ui: &Ui, plan: &Plan, others: &[Toolchain]) -> Result
             stack.push((edge.node, Some(*edge), format!("{stem}{branch}")));
         }
         let text = toolchains[position].after(&describe(&plan.graph[position].node), differences);
-        rows.push(row(plan, position, edge, &branches, &text));
+        rows.push(row(
+            plan,
+            position,
+            edge,
+            forecast.costs[position],
+            &branches,
+            &text,
+        ));
     }
     ui.table(rows)?;
-    ui.status("Plan", summary(plan));
+    ui.status("Plan", summary(plan, &forecast));
     Ok(())
+}
+
+/// Lists what a plan would download and build, in an order in which it could.
+pub(super) fn list_work(ui: &Ui, plan: &Plan, forecast: &Forecast) {
+    let mut is_idle = true;
+    for position in plan.graph.bottom_up() {
+        let node = &plan.graph[position].node;
+        match (&plan.steps[position].action, forecast.costs[position]) {
+            (Action::Substitute(offer), _) => ui.status(
+                "Would copy",
+                format_args!("{node} from {} ({})", offer.cache(), size(offer.size)),
+            ),
+            (Action::Build(_), Some(cost)) => {
+                ui.status("Would build", format_args!("{node} ({})", earlier(cost)));
+            }
+            (Action::Build(_), None) => ui.status("Would build", node),
+            _ => continue,
+        }
+        is_idle = false;
+    }
+    if !is_idle {
+        ui.status("Plan", summary(plan, forecast));
+    }
+}
+
+fn earlier(cost: Cost) -> String {
+    format!("last took {} and {}", clock(cost.time), size(cost.size))
 }
 
 /// The edges that are drawn beneath each node. What is not needed is left out.
@@ -74,6 +117,7 @@ fn row(
     plan: &Plan,
     position: usize,
     edge: Option<&Edge>,
+    cost: Option<Cost>,
     branches: &str,
     text: &str,
 ) -> [String; 3] {
@@ -92,6 +136,7 @@ fn row(
             .as_ref()
             .map(|external| format!("in {}", external.prefix.display())),
         step.action.download_size().map(size),
+        cost.map(earlier),
         step.older_recipe.then(|| "older recipe".to_owned()),
         step.provisional.then(|| "provisional hash".to_owned()),
     ];
@@ -124,8 +169,8 @@ fn describe(node: &Node) -> String {
     format!("{} {choices}", style(name).bold())
 }
 
-/// How much work the plan is, as in `3 to build, 2 to download (4.00 MiB), 1 installed`.
-fn summary(plan: &Plan) -> String {
+/// How much work the plan is, as in `3 to build (about 5m 10s), 2 to download (4.00 MiB), 1 installed`.
+pub(super) fn summary(plan: &Plan, forecast: &Forecast) -> String {
     let count = |word: &str| {
         plan.steps
             .iter()
@@ -137,8 +182,13 @@ fn summary(plan: &Plan) -> String {
         .iter()
         .filter_map(|step| step.action.download_size())
         .sum();
+    let time = forecast.time_left(plan, |_| Some(Duration::ZERO));
+    let time = time.map(|time| format!(" ({})", roughly(time)));
     let parts = [
-        (count("build"), "to build".to_owned()),
+        (
+            count("build"),
+            format!("to build{}", time.unwrap_or_default()),
+        ),
         (count("cached"), format!("to download ({})", size(bytes))),
         (count("installed"), "installed".to_owned()),
         (count("external"), "external".to_owned()),

@@ -7,6 +7,7 @@
 //! In a home that several users write, anybody can move an entry out of the store, but only its
 //! owner can delete its files. It then waits in the root for that owner's next collection.
 
+mod holdings;
 mod leftovers;
 mod notes;
 mod references;
@@ -23,8 +24,10 @@ use crate::disk::{self, Owner, fault};
 use crate::entry::{Area, Withdrawn};
 use crate::format::{EntryId, METADATA_DIRECTORY};
 use crate::{Error, Result, Store};
+pub use holdings::{Holding, holdings};
 pub use notes::{Needer, Needs, Notes};
 use references::ReferenceGraph;
+pub use roots::Holder;
 
 /// An entry that nothing needs.
 #[derive(Debug, Clone, PartialEq, Eq)]

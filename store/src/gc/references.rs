@@ -107,6 +107,14 @@ impl<'a> ReferenceGraph<'a> {
         self.entries.get(&hash).map(|(id, _)| id)
     }
 
+    /// The bytes in its files, as far as they are known.
+    pub(super) fn size(&self, hash: EntryHash) -> u64 {
+        match self.entries.get(&hash) {
+            Some((_, State::Sound(summary))) => summary.size,
+            _ => 0,
+        }
+    }
+
     /// `roots` and all that they refer to.
     pub(super) fn closure(
         &mut self,

@@ -200,13 +200,18 @@ fn a_draft_may_hold_several_views_and_files_but_none_outside() {
 fn a_large_folder_that_a_change_leaves_alone_is_borrowed_and_outlives_its_lender() {
     let home = Home::new();
     let many = |name| {
-        let script = format!("mkdir -p share/data; cd share/data; seq -f {name}%g 1001 | xargs touch");
+        let script =
+            format!("mkdir -p share/data; cd share/data; seq -f {name}%g 1001 | xargs touch");
         home.add(&package(name, &script))
     };
     let (a, b) = (many("a"), many("b"));
     let tool = home.add(&package("tool", "mkdir bin; touch bin/tool"));
     let profile = home.store.profile("default").unwrap();
-    let names = || disk::names(&profile.path().join("share/data")).unwrap().len();
+    let names = || {
+        disk::names(&profile.path().join("share/data"))
+            .unwrap()
+            .len()
+    };
 
     let first = home.install(&[&a, &b]).unwrap().to;
     let second = home.install(&[&a, &b, &tool]).unwrap().to;

@@ -59,7 +59,7 @@ fn a_wrong_file_in_the_only_mirror_ends_every_command_on_the_checksum() {
     ");
     for command in [
         "sync",
-        "install toy",
+        "install -p default toy",
         "run toy -- true",
         "develop app -- true",
     ] {

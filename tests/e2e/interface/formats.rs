@@ -38,12 +38,12 @@ fn a_home_of_format_1_is_read() {
         "cache list",
         "mirror list",
     ];
-    assert_snapshot!(queries.map(|query| site.run(query).to_string()).concat(), @r"
+    assert_snapshot!(queries.map(|query| site.run(query).to_string()).concat(), @"
     --- stderr
         Verified 3 entries and 2 generations
-    /[HASH]  app@1.0
-    /[HASH]  app@2.0
-    /[HASH]  lib@1.0  pinned  +shared kinds:=a,b
+    /[HASH]  app@1.0  [SIZE]
+    /[HASH]  app@2.0  [SIZE]
+    /[HASH]  lib@1.0  [SIZE]  pinned  +shared kinds:=a,b
     default, generation 2
       /[HASH]  app@2.0  asked for as `app@2`
     changed app@1.0 to app@2.0
@@ -65,7 +65,7 @@ fn a_home_of_format_1_is_changed() {
     site.ok("remove app");
     site.ok("profile prune");
     site.ok("gc");
-    assert_snapshot!(site.run("list"), @r"/[HASH]  lib@1.0  pinned  +shared kinds:=a,b");
+    assert_snapshot!(site.run("list"), @"/[HASH]  lib@1.0  [SIZE]  pinned  +shared kinds:=a,b");
 }
 
 #[test]

@@ -3,4 +3,5 @@
 mod formats;
 mod json;
 mod log;
+mod terminal;
 mod usage;

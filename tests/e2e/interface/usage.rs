@@ -43,12 +43,16 @@ fn what_does_not_exist_is_named_with_the_next_step() {
         "profile history -p wrok",
         "lock --roots",
     ];
-    assert_snapshot!(told(&site, &commands), @r"
+    assert_snapshot!(told(&site, &commands), @"
     $ spec toy --recipe repo
+    warning: hstore.toml is not used: hstore.toml has the unknown key `root`
+    hint: did you mean `roots`?
     error: repo is not a file
     hint: `--recipe` takes one package.py, and `hstore repo add` a folder of them
     --- exit 1
     $ spec toy --source toy=tree
+    warning: hstore.toml is not used: hstore.toml has the unknown key `root`
+    hint: did you mean `roots`?
     error: tree does not exist
     hint: `--source toy=PATH` takes a folder or an archive
     --- exit 1
@@ -103,15 +107,16 @@ fn a_dry_run_changes_nothing() {
         "list",
         "profile list",
     ];
-    assert_snapshot!(told(&site, &commands), @r"
+    assert_snapshot!(told(&site, &commands), @"
     $ remove --dry-run toy
     removed toy@1.0
+    note: this is about the profile `default`; `hstore drop` changes the project in hstore.toml
     note: this is a dry run, so the profile is as it was
     $ sync --dry-run
     build  /[HASH]  other@1.0 build_system=generic
             Plan 1 to build
     $ list
-    /[HASH]  toy@1.0
+    /[HASH]  toy@1.0  [SIZE]
     $ profile list
     default, generation 1
       /[HASH]  toy@1.0  asked for as `toy`

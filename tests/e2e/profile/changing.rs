@@ -76,6 +76,8 @@ fn every_change_gives_its_own_tree_and_environment_and_can_be_undone() {
     $ upgrade --dry-run
     changed app@1 to app@2
     --- stderr
+     Would build app@2 (last took [TIME] and [SIZE])
+            Plan 1 to build (about [TIME]), 4 installed
     note: this is a dry run, so the profile is as it was
     => lib 1.0 < app 1, helper 1.0, other 1.0; APP_VERSION="1"
     $ upgrade
@@ -270,10 +272,11 @@ fn profiles_are_independent_and_can_be_deleted() {
         "b 1.0"
     );
     site.ok("profile delete work");
-    assert_snapshot!(site.run("gc"), @r"
+    assert_snapshot!(site.run("gc"), @"
     --- stderr
          Deleted b@1.0
-           Freed 740 B in 1 entry
+           Freed [SIZE] in 1 entry
+            Kept [SIZE] in 1 entry for the profile `default`
     ");
     assert_eq!(
         site.json("profile list --json").as_array().unwrap().len(),

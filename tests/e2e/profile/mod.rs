@@ -1,5 +1,6 @@
 //! Profiles, and running what is installed.
 
+mod accounting;
 mod changing;
 mod compiling;
 mod concurrency;

@@ -45,7 +45,7 @@ fn site() -> Site {
 
 /// The lines of a table without their hashes, nor the system's own packages.
 fn rows(table: &str) -> String {
-    let noise = regex::Regex::new(r"/\w{7} +| build_system=\w+|  pinned").unwrap();
+    let noise = regex::Regex::new(r"/\w{7} +| build_system=\w+|  pinned|  [0-9.]+ (Ki)?B").unwrap();
     let own = table.lines().filter(|line| !line.starts_with("external"));
     own.map(|line| noise.replace_all(line, "") + "\n").collect()
 }

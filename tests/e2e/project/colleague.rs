@@ -115,15 +115,12 @@ fn sync_names_the_host_add_that_gives_the_locked_graph() {
     let told = second.told("sync --locked");
     assert_snapshot!(told.replace(&root, "[FIRST]/"), @"
     --- stderr
-           Using the lock's `toy` in [SITE]/./repo
+           Using the lock's `toy` in [FIRST]/repo
     warning: the lock uses the external lib@7 in [FIRST]/opt/lib, which is not declared here
-    hint: `hstore host add 'lib@=7+fast build_system=generic' --prefix [FIRST]/opt/lib` declares it
-    error: cannot lock the root at hstore.toml:1
-      caused by: cannot solve `app`
-        app
-        ^^^
-      no repository has a package named app
-    hint: `hstore repo add spack` adds Spack's recipes, and `hstore search` lists what there is
+    hint: `hstore host add 'lib@=7+fast' --prefix [FIRST]/opt/lib` declares it
+    error: hstore.lock cannot be followed here:
+      lib@1.0 in place of the external lib@7 in [FIRST]/opt/lib
+    hint: add a cache that has its builds, or leave out `--locked`
     --- exit 1
     ");
     let (_, command) = told.split_once("hint: `hstore ").unwrap();

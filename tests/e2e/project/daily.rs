@@ -227,8 +227,8 @@ fn queries_follow_the_project_and_install_says_that_it_does_not() {
            Using the settings of hstore.toml
             Plan 1 to build, 1 installed
     $ spec lib@2 --no-project
-    build  /[HASH]  lib@2.0 ~fast build_system=generic
-            Plan 1 to build
+    build  /[HASH]  lib@2.0 ~fast build_system=generic (last took [TIME] and [SIZE])
+            Plan 1 to build (about [TIME])
     $ install lib@2
     note: this is about the profile `default`; `hstore add` changes the project in hstore.toml
            Added lib@2.0

@@ -111,8 +111,10 @@ fn another_compiler_keeps_the_versions() {
     site.ok("lock");
 
     let site = elsewhere(site);
-    assert_snapshot!(site.told("sync --locked"), @r"
+    assert_snapshot!(site.told("sync --locked"), @"
     --- stderr
+    warning: the lock uses the external gcc@[VERSION] in [SITE]/user, which is not declared here
+    hint: `hstore host add 'gcc@=[VERSION]' --prefix [SITE]/user --compiler 'c=/usr/bin/gcc'` declares it
     error: hstore.lock cannot be followed here:
       the external gcc@[VERSION] in /usr in place of the external gcc@[VERSION] in [SITE]/user
     hint: add a cache that has its builds, or leave out `--locked`

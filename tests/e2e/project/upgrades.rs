@@ -101,9 +101,18 @@ fn an_unchanged_project_is_solved_again_only_when_something_else_has_changed() {
 
 #[test]
 fn a_large_project_says_that_it_is_being_solved() {
-    let app = (1..=25).fold(tool("app"), |app, version| app.version(&version.to_string()));
+    let app = (1..=25).fold(tool("app"), |app, version| {
+        app.version(&version.to_string())
+    });
     let site = Site::new().with(app);
     let roots = Vec::from_iter((1..=25).map(|version| format!("app@{version}")));
-    site.write("hstore.toml", format!("roots = {roots:?}\nunify = false\nview = false"));
-    assert_snapshot!(site.session(&["lock"]), @"");
+    site.write(
+        "hstore.toml",
+        format!("roots = {roots:?}\nunify = false\nview = false"),
+    );
+    assert_snapshot!(site.session(&["lock"]), @"
+    $ lock
+         Solving 25 roots
+          Locked 25 roots and 25 packages in hstore.lock
+    ");
 }

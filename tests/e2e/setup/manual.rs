@@ -42,6 +42,41 @@ fn bash_completes_the_names_of_packages() {
     assert_eq!(bash(&site, script), "^toy-two");
 }
 
+#[test]
+fn versions_variants_and_what_is_installed_complete() {
+    let variants =
+        "variant('mpi', default=True); variant('api', default='v1', values=('v1', 'v2'))";
+    let toy = recipe("toy").version("2.1").version("1.0").body(variants);
+    let site = Site::new().with(toy).with(recipe("tool"));
+    site.ok("install tool");
+    site.write("hstore.toml", "roots = ['toy']");
+    // Each line as bash hands it over, with the word at the cursor last.
+    let offered = |words: &str| {
+        let words = Vec::from_iter(words.split(' '));
+        let mut command = site.program(HSTORE);
+        command.env("HSTORE_COMPLETE", "bash").env("_CLAP_IFS", " ");
+        command.env("_CLAP_COMPLETE_INDEX", words.len().to_string());
+        let output = site
+            .finish(command.args(["--", "hstore"]).args(words))
+            .success();
+        Vec::from_iter(output.split(' ').filter(|word| !word.starts_with('-'))).join(" ")
+    };
+    for (words, expected) in [
+        ("install toy@", "toy@2.1 toy@1.0"),
+        ("install toy @ @2", "@2.1"),
+        ("install tool ^toy@1.0+", "^toy@1.0+mpi"),
+        ("install toy ~m", "~mpi"),
+        ("install toy ap", "api="),
+        ("install toy api=", "api=v1 api=v2"),
+        ("install toy api = v", "v1 v2"),
+        ("install toy api ", "v1 v2"),
+        ("remove ", "tool"),
+        ("drop to", "toy"),
+    ] {
+        assert_eq!(offered(words), expected, "{words}");
+    }
+}
+
 /// Each `sh` block runs in turn, in one shell. A `text` block holds lines that must have been printed.
 #[test]
 fn the_tutorial_works() {

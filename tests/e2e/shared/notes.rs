@@ -62,7 +62,7 @@ fn prune_and_gc_keep_what_a_user_needs_and_say_who_unless_overridden() {
         "gc",
         "gc --ignore-notes",
     ];
-    assert_snapshot!(story(&centre, &steps).replace(&who, "[DORA]"), @r"
+    assert_snapshot!(story(&centre, &steps).replace(&who, "[DORA]"), @"
     $ profile prune
     --- stderr
             Kept generation 1, since [DORA] needs lib@1.0
@@ -77,11 +77,13 @@ fn prune_and_gc_keep_what_a_user_needs_and_say_who_unless_overridden() {
             Kept lib@1.0 for [DORA]
     hint: `--ignore-notes` deletes those too
            Freed 0 B in 0 entries
+            Kept [SIZE] in 1 entry for the profile `default`
     $ gc --ignore-notes
     --- stderr
          Deleted lib@1.0
     warning: lib@1.0 is still needed by [DORA]
            Freed [SIZE] in 1 entry
+            Kept [SIZE] in 1 entry for the profile `default`
     ");
 }
 
@@ -119,7 +121,7 @@ fn a_note_follows_its_home_expires_and_is_renewed_by_use() {
             .stderr
             .contains("warning: cannot tell")
     );
-    assert_snapshot!(story(&centre, &["gc", "gc --ignore-notes"]), @r"
+    assert_snapshot!(story(&centre, &["gc", "gc --ignore-notes"]), @"
     $ gc
     --- stderr
     error: cannot tell what other homes need, since `[SITE]/notes` cannot be read
@@ -131,6 +133,7 @@ fn a_note_follows_its_home_expires_and_is_renewed_by_use() {
     --- stderr
          Deleted lib@1.0
            Freed [SIZE] in 1 entry
+            Kept [SIZE] in 1 entry for the profile `default`
     ");
 }
 

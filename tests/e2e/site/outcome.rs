@@ -16,6 +16,7 @@ static VARYING: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
             "$1$2[VERSION]",
         ),
         (r"\b([0-9]+m )?[0-9]+(\.[0-9]+)? ?m?s\b", "[TIME]"),
+        (r"\b([0-9]+\.[0-9]+ KiB|[1-9][0-9]* B)\b", "[SIZE]"),
     ];
     patterns
         .map(|(pattern, label)| (Regex::new(pattern).unwrap(), label))

@@ -25,19 +25,21 @@ fn what_is_not_pinned_is_collected() {
         "list --paths",
     ];
     let story = site.run("list").steady(&steps.map(step).concat());
-    assert_snapshot!(Regex::new(r"[.\d]+ (Ki)?B").unwrap().replace_all(&story, "[SIZE]"), @r"
+    assert_snapshot!(Regex::new(r"[.\d]+ (Ki)?B").unwrap().replace_all(&story, "[SIZE]"), @"
     $ list
-    /[HASH]  app@1.0   pinned
-    /[HASH]  lib@1.0
-    /[HASH]  tool@1.0
+    /[HASH]  app@1.0   [SIZE]  pinned
+    /[HASH]  lib@1.0   [SIZE]
+    /[HASH]  tool@1.0  [SIZE]
     $ gc --dry-run
     /[HASH]  tool@1.0  [SIZE]
     --- stderr
       Would free [SIZE] in 1 entry
+            Kept [SIZE] in 2 entries for pins (`hstore pin remove --all`)
     $ gc
     --- stderr
          Deleted tool@1.0
            Freed [SIZE] in 1 entry
+            Kept [SIZE] in 2 entries for pins (`hstore pin remove --all`)
     $ pin add lib
     --- stderr
           Pinned lib@1.0
@@ -60,6 +62,7 @@ fn what_is_not_pinned_is_collected() {
     --- stderr
          Deleted app@1.0
            Freed [SIZE] in 1 entry
+            Kept [SIZE] in 1 entry for pins (`hstore pin remove --all`)
     $ list --paths
     /[HASH]  lib@1.0  pinned  [SITE]/home/store/[HASH]-lib-1.0
     ");

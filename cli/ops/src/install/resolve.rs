@@ -12,8 +12,9 @@ use hstore_solver::{Requirement, Sourced};
 use hstore_spec::{DepTypes, Graph, Spec, VersionSet, Vertex};
 use hstore_store::profile::{Conflict, Member, ProfileRoot, conflicts};
 
-use crate::Session;
+use crate::forecast::Forecast;
 use crate::realise::{BuildOptions, realise_request};
+use crate::{Event, Session};
 
 /// The members of a profile, as they are being changed.
 pub(super) struct ProfileResolver<'a> {
@@ -123,7 +124,12 @@ impl<'a> ProfileResolver<'a> {
             if group.widen(&solved)? {
                 continue;
             }
-            if let Some(options) = self.build
+            if self.build.is_none() {
+                let forecast = Forecast::of(self.session, &preview);
+                self.session
+                    .reporter
+                    .report(Event::Preview(&preview, forecast));
+            } else if let Some(options) = self.build
                 && !self.is_installed(preview)
             {
                 let plan =

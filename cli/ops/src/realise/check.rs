@@ -8,6 +8,7 @@ use hstore_diagnostic::{Result, bail};
 
 use super::execute::{execute, local_executor, refuse_network_when_offline, with_scheduler};
 use super::{BuildOptions, interrupt::stoppable, output};
+use crate::forecast::Forecast;
 use crate::{Session, WorkEvent};
 
 /// Builds the installed roots of `plan` again, on this machine, and fails if a file differs.
@@ -16,11 +17,14 @@ pub(super) fn check(session: &Session, plan: &PinnedPlan, options: &BuildOptions
     refuse_network_when_offline(session, plan, &plan.graph.roots)?;
     execute(session, plan, options)?;
     let (lease, sandbox) = (session.lease()?, session.sandbox()?);
-    let report = session.reporter.start_work(plan, plan.graph.roots.len());
+    let report =
+        session
+            .reporter
+            .start_work(plan, Forecast::of(session, plan), plan.graph.roots.len());
     let mut complaints = Vec::new();
     stoppable(session, |stop| {
         let executor = local_executor(session, &lease, &sandbox, stop, options)?;
-        output::follow(&session.logs(), plan, &*report, |report| {
+        output::follow(session, plan, &*report, |report| {
             with_scheduler(session, &executor, stop, options, report, |scheduler| {
                 for &position in &plan.graph.roots {
                     let Some(job) = scheduler.job(plan, position)? else {

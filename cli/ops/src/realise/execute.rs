@@ -10,6 +10,7 @@ use hstore_diagnostic::{Error, Result, bail};
 use hstore_store::{Entry, Lease, cache::Keys};
 
 use super::{BuildOptions, interrupt::stoppable, missing, output};
+use crate::forecast::{self, Forecast};
 use crate::{Session, WorkEvent, cache::Autopush, permissions};
 
 /// Substitutes and builds what `plan` lacks, and returns the entries of its roots.
@@ -59,11 +60,14 @@ fn make(
     let executor = options
         .executor
         .map_or_else(|| session.config.executor(), Ok)?;
-    let report = session.reporter.start_work(plan, missing.len());
+    let report = session
+        .reporter
+        .start_work(plan, Forecast::of(session, plan), missing.len());
+    let report = forecast::timing(session, plan, report);
     let lease = session.lease()?;
     stoppable(session, |stop| {
         let run = |executor: &dyn schedule::Executor| {
-            output::follow(&session.logs(), plan, &*report, |report| {
+            output::follow(session, plan, &report, |report| {
                 autopush.beside(plan, stop, report, |report| {
                     with_scheduler(session, executor, stop, options, report, |scheduler| {
                         scheduler

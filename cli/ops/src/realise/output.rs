@@ -1,4 +1,4 @@
-//! Copies the output of running builds into hstore's own log.
+//! Copies the output of running builds into hstore's own log, and reports their latest lines.
 //!
 //! A build writes straight to its log file, here or on a cluster's node, so the file is followed.
 
@@ -9,12 +9,11 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use hstore_builder::build::Logs;
 use hstore_builder::plan::Plan;
 use hstore_builder::schedule::{Event, Progress};
 use tracing::{Level, info};
 
-use crate::WorkEvent;
+use crate::{Session, WorkEvent};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -30,14 +29,15 @@ struct Tail {
 
 /// Runs `work`, which must send its events to the function that it is given in place of `report`.
 pub(super) fn follow<T>(
-    logs: &Logs,
+    session: &Session,
     plan: &Plan,
     report: Report<'_>,
     work: impl FnOnce(Report<'_>) -> T,
 ) -> T {
-    if !tracing::enabled!(Level::INFO) {
+    if !tracing::enabled!(Level::INFO) && !session.reporter.is_watched() {
         return work(report);
     }
+    let logs = session.logs();
     let tails = Mutex::new(BTreeMap::<usize, Tail>::new());
     let tails = || tails.lock().unwrap_or_else(PoisonError::into_inner);
     let observe = |event: WorkEvent| {
@@ -55,7 +55,7 @@ pub(super) fn follow<T>(
                         tails.insert(*position, tail);
                     }
                 }
-                (Event::Progress(Progress::Phase(_)), Some(tail)) => tail.catch_up(),
+                (Event::Progress(Progress::Phase(_)), Some(tail)) => drop(tail.catch_up()),
                 _ => tails.remove(position).into_iter().for_each(Tail::finish),
             }
         }
@@ -65,7 +65,11 @@ pub(super) fn follow<T>(
         let (_working, ended) = mpsc::channel::<()>();
         let poll = move || {
             while ended.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                tails().values_mut().for_each(Tail::catch_up);
+                for (&position, tail) in tails().iter_mut() {
+                    if let Some(line) = tail.catch_up() {
+                        report(WorkEvent::Output(position, line));
+                    }
+                }
             }
         };
         // Without this thread, the output still comes at the end of each phase.
@@ -79,10 +83,15 @@ pub(super) fn follow<T>(
 }
 
 impl Tail {
-    fn catch_up(&mut self) {
+    /// Returns the last of the new lines that is not empty.
+    fn catch_up(&mut self) -> Option<String> {
+        let mut last = None;
         while self.file.read_until(b'\n', &mut self.line).is_ok() && self.line.ends_with(b"\n") {
-            self.log_line();
+            last = Some(self.log_line())
+                .filter(|line| !line.is_empty())
+                .or(last);
         }
+        last
     }
 
     fn finish(mut self) {
@@ -92,12 +101,10 @@ impl Tail {
         }
     }
 
-    fn log_line(&mut self) {
-        info!(
-            "{} | {}",
-            self.node,
-            String::from_utf8_lossy(self.line.trim_ascii_end())
-        );
+    fn log_line(&mut self) -> String {
+        let line = String::from_utf8_lossy(self.line.trim_ascii_end()).into_owned();
+        info!("{} | {line}", self.node);
         self.line.clear();
+        line
     }
 }

@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex};
 
 use hstore_builder::plan::{Action, Plan};
 use hstore_config::Config;
+use hstore_ops::forecast::Forecast;
 use hstore_ops::{Event, Reporter, Session, WorkReporter};
 use hstore_spec::Spec;
 
@@ -46,7 +47,7 @@ impl Reporter for Recorder {
         self.0.lock().unwrap().push(line);
     }
 
-    fn start_work<'a>(&'a self, _plan: &'a Plan, _steps: usize) -> WorkReporter<'a> {
+    fn start_work<'a>(&'a self, _: &'a Plan, _: Forecast, _: usize) -> WorkReporter<'a> {
         Box::new(drop)
     }
 }

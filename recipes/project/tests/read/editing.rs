@@ -21,7 +21,10 @@ fn edited(file: &str, text: &str, steps: &[&str]) -> Result<String, hstore_proje
     Ok(editor.into_text())
 }
 
-const TOML: [(&str, &[&str], &str); 8] = [
+/// A text, some steps, and the text after them.
+type Case = (&'static str, &'static [&'static str], &'static str);
+
+const TOML: [Case; 8] = [
     ("", &["+a"], "roots = [\"a\"]\n"),
     (
         "# jobs\njobs = 1",
@@ -52,7 +55,7 @@ const TOML: [(&str, &[&str], &str); 8] = [
     ),
 ];
 
-const YAML: [(&str, &[&str], &str); 6] = [
+const YAML: [Case; 6] = [
     ("spack:\n", &["+a"], "spack:\n  specs:\n  - a\n"),
     (
         "spack:\n    view: true\n",
@@ -81,10 +84,7 @@ const YAML: [(&str, &[&str], &str); 6] = [
     ),
 ];
 
-fn cases() -> Vec<(
-    &'static str,
-    (&'static str, &'static [&'static str], &'static str),
-)> {
+fn cases() -> Vec<(&'static str, Case)> {
     let toml = TOML.map(|case| ("hstore.toml", case));
     [&toml[..], &YAML.map(|case| ("spack.yaml", case))].concat()
 }

@@ -212,7 +212,13 @@ openmpi:
   versions 5
   provides mpi",
     );
-    assert_snapshot!(world.solve("app ^mpich ^openmpi"), @"");
+    assert_snapshot!(world.solve("app ^mpich ^openmpi"), @"
+    cannot solve `app ^mpich ^openmpi`
+      you asked for `app ^mpich`
+      you asked for `app ^openmpi`
+      mpich and openmpi are two providers of mpi, and a graph has one
+    hint: `app ^mpich` solves
+    ");
 }
 
 #[test]
@@ -225,6 +231,18 @@ app:
 lib:
   versions 14 13 12 11 10 9 8 6 5 4.2! 4.1! 3! 2! 1!",
     );
-    assert_snapshot!(world.solve("app ^lib@7"), @"");
-    assert_snapshot!(world.solve("app ^lib@4"), @"");
+    assert_snapshot!(world.solve("app ^lib@7"), @"
+    cannot solve `app ^lib@7`
+      you asked for `app ^lib@7`
+      lib has no version 7; the nearest are 9, 8, 6 and 5 (lib.py)
+    hint: `hstore info lib` lists its versions
+    hint: `app ^lib@14` solves
+    ");
+    assert_snapshot!(world.solve("app ^lib@4"), @"
+    cannot solve `app ^lib@4`
+      you asked for `app ^lib@4`
+      lib 4.2 and 4.1 are deprecated (lib.py:2)
+    hint: `--allow-deprecated` allows deprecated versions
+    hint: `app ^lib@14` solves
+    ");
 }
