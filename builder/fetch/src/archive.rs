@@ -236,7 +236,7 @@ impl Sources {
         Ok(false)
     }
 
-    fn download(&self, text: &str) -> transport::Result<Download> {
+    pub(crate) fn download(&self, text: &str) -> transport::Result<Download> {
         // The hosts that recipes name with FTP serve the same paths over HTTP, and the checksum
         // makes up for what neither protects.
         let url = Url::parse(

@@ -26,6 +26,7 @@ mod restriction;
 mod revision;
 mod stage;
 mod tool;
+mod unlisted;
 mod unpack;
 
 use std::path::PathBuf;
@@ -41,7 +42,7 @@ use serde::{Deserialize, Serialize};
 pub use self::authorities::authorities;
 pub use self::error::{FetchError, Mismatch};
 pub use self::export::Exported;
-pub use self::local::LocalSource;
+pub use self::local::{LocalSource, local_folder};
 pub use self::mirror::Mirror;
 pub use self::public_mirror::PublicMirror;
 pub use self::restriction::Restrictions;

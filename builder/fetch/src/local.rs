@@ -9,14 +9,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use hstore_diagnostic::{diagnostic, io_error};
-use hstore_loader::{Placement, Resource};
+use hstore_loader::{Fetch, Placement, Resource};
 use hstore_store::disk::{self, parallel};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use crate::git::Runner;
-use crate::tool;
 use crate::unpack::{Tree, UnpackError, normalise};
+use crate::{names, tool};
 
 /// Lustre keeps times in whole seconds.
 const COARSEST_CLOCK: Duration = Duration::from_secs(1);
@@ -154,6 +154,16 @@ impl LocalSource {
             ));
         }
         Ok(())
+    }
+}
+
+/// The folder on this machine that a source with no checksum names, if it names one.
+pub fn local_folder(fetch: &Fetch) -> Option<PathBuf> {
+    match fetch {
+        Fetch::Archive(archive) if archive.checksum.is_none() => {
+            names::local_path(archive.urls.first()?).filter(|path| path.is_dir())
+        }
+        _ => None,
     }
 }
 

@@ -325,6 +325,22 @@ fn merge(original: &Path, name: &Path, source: &mut Tree) -> Result<(), UnpackEr
     Ok(source.finish()?)
 }
 
+impl PatchCommand {
+    /// The same run from anywhere, on `source` in place of the source of `stage`.
+    #[must_use]
+    pub fn redirected(mut self, stage: &Path, source: &Path) -> Self {
+        for word in &mut self.arguments {
+            if let Some(below) = word.strip_prefix(&format!("--directory=./{SOURCE}")) {
+                *word = format!("--directory={}{below}", source.display());
+            } else if let Some(file) = word.strip_prefix("--input=") {
+                let file = stage.join(file.trim_start_matches("../"));
+                *word = format!("--input={}", file.display());
+            }
+        }
+        self
+    }
+}
+
 impl Patch {
     fn write(&self, stage: &Path, position: usize) -> Result<PatchCommand, UnpackError> {
         let file = format!("{position}.patch");

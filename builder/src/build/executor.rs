@@ -13,11 +13,12 @@ use hstore_store::format::{Draft, Provenance};
 use hstore_store::{Entry, Lease, SealOptions, Sealed, Staging, Strictness};
 use serde::{Deserialize, Serialize};
 
+use super::diagnosis::{Diagnosis, MissingRequirement};
 use super::licences::Licences;
 use super::request::Built;
 use super::sandboxed::SandboxedBuild;
 use super::workspace::Workspace;
-use super::{CancelToken, Error, Failure, Job, Jobserver, KeptBuild, Logs, wrapper};
+use super::{CancelToken, Error, FailedBuilds, Failure, Job, Jobserver, KeptBuild, Logs, wrapper};
 use crate::host;
 use crate::sandbox::Sandbox;
 
@@ -35,6 +36,9 @@ pub struct Options {
     pub license_dir: PathBuf,
     /// Whether a failed build's directory is left for a person to look at.
     pub keep_failed: bool,
+    /// Whether, without that, it is left until later builds take its place.
+    #[serde(default)]
+    pub keep_latest: bool,
     /// Certificate authorities beside the system's, for a build that has the network.
     #[serde(default)]
     pub ca_file: Option<PathBuf>,
@@ -104,7 +108,13 @@ impl LocalExecutor<'_> {
             .make(job, &workspace, &log, &enter, on_warning)
             .and_then(finish)
         {
-            Ok(result) => return Ok(result),
+            Ok(result) => {
+                if self.options.keep_latest {
+                    // It is only tidying.
+                    let _ = self.failed_builds().discard(Some(job.id().name()));
+                }
+                return Ok(result);
+            }
             Err(_) if self.stop.is_requested() => return Err(Failure::Withdrawn),
             Err(error) => error,
         };
@@ -112,17 +122,19 @@ impl LocalExecutor<'_> {
         if let Error::Python(python::Error::Raised(exception)) = &error {
             let _ = log.write_all(exception.traceback.as_bytes());
         }
-        let kept = self
-            .options
-            .keep_failed
-            .then(|| KeptBuild::keep(workspace, job).ok())
-            .flatten();
-        Err(Failure::inside(
-            &error,
-            reached.into_inner(),
-            log.path().to_owned(),
-            kept,
-        ))
+        let (phase, log) = (reached.into_inner(), log.path().to_owned());
+        let kept = if self.options.keep_failed {
+            KeptBuild::keep(workspace, job).ok()
+        } else if self.options.keep_latest && is_worth_entering(&error, &phase, &log) {
+            self.failed_builds().add(workspace, job).ok()
+        } else {
+            None
+        };
+        Err(Failure::inside(&error, phase, log, kept))
+    }
+
+    fn failed_builds(&self) -> FailedBuilds {
+        FailedBuilds::in_directory(&self.options.directory)
     }
 
     fn create_workspace(&self, job: &Job) -> Result<(Workspace, fs_err::File), Error> {
@@ -155,9 +167,9 @@ impl LocalExecutor<'_> {
         enter: &dyn Fn(Phase),
         on_warning: &dyn Fn(String),
     ) -> Result<Sealed, Error> {
-        let (context, store) = (&job.context, self.lease.store());
+        let context = &job.context;
         enter(Phase::Unpack);
-        let installed = store.closure(&self.lease.require(&context.dependencies())?)?;
+        let installed = context.hold_dependencies(self.lease)?;
         SandboxedBuild::populate(context, workspace)?;
         let staged = job.layout.write(&workspace.build().join("stage"))?;
 
@@ -213,6 +225,9 @@ impl LocalExecutor<'_> {
         if let Some(advice) = built.license.and_then(|licence| licence.advice()) {
             on_warning(advice);
         }
+        if built.lacks_tests {
+            on_warning("found no tests to run".into());
+        }
         Ok(sealed)
     }
 
@@ -232,6 +247,13 @@ impl LocalExecutor<'_> {
             Ok(staging)
         }
     }
+}
+
+/// Whether the recipe got as far as a phase, and did not fill the disk that would keep its build.
+fn is_worth_entering(error: &Error, phase: &Phase, log: &Path) -> bool {
+    let missing = || Diagnosis::of_log(log).unwrap_or_default().missing;
+    matches!((phase, error), (Phase::Recipe(_), Error::Python(_)))
+        && missing() != Some(MissingRequirement::Space)
 }
 
 /// The names of the files that the wrappers have linked.

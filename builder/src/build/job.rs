@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use hstore_loader::{Recipes, Runtime, Snapshot};
 use hstore_spec::{DepTypes, Graph, Name, Vertex};
-use hstore_store::EntryId;
 use hstore_store::format::{HashInputs, Provenance};
+use hstore_store::{Entry, EntryId, Lease};
 use serde::{Deserialize, Serialize};
 
 use super::Error;
@@ -47,6 +47,8 @@ pub(super) struct BuildContext {
     /// Whether the settings give this build the host's network.
     #[serde(default)]
     pub(super) has_network: bool,
+    #[serde(default)]
+    pub(super) runs_tests: bool,
 }
 
 /// A build that is ready to run wherever the store and the fetched sources can be read.
@@ -113,6 +115,7 @@ impl BuildContext {
             runtime: job_context.recipes.runtime()?.clone(),
             isolated,
             has_network: inputs.is_some_and(|inputs| inputs.has_network),
+            runs_tests: inputs.is_some_and(|inputs| inputs.runs_tests),
         })
     }
 
@@ -131,6 +134,12 @@ impl BuildContext {
             .filter(|vertex| vertex.node.external.is_none())
             .map(EntryId::from)
             .collect()
+    }
+
+    /// Those entries and all that they refer to, held against collection.
+    pub(super) fn hold_dependencies(&self, lease: &Lease) -> Result<Vec<Entry>, Error> {
+        let direct = lease.require(&self.dependencies())?;
+        Ok(lease.store().closure(&direct)?)
     }
 
     /// Copies the recipes into `directory`, each to a folder named by its position.

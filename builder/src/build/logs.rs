@@ -74,6 +74,24 @@ impl Logs {
         vertex: &Vertex,
         restriction: Option<Restriction>,
     ) -> io::Result<fs_err::File> {
+        self.create(vertex, restriction, HEADING)
+    }
+
+    /// Starts the log of an entry's stand-alone tests.
+    pub(super) fn start_tests(
+        &self,
+        vertex: &Vertex,
+        restriction: Option<Restriction>,
+    ) -> io::Result<fs_err::File> {
+        Self(self.0.join("tests")).create(vertex, restriction, "==> testing ")
+    }
+
+    fn create(
+        &self,
+        vertex: &Vertex,
+        restriction: Option<Restriction>,
+        heading: &str,
+    ) -> io::Result<fs_err::File> {
         let path = self.path(&vertex.into());
         disk::create_public_dir_all(&self.0)?;
         disk::remove_file(&path)?;
@@ -86,7 +104,7 @@ impl Logs {
             Some(restriction) => restriction.apply(&path)?,
             None => disk::set_mode(&path, 0o644)?,
         }
-        log.write_all(format!("{HEADING}{}\n", vertex.node.to_spec()).as_bytes())?;
+        log.write_all(format!("{heading}{}\n", vertex.node.to_spec()).as_bytes())?;
         Ok(log)
     }
 }

@@ -8,7 +8,7 @@ use hstore_spec::Graph;
 use hstore_store::{EntryId, Store};
 
 use super::diagnosis::{Catalogue, Diagnosis, MissingDependency, MissingRequirement, Remedy};
-use super::{Failure, Phase};
+use super::{FailedBuilds, Failure, Phase};
 
 /// A failure with the lines of its log that matter, and the next step.
 #[derive(Debug)]
@@ -182,8 +182,14 @@ impl Hint for Report {
         if let Some(missing) = &self.diagnosis.missing {
             hints.extend(self.advise(missing));
         }
-        if let Some(kept) = kept
-            && let Ok(word) = shlex::try_quote(&kept.to_string_lossy())
+        let argument = match kept {
+            Some(kept) if !FailedBuilds::holds(kept) => Some(kept.to_string_lossy()),
+            // Looking for oneself is the next step only where no better one is known.
+            Some(_) if hints.is_empty() => Some(self.package().into()),
+            _ => None,
+        };
+        if let Some(argument) = argument
+            && let Ok(word) = shlex::try_quote(&argument)
         {
             hints.push(format!(
                 "`hstore enter {word}` opens a shell in the failed build"

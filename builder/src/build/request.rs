@@ -6,7 +6,10 @@
 //! |---|---|---|
 //! | `run` | every phase, sending a [`Notice`] before each | [`Built`] |
 //! | `arguments` | calls `configure_args` or its kin | [`Arguments`] |
-//! | `develop` | sets the environment up and stops | [`Environment`] |
+//! | `enter` | sets the environment up and stops | Its variables |
+//! | `develop` | the same for a tree of the user's | [`Environment`] |
+//! | `run_phases` | some phases in that tree | The build directory |
+//! | `test` | the stand-alone tests | The result of each |
 //!
 //! What it prints is the build's log. It starts with `PATH`, `HOME`, `TMPDIR`, `USER`, `LC_ALL`,
 //! `TZ` and `SOURCE_DATE_EPOCH` set, and with `MAKEFLAGS` naming a jobserver's two descriptors,
@@ -32,14 +35,14 @@ pub(super) struct Request {
     /// Each node's recipe, unless the build has no use for that node.
     recipes: Vec<Option<Snapshot>>,
     /// The folder around the source, and a place for out-of-tree builds.
-    stage: PathBuf,
+    pub(super) stage: PathBuf,
     /// The source: unpacked, with its resources, and not yet patched.
     pub(super) source: PathBuf,
     /// The downloaded file, if the source is one.
     archive: Option<PathBuf>,
     resources: Vec<StagedResource>,
     /// The `patch()` directives, to be run from the stage.
-    patches: Vec<PatchCommand>,
+    pub(super) patches: Vec<PatchCommand>,
     /// Holds the wrappers `cc`, `cxx`, `f77`, `fc`, `cpp` and `ld`, `sbang`, and a folder `bin`. Python
     /// links each name that the build may call (`cc`, `gcc`, `c++`) from `bin` to one of them.
     pub(super) wrappers: PathBuf,
@@ -49,6 +52,11 @@ pub(super) struct Request {
     pub(super) jobs: usize,
     /// Holds a folder of licence files for each package, if not the usual one does.
     pub(super) license_dir: Option<PathBuf>,
+    /// Whether the phases run the package's own tests.
+    pub(super) run_tests: bool,
+    /// For `run_phases`, the phases that the user has named.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) named: Option<Vec<String>>,
 }
 
 impl Request {
@@ -72,6 +80,8 @@ impl Request {
             implied_compilers,
             jobs: 1,
             license_dir: None,
+            run_tests: false,
+            named: None,
         }
     }
 
@@ -108,6 +118,8 @@ pub(super) struct Built {
     pub(super) compilers: BTreeMap<String, PathBuf>,
     /// The licence that the package needs in order to run, if any.
     pub(super) license: Option<Requirement>,
+    /// Whether its tests were to be run, and it has none.
+    pub(super) lacks_tests: bool,
 }
 
 /// The build system's arguments by the method that gave them, such as `configure_args`.

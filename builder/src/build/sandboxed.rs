@@ -101,12 +101,13 @@ impl<'a> SandboxedBuild<'a> {
         {
             policy.read(path);
         }
-        let request = Request::new(
+        let mut request = Request::new(
             context.prefixes.clone(),
             snapshots(context, &recipes, installed)?,
             context.implied_compilers.clone(),
             &build,
         );
+        request.run_tests = context.runs_tests;
         Ok(Self {
             context,
             sandbox,

@@ -20,9 +20,7 @@ pub(super) struct Workspace {
 
 enum Retention {
     /// If we are killed, a later build recognises it as abandoned.
-    Temporary {
-        _removed_on_drop: PendingDir,
-    },
+    Temporary(PendingDir),
     /// A build tree cannot be moved, so one that may be kept has a lasting name from the start.
     Keepable,
     Kept,
@@ -36,9 +34,7 @@ impl Workspace {
         disk::set_mode(pending.path(), PRIVATE)?;
         Ok(Self {
             path: pending.path().to_owned(),
-            retention: Retention::Temporary {
-                _removed_on_drop: pending,
-            },
+            retention: Retention::Temporary(pending),
         })
     }
 
@@ -86,6 +82,25 @@ impl Workspace {
 
     /// Leaves it for a person to look at. Every process of the build must have ended.
     pub(super) fn keep(mut self) -> io::Result<PathBuf> {
+        self.disarm()?;
+        self.retention = Retention::Kept;
+        Ok(self.path.clone())
+    }
+
+    /// The same for a temporary one, which moves to `destination`.
+    pub(super) fn keep_as(mut self, destination: &Path) -> io::Result<()> {
+        self.disarm()?;
+        let is_moved = match std::mem::replace(&mut self.retention, Retention::Kept) {
+            Retention::Temporary(pending) => pending.with_flush(false).commit_as(destination)?,
+            Retention::Keepable | Retention::Kept => disk::rename_new(&self.path, destination)?,
+        };
+        is_moved
+            .then_some(())
+            .ok_or_else(|| io::ErrorKind::AlreadyExists.into())
+    }
+
+    /// Takes away the rights that the build may have given to others.
+    fn disarm(&self) -> io::Result<()> {
         for item in WalkDir::new(&self.path).into_iter().flatten() {
             let mode = item.metadata()?.permissions().mode();
             disk::remove_access_lists(item.path());
@@ -93,8 +108,7 @@ impl Workspace {
                 disk::set_mode(item.path(), mode & 0o777)?;
             }
         }
-        self.retention = Retention::Kept;
-        Ok(self.path.clone())
+        Ok(())
     }
 }
 

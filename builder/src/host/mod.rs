@@ -15,6 +15,7 @@ mod externals;
 mod files;
 mod link_check;
 mod probe;
+mod programs;
 mod python;
 mod records;
 mod system;

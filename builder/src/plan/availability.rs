@@ -46,6 +46,7 @@ pub(super) fn is_at_hand(
         when.versions.contains(version) && rest.is_empty()
     };
     let main = recipe.source(version).filter(|it| **it != Fetch::Nothing);
+    let main = main.filter(|_| super::folder::named_by(recipe, version).is_none());
     let main = main.map(|fetch| Source::new(recipe, version, fetch.clone()));
     let resources = recipe.resources.iter().filter(|it| always(&it.when));
     let resources = resources.map(|resource| Source::of_resource(recipe, version, resource));

@@ -313,8 +313,12 @@ impl Planning<'_> {
         position: usize,
         dependents: &[usize],
     ) -> Result<Inputs> {
-        let inputs = self.inputs_beneath(graph, position, dependents)?;
+        let mut inputs = self.inputs_beneath(graph, position, dependents)?;
         let hash = graph[position].entry_hash();
+        if hash_of(graph, position, &inputs) != hash {
+            // Only its hash tells whether it was built with `--test`.
+            inputs.set_tested(!inputs.runs_tests);
+        }
         let patches = inputs.patches.iter().map(|(_, patch)| &patch.sha256);
         if hash_of(graph, position, &inputs) != hash || !patches.eq(&graph[position].node.patches) {
             return Err(Error::Unavailable {

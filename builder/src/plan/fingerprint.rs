@@ -28,12 +28,14 @@ impl Planning<'_> {
                 added.types.to_string(),
             ])
         });
-        let local = self.request.local_sources.get(&node.name);
+        // A folder that cannot be read matches no build, and is reported when it is to be built.
+        let local = self.local_source(recipe, node).ok().flatten();
         encoder.bytes(local.map_or_else(
             || describe(&recipe.source_of(node)),
             |local| local.digest().into(),
         ));
-        let is_personal = local.is_some() || self.files.contains_key(&node.name);
+        let is_personal = self.request.local_sources.contains_key(&node.name)
+            || self.files.contains_key(&node.name);
         let rest = encoder.finish().to_string();
         format!(
             "{}.{rest:.32}{}",

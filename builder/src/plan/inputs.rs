@@ -71,6 +71,7 @@ impl Planning<'_> {
             implied_compiler: self.implied_compiler(graph, position, &recipe)?,
             tolerates_missing_libraries: (self.context.packages)
                 .tolerates_missing_libraries(&node.name),
+            runs_tests: false,
             hashed: HashInputs::default(),
             recipe,
         };
@@ -89,6 +90,7 @@ impl Planning<'_> {
                     .collect()
             },
         };
+        inputs.set_tested(self.is_tested(&node.name));
         if inputs.has_network {
             (inputs.hashed.host).insert("network".into(), "the host's".into());
         }
@@ -101,8 +103,8 @@ impl Planning<'_> {
         node: &Node,
         locked: Option<&Checksum>,
     ) -> Result<Option<Code>> {
-        if let Some(local) = self.request.local_sources.get(&node.name) {
-            return Ok(Some(Code::Local(local.clone())));
+        if let Some(local) = self.local_source(recipe, node)? {
+            return Ok(Some(Code::Local(local)));
         }
         let fetch = match recipe.source_of(node) {
             Fetch::Nothing => return Ok(None),

@@ -1,6 +1,8 @@
 //! What one command finds out between its plans.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -9,7 +11,7 @@ use hstore_solver::Rules;
 use hstore_spec::{EntryHash, Name, Version};
 
 use super::locked;
-use crate::source::{FetchError, Source};
+use crate::source::{FetchError, LocalSource, Source};
 
 /// Facts about caches, sources and recipes that hold for every later plan.
 #[derive(Default)]
@@ -21,6 +23,7 @@ pub(super) struct Learnt {
     added_dependencies: Mutex<BTreeMap<Name, Vec<AddedDependency>>>,
     /// Each source that named a branch or a tag, and the same with its commit.
     pinned: Mutex<Vec<(Source, Source)>>,
+    folders: Mutex<BTreeMap<PathBuf, LocalSource>>,
     prefers_bundled: AtomicBool,
 }
 
@@ -83,6 +86,16 @@ impl Learnt {
         let pinned = pin(&source)?;
         known.push((source, pinned.clone()));
         Ok(pinned)
+    }
+
+    /// A folder as a source, which is hashed once.
+    pub(super) fn folder(&self, path: PathBuf) -> io::Result<LocalSource> {
+        let mut folders = locked(&self.folders);
+        if let Some(known) = folders.get(&path) {
+            return Ok(known.clone());
+        }
+        let source = LocalSource::open(&path)?;
+        Ok(folders.entry(path).or_insert(source).clone())
     }
 
     /// Whether bundled recipes come before those that shadow them.

@@ -10,6 +10,7 @@ mod error;
 pub mod explain;
 mod externals;
 mod fingerprint;
+mod folder;
 mod index;
 mod inputs;
 mod learnt;
@@ -23,6 +24,7 @@ mod prepare;
 mod provider;
 mod rehash;
 mod request;
+mod tested;
 mod toolchain;
 mod unsolved;
 
@@ -140,6 +142,8 @@ pub struct Inputs {
     pub implied_compiler: Option<ImpliedCompiler>,
     /// Whether a library that the result would not find is only a warning. It is in no hash.
     pub tolerates_missing_libraries: bool,
+    /// Whether the build runs the package's own tests.
+    pub runs_tests: bool,
     /// The checksums of all these, as they went into the hash.
     pub hashed: HashInputs,
 }
@@ -149,7 +153,7 @@ pub struct Inputs {
 pub enum Code {
     /// From the recipe.
     Remote(Source),
-    /// From `--source`.
+    /// From `--source`, or from a folder that the recipe names.
     Local(LocalSource),
 }
 

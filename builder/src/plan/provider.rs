@@ -29,6 +29,7 @@ pub(super) enum Objection {
     Excluded,
     NewerLibc(Version),
     LocalInput,
+    Tested,
     Fresh,
     OtherRepository(Name),
     Unconfined,
@@ -52,6 +53,7 @@ impl fmt::Display for Objection {
                 write!(f, "it needs glibc {version}, and this machine's is older")
             }
             Self::LocalInput => f.write_str("the request gives it a local source or file"),
+            Self::Tested => f.write_str("the request has its tests run"),
             Self::Fresh => f.write_str("reuse is off, as with `--fresh`"),
             Self::OtherRepository(namespace) => {
                 write!(f, "its recipe now comes from the repository `{namespace}`")
@@ -221,6 +223,9 @@ impl<'a> SolverProvider<'a> {
         {
             return Some(Objection::LocalInput);
         }
+        if planning.is_tested(&node.name) {
+            return Some(Objection::Tested);
+        }
         if self.kept.contains(&hash) {
             return None;
         }
@@ -364,7 +369,8 @@ impl Provider for SolverProvider<'_> {
             Err(hstore_loader::Error::Broken { cause, .. }) => Lookup::Broken(cause),
             found => self.answer(found).map_or(Lookup::Unknown, |rules| {
                 self.expect_dependencies(&rules);
-                Lookup::Found(self.with_added_dependencies(rules))
+                let rules = self.with_added_dependencies(rules);
+                Lookup::Found(self.planning.with_test_dependencies(rules))
             }),
         }
     }

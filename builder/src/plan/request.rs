@@ -1,6 +1,7 @@
 //! What a caller asks of the planner.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use hstore_solver::Policy;
 use hstore_spec::{Build, Name, Spec, Version};
@@ -22,6 +23,8 @@ pub struct PlanRequest {
     pub commits: BTreeMap<(Name, Version), String>,
     /// The packages to build from a tree or archive of the user's own.
     pub local_sources: BTreeMap<Name, LocalSource>,
+    /// The packages, or the virtuals, whose builds run their own tests.
+    pub tested: BTreeSet<Name>,
     /// Builds of earlier plans, which may be reused though they may not exist yet.
     pub planned: Vec<Arc<Build>>,
 }

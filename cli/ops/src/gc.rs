@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use hstore_builder::build::FailedBuilds;
 use hstore_diagnostic::Result;
 use hstore_spec::EntryHash;
 use hstore_store::gc::{self, Event, Garbage, Holding, Kept};
@@ -59,6 +60,9 @@ pub fn collect(session: &Session, options: &GcOptions) -> Result<Collected> {
             .filter(|gone| !store.path_of(&gone.id).exists())
         {
             disk::remove_file(session.logs().path(id))?;
+        }
+        if let Ok(directory) = session.build_directory() {
+            FailedBuilds::in_directory(&directory).discard(None)?;
         }
         garbage
     };

@@ -9,6 +9,7 @@ pub mod complete;
 pub mod dependents;
 pub mod develop;
 pub mod doctor;
+pub mod enter;
 pub mod explain;
 pub mod forecast;
 pub mod gc;
@@ -36,6 +37,7 @@ pub mod run;
 pub mod search;
 mod session;
 pub mod settings;
+pub mod test;
 mod usage;
 pub mod words;
 

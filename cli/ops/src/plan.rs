@@ -20,6 +20,8 @@ pub struct SolveOptions {
     pub allow_deprecated: bool,
     /// The packages to build from a local tree or archive.
     pub sources: Vec<(Name, PathBuf)>,
+    /// The packages whose builds run their own tests.
+    pub tested: Vec<Name>,
 }
 
 impl SolveOptions {
@@ -63,6 +65,7 @@ pub fn request(session: &Session, specs: &[Spec], options: &SolveOptions) -> Res
         specs: specs.to_vec(),
         policy: session.policy()?,
         reuse: options.reuse,
+        tested: options.tested.iter().cloned().collect(),
         ..PlanRequest::default()
     };
     if let Some(project) = &session.project {

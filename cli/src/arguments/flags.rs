@@ -5,8 +5,9 @@ use std::{num::NonZeroU16, path::PathBuf};
 use clap::{Args, ValueEnum};
 use hstore_builder::plan::Reuse;
 use hstore_config::expand_tilde;
-use hstore_ops::{plan::SolveOptions, realise::BuildOptions, remotes::AccessOptions};
-use hstore_spec::Name;
+use hstore_diagnostic::{Result, bail, diagnostic};
+use hstore_ops::{Usage, plan::SolveOptions, realise::BuildOptions, remotes::AccessOptions};
+use hstore_spec::{Name, Spec};
 
 /// The flags of every command that solves.
 #[derive(Args, Clone, Default)]
@@ -37,7 +38,33 @@ impl SolveFlags {
             reuse,
             allow_deprecated: self.allow_deprecated,
             sources: self.sources,
+            tested: Vec::new(),
         }
+    }
+}
+
+/// The flag of every command that can have packages tested as they are built.
+#[derive(Args, Clone, Copy, Default)]
+#[command(next_help_heading = "Solving")]
+pub(crate) struct TestFlag {
+    /// Build the named packages with their own tests, and keep only those that pass
+    #[arg(long)]
+    test: bool,
+}
+
+impl TestFlag {
+    /// `options`, with the tests of `specs` if they were asked for.
+    pub(crate) fn apply(self, specs: &[Spec], mut options: SolveOptions) -> Result<SolveOptions> {
+        for spec in specs.iter().filter(|_| self.test) {
+            let Some(name) = spec.name.clone().filter(|_| spec.hash.is_none()) else {
+                bail!(Usage(diagnostic!(
+                    "`--test` makes a new build, and `{spec}` names one that exists",
+                    hint = "`hstore test {spec}` runs its stand-alone tests"
+                )));
+            };
+            options.tested.push(name);
+        }
+        Ok(options)
     }
 }
 
@@ -60,7 +87,7 @@ pub(crate) struct BuildFlags {
     /// After a failure, go on with what does not depend on it
     #[arg(short, long)]
     pub(crate) keep_going: bool,
-    /// Keep the directory of a failed build, for `hstore enter`
+    /// Keep the directory of a failed build until you delete it
     #[arg(long)]
     pub(crate) keep_failed: bool,
     /// When a build lacks a library or tool, add its package to the settings and go on

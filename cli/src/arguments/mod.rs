@@ -10,7 +10,7 @@ use clap::{ArgAction, Args, FromArgMatches, builder::PossibleValuesParser};
 use hstore_builder::sandbox::Tier;
 use hstore_config::Overrides;
 
-pub(crate) use self::flags::{AccessFlags, BuildFlags, ProfileFlag, SolveFlags};
+pub(crate) use self::flags::{AccessFlags, BuildFlags, ProfileFlag, SolveFlags, TestFlag};
 pub(crate) use self::specs::{parse_queries, parse_specs};
 use crate::commands::{Cli, suggest_equivalent};
 

@@ -3,17 +3,17 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use hstore_builder::build::KeptBuild;
-use hstore_diagnostic::{Context as _, Result, diagnostic};
-use hstore_ops::Session;
+use hstore_diagnostic::Result;
+use hstore_ops::{Session, enter, words::label};
 
 use crate::child::run_child;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
 pub(crate) struct Enter {
-    /// The directory that the failed build named
-    directory: PathBuf,
+    /// The package, or the directory that `--keep-failed` named [default: the latest failure]
+    #[arg(value_name = "NAME|DIR")]
+    build: Option<PathBuf>,
     /// Run this in place of a shell
     #[arg(last = true, value_name = "CMD")]
     command: Vec<OsString>,
@@ -21,19 +21,15 @@ pub(crate) struct Enter {
 
 impl Enter {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
-        let kept = KeptBuild::open(&self.directory).with_context(|| {
-            diagnostic!(
-                "{} is no kept build",
-                self.directory.display(),
-                hint = "`--keep-failed` keeps one, and names it"
-            )
-        })?;
-        let mut words = self.command.into_iter();
-        let program = words.next().unwrap_or_else(|| "bash".into());
-        let mut command = kept.command(&program, &session.lease()?, &*session.sandbox()?)?;
-        command
-            .args(words)
-            .envs(std::env::var_os("TERM").map(|terminal| ("TERM", terminal)));
-        run_child(ui, &mut command)
+        let kept = enter::find(session, self.build.as_deref())?;
+        let mut words = self.command;
+        if words.is_empty() {
+            let subject = format_args!("the failed build of {}", label(&kept.id()));
+            ui.status("Entering", subject);
+            // The system's file would replace the prompt.
+            words = vec!["bash".into(), "--norc".into()];
+        }
+        let mut command = enter::command(session, &kept, &words[0])?;
+        run_child(ui, command.args(&words[1..]))
     }
 }

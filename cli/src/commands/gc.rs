@@ -151,6 +151,7 @@ fn describe(session: &Session, holder: &Holder) -> Result<String> {
             let flag = flag_for(&session.store()?.profile(name)?);
             format!("other generations of `{name}` (`hstore profile prune{flag}`)")
         }
+        Holder::Tree(path) => format!("the folder {path} (`hstore develop --forget` there)"),
         Holder::Commands => "commands that are running".to_owned(),
         Holder::Spared => "later builds (`hstore config unset keep_build_tools`)".to_owned(),
     })
@@ -162,6 +163,7 @@ impl<'a> From<&'a Holding> for Held<'a> {
             Holder::Profile(name) => ("profile", Some(&**name)),
             Holder::Pins => ("pins", None),
             Holder::Generations(name) => ("generations", Some(&**name)),
+            Holder::Tree(path) => ("develop", Some(&**path)),
             Holder::Commands => ("commands", None),
             Holder::Spared => ("keep_build_tools", None),
         };

@@ -14,7 +14,7 @@ const GROUPS: &[(&str, &str)] = &[
 
     ("Work in a project", "init add drop sync lock outdated module"),
 
-    ("Package your own software", "repo develop enter"),
+    ("Package your own software", "repo develop test enter"),
 
     ("Understand what happened", "why diff log"),
 

@@ -9,7 +9,7 @@ use hstore_store::profile::{Difference, Generation, Profile, ProfileRoot};
 
 use super::profile::announce;
 use super::profile::changes::{Change, Comparison};
-use crate::arguments::{BuildFlags, ProfileFlag, SolveFlags, parse_specs};
+use crate::arguments::{BuildFlags, ProfileFlag, SolveFlags, TestFlag, parse_specs};
 use crate::ui::Ui;
 
 #[derive(Args)]
@@ -19,6 +19,8 @@ pub(crate) struct Install {
     specs: Vec<String>,
     #[command(flatten)]
     flags: Flags,
+    #[command(flatten)]
+    test: TestFlag,
 }
 
 #[derive(Args)]
@@ -64,7 +66,8 @@ struct Flags {
 impl Install {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let specs = parse_specs(&self.specs)?;
-        let (edit, options) = self.flags.split();
+        let (edit, mut options) = self.flags.split();
+        options.solve = self.test.apply(&specs, options.solve)?;
         edit.run(session, ui, "add", |profile| {
             install(session, profile, &specs, &options)
         })

@@ -32,6 +32,7 @@ mod run;
 mod search;
 mod spec;
 mod sync;
+mod test;
 mod verify;
 mod why;
 
@@ -114,9 +115,11 @@ pub(crate) enum Command {
     Repo(repo::Command),
     /// Work on a package in this directory, in its recipe's build environment
     Develop(develop::Develop),
+    /// Run the stand-alone tests of installed packages
+    Test(test::Test),
     /// Show the log of a build that succeeded, failed or still runs
     Log(log::Log),
-    /// Open a shell in the sandbox of a build that `--keep-failed` kept
+    /// Open a shell in the sandbox of a failed build
     Enter(enter::Enter),
     /// List the installed entries
     List(list::List),
@@ -163,6 +166,7 @@ impl Command {
         match self {
             Self::Spec(_) | Self::Graph(_) | Self::Why(_) | Self::Diff(_) => true,
             Self::Info(_) | Self::Search(_) | Self::Realise(_) | Self::Develop(_) => true,
+            Self::Test(_) => true,
             Self::Run(command) => command.packages.are_specs(),
             Self::Shell(command) => command.packages.are_specs(),
             _ => false,
@@ -212,6 +216,7 @@ impl Command {
             Self::Info(command) => command.run(session, ui),
             Self::Repo(command) => command.run(session, ui),
             Self::Develop(command) => command.run(session, ui),
+            Self::Test(command) => command.run(session, ui),
             Self::Log(command) => command.run(session, ui),
             Self::Enter(command) => command.run(session, ui),
             Self::List(command) => command.run(session, ui),

@@ -7,7 +7,7 @@ use hstore_ops::Session;
 use hstore_ops::plan::plan;
 use hstore_ops::realise::{RootOptions, realise};
 
-use crate::arguments::{BuildFlags, SolveFlags, parse_specs};
+use crate::arguments::{BuildFlags, SolveFlags, TestFlag, parse_specs};
 use crate::json::GraphJson;
 use crate::ui::Ui;
 use crate::ui::tree;
@@ -32,12 +32,15 @@ pub(crate) struct Realise {
     #[command(flatten)]
     solve: SolveFlags,
     #[command(flatten)]
+    test: TestFlag,
+    #[command(flatten)]
     build: BuildFlags,
 }
 
 impl Realise {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
-        let (specs, solve) = (parse_specs(&self.specs)?, self.solve.options());
+        let specs = parse_specs(&self.specs)?;
+        let solve = self.test.apply(&specs, self.solve.options())?;
         if self.dry_run {
             return tree::print(session, ui, &plan(session, &specs, &solve)?, self.json);
         }

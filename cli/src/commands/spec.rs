@@ -6,7 +6,7 @@ use hstore_diagnostic::Result;
 use hstore_ops::Session;
 use hstore_ops::plan::{build_arguments, plan};
 
-use crate::arguments::{SolveFlags, parse_specs};
+use crate::arguments::{SolveFlags, TestFlag, parse_specs};
 use crate::json::GraphJson;
 use crate::ui::Ui;
 use crate::ui::{toolchain::Toolchain, tree};
@@ -24,11 +24,15 @@ pub(crate) struct Spec {
     json: bool,
     #[command(flatten)]
     solve: SolveFlags,
+    #[command(flatten)]
+    test: TestFlag,
 }
 
 impl Spec {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
-        let plan = plan(session, &parse_specs(&self.specs)?, &self.solve.options())?;
+        let specs = parse_specs(&self.specs)?;
+        let solve = self.test.apply(&specs, self.solve.options())?;
+        let plan = plan(session, &specs, &solve)?;
         let arguments = self
             .args
             .then(|| build_arguments(session, &plan))

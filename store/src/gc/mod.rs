@@ -12,6 +12,7 @@ mod leftovers;
 mod notes;
 mod references;
 mod roots;
+mod trees;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -28,6 +29,7 @@ pub use holdings::{Holding, holdings};
 pub use notes::{Needer, Needs, Notes};
 use references::ReferenceGraph;
 pub use roots::Holder;
+pub use trees::TreeRoot;
 
 /// An entry that nothing needs.
 #[derive(Debug, Clone, PartialEq, Eq)]

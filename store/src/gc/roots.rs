@@ -17,6 +17,8 @@ pub enum Holder {
     Profile(String),
     /// The pins.
     Pins,
+    /// The folder at this path, in which `develop` was run.
+    Tree(String),
     /// The other generations of the profile with this name.
     Generations(String),
     /// The commands that are running.
@@ -52,6 +54,9 @@ pub(super) fn by_holder(store: &Store) -> Result<BTreeMap<Holder, HashSet<EntryH
         roots.entry(holder).or_default().extend(hashes);
     };
     add(Holder::Pins, &store.pins()?);
+    for tree in store.trees()? {
+        add(Holder::Tree(tree.path.display().to_string()), &tree.entries);
+    }
     for profile in store.profiles()? {
         let current = profile.current_number()?;
         for number in profile.numbers()? {

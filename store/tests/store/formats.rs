@@ -88,3 +88,26 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_tree_of_format_1_is_read_and_written_alike_and_a_newer_one_refused() {
+    const TREE: &str = include_str!("../../../tests/fixtures/tree/1.json");
+    let home = Home::new();
+    let folder = home.store.home().join("trees");
+    fs_err::create_dir_all(&folder).unwrap();
+    fs_err::write(folder.join("old.json"), TREE).unwrap();
+    let root = home.store.trees().unwrap().remove(0);
+    assert!(home.store.forget_tree(&root.path).unwrap());
+    (home
+        .store
+        .keep_for_tree(&root.path, &root.package, root.entries))
+    .unwrap();
+    let file = fs_err::read_dir(&folder).unwrap().next().unwrap().unwrap();
+    assert_eq!(fs_err::read_to_string(file.path()).unwrap(), TREE);
+
+    fs_err::write(file.path(), newer(TREE)).unwrap();
+    let Err(Error::Format { source, .. }) = home.store.trees() else {
+        panic!("a newer tree was read");
+    };
+    assert!(matches!(source, FormatError::Newer { found: 2, known: 1 }));
+}

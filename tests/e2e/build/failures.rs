@@ -49,9 +49,11 @@ fn a_failure_shows_the_lines_that_matter_and_registers_nothing() {
       | 499
       | 500
       the whole log is [SITE]/home/logs/[HASH]-toy-1.0.log
+    hint: `hstore enter toy` opens a shell in the failed build
     --- exit 1
     ");
     assert!(site.installed_names().is_empty());
+    site.ok("gc");
     assert!(children(&site.home().join("build")).is_empty());
     assert!(
         !children(&site.home().join("store"))
@@ -86,7 +88,7 @@ fn a_wrong_checksum_stops_the_run_before_any_build() {
 fn a_recipe_that_dies_without_a_word_is_a_failure() {
     let site =
         Site::new().with(recipe("toy").install("import os\ntouch(prefix.half)\nos._exit(0)"));
-    assert_snapshot!(site.run("realise toy"), @r"
+    assert_snapshot!(site.run("realise toy"), @"
     --- stderr
         Building toy@1.0
          Running toy@1.0: install
@@ -94,6 +96,7 @@ fn a_recipe_that_dies_without_a_word_is_a_failure() {
     error: cannot build toy@1.0: its install phase failed
       Python ended unexpectedly (exit status: 0)
       the whole log is [SITE]/home/logs/[HASH]-toy-1.0.log
+    hint: `hstore enter toy` opens a shell in the failed build
     --- exit 1
     ");
     assert!(site.installed_names().is_empty());
@@ -241,7 +244,7 @@ fn a_hint_that_a_failing_command_prints_is_not_taken_for_ours() {
         let site = Site::new().with(recipe("toy").install(&install));
         let outcome = site.run("realise toy");
         assert_eq!(outcome.code, Some(1));
-        let is_hint = |line: &str| line.trim_start().starts_with("hint:");
+        let is_hint = |line: &str| line.trim_start().starts_with("hint: use");
         assert!(!outcome.stderr.lines().any(is_hint), "{}", outcome.stderr);
         let log = site.ok("log toy");
         assert!(

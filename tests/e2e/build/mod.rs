@@ -3,11 +3,13 @@
 mod allowances;
 mod check;
 mod develop;
+mod enter;
 mod failures;
 mod interruptions;
 mod missing;
 mod scheduling;
 mod slurm;
+mod testing;
 mod wrapper;
 
 use std::io::{BufRead, BufReader, Read};

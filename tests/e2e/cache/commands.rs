@@ -116,6 +116,7 @@ fn a_failed_build_and_a_failed_download_are_both_shown() {
     error: cannot build bad@1.0: its install phase failed
       [SITE]/repo/packages/bad/package.py:8: InstallError: no luck
       the whole log is [SITE]/home/logs/[HASH]-bad-1.0.log
+    hint: `hstore enter bad` opens a shell in the failed build
     error: cannot take lib@1.0/[HASH] from its cache
       caused by: cannot use lib@1.0/[HASH] from the cache `shared`: its archive was altered after it was signed
     hint: the cache's owner can mend it with `hstore cache push --force`

@@ -14,6 +14,9 @@
 //! | `MANAGED_DIRS` | the build's tree and the stores, whose folders come first in a search path |
 //! | `COMPILER_FLAGS_{KEEP,REPLACE}` | how `-Werror` is disarmed, since recipes outlive compilers |
 //!
+//! A wrapper that is called with none of them, as from an editor, takes those that `develop` has
+//! left beside it.
+//!
 //! The name of each file that it links is added to the file that [`LINK_LOG`] names.
 
 #![allow(
@@ -28,6 +31,7 @@ mod rewrite;
 mod role;
 mod variables;
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -53,6 +57,9 @@ pub(super) const LINK_LOG: &str = "HSTORE_LINK_LOG";
 
 /// The name, beside the wrappers, of the script that `sbang_shebang_line()` names.
 pub(super) const SBANG: &str = "sbang";
+
+/// The file, beside the wrappers of `develop`, that holds their variables.
+const REMEMBERED: &str = "variables.json";
 
 /// Runs a script with the interpreter on its second line. Perl and Ruby would act on the first line
 /// themselves, unless `-x` makes them look for their own name.
@@ -94,6 +101,22 @@ pub(super) fn install(directory: &Path, hstore: &Path) -> io::Result<()> {
     write_program(&directory.join(SBANG), SBANG_SCRIPT.as_bytes())
 }
 
+/// Lets the wrappers in `directory` work outside `environment`.
+pub(super) fn remember(directory: &Path, environment: &BTreeMap<String, String>) -> io::Result<()> {
+    let mut ours = environment.clone();
+    ours.retain(|name, _| name.starts_with("SPACK_"));
+    hstore_store::disk::write_unflushed(directory.join(REMEMBERED), serde_json::to_vec(&ours)?)
+}
+
+/// The variables that were left for the wrapper `called_as`, unless it has been given others.
+fn recall(called_as: &Path) -> Option<BTreeMap<String, String>> {
+    if env::var_os("SPACK_COMPILER_WRAPPER_PATH").is_some() {
+        return None;
+    }
+    let file = (fs_err::canonicalize(called_as).ok()?).with_file_name(REMEMBERED);
+    serde_json::from_slice(&fs_err::read(file).ok()?).ok()
+}
+
 /// Writes the wrapper for `cp` to `path`.
 pub(super) fn install_copy(path: &Path, hstore: &Path) -> io::Result<()> {
     write_program(path, &script(copy::NAME, hstore)?)
@@ -125,7 +148,9 @@ fn script(role: &str, hstore: &Path) -> io::Result<Vec<u8>> {
 /// Returns only if the tool cannot be run.
 fn become_tool(role: Role, called_as: &Path, arguments: Vec<OsString>) -> io::Result<i32> {
     let path = path_without_wrappers(called_as);
-    let variables = Variables::new(&|name| env::var_os(name));
+    let recalled = recall(called_as).unwrap_or_default();
+    let lookup = |name: &str| env::var_os(name).or_else(|| recalled.get(name).map(Into::into));
+    let variables = Variables::new(&lookup);
     let tool = real_tool(role, called_as, &path, &variables)?;
     let command = rewrite::rewrite(role, &tool, &variables, arguments)?;
     if let Some((log, linked)) = env::var_os(LINK_LOG).zip(command.linked) {

@@ -140,7 +140,7 @@ pub(super) fn with_scheduler<T>(
     })
 }
 
-pub(super) fn local_executor<'a>(
+pub(crate) fn local_executor<'a>(
     session: &Session,
     lease: &'a Lease,
     sandbox: &'a Sandbox,
@@ -170,6 +170,7 @@ fn build_options(session: &Session, options: &BuildOptions) -> Result<build::Opt
         logs: session.logs(),
         license_dir: session.config.license_dir.clone(),
         keep_failed: options.keep_failed,
+        keep_latest: true,
         ca_file: session.config.ca_file.clone(),
     })
 }
@@ -186,7 +187,11 @@ fn slurm_options(session: &Session, options: &BuildOptions) -> Result<slurm::Opt
         settings,
         home: session.home().to_owned(),
         hstore: std::env::current_exe()?,
-        build: build_options(session, options)?,
+        build: build::Options {
+            // A node's own disk is out of the user's reach.
+            keep_latest: session.build_directory()?.starts_with(session.home()),
+            ..build_options(session, options)?
+        },
         sandbox,
     })
 }

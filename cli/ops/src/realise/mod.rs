@@ -18,6 +18,7 @@ use hstore_diagnostic::{Error, Result};
 use hstore_spec::{Node, Spec, Version};
 use hstore_store::Entry;
 
+pub(crate) use self::execute::local_executor;
 pub(crate) use self::interrupt::stoppable;
 use self::missing::Addition;
 use crate::Session;

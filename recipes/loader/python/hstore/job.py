@@ -3,7 +3,17 @@
 import os
 from typing import Any, Dict, List, Optional, Sequence
 
-from hstore.build import environment, licensing, phases, query, running, runtime
+from hstore.build import (
+    environment,
+    licensing,
+    phases,
+    query,
+    running,
+    runtime,
+    standalone,
+    suite,
+    tree,
+)
 from hstore.build.builders import create_builder
 from hstore.build.injection import set_standard_globals
 from hstore.build.package import ConcretePackage
@@ -43,6 +53,7 @@ def run(patches: Sequence[Dict[str, Any]] = (), **request: Any) -> Dict[str, Any
         "unresolved_libraries": list(root.package.unresolved_libraries),
         "compilers": wrappers.real_compilers(),
         "license": licensing.requirement(root.package),
+        "lacks_tests": root.package.run_tests and not suite.has_tested(root.package),
     }
 
 
@@ -62,14 +73,51 @@ def arguments(patches: object = (), **request: Any) -> Dict[str, List[str]]:
         raise with_hint(failure, hint).with_traceback(error.__traceback__) from error
 
 
+def enter(patches: object = (), **request: Any) -> Dict[str, str]:
+    """The environment of the first phase."""
+    _prepare(request)
+    return dict(os.environ)
+
+
 def develop(patches: object = (), **request: Any) -> Dict[str, Any]:
-    """The environment of the first phase, and the build system's whole command line."""
+    """The same for a tree of the user's, with the build system's whole command line."""
+    package = _prepare_tree(request)
+    stated = _recipe_arguments(package)
+    complete = {name: _standard_arguments(package, name) + stated[name] for name in stated}
+    return {"environment": dict(os.environ), "arguments": complete}
+
+
+def run_phases(named: List[str], patches: Sequence[Dict[str, Any]] = (), **request: Any) -> str:
+    """Runs phases in a tree of the user's, and returns the build directory."""
+    package = _prepare_tree(request)
+    make_copies_writable()
+    with naming_missing_programs():
+        return tree.run(package, named, patches)
+
+
+def test(patches: object = (), **request: Any) -> List[Dict[str, Any]]:
+    """Runs the stand-alone tests of the root, which is installed."""
+    root = _load(**request)
+    Wrappers(root).create_links()
+    environment.enter_test_environment(root)
+    Executable.echo = True
+    make_copies_writable()
+    return standalone.run(root.package)
+
+
+def _prepare(request: Dict[str, Any]) -> ConcretePackage:
     root = _load(**request)
     Wrappers(root).create_links()
     environment.enter_build_environment(root)
-    stated = _recipe_arguments(root.package)
-    complete = {name: _standard_arguments(root.package, name) + stated[name] for name in stated}
-    return {"environment": dict(os.environ), "arguments": complete}
+    return root.package
+
+
+def _prepare_tree(request: Dict[str, Any]) -> ConcretePackage:
+    package = _prepare(request)
+    has_lists = os.path.exists(os.path.join(package.stage.source_path, "CMakeLists.txt"))
+    system = create_builder(package).build_system
+    tree.show_headers_to_editors(system == "cmake" or system == "generic" and has_lists)
+    return package
 
 
 def external_environment(prefix: str, recipe: Dict[str, Any]) -> List[environment.Operation]:
@@ -91,6 +139,7 @@ def _load(
     resources: Sequence[Dict[str, Any]] = (),
     jobs: int = 1,
     license_dir: Optional[str] = None,
+    run_tests: bool = False,
 ) -> ConcreteSpec:
     staged = [Stage(stage, one["source"], one["archive"], name=one["name"]) for one in resources]
     ConcretePackage.stage = Stage(stage, source, archive, staged)
@@ -105,6 +154,9 @@ def _load(
 
     spec = load_graph(prefixes, load_class)[root]
     spec.package._attach_resource_stages()
+    if run_tests:
+        suite.enable(spec.package)
+        spec.package.test_suite = standalone.Suite(spec.package, is_recording=False)
     return spec
 
 

@@ -18,7 +18,7 @@ class PackageBase(ConcretePackage):
         """Does nothing: the prefix is checked after the last phase."""
 
     def _run_default_build_time_test_callbacks(self) -> None:
-        """Does nothing: hstore runs no tests."""
+        """Does nothing: the builder runs the tests."""
 
     _run_default_install_time_test_callbacks = _run_default_build_time_test_callbacks
 

@@ -202,8 +202,8 @@ def _add_default_descriptors(names: Set[str]) -> None:
 
 def execute_install_time_tests(builder: Builder) -> None:
     if builder.pkg.run_tests:
-        for name in builder.install_time_test_callbacks or ():
-            (getattr(builder.pkg, name, None) or getattr(builder, name))()
+        names = builder.install_time_test_callbacks or ()
+        builder.pkg.tester.phase_tests(builder, "install", names)
 
 
 @register_builder("generic")

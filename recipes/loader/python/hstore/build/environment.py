@@ -96,6 +96,24 @@ def enter_build_environment(root: ConcreteSpec, guard: Guard = strict) -> None:
     use_vendored_packages(root)
 
 
+def enter_test_environment(root: ConcreteSpec) -> None:
+    """Gives this process what a user of the installed package has, and what its tests ask for."""
+    if root.package.test_requires_compiler:
+        enter_build_environment(root, forgiving)
+    else:
+        _set_globals([*Roles.for_building(root).members, root], forgiving)
+    roles, env = Roles.for_running([root, *direct(root, "test")]), EnvironmentModifications()
+    for spec in roles.members:
+        apply_operations(spec.extra_attributes.get("environment", []))
+        if root.package.test_requires_compiler:
+            _make_findable(spec, env)
+        env.extend(licensing.variables(spec.package))
+        env.extend(_run_environment(spec, roles, roles.members))
+    if root.package.test_requires_compiler:
+        env.drop("CC", "CXX", "F77", "FC")
+    env.apply_modifications()
+
+
 def environment_modifications_for_specs(
     *specs: ConcreteSpec, view: object = None, set_package_py_globals: bool = True
 ) -> EnvironmentModifications:

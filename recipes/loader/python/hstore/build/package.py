@@ -7,6 +7,7 @@ from hstore.build import query
 from hstore.build.compilers import CompilerFacade
 from hstore.build.dependencies import findable, linked
 from hstore.build.stage import Stage
+from hstore.build.suite import Tester
 from hstore.channel import with_hint
 from hstore.recipe.directives import Resource
 from hstore.recipe.modules import ModuleChangePropagator, modules_of
@@ -37,7 +38,10 @@ class ConcretePackage(DeclaredPackage):
     global_license_dir = "/etc/hstore/licenses"
     parallel = True
     run_tests = False
-    test_suite = None
+    test_requires_compiler = False
+    test_suite: Any = None
+    #: Whether a target or a method that holds tests has been run.
+    _has_tested = False
     transitive_rpaths = True
     #: Paths below the prefix without which an installation has failed.
     sanity_check_is_file: Sequence[str] = []
@@ -139,6 +143,10 @@ class ConcretePackage(DeclaredPackage):
         return CompilerFacade(self.spec)
 
     @property
+    def tester(self) -> Tester:
+        return Tester(self)
+
+    @property
     def cmake_prefix_paths(self) -> List[str]:
         return [self.prefix]
 
@@ -210,11 +218,13 @@ class ConcretePackage(DeclaredPackage):
         make = self.module.make
         answer = make("-n", target, output=os.devnull, error=str, fail_on_error=False)
         if make.returncode == 0 or not ("No rule" in answer and f"{target}'.  Stop" in answer):
+            self._has_tested = True
             make(target, *args, **options)
 
     def _if_ninja_target_execute(self, target: str, *args: object, **options: object) -> None:
         ninja = self.module.ninja
         if f"\n{target}:" in "\n" + ninja("-t", "targets", "all", output=str):
+            self._has_tested = True
             ninja(target, *args, **options)
 
 

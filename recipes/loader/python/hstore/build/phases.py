@@ -4,7 +4,7 @@ import os
 from typing import Any, Dict, Sequence
 
 from hstore import channel
-from hstore.build import callbacks
+from hstore.build import callbacks, suite
 from hstore.build.builders import create_builder, has_own_builder
 from hstore.build.package import ConcretePackage
 from hstore.recipe.conditions import MultiMethod
@@ -20,7 +20,7 @@ def prepare_source(package: ConcretePackage, patches: Sequence[Dict[str, Any]]) 
     if isinstance(method, MultiMethod):
         method = method.select(package)
     if patches or method:
-        _announce("patch")
+        suite.announce("patch")
     for patch in patches:
         os.chdir(package.stage.path)
         program, *arguments = patch["arguments"]
@@ -34,15 +34,23 @@ def prepare_source(package: ConcretePackage, patches: Sequence[Dict[str, Any]]) 
 
 
 def install(package: ConcretePackage) -> None:
-    """Runs each phase between its callbacks, and checks the result."""
+    """Runs each phase, and checks the result."""
     builder = create_builder(package)
     os.chdir(package.stage.source_path)
     for phase in builder.phases:
-        _announce(phase)
-        _fire("before", phase, package)
-        getattr(builder, phase)(package, package.spec, package.prefix)
-        _fire("after", phase, package)
+        run(phase, package)
     _check_prefix(package)
+
+
+def run(phase: str, package: ConcretePackage) -> None:
+    """Runs one phase between its callbacks."""
+    builder = create_builder(package)
+    suite.announce(phase)
+    _fire("before", phase, package)
+    getattr(builder, phase)(package, package.spec, package.prefix)
+    _fire("after", phase, package)
+    if phase == "build" and package.run_tests:
+        suite.after_build(package, builder)
 
 
 def _fire(moment: str, phase: str, package: ConcretePackage) -> None:
@@ -54,11 +62,6 @@ def _fire(moment: str, phase: str, package: ConcretePackage) -> None:
             raise
         tty.warn(f"a `run_{moment}` method of the package class failed: {error}")
     callbacks.fire(moment, phase, create_builder(package), package.spec)
-
-
-def _announce(phase: str) -> None:
-    tty.msg(f"phase: {phase}")
-    channel.emit({"phase": phase})
 
 
 def _check_prefix(package: ConcretePackage) -> None:

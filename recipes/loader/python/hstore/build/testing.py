@@ -34,8 +34,14 @@ def cache_extra_test_sources(pkg: ConcretePackage, srcs: Paths) -> None:
 def test_part(
     pkg: ConcretePackage, test_name: str, purpose: str, work_dir: str = ".", verbose: bool = False
 ) -> Iterator[None]:
-    """One named step of a test, which may skip itself."""
+    """One named step of a test, which may skip itself. Its failure ends only a build."""
+    if pkg.test_suite and pkg.test_suite.results is not None:
+        with pkg.test_suite.part(test_name), working_dir(work_dir, create=True):
+            tty.msg(f"{test_name}: {purpose}")
+            yield
+        return
     tty.msg(f"{test_name}: {purpose}")
+    pkg._has_tested = True
     try:
         with working_dir(work_dir, create=True):
             yield
