@@ -7,6 +7,7 @@ use std::{
 
 use hstore_builder::plan::{Action, Plan, Step, explain::Change};
 use hstore_spec::{Edge, EntryHash, Graph, Name, Node, Value, Version, Vertex};
+use hstore_store::format::splice;
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -28,6 +29,7 @@ struct VertexJson<'a> {
     status: &'static str,
     download_size: Option<u64>,
     older_recipe: bool,
+    spliced_from: Option<usize>,
     deps: Vec<EdgeJson<'a>>,
 }
 
@@ -103,6 +105,7 @@ impl<'a> VertexJson<'a> {
             status: status(&step.action),
             download_size: step.action.download_size(),
             older_recipe: step.older_recipe,
+            spliced_from: splice::original(vertex),
             deps: vertex.deps.iter().map(edge).collect(),
         }
     }
@@ -146,6 +149,7 @@ pub(crate) fn status(action: &Action) -> &'static str {
         Action::Installed => "installed",
         Action::Substitute(_) => "cached",
         Action::Build(_) => "build",
+        Action::Splice => "splice",
         Action::Unneeded => "unneeded",
     }
 }

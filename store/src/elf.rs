@@ -1,5 +1,7 @@
 //! What the dynamic loader reads in a program or a library.
 
+mod symbols;
+
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -7,6 +9,8 @@ use std::path::{Path, PathBuf};
 use object::elf::{self, FileHeader64, ProgramHeader64};
 use object::read::elf::{Dyn, FileHeader, ProgramHeader};
 use object::{Endianness, ReadCache, ReadRef};
+
+pub(crate) use self::symbols::{Symbol, Symbols};
 
 /// How a 64-bit ELF file for this machine is linked. A static one has none of these.
 #[derive(Debug, Default)]

@@ -17,4 +17,5 @@ mod safety;
 mod setup;
 mod shared;
 mod site;
+mod splice;
 mod store;

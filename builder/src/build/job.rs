@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use hstore_loader::{Recipes, Runtime, Snapshot};
 use hstore_spec::{DepTypes, Graph, Name, Vertex};
-use hstore_store::format::{HashInputs, Provenance};
+use hstore_store::format::{HashInputs, Provenance, splice};
 use hstore_store::{Entry, EntryId, Lease};
 use serde::{Deserialize, Serialize};
 
@@ -81,7 +81,9 @@ impl BuildContext {
         let positions = plan.graph.closure(&[position], DepTypes::ALL);
         for &below in &positions {
             let node = &plan.graph[below].node;
-            if below != position && node.external.is_none() && is_installed(below) {
+            if splice::is_bridge(node)
+                || below != position && node.external.is_none() && is_installed(below)
+            {
                 recipes.push(None);
                 continue;
             }

@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 
 use hstore_loader::python::{self, Channel};
 use hstore_loader::{Runtime, Snapshot};
+use hstore_store::format::splice;
 use hstore_store::{Entry, EntryId, UNREPLACED, disk};
 use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
@@ -242,6 +243,7 @@ fn snapshots(
 ) -> io::Result<Vec<Option<Snapshot>>> {
     let snapshot = |(position, recipe): (usize, &Option<Snapshot>)| match recipe {
         Some(recipe) => Ok(Some(recipe.at(&copies.join(position.to_string())))),
+        None if splice::is_bridge(&context.graph[position].node) => Ok(None),
         None => {
             let id = EntryId::from(&context.graph[position]);
             let entry = installed.iter().find(|entry| *entry.id() == id);

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use hstore_loader::Checksum;
 use hstore_spec::{Build, DepTypes, EntryHash, Graph, Vertex};
-use hstore_store::{Entry, EntryId, cache::Offer};
+use hstore_store::{Entry, EntryId, cache::Offer, format::splice};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Action, Error, Inputs, Plan, Planning, Result, Step, index::Location, inputs::Patches,
+    splice::require_genuine,
 };
 
 /// Checksums that take the place of the recipes' own, by position in the graph.
@@ -17,9 +18,32 @@ pub(super) type LockedSources = std::collections::BTreeMap<usize, Checksum>;
 
 /// What was learnt about the vertices that had no hash.
 #[derive(Default)]
-struct NewVertices {
-    inputs: FxHashMap<EntryHash, Inputs>,
-    provisional: FxHashSet<EntryHash>,
+pub(super) struct NewVertices {
+    pub(super) inputs: FxHashMap<EntryHash, Inputs>,
+    pub(super) provisional: FxHashSet<EntryHash>,
+}
+
+impl NewVertices {
+    /// Adds what another plan knows.
+    pub(super) fn extend(&mut self, plan: &Plan) {
+        for (vertex, step) in plan.graph.nodes.iter().zip(&plan.steps) {
+            let hash = vertex.entry_hash();
+            self.provisional.extend(step.provisional.then_some(hash));
+            if let Action::Build(inputs) = &step.action {
+                self.inputs.insert(hash, Inputs::clone(inputs));
+            }
+        }
+    }
+
+    /// Takes note that a vertex has another hash, since its dependencies have.
+    pub(super) fn rename(&mut self, old: EntryHash, new: EntryHash) {
+        if let Some(inputs) = self.inputs.get(&old).cloned() {
+            self.inputs.insert(new, inputs);
+        }
+        if self.provisional.contains(&old) {
+            self.provisional.insert(new);
+        }
+    }
 }
 
 enum Existing {
@@ -41,24 +65,26 @@ impl Planning<'_> {
             .iter()
             .map(|vertex| vertex.hash.is_some())
             .collect();
-        let fresh = self.hash(&mut graph, locked)?;
+        let mut fresh = self.hash(&mut graph, locked)?;
         self.prefetch_records(&graph)?;
         let graph = self.with_recorded_graphs(&graph, &reused)?;
+        let graph = self.splice(graph, &mut fresh)?;
         self.decide(graph, fresh, false)
     }
 
     /// The same graph, with its roots built even if they exist, so that their inputs are needed.
+    /// A root that was spliced is built against its new dependencies.
     pub(super) fn rebuild_roots(&self, plan: Plan) -> Result<Plan> {
-        let mut fresh = NewVertices::default();
-        for (vertex, step) in plan.graph.nodes.iter().zip(plan.steps) {
-            fresh
-                .provisional
-                .extend(step.provisional.then(|| vertex.entry_hash()));
-            if let Action::Build(inputs) = step.action {
-                fresh.inputs.insert(vertex.entry_hash(), *inputs);
+        let mut graph = plan.graph.clone();
+        for &root in &plan.graph.roots {
+            if splice::original(&graph[root]).is_some() {
+                graph[root].deps.retain(|edge| !splice::is_marked(edge));
+                graph[root].hash = None;
             }
         }
-        self.decide(plan.graph, fresh, true)
+        let mut fresh = self.hash(&mut graph, &LockedSources::new())?;
+        fresh.extend(&plan);
+        self.decide(graph, fresh, true)
     }
 
     fn hash(&self, graph: &mut Graph, locked: &LockedSources) -> Result<NewVertices> {
@@ -234,6 +260,11 @@ impl Planning<'_> {
                             .filter_map(|id| positions.get(&id.hash())),
                     );
                     Action::Substitute(offer)
+                }
+                (None, _) if splice::is_made_by_splicing(vertex) => {
+                    require_genuine(&graph, position)?;
+                    needed.extend(splice::needs(vertex));
+                    Action::Splice
                 }
                 (None, Some(inputs)) => Action::Build(Box::new(inputs)),
                 (None, None) => {

@@ -26,6 +26,25 @@ pub enum Error {
     /// `--source` names a package that the plan does not hold.
     #[error("`--source` names `{0}`, which is not built for this request")]
     UnusedSource(Name),
+    /// `--splice` names a package that the roots do not need in order to run.
+    #[error("`--splice` names `{0}`, which nothing here links or runs")]
+    UnusedSplice(String),
+    /// A splice's replacement has nothing to do with its target.
+    #[error("{new} cannot replace {old}: it is another package, and they share no virtual")]
+    SpliceUnrelated {
+        /// What is to be replaced.
+        old: String,
+        /// The replacement.
+        new: String,
+    },
+    /// A splice's target is an external.
+    #[error("cannot splice {dependent}, since it was built against the external {external}")]
+    SpliceOutExternal {
+        /// The package that would be spliced.
+        dependent: String,
+        /// What would be replaced in it.
+        external: String,
+    },
     /// A build is wanted by its hash, and nothing can supply that very build.
     #[error(
         "{node} /{hash:.7} is neither installed nor cached, and a build here would have another hash"
@@ -87,7 +106,15 @@ impl Hint for Error {
             Self::NoRecipe(_) => hints!["add its repository with `hstore repo add`"],
             Self::UnknownHash(_) => hints!["`hstore list` shows the hashes"],
             Self::AmbiguousHash { .. } => hints!["type more of the hash"],
-            Self::UnusedSource(_) => hints!["`hstore spec` shows the names in the graph"],
+            Self::UnusedSource(_) | Self::UnusedSplice(_) => {
+                hints!["`hstore spec` shows the names in the graph"]
+            }
+            Self::SpliceUnrelated { .. } => {
+                hints!["name another build of it, or another provider of what it provides"]
+            }
+            Self::SpliceOutExternal { .. } => hints![
+                "only a path in the store can be rewritten; to build against the replacement, ask for it with `^`"
+            ],
             Self::Unavailable { .. } => hints!["`--fresh` solves without it"],
             Self::Unpatched { .. } => hints!["`--fresh` builds it again"],
             Self::Pin { error, .. } => error.hints(),

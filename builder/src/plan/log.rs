@@ -21,6 +21,7 @@ impl Planning<'_> {
                     info!("{node} /{hash} comes from the cache `{}`", offer.cache())
                 }
                 Action::Build(_) => info!("{node} /{hash} is to be built"),
+                Action::Splice => info!("{node} /{hash} is to be made by splicing"),
                 Action::Unneeded => {}
             }
         }

@@ -24,6 +24,7 @@ mod prepare;
 mod provider;
 mod rehash;
 mod request;
+mod splice;
 mod tested;
 mod toolchain;
 mod unsolved;
@@ -37,7 +38,7 @@ use std::{
 
 use hstore_loader::{Patch, Recipe, Resource};
 use hstore_solver::Policy;
-use hstore_spec::{Graph, Name, Spec};
+use hstore_spec::{EntryHash, Graph, Name, Spec};
 use hstore_store::format::HashInputs;
 use rustc_hash::FxHashMap;
 
@@ -48,6 +49,7 @@ pub use self::{
     pinned::PinnedPlan,
     planner::Planner,
     request::{Pinning, PlanRequest, Reuse},
+    splice::check_splices,
     unsolved::Unsolved,
 };
 use self::{
@@ -78,6 +80,10 @@ struct Planning<'a> {
     files: BTreeMap<Name, BTreeSet<PathBuf>>,
     /// The answers of `builds_of`, if the request has planned builds.
     with_planned: Mutex<FxHashMap<Name, Arc<PackageBuilds>>>,
+    /// The plan for the replacement in each of the request's explicit splices.
+    replacements: Vec<Plan>,
+    /// The answers of `asks_for`.
+    asked_for: Mutex<FxHashMap<EntryHash, bool>>,
 }
 
 /// What it takes to realise a request.
@@ -115,6 +121,8 @@ pub enum Action {
     Substitute(hstore_store::cache::Offer),
     /// It is built from source.
     Build(Box<Inputs>),
+    /// It is a copy of another build with other dependencies, or a bridge that such a copy needs.
+    Splice,
     /// It served only to build something that exists already.
     Unneeded,
 }
@@ -168,6 +176,8 @@ pub enum Note {
     BundledRecipe(Name),
     /// The first package is built with the second, which downloads as it builds, and has no network.
     NeedsNetwork(Name, Name),
+    /// The dependents of this replacement were built with it, so it replaces nothing.
+    NothingSpliced(String),
     /// A root and what it links or runs have several compilers for one language.
     MixedCompilers {
         /// The first such root.
@@ -180,6 +190,11 @@ pub enum Note {
 }
 
 impl Action {
+    /// Whether the store has yet to get the vertex.
+    pub fn is_work(&self) -> bool {
+        matches!(self, Self::Substitute(_) | Self::Build(_) | Self::Splice)
+    }
+
     /// The bytes to download from a cache.
     pub fn download_size(&self) -> Option<u64> {
         match self {

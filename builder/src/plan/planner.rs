@@ -7,7 +7,8 @@ use hstore_loader::{CORE, Recipe};
 use hstore_project::{AddedDependency, lock::Lock};
 use hstore_solver::{Policy, Provider, Refusal};
 use hstore_spec::{EntryHash, Graph, Name, Node, Spec, Version, Vertex};
-use hstore_store::{cache, disk::parallel, format::EntryId};
+use hstore_store::format::{EntryId, splice};
+use hstore_store::{cache, disk::parallel};
 use tracing::{debug, info};
 
 use super::{
@@ -16,6 +17,7 @@ use super::{
     learnt::Learnt,
     locked,
     provider::SolverProvider,
+    splice::check_splices,
 };
 
 pub(super) type Solve<'a> =
@@ -58,17 +60,19 @@ impl Planner {
 
     /// Solves `request`, and completes the answer.
     pub fn plan(&self, request: &PlanRequest) -> Result<Plan> {
-        let plan = self.plan_with(request, &hstore_solver::solve)?;
+        let mut plan = self.plan_with(request, &hstore_solver::solve)?;
         let is_built = |name: &&Name| {
             plan.graph
                 .nodes
                 .iter()
                 .any(|vertex| vertex.node.name == **name && vertex.node.external.is_none())
         };
-        match request.local_sources.keys().find(|name| !is_built(name)) {
-            Some(name) => Err(Error::UnusedSource(name.clone())),
-            None => Ok(plan),
+        if let Some(name) = request.local_sources.keys().find(|name| !is_built(name)) {
+            return Err(Error::UnusedSource(name.clone()));
         }
+        let notes = check_splices(&request.splices.explicit, &plan.graph)?;
+        plan.notes.extend(notes);
+        Ok(plan)
     }
 
     /// The same with every branch pinned, so that the plan can be carried out.
@@ -147,7 +151,12 @@ impl Planner {
     }
 
     fn start<'a>(&'a self, request: &'a PlanRequest) -> Result<Planning<'a>> {
+        let replacement =
+            |splice| self.plan_with(&request.for_replacement(splice), &hstore_solver::solve);
+        let replacements = request.splices.explicit.iter().map(replacement);
         let mut planning = Planning {
+            replacements: replacements.collect::<Result<_>>()?,
+            asked_for: Default::default(),
             context: &self.context,
             index: &self.index,
             learnt: &self.learnt,
@@ -302,6 +311,9 @@ impl Planning<'_> {
 
     /// Today's recipe for a node, which a reused one may no longer have.
     pub(super) fn find_recipe(&self, node: &Node) -> Result<Option<Arc<Recipe>>> {
+        if splice::is_bridge(node) {
+            return Ok(None);
+        }
         match self
             .context
             .recipes

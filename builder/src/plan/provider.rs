@@ -13,6 +13,7 @@ use hstore_solver::{
     BuildOffer, DependencyRule, ExternalOffer, Lookup, Origin, Provider, Rules, VersionRule,
 };
 use hstore_spec::{Build, EntryHash, Name, Spec, Version};
+use hstore_store::format::splice;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracing::{Level, debug};
 
@@ -33,6 +34,7 @@ pub(super) enum Objection {
     Fresh,
     OtherRepository(Name),
     Unconfined,
+    Spliced,
     Edited(Edit),
     DependencyEdited(Edit),
 }
@@ -61,6 +63,7 @@ impl fmt::Display for Objection {
             Self::Unconfined => {
                 f.write_str("it was built without isolation, which is available now")
             }
+            Self::Spliced => f.write_str("it was made by a splice that is not asked for"),
             Self::Edited(edit) if edit.is_personal => {
                 f.write_str("it came from a local source or file")
             }
@@ -208,6 +211,19 @@ impl<'a> SolverProvider<'a> {
 
     /// Why the solver may not reuse a build, if it may not.
     pub(super) fn objection(&self, found: &ExistingBuild) -> Option<Objection> {
+        let build = &*found.build;
+        let is_unasked = (splice::original_of(build).is_some() || splice::is_bridge(&build.node))
+            && !matches!(found.location, Location::Plan)
+            && !self.kept.contains(&build.hash)
+            && !self.answer(self.planning.asks_for(found));
+        match is_unasked {
+            true => Some(Objection::Spliced),
+            false => self.objection_but_for_splicing(found),
+        }
+    }
+
+    /// The same, as if no splice had a part in it.
+    pub(super) fn objection_but_for_splicing(&self, found: &ExistingBuild) -> Option<Objection> {
         let (planning, hash, node) = (self.planning, found.build.hash, &found.build.node);
         if planning.learnt.excludes_build(hash) {
             return Some(Objection::Excluded);
@@ -218,7 +234,9 @@ impl<'a> SolverProvider<'a> {
         if matches!(found.location, Location::Plan) {
             return None;
         }
-        if planning.request.local_sources.contains_key(&node.name)
+        // The old build of what is patched for a splice is the very one that its dependents have.
+        let is_replaced = planning.request.splices_out(node);
+        if planning.request.local_sources.contains_key(&node.name) && !is_replaced
             || planning.files.contains_key(&node.name)
         {
             return Some(Objection::LocalInput);
@@ -232,6 +250,7 @@ impl<'a> SolverProvider<'a> {
         match self.reuse {
             Reuse::Never => Some(Objection::Fresh),
             Reuse::Any => None,
+            Reuse::Current if is_replaced => None,
             Reuse::Current => self
                 .why_outdated(found)
                 .inspect(|_| self.withheld_outdated.store(true, Ordering::Relaxed)),
@@ -300,6 +319,9 @@ impl<'a> SolverProvider<'a> {
         let Build { hash, node, deps } = &*found.build;
         if let Some(known) = locked(&self.outdated).get(hash) {
             return known.clone();
+        }
+        if self.planning.request.splices_out(node) {
+            return None;
         }
         // A forged record may have a cycle.
         let edited = if above.contains(hash) || self.is_edited(found) {

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use hstore_loader::CORE;
 use hstore_project::lock;
 use hstore_spec::{EntryHash, Graph};
-use hstore_store::format::HashInputs;
+use hstore_store::format::{HashInputs, splice};
 
 use super::complete::LockedSources;
 use super::inputs::BUILD_INTERFACE;
@@ -25,7 +25,9 @@ impl Planning<'_> {
         let recorded = |at: usize| recorded.get(&locked[at].entry_hash()).unwrap_or(&unknown);
         let is_earlier = |at: usize| recorded(at).interface.unwrap_or(1) < BUILD_INTERFACE;
         let absent = self.absent(locked)?;
-        if !absent.iter().any(|&position| is_earlier(position)) {
+        // No release that had other hashes could splice.
+        let is_spliced = locked.nodes.iter().any(splice::is_made_by_splicing);
+        if is_spliced || !absent.iter().any(|&position| is_earlier(position)) {
             return Ok(None);
         }
         let (mut graph, mut sources) = (locked.clone(), LockedSources::new());

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use hstore_project::Splices;
 use hstore_solver::Policy;
 use hstore_spec::{Build, Name, Spec, Version};
 
@@ -27,6 +28,8 @@ pub struct PlanRequest {
     pub tested: BTreeSet<Name>,
     /// Builds of earlier plans, which may be reused though they may not exist yet.
     pub planned: Vec<Arc<Build>>,
+    /// Which dependencies are replaced once the roots are solved.
+    pub splices: Splices,
 }
 
 /// Which existing builds the solver may choose. Those in [`Policy::keep`] it always may.

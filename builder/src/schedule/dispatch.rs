@@ -7,13 +7,14 @@ use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
 use hstore_spec::DepTypes;
-use hstore_store::EntryId;
 use hstore_store::disk::Lock;
+use hstore_store::format::splice;
+use hstore_store::{EntryId, Splicer};
 use tracing::debug;
 
 use super::fetch::TRANSFERS;
 use super::queue::{Needs, Queue};
-use super::{Error, Event, FetchFailure, Scheduler};
+use super::{Error, Event, FetchFailure, Progress, Scheduler};
 use crate::build::{Failure, Job, Report};
 use crate::plan::{Action, Plan};
 use crate::source::StageLayout;
@@ -35,10 +36,11 @@ enum Outcome {
 pub(super) struct Dispatch<'a> {
     scheduler: &'a Scheduler<'a>,
     plan: &'a Plan,
+    splicer: &'a Splicer<'a>,
     layouts: BTreeMap<usize, StageLayout>,
     queue: Queue,
     building: usize,
-    substituting: usize,
+    copying: usize,
     /// Nodes that others are making, and when to look at each again.
     parked: Vec<(usize, Instant)>,
     announced: BTreeSet<usize>,
@@ -51,6 +53,7 @@ impl<'a> Dispatch<'a> {
     pub(super) fn new(
         scheduler: &'a Scheduler<'a>,
         plan: &'a Plan,
+        splicer: &'a Splicer<'a>,
         missing: &[usize],
         layouts: BTreeMap<usize, StageLayout>,
         unfetched: Vec<FetchFailure>,
@@ -62,10 +65,11 @@ impl<'a> Dispatch<'a> {
         let mut dispatch = Self {
             scheduler,
             plan,
+            splicer,
             layouts,
             queue: Queue::new(&plan.graph, &needs),
             building: 0,
-            substituting: 0,
+            copying: 0,
             parked: Vec::new(),
             announced: BTreeSet::new(),
             failures: Vec::new(),
@@ -87,7 +91,7 @@ impl<'a> Dispatch<'a> {
                 } else {
                     self.start_ready(scope, &sender);
                 }
-                if self.building + self.substituting + self.parked.len() == 0 {
+                if self.building + self.copying + self.parked.len() == 0 {
                     break;
                 }
                 if let Ok((position, outcome)) = receiver.recv_timeout(TICK) {
@@ -128,9 +132,9 @@ impl<'a> Dispatch<'a> {
         let mut deferred = Vec::new();
         let mut has_slots = true;
         while let Some(position) = self.queue.pop() {
-            if self.is_substitute(position) && self.substituting < TRANSFERS {
-                self.substituting += 1;
-            } else if self.is_substitute(position) {
+            if self.is_copy(position) && self.copying < TRANSFERS {
+                self.copying += 1;
+            } else if self.is_copy(position) {
                 deferred.push(position);
                 continue;
             } else if !self.layouts.contains_key(&position) {
@@ -155,11 +159,13 @@ impl<'a> Dispatch<'a> {
         scope: &'scope Scope<'scope, 'a>,
         sender: Sender<Finished>,
     ) {
-        let (scheduler, plan) = (self.scheduler, self.plan);
+        let (scheduler, plan, splicer) = (self.scheduler, self.plan, self.splicer);
         let layout = self.layouts.get(&position).cloned().unwrap_or_default();
         let work = move || {
             let started = Instant::now();
-            let outcome = catch_unwind(AssertUnwindSafe(|| scheduler.make(plan, position, layout)));
+            let outcome = catch_unwind(AssertUnwindSafe(|| {
+                scheduler.make(plan, splicer, position, layout)
+            }));
             if !matches!(outcome, Ok(Ok(Outcome::Taken))) {
                 debug!(
                     "{} took {:.1?}",
@@ -183,8 +189,8 @@ impl<'a> Dispatch<'a> {
             ..
         } = self.scheduler;
         let mut released = Ok(());
-        if self.is_substitute(position) {
-            self.substituting -= 1;
+        if self.is_copy(position) {
+            self.copying -= 1;
         } else {
             self.building -= 1;
             released = executor.release(self.building);
@@ -233,8 +239,9 @@ impl<'a> Dispatch<'a> {
         ));
     }
 
-    fn is_substitute(&self, position: usize) -> bool {
-        matches!(self.plan.steps[position].action, Action::Substitute(_))
+    /// Whether a node is made by copying files, which takes none of the executor's room.
+    fn is_copy(&self, position: usize) -> bool {
+        !matches!(self.plan.steps[position].action, Action::Build(_))
     }
 }
 
@@ -251,6 +258,7 @@ fn needs_of(plan: &Plan, position: usize) -> Vec<usize> {
             });
             beneath
         }
+        Action::Splice => splice::needs(&plan.graph[position]).collect(),
         _ => plan.graph.build_inputs(position),
     }
 }
@@ -259,6 +267,7 @@ impl Scheduler<'_> {
     fn make(
         &self,
         plan: &Plan,
+        splicer: &Splicer<'_>,
         position: usize,
         mut layout: StageLayout,
     ) -> Result<Outcome, Error> {
@@ -282,6 +291,12 @@ impl Scheduler<'_> {
                         source: error.into(),
                     }),
                 }
+            }
+            Action::Splice => {
+                report(Event::Splicing);
+                let warn = |warning| report(Event::Progress(Progress::Warning(warning)));
+                splicer.make(position, &warn).map_err(Box::new)?.publish()?;
+                Ok(Outcome::Made(Event::Spliced))
             }
             Action::Build(inputs) => {
                 let build = (&plan.graph, position);

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io;
 
 use hstore_diagnostic::{Hint, hints};
-use hstore_store::{EntryId, cache};
+use hstore_store::{EntryId, SpliceError, cache};
 
 use crate::build::{self, Report};
 use crate::source::FetchError;
@@ -25,6 +25,9 @@ pub enum Error {
         /// What the cache said.
         source: Box<cache::Error>,
     },
+    /// A splice was refused, or could not be written.
+    #[error(transparent)]
+    Splice(#[from] Box<SpliceError>),
     /// An entry that the plan counted on has been collected since.
     #[error("{0} was removed from the store just now")]
     Vanished(EntryId),
@@ -60,6 +63,7 @@ impl Hint for Error {
                 .flat_map(|each| each.error.hints())
                 .collect(),
             Self::Substitute { source, .. } => source.hints(),
+            Self::Splice(error) => error.hints(),
             Self::Vanished(_) => hints!["run the command again"],
             Self::Failed {
                 failures, others, ..
@@ -95,7 +99,7 @@ impl Error {
             Self::Failed {
                 failures, others, ..
             } => failures.is_empty() && others.iter().all(Self::invites_another_plan),
-            Self::Stopped | Self::Job(_) | Self::Store(_) | Self::Io(_) => false,
+            Self::Stopped | Self::Splice(_) | Self::Job(_) | Self::Store(_) | Self::Io(_) => false,
         }
     }
 }

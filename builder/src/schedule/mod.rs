@@ -15,7 +15,7 @@ pub mod slurm;
 use std::time::Instant;
 
 use hstore_store::cache::{self, Caches};
-use hstore_store::{Entry, EntryId, Lease};
+use hstore_store::{Entry, EntryId, Lease, Splicer};
 use tracing::debug;
 
 use self::dispatch::Dispatch;
@@ -36,6 +36,10 @@ pub enum Event {
     Progress(Progress),
     /// It has been taken from a cache.
     Substituted,
+    /// It is being made by splicing.
+    Splicing,
+    /// It has been made by splicing.
+    Spliced,
     /// It has been built.
     Built,
     /// Another process has made it.
@@ -76,8 +80,7 @@ pub struct Scheduler<'a> {
 ///
 /// A plan with nothing to make is left to [`roots`], which spares reading every record twice.
 pub fn hold(plan: &PinnedPlan, lease: &Lease) -> Result<Vec<usize>, Error> {
-    let is_work = |step: &Step| matches!(step.action, Action::Build(_) | Action::Substitute(_));
-    if !plan.steps.iter().any(is_work) {
+    if !plan.steps.iter().any(|step| step.action.is_work()) {
         return Ok(Vec::new());
     }
     let positions: Vec<usize> = (0..plan.steps.len())
@@ -143,7 +146,8 @@ impl Scheduler<'_> {
                 _ => None,
             });
         (self.caches).prefetch_archives(self.lease, &Vec::from_iter(offers), self.report_cache);
-        Dispatch::new(self, plan, missing, layouts, unfetched).run()
+        let splicer = Splicer::new(self.lease, &plan.graph);
+        Dispatch::new(self, plan, &splicer, missing, layouts, unfetched).run()
     }
 
     /// Fetches the sources of the build at `position`, and returns its job.

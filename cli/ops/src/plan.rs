@@ -7,6 +7,7 @@ use hstore_builder::build::{self, Arguments, JobContext};
 use hstore_builder::plan::{Note, Plan, PlanContext, PlanRequest, Planner, Reuse};
 use hstore_builder::{sandbox::Sandbox, source::LocalSource};
 use hstore_diagnostic::{Context as _, Result, diagnostic, ensure};
+use hstore_project::Splice;
 use hstore_spec::{Name, Spec};
 
 use crate::{Event, Session};
@@ -22,9 +23,16 @@ pub struct SolveOptions {
     pub sources: Vec<(Name, PathBuf)>,
     /// The packages whose builds run their own tests.
     pub tested: Vec<Name>,
+    /// The dependencies to replace in finished builds.
+    pub splices: Vec<Splice>,
 }
 
 impl SolveOptions {
+    /// Whether they ask for nothing but the usual.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.reuse == Reuse::Current && self.sources.is_empty() && self.splices.is_empty()
+    }
+
     /// The same options, choosing as if nothing were installed or cached.
     pub fn fresh(&self) -> Self {
         Self {
@@ -72,6 +80,7 @@ pub fn request(session: &Session, specs: &[Spec], options: &SolveOptions) -> Res
         project.steer(session, &mut request)?;
     }
     request.policy.allow_deprecated |= options.allow_deprecated;
+    (request.splices.explicit).splice(..0, options.splices.iter().cloned());
     for (name, path) in &options.sources {
         ensure!(
             path.exists(),
@@ -125,6 +134,7 @@ pub(crate) fn report_note(session: &Session, note: &Note) {
                 names[0]
             ),
             Note::InputFile(name, file) => format!("{} is hashed and shown to the build of {name}", file.display()),
+            Note::NothingSpliced(build) => format!("nothing is spliced, since {build} is in use already"),
             Note::BundledRecipe(name) => {
                 format!("using core.{name}, since no source is at hand for the recipe that shadows it")
             }

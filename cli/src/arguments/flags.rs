@@ -7,6 +7,7 @@ use hstore_builder::plan::Reuse;
 use hstore_config::expand_tilde;
 use hstore_diagnostic::{Result, bail, diagnostic};
 use hstore_ops::{Usage, plan::SolveOptions, realise::BuildOptions, remotes::AccessOptions};
+use hstore_project::Splice;
 use hstore_spec::{Name, Spec};
 
 /// The flags of every command that solves.
@@ -25,6 +26,9 @@ pub(crate) struct SolveFlags {
     /// Build NAME from a local tree or archive, which is hashed as an input
     #[arg(long = "source", value_name = "NAME=PATH", value_parser = name_and_path)]
     pub(crate) sources: Vec<(Name, PathBuf)>,
+    /// Put SPEC in the place of the package or virtual NAME, without compiling what depends on it
+    #[arg(long = "splice", value_name = "NAME=SPEC", value_parser = name_and_spec)]
+    pub(crate) splices: Vec<Splice>,
 }
 
 impl SolveFlags {
@@ -39,6 +43,7 @@ impl SolveFlags {
             allow_deprecated: self.allow_deprecated,
             sources: self.sources,
             tested: Vec::new(),
+            splices: self.splices,
         }
     }
 }
@@ -75,6 +80,29 @@ fn name_and_path(text: &str) -> Result<(Name, PathBuf), &'static str> {
         }
         _ => Err("expected a package and a path, such as `zlib=./zlib-1.3`"),
     }
+}
+
+fn name_and_spec(text: &str) -> Result<Splice, String> {
+    const EXPECTED: &str = "expected a package and its replacement, such as `zlib=zlib@1.3.1`";
+    // The sign in `zlib@=1.2` belongs to the version.
+    let mut signs = text.match_indices('=').map(|(at, _)| at);
+    let sign = signs
+        .find(|&at| !text[..at].ends_with('@'))
+        .ok_or(EXPECTED)?;
+    let parse = |text: &str| text.parse::<Spec>().map_err(|error| error.to_string());
+    let (target, mut replacement) = (parse(&text[..sign])?, parse(&text[sign + 1..])?);
+    if target.name.is_none() || replacement.is_empty() {
+        return Err(EXPECTED.into());
+    }
+    if replacement.name.is_none() && replacement.hash.is_none() {
+        replacement.name.clone_from(&target.name);
+    }
+    Ok(Splice {
+        target,
+        replacement,
+        transitive: true,
+        is_required: true,
+    })
 }
 
 /// The flags of every command that may build.

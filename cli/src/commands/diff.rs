@@ -7,6 +7,7 @@ use hstore_diagnostic::{Result, bail, diagnostic};
 use hstore_ops::explain::side;
 use hstore_ops::{Session, Usage};
 use hstore_spec::{EntryHash, Name, Spec, Vertex};
+use hstore_store::format::splice;
 use serde::Serialize;
 
 use crate::arguments::SolveFlags;
@@ -101,10 +102,11 @@ fn print(ui: &Ui, difference: &Difference, vertices: [&Vertex; 2]) -> Result<()>
     let [before, after] = vertices.map(|vertex| vertex.entry_hash().short());
     let mut lines: Vec<String> = difference.changes.iter().map(Change::to_string).collect();
     if !difference.through.is_empty() {
-        lines.push(format!(
-            "built with another {}",
-            difference.through.join(", ")
-        ));
+        let how = match splice::original(vertices[1]) {
+            Some(_) => "spliced onto",
+            None => "built with",
+        };
+        lines.push(format!("{how} another {}", difference.through.join(", ")));
     }
     if lines.is_empty() {
         lines.push(match vertices[0].node.external {

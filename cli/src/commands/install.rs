@@ -14,8 +14,8 @@ use crate::ui::Ui;
 
 #[derive(Args)]
 pub(crate) struct Install {
-    /// The packages, such as `hdf5@1.10 +mpi ^mpich`
-    #[arg(required = true, value_name = "SPEC")]
+    /// The packages, such as `hdf5@1.10 +mpi ^mpich`; with `--splice` there may be none
+    #[arg(required_unless_present = "splices", value_name = "SPEC")]
     specs: Vec<String>,
     #[command(flatten)]
     flags: Flags,

@@ -15,6 +15,7 @@ use hstore_builder::source;
 use hstore_ops::forecast::Forecast;
 use hstore_ops::{Reporter, WorkEvent};
 use hstore_store::cache;
+use hstore_store::format::splice;
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
 use super::{Ui, clock, echo, roughly, tree};
@@ -146,6 +147,11 @@ impl<'a> WorkProgress<'a> {
             Event::Progress(Progress::Warning(warning)) => {
                 self.ui.warn(format_args!("{node}: {warning}"));
             }
+            // A bridge is a means, and its name would tell nobody anything.
+            Event::Splicing if splice::is_bridge(node) => {}
+            Event::Spliced if splice::is_bridge(node) => self.total.inc(1),
+            Event::Splicing => self.begin(position, "Splicing", node),
+            Event::Spliced => self.done(position, "Spliced"),
             Event::Substituted => self.done(position, "Copied"),
             Event::Built => self.done(position, "Built"),
             Event::Appeared => {

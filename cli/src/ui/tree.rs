@@ -8,6 +8,7 @@ use hstore_diagnostic::Result;
 use hstore_ops::Session;
 use hstore_ops::forecast::{Cost, Forecast};
 use hstore_spec::{DepTypes, Edge, Graph, Node, VersionSet};
+use hstore_store::format::splice;
 
 use super::toolchain::{Differences, Toolchain};
 use super::{Ui, clock, roughly, size};
@@ -79,6 +80,7 @@ pub(super) fn list_work(ui: &Ui, plan: &Plan, forecast: &Forecast) {
                 ui.status("Would build", format_args!("{node} ({})", earlier(cost)));
             }
             (Action::Build(_), None) => ui.status("Would build", node),
+            (Action::Splice, _) if !splice::is_bridge(node) => ui.status("Would splice", node),
             _ => continue,
         }
         is_idle = false;
@@ -100,7 +102,12 @@ fn spanning_tree(plan: &Plan) -> Vec<Vec<&Edge>> {
         .iter()
         .map(|step| matches!(step.action, Action::Unneeded))
         .collect();
-    graph.roots.iter().for_each(|&root| placed[root] = true);
+    // A spliced node names its original, which has a line of its own only if it has to be made.
+    let mut done = Vec::from_iter(graph.nodes.iter().filter_map(splice::original));
+    done.retain(|&original| !plan.steps[original].action.is_work());
+    let running = graph.closure(&graph.roots, DepTypes::RUNTIME);
+    done.retain(|original| !running.contains(original));
+    (done.iter().chain(&graph.roots)).for_each(|&position| placed[position] = true);
     let mut children = vec![Vec::new(); graph.nodes.len()];
     let mut queue = std::collections::VecDeque::from(graph.roots.clone());
     while let Some(position) = queue.pop_front() {
@@ -124,12 +131,27 @@ fn row(
     let (vertex, step) = (&plan.graph[position], &plan.steps[position]);
     let colour = match step.action {
         Action::Build(_) => Color::Yellow,
-        Action::Substitute(_) => Color::Cyan,
+        Action::Substitute(_) | Action::Splice => Color::Cyan,
         _ => Color::Green,
     };
     let remarks = [
-        edge.filter(|edge| !edge.types.intersects(DepTypes::RUNTIME))
-            .map(|_| "for building".to_owned()),
+        match (splice::ends(vertex), edge) {
+            (Some((old, new)), _) => {
+                let [old, new] = [old, new].map(|end| &plan.graph[end].node);
+                Some(format!("leads from {old} to {new}"))
+            }
+            (_, Some(edge)) if splice::leads_back(edge) => Some("before the splice".to_owned()),
+            (_, Some(edge)) if !edge.types.intersects(DepTypes::RUNTIME) => {
+                Some("for building".to_owned())
+            }
+            _ => None,
+        },
+        splice::original(vertex).map(|original| {
+            format!(
+                "spliced from /{}",
+                plan.graph[original].entry_hash().short()
+            )
+        }),
         vertex
             .node
             .external
@@ -190,6 +212,7 @@ pub(super) fn summary(plan: &Plan, forecast: &Forecast) -> String {
             format!("to build{}", time.unwrap_or_default()),
         ),
         (count("cached"), format!("to download ({})", size(bytes))),
+        (count("splice"), "to splice".to_owned()),
         (count("installed"), "installed".to_owned()),
         (count("external"), "external".to_owned()),
     ];

@@ -32,7 +32,9 @@ pub use fetch::{Algorithm, Archive, Checksum, Fetch, Git, InvalidChecksum, Submo
 pub use index::{Summary, fuzz::fuzz_index};
 pub use os_release::OsRelease;
 pub use python::{Confine, Runtime, Unconfined};
-pub use recipe::{About, DependencyPatch, Patch, PatchSource, Placement, Recipe, Resource};
+pub use recipe::{
+    About, CanSplice, DependencyPatch, Patch, PatchSource, Placement, Recipe, Resource,
+};
 pub use recipes::{Options, Recipes};
 pub use repository::{CORE, LOOSE, Repository};
 pub use snapshot::Snapshot;

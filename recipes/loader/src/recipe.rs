@@ -44,6 +44,10 @@ pub struct Recipe {
     pub restricted_source: Vec<Spec>,
     /// The conditions under which its builds may not be passed on.
     pub restricted_binary: Vec<Spec>,
+    /// Each licence, with the condition under which it holds.
+    pub license_rules: Vec<(String, Spec)>,
+    /// The builds whose place it can take.
+    pub splices: Vec<CanSplice>,
     /// Whether it can recognise a copy that the host has.
     pub detectable: bool,
     /// The variants whose values a function of the recipe judges.
@@ -63,6 +67,17 @@ pub struct About {
     pub maintainers: Vec<String>,
     /// The description of each variant.
     pub variants: BTreeMap<Name, String>,
+}
+
+/// A `can_splice` directive.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CanSplice {
+    /// What it can take the place of.
+    pub target: Spec,
+    /// What it must be itself.
+    pub when: Spec,
+    /// The variants that must be the same in both. `*` is all that have a single value.
+    pub match_variants: Vec<Name>,
 }
 
 /// A `resource` directive.

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use crate::document::{Kind, Value};
 
 /// The sections that count as a whole. `packages` counts package by package.
-const SECTIONS: [&str; 11] = [
+const SECTIONS: [&str; 12] = [
     "allow_deprecated",
     "compiler_mixing",
     "compilers",
@@ -17,6 +17,7 @@ const SECTIONS: [&str; 11] = [
     "develop",
     "repos",
     "reuse",
+    "splice",
     "target",
     "toolchains",
     "unify",
@@ -36,6 +37,10 @@ pub(crate) fn of(file: &Value) -> BTreeMap<String, String> {
     let mut digests: BTreeMap<String, blake3::Hasher> = BTreeMap::new();
     let mut add = |key: String, value: &Value| feed(digests.entry(key).or_default(), value);
     for layer in layers {
+        let mut layer = layer.clone();
+        if let Some(splices) = take_explicit_splices(&mut layer) {
+            add("splice".to_owned(), &splices);
+        }
         for (key, value) in SECTIONS
             .into_iter()
             .filter_map(|key| Some((key, layer.get(key)?)))
@@ -57,6 +62,21 @@ pub(crate) fn of(file: &Value) -> BTreeMap<String, String> {
         .into_iter()
         .map(|(key, digest)| (key, digest.finalize().to_hex()[..DIGITS].to_owned()))
         .collect()
+}
+
+/// They count apart from the rest of `concretizer`, since changing them keeps every choice of a solve.
+fn take_explicit_splices(layer: &mut Value) -> Option<Value> {
+    let concretizer = layer.get_mut("concretizer")?;
+    let splice = concretizer.get_mut("splice")?;
+    splice.get("explicit").filter(|list| !list.is_empty())?;
+    let explicit = splice.remove("explicit")?.value;
+    if splice.is_empty() {
+        concretizer.remove("splice");
+    }
+    if concretizer.is_empty() {
+        layer.remove("concretizer");
+    }
+    Some(explicit)
 }
 
 /// One digest for every section that can change what `sync` makes.

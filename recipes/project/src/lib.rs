@@ -21,6 +21,7 @@ mod roots;
 mod solving;
 mod sources;
 mod specs;
+mod splices;
 mod text;
 mod view;
 
@@ -38,5 +39,6 @@ pub use remote::{Fetch, PinnedInclude, Remote};
 pub use roots::{Group, RootSpec};
 pub use solving::{Reuse, ReuseSource, Solving, Unify};
 pub use sources::{Develop, GitRef, Repository, RepositorySource};
+pub use splices::{Splice, Splices};
 pub use text::{FileStates, read_settings, state_of};
 pub use view::View;

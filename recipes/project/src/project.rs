@@ -59,13 +59,14 @@ pub struct Project {
 
 impl Project {
     /// The keys that people write at the top of an `hstore.toml`, besides settings.
-    pub const KEYS: [&str; 11] = [
+    pub const KEYS: [&str; 12] = [
         "roots",
         "specs",
         "definitions",
         "unify",
         "reuse",
         "compiler_mixing",
+        "splice",
         "toolchains",
         "view",
         "develop",

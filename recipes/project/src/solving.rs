@@ -8,6 +8,7 @@ use hstore_spec::{LANGUAGES, Name, Spec, target};
 use crate::document::{Entry, Fields, Value};
 use crate::error::Result;
 use crate::ignored::IgnoredKeys;
+use crate::splices::Splices;
 
 /// The most nodes that a file can allow one build tool. Each makes a solve larger.
 const MAX_DUPLICATES: usize = 4;
@@ -19,6 +20,8 @@ pub struct Solving {
     pub unify: Unify,
     /// Which existing builds are preferred to new ones.
     pub reuse: Reuse,
+    /// Which dependencies are replaced in finished builds.
+    pub splices: Splices,
     /// Whether deprecated versions may be built.
     allow_deprecated: bool,
     /// Whether every package has one node in a graph, build tools too.
@@ -213,6 +216,9 @@ impl Solving {
                 _ => return Err(value.expected("true, false or `when_possible`")),
             };
         }
+        if let Some(value) = fields.take("splice") {
+            self.splices = Splices::read(value)?;
+        }
         if let Some(value) = fields.take("compiler_mixing") {
             let exempt = match value.as_flag() {
                 Some(true) => None,
@@ -324,28 +330,18 @@ fn filtered_reuse(value: &Value, ignored_keys: &mut IgnoredKeys) -> Result<Reuse
 }
 
 fn set_aside(entry: &Entry, ignored_keys: &mut IgnoredKeys) {
-    let value = &entry.value;
     match entry.key.as_str() {
-        "splice"
-            if value
-                .get("explicit")
-                .is_some_and(|splices| !splices.is_empty()) =>
-        {
-            let hint = "`require` the replacement under `packages`, so that its dependents are built on it";
-            ignored_keys.refuse(&entry.place, "`concretizer.splice.explicit`", hint);
-        }
         "concretization_cache"
         | "enable_node_namespace"
         | "error_on_timeout"
         | "force"
         | "os_compatible"
-        | "splice"
         | "static_analysis"
         | "timeout" => ignored_keys.ignore(format_args!("concretizer.{}", entry.key)),
         _ => ignored_keys.refuse_unknown(
             "concretizer",
             entry,
-            "`unify`, `reuse`, `duplicates`, `targets`, `externals` and `compiler_mixing`",
+            "`unify`, `reuse`, `duplicates`, `targets`, `externals`, `splice` and `compiler_mixing`",
         ),
     }
 }

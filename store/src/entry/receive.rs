@@ -7,10 +7,12 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use hstore_spec::Build;
+
 use super::modes::{file_mode, seal_directory};
 use super::{Entry, ItemKind, Lease, Relocation, Sealed, Staging};
 use crate::disk::{self, FIXED_TIME, NewFile, Restriction};
-use crate::format::{Content, METADATA_DIRECTORY, RECORD_PATH, Record, Tree};
+use crate::format::{Content, Facts, METADATA_DIRECTORY, RECORD_PATH, Record, Tree};
 use crate::{Error, Result};
 
 /// Writes the [items](Entry::items) of an entry from elsewhere, relocating and hashing as it goes.
@@ -55,9 +57,7 @@ impl Lease {
     /// Copies an entry of any store into this one, with the references that it would have here.
     pub fn copy(&self, entry: &Entry) -> Result<Sealed> {
         let mut receiver = self.receive(entry.record().clone())?;
-        // A copy is no more open than its original.
-        let original = entry.restriction()?.map(Restriction::or_owner);
-        receiver.staging.restriction = receiver.staging.restriction.or(original);
+        receiver.restrict_like(entry)?;
         for item in entry.items()? {
             match &item.kind {
                 ItemKind::Directory => receiver.directory(&item.path)?,
@@ -154,6 +154,29 @@ impl Receiver {
             }
         }
         Sealed::new(self.staging, self.record)
+    }
+
+    /// Makes the entry no more open than `original`.
+    pub(super) fn restrict_like(&mut self, original: &Entry) -> Result<()> {
+        let theirs = original.restriction()?.map(Restriction::or_owner);
+        self.staging.restriction = self.staging.restriction.or(theirs);
+        Ok(())
+    }
+
+    /// Finishes an entry that is made here, whose record must yet learn its digests and its graph.
+    pub(super) fn finish_new(mut self, beneath: Vec<Build>) -> Result<Sealed> {
+        let facts = {
+            let tree = self.tree();
+            Facts {
+                content_hash: tree.content_hash(),
+                metadata_hash: tree.metadata_hash(),
+                size: tree.size(),
+                beneath,
+                ..Facts::clone(&self.record)
+            }
+        };
+        self.record = Record::new(facts).map_err(io::Error::other)?;
+        self.finish()
     }
 
     /// Accepts a new name in a directory that this receiver made, so never one behind a link.

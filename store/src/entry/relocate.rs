@@ -6,10 +6,48 @@ use std::io::{self, Read};
 use hstore_spec::{EntryHash, EnvOp};
 use memchr::memmem::Finder;
 
+use super::{Entry, Item, Store, open_file};
+use crate::Result;
 use crate::format::{MARK_LENGTH, ROOT_WIDTH, StoreRoot};
 
 /// How much must be in view to replace a root: the root, a slash and a hash.
 const SPAN: usize = ROOT_WIDTH + 1 + EntryHash::LENGTH;
+
+/// A replacement of bytes by as many others.
+pub(super) trait Rewrite: Sized {
+    /// The most bytes that must be in view to make one.
+    const SPAN: usize;
+
+    /// Makes those that start before `limit`.
+    fn apply_before(&self, bytes: &mut [u8], limit: usize);
+}
+
+/// Shows entries as they would be under a root that is no store's, such as an image's.
+#[derive(Debug)]
+pub struct Mover(Relocation);
+
+impl Mover {
+    /// For the entries that `store` holds or uses in place.
+    pub fn new(store: &Store, root: StoreRoot) -> Result<Self> {
+        let from = store.normalizer()?.from.clone();
+        Ok(Self(Relocation::new(from, root, HashMap::new())))
+    }
+
+    /// The contents of one of an entry's files.
+    pub fn read(&self, entry: &Entry, item: &Item) -> Result<impl Read + '_> {
+        Ok(self.0.reader(open_file(&entry.path().join(&item.path))?))
+    }
+
+    /// Moves the paths in `bytes`.
+    pub fn apply(&self, bytes: &mut [u8]) {
+        self.0.apply(bytes);
+    }
+
+    /// Moves the paths in an environment.
+    pub fn apply_to_environment(&self, operations: &mut [EnvOp]) {
+        self.0.apply_to_environment(operations);
+    }
+}
 
 /// A replacement of some roots by others.
 #[derive(Debug, Clone)]
@@ -52,14 +90,17 @@ impl Relocation {
     }
 
     pub(super) fn apply_to_environment(&self, operations: &mut [EnvOp]) {
-        for value in operations.iter_mut().filter_map(EnvOp::value_mut) {
-            let mut bytes = std::mem::take(value).into_bytes();
-            self.apply(&mut bytes);
-            *value = String::from_utf8(bytes).expect("text was replaced by text");
-        }
+        rewrite_environment(self, operations);
     }
 
-    /// Replaces the roots that start before `limit`.
+    pub(super) fn reader<R: Read>(&self, source: R) -> Relocated<'_, R> {
+        Relocated::new(self, source)
+    }
+}
+
+impl Rewrite for Relocation {
+    const SPAN: usize = SPAN;
+
     fn apply_before(&self, bytes: &mut [u8], limit: usize) {
         let mut searched = ROOT_WIDTH - MARK_LENGTH;
         while let Some(found) = bytes.get(searched..).and_then(|rest| self.mark.find(rest)) {
@@ -82,22 +123,20 @@ impl Relocation {
             searched = end;
         }
     }
+}
 
-    pub(super) fn reader<R: Read>(&self, source: R) -> Relocated<'_, R> {
-        Relocated {
-            relocation: self,
-            source,
-            buffer: Vec::new(),
-            taken: 0,
-            ready: 0,
-            ended: false,
-        }
+pub(super) fn rewrite_environment(rewrite: &impl Rewrite, operations: &mut [EnvOp]) {
+    for value in operations.iter_mut().filter_map(EnvOp::value_mut) {
+        let mut bytes = std::mem::take(value).into_bytes();
+        let end = bytes.len();
+        rewrite.apply_before(&mut bytes, end);
+        *value = String::from_utf8(bytes).expect("text was replaced by text");
     }
 }
 
 /// Reads `source` with its roots replaced.
-pub(super) struct Relocated<'a, R> {
-    relocation: &'a Relocation,
+pub(super) struct Relocated<'a, R, W = Relocation> {
+    relocation: &'a W,
     source: R,
     /// `..taken` has been handed out, `taken..ready` is final, and the rest may begin a root.
     buffer: Vec<u8>,
@@ -106,8 +145,19 @@ pub(super) struct Relocated<'a, R> {
     ended: bool,
 }
 
-impl<R: Read> Relocated<'_, R> {
+impl<'a, R: Read, W: Rewrite> Relocated<'a, R, W> {
     const CHUNK: usize = 128 << 10;
+
+    pub(super) fn new(relocation: &'a W, source: R) -> Self {
+        Self {
+            relocation,
+            source,
+            buffer: Vec::new(),
+            taken: 0,
+            ready: 0,
+            ended: false,
+        }
+    }
 
     /// The next piece of the stream, which is empty only at its end.
     pub(super) fn next_chunk(&mut self) -> io::Result<&[u8]> {
@@ -122,18 +172,18 @@ impl<R: Read> Relocated<'_, R> {
         }
         self.buffer.drain(..self.ready);
         (self.taken, self.ready) = (0, 0);
-        self.buffer.reserve(Self::CHUNK + SPAN);
+        self.buffer.reserve(Self::CHUNK + W::SPAN);
         let read = (&mut self.source)
             .take(Self::CHUNK as u64)
             .read_to_end(&mut self.buffer)?;
         self.ended = read < Self::CHUNK;
-        self.ready = self.buffer.len() - if self.ended { 0 } else { SPAN };
+        self.ready = self.buffer.len() - if self.ended { 0 } else { W::SPAN };
         self.relocation.apply_before(&mut self.buffer, self.ready);
         Ok(())
     }
 }
 
-impl<R: Read> Read for Relocated<'_, R> {
+impl<R: Read, W: Rewrite> Read for Relocated<'_, R, W> {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
         self.fill()?;
         let count = (&self.buffer[self.taken..self.ready]).read(output)?;

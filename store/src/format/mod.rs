@@ -6,6 +6,7 @@ mod inputs;
 mod record;
 mod root;
 mod signature;
+pub mod splice;
 mod tree;
 
 use hstore_diagnostic::{Hint, hints};

@@ -85,6 +85,7 @@ fn json_has_the_roots_first() {
           "path": "[HASH]-tool-1.0",
           "platform": "linux",
           "provisional": false,
+          "spliced_from": null,
           "status": "build",
           "target": "x86_64",
           "variants": {
@@ -109,6 +110,7 @@ fn json_has_the_roots_first() {
           "path": "[HASH]-lib-2.0",
           "platform": "linux",
           "provisional": false,
+          "spliced_from": null,
           "status": "build",
           "target": "x86_64",
           "variants": {

@@ -75,6 +75,15 @@ const REPAIR: Scenario = Scenario {
     },
 };
 
+/// The replacement's path is longer, so this makes a bridge, a copy and a generation.
+const SPLICE: Scenario = Scenario {
+    command: "install --splice lib=@1.0.1",
+    prepare: |site| {
+        site.add(program("lib", &[]).version("1.0").version("1.0.1"));
+        run(site, &["install app ^lib@=1.0", "realise lib@1.0.1"]);
+    },
+};
+
 fn run(site: &Site, commands: &[&str]) {
     commands
         .iter()
@@ -233,6 +242,11 @@ fn an_install_survives_a_kill_at_every_step() {
 }
 
 #[test]
+fn a_splice_survives_a_sample_of_faults() {
+    SPLICE.sweep(sample);
+}
+
+#[test]
 fn upkeep_survives_a_sample_of_faults() {
     UPKEEP[1..]
         .iter()
@@ -241,7 +255,7 @@ fn upkeep_survives_a_sample_of_faults() {
 
 /// Tries each of `faults` at every step of every scenario, each pair in a site of its own.
 fn sweep_everything(faults: &[&'static str]) {
-    let scenarios = [&BUILD, &REPAIR].into_iter().chain(&UPKEEP);
+    let scenarios = [&BUILD, &REPAIR, &SPLICE].into_iter().chain(&UPKEEP);
     let pairs: Vec<_> = scenarios
         .flat_map(|scenario| faults.iter().map(move |fault| (scenario, *fault)))
         .collect();

@@ -6,7 +6,7 @@ use std::{
 };
 
 use hstore_spec::{Edge, Graph, Node};
-use hstore_store::format::HashInputs;
+use hstore_store::format::{HashInputs, splice};
 
 /// A hashed graph, and what is known of how its hashes came about.
 pub struct Side {
@@ -213,6 +213,7 @@ pub fn diff(first: &Side, second: &Side) -> Vec<Difference> {
 fn compare_edges(first: &Graph, second: &Graph, difference: &mut Difference) -> Vec<[usize; 2]> {
     let [ours, theirs] = difference.positions;
     let mut unmatched: Vec<&Edge> = second[theirs].deps.iter().collect();
+    unmatched.retain(|edge| !splice::is_marked(edge));
     let mut pairs = Vec::new();
     let mut note = |what: String, before, after| {
         difference.changes.push(Change {
@@ -221,7 +222,18 @@ fn compare_edges(first: &Graph, second: &Graph, difference: &mut Difference) -> 
             after,
         })
     };
-    for edge in &first[ours].deps {
+    let origin = |graph: &Graph, position: usize| {
+        let built = splice::as_built(graph, position);
+        (built != position).then(|| format!("/{}", graph[built].entry_hash().short()))
+    };
+    if origin(first, ours) != origin(second, theirs) {
+        note(
+            "spliced from".into(),
+            origin(first, ours),
+            origin(second, theirs),
+        );
+    }
+    for edge in first[ours].deps.iter().filter(|it| !splice::is_marked(it)) {
         let dependency = &first[edge.node];
         let name = &dependency.node.name;
         let Some(other) =

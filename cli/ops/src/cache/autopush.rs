@@ -78,7 +78,10 @@ impl<'a> Autopush<'a> {
             thread::Builder::new().spawn_scoped(scope, || self.push_each(built, stop))?;
             work(&move |event| {
                 let position = match event {
-                    WorkEvent::Node(position, schedule::Event::Built) => Some(position),
+                    WorkEvent::Node(
+                        position,
+                        schedule::Event::Built | schedule::Event::Spliced,
+                    ) => Some(position),
                     _ => None,
                 };
                 report(event);

@@ -2,7 +2,9 @@
 
 mod resolve;
 
+use hstore_builder::plan::check_splices;
 use hstore_diagnostic::{Error, Result, bail, diagnostic};
+use hstore_project::Splice;
 use hstore_spec::{Spec, suggest};
 use hstore_store::profile::{Draft, Generation, Member, Packages, Profile, ProfileRoot, Switch};
 
@@ -61,7 +63,7 @@ pub fn install(
     apply(
         session,
         profile,
-        &describe("install", specs),
+        &describe("install", specs, &options.solve.splices),
         options.dry_run,
         |roots| {
             // A root that is named again may be damaged, which must not keep it from being replaced.
@@ -91,7 +93,7 @@ pub fn remove(
     apply(
         session,
         profile,
-        &describe("remove", specs),
+        &describe("remove", specs, &[]),
         dry_run,
         |roots| members(session, roots.iter().filter(stays)),
     )
@@ -110,7 +112,7 @@ pub fn upgrade(
     apply(
         session,
         profile,
-        &describe("upgrade", specs),
+        &describe("upgrade", specs, &options.solve.splices),
         options.dry_run,
         |roots| {
             let request = |root: &ProfileRoot| Spec {
@@ -131,21 +133,32 @@ fn resolve(
     solve: &SolveOptions,
     options: &InstallOptions,
 ) -> Result<Vec<Member>> {
-    if requests.is_empty() {
+    if requests.is_empty() && solve.splices.is_empty() {
         return Ok(held);
     }
     let build = (!options.dry_run).then_some(&options.build);
-    let base = plan::request(session, &[], solve)?;
+    let mut base = plan::request(session, &[], solve)?;
+    // A splice is for the whole profile, of which the solve of a request sees only a part.
+    (base.splices.explicit.iter_mut()).for_each(|it| it.is_required = requests.is_empty());
     let mut resolver =
         ProfileResolver::new(session, plan::planner(session, solve)?, base, build, held);
-    resolver.add(requests)?;
+    if !solve.splices.is_empty() {
+        resolver.splice(requests)?;
+    }
+    if !requests.is_empty() {
+        resolver.add(requests)?;
+    }
+    if !solve.splices.is_empty() {
+        let notes = check_splices(&solve.splices, &resolver.graph()?)?;
+        notes.iter().for_each(|it| plan::report_note(session, it));
+    }
     Ok(resolver.members)
 }
 
-fn describe(verb: &str, specs: &[Spec]) -> String {
-    specs
-        .iter()
-        .fold(verb.to_owned(), |text, spec| format!("{text} {spec}"))
+fn describe(verb: &str, specs: &[Spec], splices: &[Splice]) -> String {
+    let flags = splices.iter().map(|splice| format!("--splice {splice}"));
+    let words = specs.iter().map(Spec::to_string).chain(flags);
+    words.fold(verb.to_owned(), |text, word| format!("{text} {word}"))
 }
 
 /// The names of the roots that specs pick, by package or by the virtual that was asked for.

@@ -3,17 +3,20 @@
 //! New requests are solved by themselves, preferring what the profile holds. Only the roots that
 //! then conflict with them are drawn into the solve.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use hstore_builder::plan::{self, Action, PinnedPlan, Plan, PlanRequest, Planner, Step};
+use hstore_builder::plan::{
+    self, PinnedPlan, Pinning, Plan, PlanRequest, Planner, Reuse, Step, check_splices,
+};
 use hstore_builder::schedule;
 use hstore_diagnostic::{Error, Result, diagnostic};
 use hstore_solver::{Requirement, Sourced};
 use hstore_spec::{DepTypes, Graph, Spec, VersionSet, Vertex};
+use hstore_store::format::splice;
 use hstore_store::profile::{Conflict, Member, ProfileRoot, conflicts};
 
 use crate::forecast::Forecast;
-use crate::realise::{BuildOptions, realise_request};
+use crate::realise::{BuildOptions, Versions, realise_request, realise_with};
 use crate::{Event, Session};
 
 /// The members of a profile, as they are being changed.
@@ -90,6 +93,43 @@ impl<'a> ProfileResolver<'a> {
         }
     }
 
+    /// Makes the request's splices in the members, but for those that `requests` will replace.
+    pub(super) fn splice(&mut self, requests: &[Spec]) -> Result<()> {
+        let is_requested = |member: &mut Member| {
+            let name = Some(&member.vertex().node.name);
+            requests.iter().any(|spec| spec.name.as_ref() == name)
+        };
+        let requested = Vec::from_iter(self.members.extract_if(.., is_requested));
+        if !self.members.is_empty() {
+            let (graph, base) = (self.graph()?, &self.base);
+            let mut plan = self.planner.complete(base, graph.clone())?;
+            check_splices(&base.splices.explicit, &plan.graph)?;
+            if let Some(options) = self.build {
+                let request = base.with_pinning(Pinning::Everything);
+                let pinned = |it: &Planner| Ok(it.complete(&request, graph.clone())?.try_into()?);
+                let (session, planner) = (self.session, &mut self.planner);
+                let realised = realise_with(session, planner, options, Versions::Flexible, pinned)?;
+                plan = realised.plan.into();
+            }
+            let requests = Vec::from_iter(self.members.iter().map(|it| it.request.clone()));
+            self.members = answers(&requests, &plan);
+        }
+        self.members.extend(requested);
+        Ok(())
+    }
+
+    /// One graph, whose roots are the members.
+    pub(super) fn graph(&self) -> Result<Graph> {
+        let mut builds = HashMap::new();
+        for Member { graph, .. } in &self.members {
+            for (position, vertex) in graph.nodes.iter().enumerate() {
+                (builds.entry(vertex.entry_hash())).or_insert_with(|| graph.build(position));
+            }
+        }
+        let roots = Vec::from_iter(self.members.iter().map(|it| it.vertex().entry_hash()));
+        Ok(Graph::from_builds(&roots, builds.values())?)
+    }
+
     /// Solves and realises requests. Each takes the place of the member that has its package.
     pub(super) fn add(&mut self, requests: &[Spec]) -> Result<()> {
         match self.add_together(requests) {
@@ -147,7 +187,7 @@ impl<'a> ProfileResolver<'a> {
 
     /// Whether the store has all of a plan. If so, its roots are now safe from collection.
     fn is_installed(&self, plan: Plan) -> bool {
-        let is_work = |step: &Step| matches!(step.action, Action::Build(_) | Action::Substitute(_));
+        let is_work = |step: &Step| step.action.is_work();
         let is_held = |plan: PinnedPlan| {
             self.session
                 .lease()
@@ -168,7 +208,10 @@ impl<'a> ProfileResolver<'a> {
         let policy = &mut request.policy;
         for member in &self.members {
             let is_answer = || group.new.iter().any(|spec| member.graph.satisfies(0, spec));
-            if !is_named(member.vertex()) {
+            // Asking again for what a splice has mended does not bring the old build back.
+            let is_spliced = member.graph.nodes.iter().any(splice::is_made_by_splicing);
+            let stays = is_spliced && self.base.reuse != Reuse::Never && is_answer();
+            if stays || !is_named(member.vertex()) {
                 let needed = member
                     .graph
                     .closure(&[0], DepTypes::RUNTIME)
@@ -176,7 +219,7 @@ impl<'a> ProfileResolver<'a> {
                     .map(|at| &member.graph[at]);
                 policy.keep.extend(
                     needed
-                        .filter(|vertex| !is_named(vertex))
+                        .filter(|vertex| stays || !is_named(vertex))
                         .map(Vertex::entry_hash),
                 );
             }

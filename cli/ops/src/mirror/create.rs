@@ -7,6 +7,7 @@ use hstore_config::RemoteKind;
 use hstore_diagnostic::{Context as _, Error, Result, bail, diagnostic, ensure};
 use hstore_loader::{Fetch, Patch, PatchSource, Recipe};
 use hstore_spec::{Graph, Spec, Version};
+use hstore_store::format::splice;
 use hstore_store::transport::{self, Writable};
 
 use crate::plan::{SolveOptions, planner, report_note, request};
@@ -77,7 +78,8 @@ pub fn create(session: &Session, options: &Create) -> Result<()> {
     }
     for position in graph.bottom_up() {
         let has_source = !incomplete.contains(&graph[position].node.name.to_string());
-        if has_source && !lock_tools(&graph, position).is_empty() {
+        let is_built = !splice::is_made_by_splicing(&graph[position]);
+        if has_source && is_built && !lock_tools(&graph, position).is_empty() {
             tally(export_locked(
                 session,
                 &mut planner,
@@ -121,7 +123,9 @@ fn export_locked(
     build @ (graph, position): (&Graph, usize),
     mirror: &dyn Writable,
 ) -> Result<Vec<Exported>> {
-    let request = request.with_pinning(Pinning::Everything);
+    let mut request = request.with_pinning(Pinning::Everything);
+    // The graph is spliced already, and what a build was made with never is.
+    request.splices = Default::default();
     let inputs = planner.inputs(&request, graph, position)?;
     let (sources, report) = (session.sources()?, &|event| {
         session.report(Event::Source(event))
@@ -157,6 +161,9 @@ fn export_locked(
 fn downloads(session: &Session, options: &Create, graph: &Graph) -> Result<Vec<Source>> {
     let mut downloads = Vec::new();
     for (position, vertex) in graph.nodes.iter().enumerate() {
+        if splice::is_made_by_splicing(vertex) {
+            continue;
+        }
         let node = &vertex.node;
         if node.external.is_some()
             || options

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use hstore_diagnostic::Result;
 use hstore_spec::{Build, DepTypes, EntryHash, EnvOp, External, Graph, Node, Vertex};
-use hstore_store::format::EntryId;
+use hstore_store::format::{EntryId, splice};
 use hstore_store::profile::{ProfileRoot, python_paths};
 use hstore_store::{Entry, Store};
 
@@ -142,7 +142,8 @@ impl<'a> InstalledGraph<'a> {
         // Besides what the roots run on, only compilers get modules.
         let mut described = self.graph.closure(&self.graph.roots, DepTypes::RUNTIME);
         let compilers = described.iter().flat_map(|&node| &self.graph[node].deps);
-        let compilers = compilers.filter(|edge| !edge.virtuals.is_empty());
+        let compilers =
+            compilers.filter(|edge| !edge.virtuals.is_empty() && !splice::is_marked(edge));
         described.extend(Vec::from_iter(compilers.map(|edge| edge.node)));
         for position in BTreeSet::from_iter(described) {
             packages[position].describe(session, &self.graph[position].node);

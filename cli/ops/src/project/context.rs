@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hstore_builder::plan::{PlanRequest, Reuse};
 use hstore_diagnostic::Result;
-use hstore_project::{Group, Project, lock::Lock};
+use hstore_project::{Group, Project, Splices, lock::Lock};
 use hstore_spec::Vertex;
 
 use super::repositories::{Commits, Repositories};
@@ -67,9 +67,16 @@ impl ProjectContext {
         plain.unwrap_or(&groups[0])
     }
 
-    /// Gives `request` the project's trees, and makes it prefer the builds in the lock.
+    /// Gives `request` the project's trees and splices, and makes it prefer the builds in the lock.
     pub(crate) fn steer(&self, session: &Session, request: &mut PlanRequest) -> Result<()> {
         self.group().solving.apply(&mut request.policy);
+        let Splices {
+            explicit,
+            automatic,
+        } = &self.group().solving.splices;
+        let locked = self.lock.iter().flat_map(|lock| &lock.splices);
+        (request.splices.explicit).extend(locked.chain(explicit).cloned());
+        request.splices.automatic = *automatic;
         request.local_sources = trees::sources(session, &self.project)?;
         let graphs = self.lock.iter().flat_map(|lock| &lock.graphs);
         if request.reuse != Reuse::Never {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use hstore_builder::plan::{Action, Code, Plan, PlanRequest, Planner, Reuse, Step};
 use hstore_diagnostic::{Error, Result, bail, ensure};
-use hstore_project::{Project, lock::Lock};
+use hstore_project::{Project, Splice, lock::Lock};
 use hstore_spec::{DepTypes, Name, suggest};
 use hstore_store::{disk, format::Digest};
 
@@ -143,6 +143,8 @@ pub(super) struct OpenProject<'a> {
     project: &'a Project,
     /// What each request of the resolver starts from.
     pub(super) base: PlanRequest,
+    /// The splices on the command line.
+    splices: Vec<Splice>,
     /// The digest of the lock's text, as it was found or last written.
     pub(super) digest: Option<Digest>,
     repositories: Repositories,
@@ -216,6 +218,7 @@ impl<'a> OpenProject<'a> {
             session: Rc::new(session.with_repositories(repositories.sources.clone())),
             project,
             base,
+            splices: options.splices.clone(),
             digest,
             repositories,
             reported: Vec::new(),
@@ -256,8 +259,13 @@ impl<'a> OpenProject<'a> {
         planner: &Planner,
         work: impl FnOnce(&mut Resolver<'_>) -> Result<T, resolver::Error>,
     ) -> Result<T> {
-        let mut resolver =
-            Resolver::new(planner, self.project, &self.base, &*self.session.reporter);
+        let mut resolver = Resolver::new(
+            planner,
+            self.project,
+            &self.base,
+            &self.splices,
+            &*self.session.reporter,
+        );
         let outcome = work(&mut resolver);
         for note in resolver.into_notes() {
             if !self.reported.contains(&note) {
@@ -365,7 +373,10 @@ impl<'a> OpenProject<'a> {
         let Some(found) = &self.found else {
             return Some(format!("there is no {}", self.path.display()));
         };
-        let changes = found.changes(self.project);
+        let mut changes = found.changes(self.project);
+        let mut asked = resolver::recorded_splices(&self.splices, Some(found));
+        asked.retain(|splice| !found.splices.contains(splice));
+        changes.extend(asked.iter().map(|it| format!("it lacks the splice `{it}`")));
         (!changes.is_empty()).then(|| {
             format!(
                 "{} is out of date:{}",

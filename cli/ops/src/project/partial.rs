@@ -7,6 +7,7 @@ use hstore_builder::schedule;
 use hstore_diagnostic::{Error, Result};
 use hstore_spec::{DepTypes, Graph, Spec};
 use hstore_store::Store;
+use hstore_store::format::splice;
 use hstore_store::profile::{Profile, ProfileRoot};
 
 use super::generation::Request;
@@ -57,11 +58,13 @@ fn leave_out(plan: &mut Plan, mut lost: BTreeSet<usize>) {
     for position in plan.graph.bottom_up() {
         let needed = match plan.steps[position].action {
             Action::Build(_) => DepTypes::ALL,
-            Action::Substitute(_) => DepTypes::RUNTIME,
+            Action::Substitute(_) | Action::Splice => DepTypes::RUNTIME,
             _ => DepTypes::NONE,
         };
         let mut edges = plan.graph[position].deps.iter();
-        if edges.any(|edge| edge.types.intersects(needed) && lost.contains(&edge.node)) {
+        let is_splice = matches!(plan.steps[position].action, Action::Splice);
+        let counts = |edge| is_splice && splice::is_marked(edge) || edge.types.intersects(needed);
+        if edges.any(|edge| counts(edge) && lost.contains(&edge.node)) {
             lost.insert(position);
         }
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use hstore_builder::plan::{Action, Plan, Planner, Step};
+use hstore_builder::plan::{Plan, Planner, Step};
 use hstore_builder::schedule;
 use hstore_diagnostic::{Error, Result, bail, diagnostic};
 use hstore_project::{Project, lock::Lock};
@@ -251,7 +251,7 @@ fn realise(
                 (Some(lock), plan)
             }
         };
-        let is_work = |step: &Step| matches!(step.action, Action::Build(_) | Action::Substitute(_));
+        let is_work = |step: &Step| step.action.is_work();
         if options.dry_run || lock.is_some() || plan.steps.iter().any(is_work) {
             layout.rehearse_modules(&session, &plan.graph)?;
         }

@@ -9,7 +9,7 @@ use hstore_config::Executor;
 use hstore_diagnostic::{Error, Result, bail};
 use hstore_store::{Entry, Lease, cache::Keys};
 
-use super::{BuildOptions, interrupt::stoppable, missing, output};
+use super::{BuildOptions, interrupt::stoppable, missing, output, spliced};
 use crate::forecast::{self, Forecast};
 use crate::{Session, WorkEvent, cache::Autopush, permissions};
 
@@ -31,7 +31,15 @@ pub(super) fn execute(
         // Another command may have been first with an entry, under other settings.
         permissions::enforce(session, plan)?;
     }
-    Ok(schedule::roots(plan, &lease)?)
+    let roots = schedule::roots(plan, &lease)?;
+    if plan
+        .steps
+        .iter()
+        .any(|step| matches!(step.action, Action::Splice))
+    {
+        spliced::warn_of_remnants(session, &plan.graph, &roots)?;
+    }
+    Ok(roots)
 }
 
 fn make(
@@ -56,7 +64,11 @@ fn make(
     refuse_network_when_offline(session, plan, missing)?;
     Keys::in_home(session.home()).require_signing(&session.store()?)?;
     permissions::prepare(session, plan, missing)?;
-    let autopush = Autopush::open(session, !builds.is_empty())?;
+    let is_spliced = |&position: &usize| matches!(plan.steps[position].action, Action::Splice);
+    let autopush = Autopush::open(
+        session,
+        !builds.is_empty() || missing.iter().any(is_spliced),
+    )?;
     let executor = options
         .executor
         .map_or_else(|| session.config.executor(), Ok)?;

@@ -8,6 +8,7 @@ mod execute;
 mod interrupt;
 mod missing;
 mod output;
+mod spliced;
 
 use std::num::NonZeroU16;
 
@@ -85,6 +86,7 @@ pub fn realise(
         }
     }
     if roots.check {
+        spliced::refuse_to_check(&realised.roots)?;
         let request = request.with_pinning(plan::Pinning::Everything);
         let again = planner.rebuild_roots(&request, realised.plan.clone().into())?;
         check::check(session, &again.try_into()?, build)?;

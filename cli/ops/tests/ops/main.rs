@@ -140,6 +140,7 @@ fn steps(plan: &Plan) -> Vec<String> {
         Action::Installed => "installed",
         Action::Substitute(_) => "cached",
         Action::Build(_) => "build",
+        Action::Splice => "splice",
         Action::Unneeded => "unneeded",
     };
     let nodes = plan.graph.nodes.iter().zip(&plan.steps);

@@ -18,8 +18,8 @@ use super::{
     rules::{self, Fault},
 };
 use crate::{
-    About, Archive, Checksum, DependencyPatch, Digest, LOOSE, Patch, PatchSource, Recipe,
-    Repository, Resource, Snapshot, files,
+    About, Archive, CanSplice, Checksum, DependencyPatch, Digest, LOOSE, Patch, PatchSource,
+    Recipe, Repository, Resource, Snapshot, files,
     record::{
         Kind, Record,
         inputs::{self, Inputs, Stamp, Watched},
@@ -213,6 +213,27 @@ impl<'a> Assembly<'a> {
         let dependency_patches = self.dependency_patches(found)?;
         let resources = resources(found)?;
         self.add_files_beside().map_err(|error| error.to_string())?;
+        let (mut licenses, mut license_rules, mut splices) = (Vec::new(), Vec::new(), Vec::new());
+        // Neither shapes a build, so one that cannot be read is no reason to refuse the recipe.
+        for directive in &found.licenses {
+            let rule = |license: &String, when, _| Ok((license.clone(), when));
+            let rules = found.each(std::slice::from_ref(directive), rule);
+            license_rules.extend(rules.unwrap_or_default());
+            if !licenses.contains(&directive.3) {
+                licenses.push(directive.3.clone());
+            }
+        }
+        for directive in &found.splices {
+            let rule = |(target, variants): &(String, Vec<_>), when, _| {
+                Ok(CanSplice {
+                    target: rules::named(target)?,
+                    when,
+                    match_variants: variants.clone(),
+                })
+            };
+            let rules = found.each(std::slice::from_ref(directive), rule);
+            splices.extend(rules.unwrap_or_default());
+        }
         let variants = || found.variants.iter().map(|directive| &directive.3);
         Ok(Recipe {
             declarations: declarations(&rules, &patches, &dependency_patches, &resources),
@@ -234,7 +255,7 @@ impl<'a> Assembly<'a> {
             about: About {
                 description: found.description.clone(),
                 homepage: found.homepage.clone(),
-                licenses: found.licenses.clone(),
+                licenses,
                 maintainers: found.maintainers.clone(),
                 variants: variants()
                     .map(|variant| (variant.name.clone(), variant.description.clone()))
@@ -248,6 +269,8 @@ impl<'a> Assembly<'a> {
             dependency_patches,
             restricted_source: restricted(|flags| flags.0),
             restricted_binary: restricted(|flags| flags.1),
+            license_rules,
+            splices,
             detectable: found.detectable,
             judged_variants: variants()
                 .filter(|variant| variant.judged)

@@ -37,7 +37,7 @@ pub(super) struct Description {
     pub description: String,
     pub homepage: Option<String>,
     pub tags: Vec<Name>,
-    pub licenses: Vec<String>,
+    pub licenses: Vec<Directive<String>>,
     pub maintainers: Vec<String>,
     pub manual_download: Option<String>,
     pub detectable: bool,
@@ -55,6 +55,8 @@ pub(super) struct Description {
     pub resources: Vec<Directive<Resource>>,
     /// Whether the source, and whether builds, may be passed on.
     pub redistribution: Vec<Directive<(bool, bool)>>,
+    /// A spec, and the variants that must match.
+    pub splices: Vec<Directive<(String, Vec<Name>)>>,
 }
 
 #[derive(Deserialize)]

@@ -10,12 +10,12 @@ use hstore_spec::{
 use serde::{Deserialize, Serialize};
 
 use super::{Inputs, Lock, LockedRepository, root_hashes};
-use crate::PinnedInclude;
 use crate::error::{Error, Position, Result};
 use crate::text::Lines;
+use crate::{PinnedInclude, Splice};
 
-/// The newest version of the format. It added `interface`, `include` and `repository`, and a lock with none
-/// is still written as version 1.
+/// The newest version of the format. It added `interface`, `include`, `repository` and `splice`, and a lock
+/// with none is still written as version 1.
 const FORMAT: u32 = 2;
 const HEADING: &str =
     "# Written by `hstore lock`. Keep it under version control, and do not edit it.\n";
@@ -36,6 +36,8 @@ struct File {
     includes: Vec<PinnedInclude>,
     #[serde(default, rename = "repository", skip_serializing_if = "Vec::is_empty")]
     repositories: Vec<LockedRepository>,
+    #[serde(default, rename = "splice", skip_serializing_if = "Vec::is_empty")]
+    splices: Vec<Splice>,
     #[serde(default, rename = "root")]
     roots: Vec<LockedRoot>,
     #[serde(default, rename = "package")]
@@ -105,8 +107,13 @@ pub(super) fn print(lock: &Lock) -> String {
     packages.dedup_by_key(|package| package.hash);
 
     let has_interface = packages.iter().any(|package| package.interface.is_some());
+    let has_splices = !lock.splices.is_empty() || lock.settings.contains_key("splice");
     let file = File {
-        format: if has_interface || !lock.includes.is_empty() || !lock.repositories.is_empty() {
+        format: if has_interface
+            || has_splices
+            || !lock.includes.is_empty()
+            || !lock.repositories.is_empty()
+        {
             FORMAT
         } else {
             1
@@ -114,6 +121,7 @@ pub(super) fn print(lock: &Lock) -> String {
         settings: lock.settings.clone(),
         includes: lock.includes.clone(),
         repositories: lock.repositories.clone(),
+        splices: lock.splices.clone(),
         roots: roots.collect(),
         packages,
     };
@@ -195,6 +203,7 @@ impl File {
             settings: self.settings,
             includes: self.includes,
             repositories: self.repositories,
+            splices: self.splices,
             inputs,
         })
     }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::text;
-use crate::{PinnedInclude, Project};
+use crate::{PinnedInclude, Project, Splice};
 
 /// The size in bytes of the largest lock. One of ten thousand packages has about 10 MiB.
 const MAX_LOCK_SIZE: u64 = 64 << 20;
@@ -26,6 +26,8 @@ pub struct Lock {
     pub includes: Vec<PinnedInclude>,
     /// The repositories that its recipes came from, each shadowing those after it.
     pub repositories: Vec<LockedRepository>,
+    /// The splices that were asked for on the command line, and not in the project's file.
+    pub splices: Vec<Splice>,
     /// The graph that was locked, then one for each machine that could not follow an earlier one.
     pub graphs: Vec<Graph>,
     /// What each build was made from.
@@ -80,6 +82,7 @@ impl Lock {
             settings: project.fingerprints.clone(),
             includes: project.includes.clone(),
             repositories: Vec::new(),
+            splices: Vec::new(),
             graphs: Vec::new(),
             inputs: BTreeMap::new(),
         };

@@ -185,21 +185,15 @@ fn one_warning_names_every_ignored_key() {
     )
     .read();
     assert!(project.settings.is_empty());
-    assert_snapshot!(project.ignored_keys.warning().unwrap(), @"ignoring `config.install_tree`, `concretizer.splice`, `packages.all.permissions.write`, `packages.all.compiler`, `packages.a.externals.buildable`, `view.default.link_type`, `container`, `caches`");
+    assert_snapshot!(project.ignored_keys.warning().unwrap(), @"ignoring `config.install_tree`, `packages.all.permissions.write`, `packages.all.compiler`, `packages.a.externals.buildable`, `view.default.link_type`, `container`, `caches`");
 }
 
 #[test]
 fn what_would_change_the_graph_is_refused() {
-    let lines = [
-        "concretizer: {splice: {explicit: [{target: mpi, replacement: mpich/abc}]}}",
-        "concretizer: {unfiy: false}",
-        "include_concrete: [other]",
-    ];
+    let lines = ["concretizer: {unfiy: false}", "include_concrete: [other]"];
     assert_snapshot!(lines.map(|line| yaml(&format!("spack:\n  {line}")).error()).join("\n"), @r"
-    spack.yaml:2: `concretizer.splice.explicit` is not supported, and would change what is built
-    hint: `require` the replacement under `packages`, so that its dependents are built on it
     spack.yaml:2: `concretizer.unfiy` is not supported, and would change what is built
-    hint: the keys here are `unify`, `reuse`, `duplicates`, `targets`, `externals` and `compiler_mixing`
+    hint: the keys here are `unify`, `reuse`, `duplicates`, `targets`, `externals`, `splice` and `compiler_mixing`
     spack.yaml:2: `include_concrete` is not supported, and would change what is built
     hint: include that environment's spack.yaml, whose roots are then solved again
     ");

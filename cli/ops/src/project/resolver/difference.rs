@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use hstore_project::Develop;
 use hstore_project::lock::{Inputs, Lock};
 use hstore_spec::{Edge, EntryHash, Graph, Node, Spec};
+use hstore_store::format::splice;
 
 use crate::repo::short;
 
@@ -26,6 +27,10 @@ pub(crate) fn updates(old: &Lock, new: &Lock) -> Vec<String> {
         .chain(new.inputs.clone())
         .collect();
     let mut lines = differences(&before.subgraph(&were), &after.subgraph(&are), &inputs, &[]);
+    for (lock, other, verb) in [(new, old, "is new"), (old, new, "is gone")] {
+        let lone = lock.splices.iter().filter(|it| !other.splices.contains(it));
+        lines.extend(lone.map(|splice| format!("the splice `{splice}` {verb}")));
+    }
     for now in &new.repositories {
         let then = old
             .repositories
@@ -74,7 +79,7 @@ pub(super) fn differences(
             || after.node.external.is_some();
         let mut is_inherited = false;
         if !is_replaced {
-            for edge in &before.deps {
+            for edge in before.deps.iter().filter(|edge| !splice::is_marked(edge)) {
                 let Some(other) = counterpart(old, edge, new, is) else {
                     found.push(format!(
                         "{} no longer needs {}",
@@ -85,10 +90,9 @@ pub(super) fn differences(
                 is_inherited |= old[edge.node].hash != new[other].hash;
                 waiting.push((edge.node, other));
             }
-            let added = after
-                .deps
-                .iter()
-                .filter(|edge| counterpart(new, edge, old, was).is_none());
+            let added = after.deps.iter().filter(|edge| {
+                !splice::is_marked(edge) && counterpart(new, edge, old, was).is_none()
+            });
             found.extend(
                 added.map(|edge| format!("{} now needs {}", after.node, new[edge.node].node)),
             );
@@ -108,7 +112,12 @@ pub(super) fn differences(
 
 /// The dependency of `position` in `other` that plays the part of `edge` in `graph`.
 fn counterpart(graph: &Graph, edge: &Edge, other: &Graph, position: usize) -> Option<usize> {
-    let edges = || other[position].deps.iter();
+    let edges = || {
+        other[position]
+            .deps
+            .iter()
+            .filter(|it| !splice::is_marked(it))
+    };
     let same_virtual = edges().find(|theirs| {
         theirs
             .virtuals

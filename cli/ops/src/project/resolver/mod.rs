@@ -15,6 +15,7 @@ mod provider;
 mod settled;
 mod sharing;
 mod solve;
+mod splices;
 mod stages;
 mod upgrade;
 
@@ -22,15 +23,17 @@ use std::collections::BTreeMap;
 
 use hstore_diagnostic::{Hint, hints};
 use hstore_project::lock::{Inputs, Lock};
-use hstore_project::{Group, Position, Project};
+use hstore_project::{Group, Position, Project, Splice};
 use hstore_solver::{Policy, Provider};
 use hstore_spec::{EntryHash, Graph};
+use hstore_store::format::splice;
 
 use self::difference::differences;
 pub(crate) use self::difference::updates;
 
 pub(crate) use self::note::Note;
 use self::preferences::Purpose;
+pub(crate) use self::splices::recorded as recorded_splices;
 use hstore_builder::plan::{self, Action, Pinning, Plan, PlanRequest, Planner};
 use hstore_builder::source::FetchError;
 
@@ -93,6 +96,8 @@ pub(crate) struct Resolver<'a> {
     project: &'a Project,
     /// What every request starts from: no specs, and a policy without the project's settings.
     base: PlanRequest,
+    /// The splices on the command line.
+    flags: &'a [Splice],
     /// Whether a branch whose repository cannot be reached may stay unpinned. Such a plan has
     /// provisional hashes, so it can be locked but not built.
     may_leave_unpinned: bool,
@@ -107,12 +112,14 @@ impl<'a> Resolver<'a> {
         planner: &'a Planner,
         project: &'a Project,
         base: &PlanRequest,
+        flags: &'a [Splice],
         reporter: &'a dyn Reporter,
     ) -> Self {
         Self {
             planner,
             project,
             base: base.with_pinning(Pinning::Everything),
+            flags,
             may_leave_unpinned: false,
             notes: Vec::new(),
             reporter,
@@ -134,16 +141,14 @@ impl<'a> Resolver<'a> {
         let preferences = earlier
             .map(|lock| self.preferences_from(lock, Purpose::Update))
             .transpose()?;
-        let plan = self.solve(preferences.as_ref())?;
+        let mut plan = self.solve(preferences.as_ref())?;
         self.settle(&plan.graph)?;
-        let lock = Lock::new(
-            self.project,
-            plan.graph.clone(),
-            self.inputs(&plan, earlier)?,
-        );
+        let lock = self.new_lock(&mut plan, earlier)?;
         match earlier {
             Some(earlier)
-                if earlier.changes(self.project).is_empty() && earlier.holds(&plan.graph) =>
+                if earlier.changes(self.project).is_empty()
+                    && earlier.splices == lock.splices
+                    && earlier.holds(&plan.graph) =>
             {
                 Ok((earlier.clone(), plan))
             }
@@ -240,6 +245,7 @@ impl<'a> Resolver<'a> {
                 &step.action,
                 earlier.and_then(|lock| lock.inputs.get(&hash)),
             ) {
+                _ if splice::is_made_by_splicing(vertex) => Inputs::default(),
                 (Action::Build(build), _) => of(&build.recipe_fingerprint, &build.hashed),
                 (_, Some(known)) => known.clone(),
                 (Action::Substitute(offer), _) => {

@@ -10,10 +10,11 @@ use hstore_solver::{Policy, Requirement, Sourced};
 use hstore_spec::{
     DepTypes, Dependency, EntryHash, Graph, LANGUAGES, Name, Node, Spec, Version, VersionSet,
 };
+use hstore_store::format::splice;
 
 use super::follow::commits;
 use super::upgrade::Upgrade;
-use super::{Resolver, Result};
+use super::{Resolver, Result, splices};
 use hstore_builder::plan::{self, Action, Plan};
 
 /// Where the preferences come from, in words.
@@ -30,7 +31,7 @@ pub(super) enum Purpose {
 
 pub(super) struct LockPreferences<'a> {
     pub(super) purpose: Purpose,
-    lock: &'a Lock,
+    pub(super) lock: &'a Lock,
     pub(super) graph: &'a Graph,
     /// The packages and virtuals to choose afresh, since their settings differ from the lock's.
     pub(super) released: BTreeSet<Name>,
@@ -40,6 +41,10 @@ pub(super) struct LockPreferences<'a> {
     pub(super) intact: HashMap<usize, Plan>,
     /// The commits that the lock holds for branches and tags.
     pub(super) commits: BTreeMap<(Name, Version), String>,
+    /// Whether other splices are asked for, so that the roots start again from their originals.
+    unsplices: bool,
+    /// The replacements that stay, each with the spec that it answers.
+    pub(super) replacements: Vec<(Spec, Plan)>,
     /// What is to move all the same.
     pub(super) upgrade: Upgrade,
 }
@@ -50,7 +55,8 @@ impl Resolver<'_> {
         lock: &'l Lock,
         purpose: Purpose,
     ) -> Result<LockPreferences<'l>> {
-        let changed = lock.changed_settings(self.project);
+        let mut changed = lock.changed_settings(self.project);
+        changed.retain(|key| *key != splices::SETTING);
         let package = |key: &&str| {
             key.strip_prefix("packages.")
                 .filter(|name| *name != "all")
@@ -59,6 +65,7 @@ impl Resolver<'_> {
         let mut preferences = LockPreferences {
             released: changed.iter().filter_map(package).collect(),
             versions_only: changed.iter().any(|key| package(key).is_none()),
+            unsplices: self.splices_differ(lock),
             ..LockPreferences::new(lock, &lock.graphs[0], purpose)
         };
         if purpose == Purpose::Adapt {
@@ -84,8 +91,19 @@ impl Resolver<'_> {
         if preferences.versions_only {
             return Ok(preferences);
         }
-        for &root in &preferences.graph.roots {
-            if let Some(plan) = self.plan_exactly(lock, &preferences.graph.subgraph(&[root]))?
+        if !preferences.unsplices {
+            preferences.replacements = self.locked_replacements(&preferences)?;
+        }
+        let spliced_out = self.names_spliced_out(preferences.graph, lock);
+        (preferences.released).retain(|name| !spliced_out.contains(name));
+        for ((_, spec), &root) in lock.roots.iter().zip(&preferences.graph.roots) {
+            let root = preferences.start_for(root, spec);
+            let graph = preferences.graph.subgraph(&[root]);
+            // It was built upon a splice, which may be the one that has gone.
+            if preferences.unsplices && graph.nodes.iter().any(splice::is_made_by_splicing) {
+                continue;
+            }
+            if let Some(plan) = self.plan_exactly(lock, &graph)?
                 && self.is_intact(&plan, &preferences)?
             {
                 preferences.intact.insert(root, plan);
@@ -96,8 +114,9 @@ impl Resolver<'_> {
     }
 
     pub(super) fn is_intact(&self, plan: &Plan, preferences: &LockPreferences<'_>) -> Result<bool> {
-        for (vertex, step) in plan.graph.nodes.iter().zip(&plan.steps) {
-            let node = &vertex.node;
+        let spliced_out = self.spliced_out(&plan.graph, preferences.lock);
+        for (position, step) in plan.steps.iter().enumerate() {
+            let node = &plan.graph[position].node;
             if !matches!(step.action, Action::Unneeded) && preferences.releases(node)
                 || self
                     .project
@@ -115,7 +134,10 @@ impl Resolver<'_> {
             {
                 return Ok(false);
             }
-            if step.older_recipe && preferences.purpose == Purpose::Update {
+            if step.older_recipe
+                && preferences.purpose == Purpose::Update
+                && !spliced_out.contains(&position)
+            {
                 let recipe = self
                     .planner
                     .context()
@@ -144,13 +166,24 @@ impl<'a> LockPreferences<'a> {
             versions_only: false,
             intact: HashMap::new(),
             commits: commits(lock, graph),
+            unsplices: false,
+            replacements: Vec::new(),
             upgrade: Upgrade::default(),
         }
     }
 
     /// The position of the locked answer to a root.
     pub(super) fn answer(&self, group: &str, spec: &Spec) -> Option<usize> {
-        self.lock.answer(self.graph, group, spec)
+        Some(self.start_for(self.lock.answer(self.graph, group, spec)?, spec))
+    }
+
+    /// What a solve for `spec` should arrive at, before any splice, if the lock has `root` for it.
+    fn start_for(&self, root: usize, spec: &Spec) -> usize {
+        let original = splice::as_built(self.graph, root);
+        match original == root || !self.unsplices && self.graph.satisfies(root, spec) {
+            true => root,
+            false => original,
+        }
     }
 
     pub(super) fn intact(&self, answer: usize) -> Option<&Plan> {
@@ -178,7 +211,10 @@ impl<'a> LockPreferences<'a> {
     /// The positions beneath `answers` that are not to be chosen afresh.
     fn beneath(&self, answers: &[usize]) -> Vec<usize> {
         let mut beneath = self.graph.closure(answers, DepTypes::ALL);
-        beneath.retain(|&position| !self.releases(&self.graph[position].node));
+        beneath.retain(|&position| {
+            let node = &self.graph[position].node;
+            !self.releases(node) && !splice::is_bridge(node)
+        });
         beneath
     }
 
@@ -214,7 +250,7 @@ impl<'a> LockPreferences<'a> {
     fn prefer_providers(&self, policy: &mut Policy, beneath: &[usize]) {
         let mut uses: BTreeMap<&Name, Vec<(&Name, &Node)>> = BTreeMap::new();
         for vertex in beneath.iter().map(|&position| &self.graph[position]) {
-            for edge in &vertex.deps {
+            for edge in vertex.deps.iter().filter(|edge| !splice::is_marked(edge)) {
                 let provider = &self.graph[edge.node].node;
                 for name in edge
                     .virtuals

@@ -20,7 +20,7 @@ impl Resolver<'_> {
         let Ok(remembered) = fs_err::read_to_string(self.memo_path()) else {
             return Ok(None);
         };
-        if !lock.changes(self.project).is_empty() {
+        if !lock.changes(self.project).is_empty() || self.splices_differ(lock) {
             return Ok(None);
         }
         for graph in &lock.graphs {

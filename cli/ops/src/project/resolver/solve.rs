@@ -201,11 +201,13 @@ impl Resolver<'_> {
         batch: &[PendingRoot],
     ) -> Result<Plan> {
         let earlier = || stage.earlier.iter().map(Arc::as_ref);
+        let locked = stage.preferences.iter().flat_map(|it| &it.replacements);
+        let replacements = locked.map(|(_, plan)| plan);
         let Planned {
             builds: planned,
             needed: mut always_reusable,
             unneeded,
-        } = Planned::of(earlier().chain(stage.intact(batch)));
+        } = Planned::of(earlier().chain(stage.intact(batch)).chain(replacements));
         // An update must not bring back a locked build that an edit has overtaken.
         if let Some(preferences) = stage.preferences
             && preferences.purpose == Purpose::Adapt
@@ -228,6 +230,7 @@ impl Resolver<'_> {
                 .map(|preferences| preferences.commits.clone())
                 .unwrap_or_default(),
             planned,
+            splices: self.splices(stage.group, stage.preferences),
             ..self.base.clone()
         };
         let culprit = Cell::new(None);

@@ -45,12 +45,13 @@ impl Resolver<'_> {
         }
         let is_overtaken = |root: usize| upgrade.overtaken.contains(&wished[root].entry_hash());
         preferences.intact.retain(|&root, _| !is_overtaken(root));
+        let stays = |plan: &Plan| !upgrade.rules_out(&plan.graph.build(plan.graph.roots[0]));
+        preferences.replacements.retain(|(_, plan)| stays(plan));
         let moved = upgrade.moved(&wished);
         (preferences.commits).retain(|(name, _), _| !moved.contains(&name));
         (preferences.graph, preferences.upgrade) = (&wished, upgrade);
-        let plan = self.solve(Some(&preferences))?;
-        let inputs = self.inputs(&plan, Some(earlier))?;
-        Ok((Lock::new(self.project, plan.graph.clone(), inputs), plan))
+        let mut plan = self.solve(Some(&preferences))?;
+        Ok((self.new_lock(&mut plan, Some(earlier))?, plan))
     }
 }
 

@@ -36,7 +36,7 @@ class _Description:
             "description": printable(" ".join((cls.__doc__ or "").split())),
             "homepage": _text(lambda: sample.homepage),
             "tags": _words(getattr(cls, "tags", ())),
-            "licenses": list(dict.fromkeys(item.content for item in self._of("license"))),
+            "licenses": self._each("license"),
             "maintainers": sorted({*_words(cls.maintainers), *maintainers}),
             "manual_download": (_text(lambda: sample.download_instr) or "")
             if cls.manual_download
@@ -53,6 +53,7 @@ class _Description:
             "patches": self._each("patch"),
             "resources": self._each("resource", _resource),
             "redistribution": self._each("redistribute"),
+            "splices": self._each("can_splice"),
             "files": list(self._files),
         }
 

@@ -224,6 +224,7 @@ def redistribute(
 
 
 @_directive
-def can_splice(target: str, *, match_variants: object = None) -> Any:
-    """Accepted and unused: hstore never swaps the dependency of a finished build."""
-    return None
+def can_splice(target: str, *, match_variants: Union[None, str, Iterable[str]] = None) -> Any:
+    """Says that this package can take the place of `target` in a finished build."""
+    names = [match_variants] if isinstance(match_variants, str) else match_variants or []
+    return str(target), [str(name) for name in names]
