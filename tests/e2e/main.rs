@@ -6,6 +6,7 @@ mod api;
 mod build;
 mod cache;
 mod explain;
+mod export;
 mod host;
 mod interface;
 mod locked;

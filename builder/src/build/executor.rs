@@ -9,7 +9,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use hstore_loader::{Snapshot, python};
-use hstore_store::format::{Draft, Provenance};
+use hstore_store::disk::NewFile;
+use hstore_store::format::{Draft, ORIGINS_FILE, Provenance};
 use hstore_store::{Entry, Lease, SealOptions, Sealed, Staging, Strictness};
 use serde::{Deserialize, Serialize};
 
@@ -192,6 +193,12 @@ impl LocalExecutor<'_> {
 
         enter(Phase::Seal);
         Snapshot::open(&workspace.recipes().join("0"))?.copy_to(&staging.metadata())?;
+        if let Some(origins) = &job.origins {
+            let text = serde_json::to_vec(origins).map_err(io::Error::from)?;
+            let mut file = NewFile::create(&staging.metadata().join(ORIGINS_FILE), 0o644)?;
+            file.write_all(&text)?;
+            file.close()?;
+        }
         let draft = Draft {
             graph: context.graph.clone(),
             inputs: job.inputs.clone(),

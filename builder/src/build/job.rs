@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use hstore_loader::{Recipes, Runtime, Snapshot};
 use hstore_spec::{DepTypes, Graph, Name, Vertex};
-use hstore_store::format::{HashInputs, Provenance, splice};
+use hstore_store::format::{HashInputs, Origins, Provenance, splice};
 use hstore_store::{Entry, EntryId, Lease};
 use serde::{Deserialize, Serialize};
 
 use super::Error;
+use super::origins::origins;
 use crate::host::{Host, ImpliedCompiler};
 use crate::plan::{Action, Inputs, Plan};
 use crate::sandbox::View;
@@ -60,6 +61,8 @@ pub struct Job {
     /// Its tier is filled in by the machine that builds.
     pub(super) provenance: Provenance,
     pub(super) extends: Vec<Name>,
+    #[serde(default)]
+    pub(super) origins: Option<Origins>,
     /// Whether a library that the result would not find is only a warning.
     #[serde(default)]
     pub(super) tolerates_missing_libraries: bool,
@@ -188,6 +191,7 @@ impl Job {
         };
         let extends = extended(graph, inputs);
         Ok(Self {
+            origins: Some(origins(graph, inputs, &layout.locked)),
             context,
             layout,
             inputs: inputs.hashed.clone(),

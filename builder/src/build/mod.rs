@@ -19,6 +19,7 @@ mod kept;
 mod licences;
 mod logs;
 mod network;
+mod origins;
 mod report;
 mod request;
 mod sandboxed;

@@ -34,7 +34,7 @@ pub use self::error::Error;
 use self::error::Result;
 pub use self::externals::{Change, Search};
 use self::files::Layers;
-pub use self::files::system_libraries;
+pub use self::files::{system_libraries, system_library};
 pub use self::link_check::LinkFailure;
 pub use self::python::Python;
 pub use self::system::Base;

@@ -11,6 +11,7 @@ pub mod develop;
 pub mod doctor;
 pub mod enter;
 pub mod explain;
+pub mod export;
 pub mod forecast;
 pub mod gc;
 pub mod host;

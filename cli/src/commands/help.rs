@@ -20,7 +20,7 @@ const GROUPS: &[(&str, &str)] = &[
 
     ("Look after the store", "list gc pin verify"),
 
-    ("Share builds and sources", "cache key mirror"),
+    ("Share builds and sources", "cache key mirror export sbom"),
 
     ("Set up", "doctor host config completions"),
 ];
@@ -35,6 +35,7 @@ const FOREIGN: &[(&str, &str)] = &[
     ("compiler", "host"),
     ("compilers", "host list"),
     ("concretize", "lock"),
+    ("containerize", "export"),
     ("dependencies", "spec"),
     ("dependents", "why"),
     ("dev-build", "develop"),

@@ -8,6 +8,7 @@ mod develop;
 mod diff;
 mod doctor;
 mod enter;
+mod export;
 mod gc;
 mod graph;
 mod help;
@@ -130,6 +131,10 @@ pub(crate) enum Command {
     Pin(pin::Command),
     /// Check entries and generations against their records
     Verify(verify::Verify),
+    /// Write packages as a container image, or as an archive that needs no hstore
+    Export(export::Export),
+    /// Print a bill of materials, as SPDX 2.3 JSON
+    Sbom(export::Sbom),
     /// Use and fill binary caches
     #[command(subcommand)]
     Cache(cache::Command),
@@ -223,6 +228,8 @@ impl Command {
             Self::Gc(command) => command.run(session, ui),
             Self::Pin(command) => command.run(session, ui),
             Self::Verify(command) => command.run(session, ui),
+            Self::Export(command) => command.run(session, ui),
+            Self::Sbom(command) => command.run(session, ui),
             Self::Cache(command) => command.run(session, ui),
             Self::Key(command) => command.run(session, ui),
             Self::Mirror(command) => command.run(session, ui),

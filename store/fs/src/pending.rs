@@ -216,6 +216,12 @@ impl PendingFile {
     }
 }
 
+impl io::Seek for PendingFile {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.file.file.seek(to)
+    }
+}
+
 impl Write for PendingFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write(bytes)

@@ -46,7 +46,7 @@ pub use store::Store;
 pub(crate) use store::{read_many, read_record};
 pub use summary::Summary;
 
-use crate::format::{EntryId, METADATA_DIRECTORY, RECORD_PATH, Record};
+use crate::format::{EntryId, METADATA_DIRECTORY, ORIGINS_FILE, Origins, RECORD_PATH, Record};
 use crate::{Error, Result};
 
 /// An installed package. Clones are cheap, and it displays as `name@version/abcdefg`.
@@ -156,6 +156,14 @@ impl Entry {
             .store()
             .normalizer()?
             .reader(open_file(&self.path().join(&item.path))?))
+    }
+
+    /// What it was made from, unless an earlier hstore built it.
+    pub fn origins(&self) -> Result<Option<Origins>> {
+        let path = self.metadata().join(ORIGINS_FILE);
+        let bytes = crate::disk::optional(fs_err::read(&path))?;
+        let parsed = bytes.as_deref().map(Origins::parse).transpose();
+        parsed.map_err(|source| Error::Format { path, source })
     }
 }
 

@@ -3,6 +3,7 @@
 mod encoding;
 mod id;
 mod inputs;
+mod origins;
 mod record;
 mod root;
 mod signature;
@@ -17,6 +18,7 @@ pub use encoding::{Digest, Encoder};
 pub use id::EntryId;
 pub(crate) use id::file_name_part;
 pub use inputs::HashInputs;
+pub use origins::{Ingredient, IngredientKind, ORIGINS_FILE, Origins};
 pub use record::{Binding, Draft, Facts, MAX_RECORD_SIZE, Provenance, Record};
 pub(crate) use root::{MARK_LENGTH, PADDING};
 pub use root::{MAX_HOME_LENGTH, ROOT_WIDTH, StoreRoot};

@@ -25,7 +25,7 @@ pub struct StoreRoot(String);
 
 impl StoreRoot {
     /// The root in a home, unless the home's path is too long.
-    pub(crate) fn in_home(home: &str) -> Option<Self> {
+    pub fn in_home(home: &str) -> Option<Self> {
         let home = home.trim_end_matches('/');
         (home.len() <= MAX_HOME_LENGTH).then(|| Self(format!("{home}/{}", &PADDING[home.len()..])))
     }

@@ -38,8 +38,13 @@ const JUPYTER_VARIABLES: [&str; 2] = ["JUPYTER_PATH", "JUPYTER_CONFIG_PATH"];
 impl Packages {
     /// The changes to the environment that make them usable where they lie.
     pub fn environment(&self, store: &Store) -> Result<Vec<EnvOp>> {
-        let mut operations = self.support_variables(&store.support_folder()?);
-        operations.extend(self.external_environment());
+        let support = self.support_variables(&store.support_folder()?);
+        Ok([support, self.bare_environment()?].concat())
+    }
+
+    /// The same without the files of hstore's own that help compilers and R, so it names no home.
+    pub fn bare_environment(&self) -> Result<Vec<EnvOp>> {
+        let mut operations = self.external_environment();
         for entry in &self.runtime {
             if self.is_linked(entry) {
                 operations.extend(search_paths_in_place(entry.path()));

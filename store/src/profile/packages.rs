@@ -59,8 +59,13 @@ impl Packages {
         })
     }
 
+    /// Every entry that they need, each after its references.
+    pub fn closure(&self) -> &[Entry] {
+        &self.closure
+    }
+
     /// Every external, and whether its programs are to be found by name.
-    pub(super) fn externals(&self) -> impl Iterator<Item = (&Node, bool)> {
+    pub fn externals(&self) -> impl Iterator<Item = (&Node, bool)> {
         let needed = self
             .needed_externals
             .iter()

@@ -1,6 +1,6 @@
 //! What earlier versions wrote can be read, and what later ones will write is refused.
 
-use hstore_store::format::FormatError;
+use hstore_store::format::{FormatError, Origins};
 use hstore_store::profile::Manifest;
 use hstore_store::{Error, Record, Store};
 use proptest::prelude::*;
@@ -13,6 +13,7 @@ const GENERATIONS: [&str; 2] = [
     include_str!("../../../tests/fixtures/generation/1.json"),
     include_str!("../../../tests/fixtures/generation/2.json"),
 ];
+const ORIGINS: &str = include_str!("../../../tests/fixtures/origins/1.json");
 const HEADER: &str = include_str!("../../../tests/fixtures/store/1.json");
 
 fn newer(text: &str) -> String {
@@ -46,6 +47,12 @@ fn a_generation_of_each_format_is_read() {
 }
 
 #[test]
+fn origins_of_format_1_are_read_and_written_alike() {
+    let origins = Origins::parse(ORIGINS.as_bytes()).unwrap();
+    assert_eq!(serde_json::to_string(&origins).unwrap(), ORIGINS);
+}
+
+#[test]
 fn newer_formats_are_refused_as_such() {
     let is_newer = |error| matches!(error, FormatError::Newer { found: 2, known: 1 });
     assert!(is_newer(Record::parse(newer(RECORD)).unwrap_err()));
@@ -55,6 +62,9 @@ fn newer_formats_are_refused_as_such() {
     assert!(matches!(
         Manifest::parse(br#"{"format":3}"#),
         Err(FormatError::Newer { found: 3, known: 2 })
+    ));
+    assert!(is_newer(
+        Origins::parse(newer(ORIGINS).as_bytes()).unwrap_err()
     ));
 
     let home = Home::new();

@@ -1,5 +1,5 @@
 //! Reading and writing named files in a directory, on a web server or in an S3 bucket.
-//! [`oci`] reads the manifests and blobs of a registry.
+//! [`oci`] reads and writes the manifests and blobs of a registry.
 //!
 //! Binary caches and source mirrors are both sets of static files. [`Transport`] is all that
 //! either knows about where those files are.

@@ -1,5 +1,7 @@
 //! A repository in an OCI registry: manifests by tag, and blobs by digest.
 
+mod push;
+
 use std::fmt;
 use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -196,7 +198,7 @@ impl Registry {
     }
 
     /// The address of `segments` beneath the repository.
-    pub(super) fn url(&self, segments: &[&str]) -> Url {
+    fn url(&self, segments: &[&str]) -> Url {
         let mut url = self.reference.origin.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             path.clear()
@@ -209,7 +211,7 @@ impl Registry {
 
     /// Sends a request, and again after logging in if the registry asks for that. `None` means
     /// that it has no such thing.
-    pub(super) fn request(
+    fn request(
         &self,
         method: Method,
         url: &Url,

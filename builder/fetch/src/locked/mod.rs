@@ -22,6 +22,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use hstore_diagnostic::Diagnostic;
+use hstore_store::format::{Ingredient, IngredientKind};
 use serde::{Deserialize, Serialize};
 
 use self::download::Download;
@@ -175,6 +176,31 @@ impl Lock {
     /// Whether the source cache has all that it names.
     pub fn is_complete(&self) -> bool {
         self.missing().next().is_none()
+    }
+
+    /// The packages that it gives a build. Of some Go modules only the manifest is ever read.
+    pub fn ingredients(&self) -> impl Iterator<Item = Ingredient> {
+        let kind = match self.tool() {
+            Tool::Cargo => IngredientKind::Crate,
+            Tool::Go => IngredientKind::GoModule,
+            Tool::Npm | Tool::Yarn => IngredientKind::NpmPackage,
+        };
+        let packages = self.contents.packages.iter();
+        let given = packages.filter(|package| package.is_required || package.file.is_some());
+        given.filter_map(move |package| {
+            let mut ingredient = Ingredient::new(kind, &package.name);
+            ingredient.version = Some(package.version.clone());
+            match &package.pin {
+                Pin::GoManifest(_) => return None,
+                Pin::File(sum) => ingredient.checksum = Some(sum.to_string()),
+                Pin::GoArchive(sum) => ingredient.go_sum = Some(sum.to_string()),
+                Pin::Commit { url, commit } => {
+                    ingredient.commit = Some(commit.clone());
+                    ingredient.set_url(url);
+                }
+            }
+            Some(ingredient)
+        })
     }
 
     fn missing(&self) -> impl Iterator<Item = &Package> {

@@ -53,6 +53,11 @@ pub fn system_libraries() -> Vec<String> {
         .collect()
 }
 
+/// The library that the loader finds by this name, for a program with no search path.
+pub fn system_library(name: &str) -> Option<PathBuf> {
+    by_default(name).or_else(|| by_configuration(name))
+}
+
 pub(super) fn by_default(name: &str) -> Option<PathBuf> {
     find(name, DEFAULT.iter())
 }

@@ -10,5 +10,5 @@ mod selection;
 
 pub(super) use self::layers::{FileKind, Layers};
 pub(super) use self::libraries::libc_directory;
-pub use self::libraries::system_libraries;
+pub use self::libraries::{system_libraries, system_library};
 pub(super) use self::selection::Selection;
