@@ -1,7 +1,7 @@
 //! One mirror, and what has been learnt about it.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use hstore_diagnostic::Diagnostic;
 use hstore_store::transport::{
@@ -17,7 +17,7 @@ pub struct Mirror {
     transport: Box<dyn Transport>,
     is_local: bool,
     /// A server that is down is not waited for again.
-    is_down: AtomicBool,
+    is_down: Arc<AtomicBool>,
     /// A server's answers. They last for one command, so that a miss is never stale.
     answers: Mutex<FxHashMap<String, bool>>,
 }
@@ -35,7 +35,7 @@ impl Mirror {
             name: name.to_owned(),
             transport: transport::open(location, access, network)?,
             is_local,
-            is_down: AtomicBool::new(!is_local && network.is_offline()),
+            is_down: Arc::new((!is_local && network.is_offline()).into()),
             answers: Mutex::default(),
         })
     }
@@ -77,11 +77,11 @@ impl Mirror {
         if self.is_down() {
             return Ok(None);
         }
-        self.transport
-            .get(key)
-            .inspect_err(|error: &TransportError| {
-                self.is_down
-                    .fetch_or(error.affects_whole_location(), Ordering::Relaxed);
-            })
+        let is_down = Arc::clone(&self.is_down);
+        let note = move |error: &TransportError| {
+            is_down.fetch_or(error.affects_whole_location(), Ordering::Relaxed);
+        };
+        let download = self.transport.get(key).inspect_err(&note)?;
+        Ok(download.map(|download| download.inspect_failure(note)))
     }
 }

@@ -56,6 +56,8 @@ pub struct Config {
     pub mark_prompt: bool,
     /// Whether recipes' URLs may not be contacted. `offline` implies it.
     pub mirrors_only: bool,
+    /// For how many seconds a server may stall, if not for the usual time.
+    pub network_timeout: Option<usize>,
     /// For how many days a note counts.
     pub notes_days: usize,
     /// Where those who use this home in place say which entries they need.
@@ -202,6 +204,7 @@ impl Config {
                 .unwrap_or_else(|| DEFAULT_LICENSE_DIR.into()),
             mark_prompt: switch("mark_prompt", true),
             mirrors_only: switch("mirrors_only", false) || switch("offline", false),
+            network_timeout: settings.count("network_timeout"),
             notes_days: settings.count("notes_days").unwrap_or(DEFAULT_NOTES_DAYS),
             notes_dir: settings.path("notes_dir"),
             offline: switch("offline", false),

@@ -1,6 +1,7 @@
 //! The ways in which a transfer fails.
 
 use std::io;
+use std::time::Duration;
 
 use hstore_diagnostic::{Diagnostic, Hint, hints};
 
@@ -20,6 +21,14 @@ pub enum TransportError {
         address: String,
         /// What the system or the TLS library said.
         cause: String,
+    },
+    /// The server sent nothing, or next to nothing, for too long.
+    #[error("gave up on {address}: the server sent next to nothing for {} s", .limit.as_secs())]
+    Stalled {
+        /// The file that was asked for.
+        address: String,
+        /// How long it was waited for.
+        limit: Duration,
     },
     /// The server's certificate is not trusted.
     #[error("cannot trust the server of {address}: {cause}")]
@@ -85,6 +94,9 @@ impl Hint for TransportError {
             Self::Certificate { .. } => hints![
                 "if your site has its own certificate authority, name its PEM file in the `ca_file` setting"
             ],
+            Self::Stalled { .. } => {
+                hints!["if it is only slow, raise the `network_timeout` setting"]
+            }
             Self::Denied { hint, .. } => hints!["{hint}"],
             Self::Contended { .. } => hints!["try again"],
             Self::Settings(error) => error.hints(),
@@ -110,6 +122,7 @@ impl TransportError {
             self,
             Self::Offline { .. }
                 | Self::Unreachable { .. }
+                | Self::Stalled { .. }
                 | Self::Certificate { .. }
                 | Self::Settings(_)
         )

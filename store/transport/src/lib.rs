@@ -13,6 +13,8 @@ mod network;
 pub mod oci;
 mod resume;
 mod s3;
+mod trust;
+mod wait;
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
@@ -21,6 +23,7 @@ use std::path::{Path, PathBuf};
 pub use error::TransportError;
 pub use location::{Location, LocationError, redact};
 pub use network::{Network, NetworkOptions};
+pub use wait::{OnWait, Wait};
 
 /// A file at the top of every cache and mirror that hstore has written. That it can be read
 /// shows that a server which refuses another key is only hiding a miss.
@@ -142,6 +145,14 @@ impl Download {
         directory::open(path)
     }
 
+    /// Calls `on_failure` if reading fails, as when the server stalls halfway.
+    pub fn inspect_failure(self, on_failure: impl Fn(&TransportError) + Send + 'static) -> Self {
+        Self {
+            reader: Box::new(Inspected(self.reader, on_failure)),
+            ..self
+        }
+    }
+
     /// Hands the file to `consume` piece by piece, and returns its size.
     pub fn for_each_chunk<E: From<TransportError>>(
         mut self,
@@ -175,6 +186,18 @@ impl Download {
             Ok(())
         })?;
         Ok(bytes)
+    }
+}
+
+struct Inspected<F>(Box<dyn Read + Send>, F);
+
+impl<F: Fn(&TransportError)> Read for Inspected<F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect_err(|error| {
+            if let Some(error) = error.get_ref().and_then(|inner| inner.downcast_ref()) {
+                self.1(error);
+            }
+        })
     }
 }
 

@@ -7,20 +7,24 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use hstore_diagnostic::Diagnostic;
-use reqwest::blocking::{Client, ClientBuilder, RequestBuilder, Response};
+use reqwest::blocking::{Client, Request, RequestBuilder, Response};
 use reqwest::header::RETRY_AFTER;
-use reqwest::{Certificate, Method, StatusCode};
+use reqwest::{Method, StatusCode};
 use url::Url;
 
 use super::error::root_cause;
 use super::netrc::{self, Login};
-use super::{Result, TransportError};
+use super::wait::{Deadline, OnWait, Wait, Waits};
+use super::{Result, TransportError, trust};
 use crate::location::redact;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// How long a server may stay silent. It bounds each read, not the whole transfer.
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long a server may stay silent, unless the settings say otherwise.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The slowest upload that is waited for, in bytes a second. Its progress cannot be seen.
+const MIN_UPLOAD_RATE: u64 = 64 << 10;
 
 /// The pauses before each further attempt at a request that failed in a way that may pass.
 pub(super) const RETRY_PAUSES: [Duration; 3] = [
@@ -33,7 +37,7 @@ pub(super) const RETRY_PAUSES: [Duration; 3] = [
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 /// How this machine reaches servers. Proxies come from the usual variables.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct NetworkOptions {
     /// Refuse every request.
     pub offline: bool,
@@ -41,6 +45,18 @@ pub struct NetworkOptions {
     pub ca_file: Option<PathBuf>,
     /// The `.netrc` file, which need not exist.
     pub netrc: Option<PathBuf>,
+    /// How long a server may send nothing, or next to nothing.
+    pub timeout: Option<Duration>,
+    /// Is told whenever a server keeps the user waiting.
+    pub on_wait: Option<OnWait>,
+}
+
+impl NetworkOptions {
+    fn timeout(&self) -> Duration {
+        /// Adding more than this to the clock could overflow it.
+        const FOR_EVER: Duration = Duration::from_secs(u32::MAX as u64);
+        self.timeout.unwrap_or(DEFAULT_TIMEOUT).min(FOR_EVER)
+    }
 }
 
 /// A pool of connections, cheap to clone. Most commands need none, so it is made on first use.
@@ -52,12 +68,14 @@ struct Shared {
     options: NetworkOptions,
     client: OnceLock<std::result::Result<Client, String>>,
     netrc: OnceLock<String>,
+    waits: Arc<Waits>,
 }
 
 impl Network {
     /// Prepares a network without touching it.
     pub fn new(options: NetworkOptions) -> Self {
         Self(Arc::new(Shared {
+            waits: Waits::new(options.on_wait.clone()),
             options,
             ..Shared::default()
         }))
@@ -66,6 +84,11 @@ impl Network {
     /// Whether every request is refused.
     pub fn is_offline(&self) -> bool {
         self.0.options.offline
+    }
+
+    /// How long a server may send nothing, or next to nothing.
+    pub fn timeout(&self) -> Duration {
+        self.0.options.timeout()
     }
 
     /// The PEM file of the authorities that are trusted beside the system's.
@@ -113,7 +136,11 @@ impl Network {
         let mut pauses = RETRY_PAUSES.iter();
         loop {
             let started = Instant::now();
-            let outcome = complete(client.request(method.clone(), url.clone())).send();
+            let mut request = complete(client.request(method.clone(), url.clone()))
+                .build()
+                .map_err(|error| unreachable(address, error))?;
+            let deadline = self.deadline_for(&mut request);
+            let outcome = deadline.watch(Duration::ZERO, || client.execute(request));
             let answer = outcome.as_ref().map_or_else(
                 |_| "no answer".into(),
                 |response| response.status().to_string(),
@@ -133,10 +160,30 @@ impl Network {
                 .map(|pause| asked.unwrap_or_default().max(*pause))
             {
                 Some(pause) if is_transient && pause <= MAX_RETRY_AFTER => {
+                    if let Some(length) = asked.filter(|length| length.as_secs() > 0) {
+                        let server = deadline.server;
+                        self.0.waits.tell(Wait::Pause { server, length });
+                    }
                     std::thread::sleep(pause)
                 }
-                _ => return outcome.map_err(|error| unreachable(address, error)),
+                _ => return conclude(outcome, deadline, address),
             }
+        }
+    }
+
+    /// Allows an upload the time that its size needs. A request may also bring a limit of its own.
+    fn deadline_for(&self, request: &mut Request) -> Deadline {
+        let body = request.body().and_then(|body| body.as_bytes());
+        let sending = Duration::from_secs(body.map_or(0, <[u8]>::len) as u64 / MIN_UPLOAD_RATE);
+        if !sending.is_zero() {
+            request
+                .timeout_mut()
+                .get_or_insert(self.timeout() + sending);
+        }
+        Deadline {
+            waits: Arc::clone(&self.0.waits),
+            server: server_of(request.url()),
+            limit: request.timeout().copied().unwrap_or(self.timeout()),
         }
     }
 
@@ -153,40 +200,20 @@ impl Network {
 }
 
 fn build_client(options: &NetworkOptions) -> std::result::Result<Client, String> {
-    // This fails only if a provider is already installed, which is just as good.
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum algorithms, but builds with only a C compiler"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let authorities = site_authorities(options)?;
-    let with_system = client_builder()
-        .tls_certs_merge(authorities.clone())
-        .build();
-    // A system without certificates can still use plain HTTP and its site's authority.
-    with_system
-        .or_else(|_| client_builder().tls_certs_only(authorities).build())
-        .map_err(|error| format!("cannot set up HTTP: {}", root_cause(&error)))
-}
-
-fn client_builder() -> ClientBuilder {
     Client::builder()
         .user_agent(concat!("hstore/", env!("CARGO_PKG_VERSION")))
         .referer(false)
         .connect_timeout(CONNECT_TIMEOUT)
-        .timeout(SILENCE_TIMEOUT)
+        // This bounds the wait for the headers and then each read, not the whole transfer.
+        .timeout(options.timeout())
+        .tls_backend_preconfigured(trust::settings(options.ca_file.as_deref())?)
+        .build()
+        .map_err(|error| format!("cannot set up HTTP: {}", root_cause(&error)))
 }
 
-fn site_authorities(options: &NetworkOptions) -> std::result::Result<Vec<Certificate>, String> {
-    let Some(path) = &options.ca_file else {
-        return Ok(Vec::new());
-    };
-    let pem =
-        fs_err::read(path).map_err(|error| format!("cannot use the `ca_file` setting: {error}"))?;
-    let certificates = Certificate::from_pem_bundle(&pem).ok();
-    certificates
-        .filter(|certificates| !certificates.is_empty())
-        .ok_or_else(|| format!("{} holds no certificate in PEM form", path.display()))
+/// The host and port, which hold no credential.
+fn server_of(url: &Url) -> String {
+    url[url::Position::BeforeHost..url::Position::AfterPort].to_owned()
 }
 
 fn is_temporary(status: StatusCode) -> bool {
@@ -206,6 +233,25 @@ fn parse_retry_after(text: &str, now: SystemTime) -> Option<Duration> {
             .ok()?
             .duration_since(now)
             .ok(),
+    }
+}
+
+fn conclude(
+    outcome: reqwest::Result<Response>,
+    deadline: Deadline,
+    address: &str,
+) -> Result<Response> {
+    match outcome {
+        Ok(mut response) => {
+            let server = server_of(response.url());
+            (response.extensions_mut()).insert(Deadline { server, ..deadline });
+            Ok(response)
+        }
+        Err(error) if error.is_timeout() && !error.is_connect() => Err(TransportError::Stalled {
+            address: address.to_owned(),
+            limit: deadline.limit,
+        }),
+        Err(error) => Err(unreachable(address, error)),
     }
 }
 

@@ -8,6 +8,7 @@ use reqwest::header::{CONTENT_RANGE, HeaderMap, HeaderName, HeaderValue, RANGE};
 
 use super::error::root_cause;
 use super::network::RETRY_PAUSES;
+use super::wait::Body;
 use super::{Download, Result, TransportError};
 
 /// Starts a download. `request` asks for the file with the given extra headers, and `address`
@@ -28,7 +29,7 @@ where
         address: address.clone(),
         tag: header(&response, reqwest::header::ETAG).map(str::to_owned),
         request,
-        response,
+        body: Body::of(response),
         received: 0,
         failures: 0,
     });
@@ -44,7 +45,7 @@ struct Resuming<R> {
     /// The version of the file that the first answer began.
     tag: Option<String>,
     request: R,
-    response: Response,
+    body: Body,
     received: u64,
     /// How many attempts in a row have brought nothing new.
     failures: usize,
@@ -53,14 +54,19 @@ struct Resuming<R> {
 impl<R: Fn(HeaderMap) -> Result<Option<Response>>> Resuming<R> {
     /// Replaces the broken response by one that stands at the same byte.
     fn recover(&mut self, mut error: io::Error) -> io::Result<()> {
+        // A connection that worked may have died unnoticed, and deserves a successor.
+        if error.kind() == io::ErrorKind::TimedOut && !self.body.has_progressed() {
+            return Err(self.stalled());
+        }
         while let Some(pause) = RETRY_PAUSES.get(self.failures) {
             self.failures += 1;
             std::thread::sleep(*pause);
             match self.request_rest() {
-                Ok(response) => {
-                    self.response = response;
+                Ok(body) => {
+                    self.body = body;
                     return Ok(());
                 }
+                Err(next) if next.kind() == io::ErrorKind::TimedOut => return Err(self.stalled()),
                 Err(next) => error = next,
             }
         }
@@ -71,11 +77,21 @@ impl<R: Fn(HeaderMap) -> Result<Option<Response>>> Resuming<R> {
         }))
     }
 
-    fn request_rest(&self) -> io::Result<Response> {
+    fn stalled(&self) -> io::Error {
+        io::Error::other(TransportError::Stalled {
+            address: self.address.clone(),
+            limit: self.body.limit(),
+        })
+    }
+
+    fn request_rest(&self) -> io::Result<Body> {
         let range = HeaderValue::try_from(format!("bytes={}-", self.received));
         let headers = HeaderMap::from_iter([(RANGE, range.map_err(io::Error::other)?)]);
-        let response = (self.request)(headers).map_err(io::Error::other)?;
-        let mut response = response
+        let response = (self.request)(headers).map_err(|error| match error {
+            TransportError::Stalled { .. } => io::ErrorKind::TimedOut.into(),
+            error => io::Error::other(error),
+        })?;
+        let response = response
             .filter(|response| header(response, reqwest::header::ETAG) == self.tag.as_deref())
             .ok_or_else(|| io::Error::other("the file changed on the server"))?;
         if response.status() == StatusCode::PARTIAL_CONTENT {
@@ -83,20 +99,21 @@ impl<R: Fn(HeaderMap) -> Result<Option<Response>>> Resuming<R> {
             if !range.starts_with(&format!("bytes {}-", self.received)) {
                 return Err(io::Error::other("the server sent another part of the file"));
             }
-        } else if io::copy(&mut response.by_ref().take(self.received), &mut io::sink())?
-            < self.received
-        {
-            // The server knows no ranges and has started over, but with a shorter file.
+            return Ok(self.body.followed_by(response));
+        }
+        // The server knows no ranges, and has started over.
+        let mut body = self.body.followed_by(response);
+        if io::copy(&mut body.by_ref().take(self.received), &mut io::sink())? < self.received {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        Ok(response)
+        Ok(body.without_progress())
     }
 }
 
 impl<R: Fn(HeaderMap) -> Result<Option<Response>>> Read for Resuming<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            match self.response.read(buffer) {
+            match self.body.read(buffer) {
                 Ok(count) => {
                     self.received += count as u64;
                     self.failures = 0;

@@ -10,11 +10,13 @@ mod mirrors;
 mod r;
 mod refusals;
 mod relocation;
+mod s3;
 mod secrets;
 pub(crate) mod server;
 mod sources;
 mod tools;
 mod upkeep;
+mod waits;
 mod web;
 
 use std::{

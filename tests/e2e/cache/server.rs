@@ -1,7 +1,7 @@
 //! A static web server on loopback that can be told to misbehave.
 
 use std::{
-    io::{BufRead, BufReader, Write},
+    io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, Weak},
@@ -30,8 +30,32 @@ pub(crate) struct Behaviour {
     pub(crate) gathers: Option<(&'static str, usize)>,
     /// How often that many were.
     pub(crate) gatherings: usize,
+    pub(crate) stall: Option<Stall>,
     /// Each request's first line, and its range.
     pub(crate) log: Vec<String>,
+}
+
+/// How a server keeps its client waiting for as long as the client lets it.
+#[derive(Clone, Copy)]
+pub(crate) enum Stall {
+    Silent,
+    /// It sends the headers, and then a byte now and then.
+    Trickles,
+}
+
+impl Stall {
+    fn keep_waiting(self, mut stream: TcpStream) {
+        match self {
+            Self::Silent => _ = stream.read_to_end(&mut Vec::new()),
+            Self::Trickles => {
+                let mut next = &b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n"[..];
+                while stream.write_all(next).is_ok() {
+                    next = b" ";
+                    thread::sleep(Duration::from_millis(200));
+                }
+            }
+        }
+    }
 }
 
 pub(crate) struct Server {
@@ -141,6 +165,11 @@ fn answer(mut stream: &TcpStream, root: &Path, behaviour: &mut Behaviour) {
     behaviour
         .log
         .push(format!("{method} {target} {}", range.unwrap_or_default()));
+    if let Some(stall) = behaviour.stall.filter(|_| method == "GET") {
+        let stream = stream.try_clone().unwrap();
+        thread::spawn(move || stall.keep_waiting(stream));
+        return;
+    }
     // A proxy is asked for a whole URL.
     let path = target
         .strip_prefix("http://")

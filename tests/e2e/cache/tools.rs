@@ -68,6 +68,10 @@ fn make_certificates(site: &Site) {
 /// Serves `www` over TLS, to the user `bob` alone.
 fn start_nginx(site: &Site, port: u16) -> Daemon {
     make_certificates(site);
+    start_nginx_with_certificate(site, port)
+}
+
+fn start_nginx_with_certificate(site: &Site, port: u16) -> Daemon {
     site.write("passwords", "bob:{PLAIN}secret\n");
     let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
         .map(|kind| format!("{kind}_temp_path .;"))
@@ -165,6 +169,36 @@ fn a_repository_on_a_server_with_the_sites_own_authority_is_added() {
     assert_eq!(site.json("info --json far")["namespace"], "more");
 }
 
+#[test]
+#[ignore = "needs nginx and openssl; run by .ci/run"]
+fn a_self_signed_server_is_accepted_if_it_is_named_and_its_certificate_fits() {
+    let complaint = |subject: &str, ca_file: &str| {
+        let (site, [port]) = (user(), free_ports());
+        let script = format!(
+            "new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes {subject}'
+            $new -keyout other.key -out other.pem; $new -keyout server.key -out server.pem"
+        );
+        site.finish(site.program("sh").args(["-ec", &script]))
+            .success();
+        let _nginx = start_nginx_with_certificate(&site, port);
+        let ca_file = site.path(ca_file);
+        let site = site.env("HSTORE_CA_FILE", ca_file);
+        let key = site.ok("key generate any");
+        site.trust(format!("https://bob:secret@127.0.0.1:{port}"), &key);
+        complaints(&site.run("spec app"))
+    };
+    let listed = "-subj /CN=server -addext subjectAltName=IP:127.0.0.1";
+    assert_eq!(complaint(listed, "server.pem"), "");
+    assert_eq!(complaint("-subj /O=site/CN=127.0.0.1", "server.pem"), "");
+    assert!(complaint(listed, "other.pem").contains("UnknownIssuer"));
+    for other in [
+        "-subj /CN=127.0.0.11",
+        "-subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.2",
+    ] {
+        assert!(complaint(other, "server.pem").contains("not valid for name"));
+    }
+}
+
 /// Starts an S3 service with the bucket `bucket`, and returns the variables that lead to it.
 fn start_seaweedfs(site: &Site) -> (Daemon, BTreeMap<String, String>) {
     let identity = r#"{"name": "t", "credentials": [{"accessKey": "K", "secretKey": "S"}], "actions": ["Admin", "Read", "Write", "List"]}"#;
@@ -235,4 +269,37 @@ fn s3_keeps_the_contract() {
     hint: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or name a section of ~/.aws/credentials in AWS_PROFILE
     ");
     ada.ok(&format!("{push} --aws-profile site"));
+}
+
+mod machines {
+    use std::io::{BufRead, BufReader};
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs Ceph and its gateway; run by `.ci/run machines`"]
+    fn ceph_keeps_the_contract() {
+        let (site, [monitor, port]) = (Site::new(), free_ports());
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/machines/ceph");
+        let mut command = site.program(script);
+        command.arg(site.path("ceph"));
+        command.args([monitor, port].map(|port| port.to_string()));
+        let mut ceph = (command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()).unwrap();
+        let answer = BufReader::new(ceph.stdout.take().unwrap()).lines().next();
+        let log = fs_err::read_to_string(site.path("ceph/output")).unwrap();
+        assert_eq!(answer.expect(&log).unwrap(), "ready");
+        let address = "s3://bucket/some/prefix";
+        Backend {
+            writable: address.into(),
+            readable: address.into(),
+            environment: variables(&[
+                ("AWS_ENDPOINT_URL", &format!("http://127.0.0.1:{port}")),
+                ("AWS_ACCESS_KEY_ID", "K"),
+                ("AWS_SECRET_ACCESS_KEY", "S"),
+            ]),
+        }
+        .check_contract();
+        // Waiting closes its input first, which ends it.
+        ceph.wait().unwrap();
+    }
 }

@@ -1,5 +1,8 @@
 //! Caches on servers that want credentials, or misbehave.
 
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+
 use insta::assert_snapshot;
 
 use super::{
@@ -63,6 +66,39 @@ fn a_proxy_is_used() {
     let unreachable = DeadEnd::new();
     let bob = user().env("http_proxy", proxy.url());
     bob.trust(unreachable.url(), &key);
+    bob.substitutes_app();
+}
+
+/// Takes one SOCKS 5 client, which must ask for the name `localhost`, to the server at `address`.
+fn relay(mut client: TcpStream, address: &str) {
+    let (mut greeting, mut request) = ([0; 3], [0; 16]);
+    client.read_exact(&mut greeting).unwrap();
+    client.write_all(&[5, 0]).unwrap();
+    client.read_exact(&mut request).unwrap();
+    assert_eq!(&request[..14], b"\x05\x01\x00\x03\x09localhost");
+    client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).unwrap();
+    let server = TcpStream::connect(address).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| std::io::copy(&mut &client, &mut &server));
+        let _ = std::io::copy(&mut &server, &mut &client);
+    });
+}
+
+#[test]
+fn a_socks_proxy_is_used_and_resolves_the_name() {
+    let (server, _ada, key) = served();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let proxy = format!("socks5h://{}", listener.local_addr().unwrap());
+    let address = server.url().replace("http://", "");
+    std::thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let address = address.clone();
+            std::thread::spawn(move || relay(client, &address));
+        }
+    });
+    let unreachable = DeadEnd::new();
+    let bob = user().env("all_proxy", proxy);
+    bob.trust(unreachable.url().replace("127.0.0.1", "localhost"), &key);
     bob.substitutes_app();
 }
 

@@ -60,6 +60,7 @@ pub const KEYS: &[Key] = &[
     key("mirrors", Kind::Table, true),
     key("mirrors_only", Kind::Switch, true),
     key("modules", Kind::Table, true),
+    key("network_timeout", Kind::Count, false),
     key("notes_days", Kind::Count, false),
     key("notes_dir", Kind::Path, false),
     key("offline", Kind::Switch, true),

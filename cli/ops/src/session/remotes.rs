@@ -1,25 +1,40 @@
 //! The way to mirrors and caches.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use hstore_config::{Remote, RemoteKind, variable};
 use hstore_diagnostic::{Context as _, Result};
 use hstore_store::format::PublicKey;
-use hstore_store::transport::{Access, Location, Network, NetworkOptions};
+use hstore_store::transport::{Access, Location, Network, NetworkOptions, Wait};
 
 use super::{Session, once};
+use crate::Event;
 
 impl Session {
     /// The way to every server.
     pub(crate) fn network(&self) -> Result<Arc<Network>> {
         once(&self.opened.network, || {
             let in_home = || Some(std::env::home_dir()?.join(".netrc"));
+            let reporter = Arc::clone(&self.reporter);
+            let on_wait = move |wait| reporter.report(Event::Status("Waiting", describe(wait)));
+            let seconds = self.config.network_timeout;
             Ok(Network::new(NetworkOptions {
                 offline: self.config.offline,
                 ca_file: self.config.ca_file.clone(),
                 netrc: variable("NETRC").map(Into::into).or_else(in_home),
+                timeout: seconds.map(|seconds| Duration::from_secs(seconds as u64)),
+                on_wait: Some(Arc::new(on_wait)),
             }))
         })
+    }
+}
+
+fn describe(wait: Wait) -> String {
+    match wait {
+        Wait::Silence { server, limit } => {
+            format!("for {server} to answer, for up to {} s", limit.as_secs())
+        }
+        Wait::Pause { server, length } => format!("{} s, as {server} asks", length.as_secs()),
     }
 }
 

@@ -4,18 +4,20 @@ mod profile;
 mod upload;
 
 use std::io::Read;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use hstore_diagnostic::diagnostic;
 use reqwest::blocking::Response;
-use reqwest::header::{ETAG, HeaderMap, HeaderValue, IF_MATCH, IF_NONE_MATCH};
+use reqwest::header::{ETAG, HeaderMap, HeaderName, HeaderValue, IF_MATCH, IF_NONE_MATCH};
 use reqwest::{Method, StatusCode};
 use rusty_s3::actions::ListObjectsV2;
 use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
 use url::Url;
 
 use self::profile::Profile;
+use super::wait::Body;
 use super::{
     Access, Change, Download, Listed, Network, Result, Transport, TransportError, UPDATE_ATTEMPTS,
     Upload, Writable, http, resume,
@@ -28,33 +30,62 @@ const ANSWER_LIMIT: u64 = 16 << 20;
 
 const CREDENTIALS_HINT: &str = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or name a section of ~/.aws/credentials in AWS_PROFILE";
 
+/// Where S3 says that a bucket is.
+const REGION: HeaderName = HeaderName::from_static("x-amz-bucket-region");
+
 #[derive(Clone)]
 pub(super) struct S3 {
-    bucket: Arc<Bucket>,
+    name: String,
+    endpoint: Option<String>,
     credentials: Option<Credentials>,
     prefix: String,
     network: Network,
+    learnt: Arc<Learnt>,
 }
 
-/// One signed request for one key.
+/// What the service's answers have shown, for all later requests.
+struct Learnt {
+    /// The bucket, in the region that it was last said to be in.
+    bucket: Mutex<Bucket>,
+    /// Whether `If-Match` must leave the quotes off a tag, as older Ceph demands.
+    wants_bare_tags: AtomicBool,
+}
+
+/// Signs a request for a bucket and the name of an object in it.
+type Sign<'a> = dyn Fn(&Bucket, Option<&Credentials>, &str) -> Url + 'a;
+
+/// One request for one key. It is signed when it is sent, since a signature holds for one region.
 struct Call<'a> {
     method: Method,
-    url: Url,
+    sign: Box<Sign<'a>>,
     key: &'a str,
     headers: HeaderMap,
     body: Option<&'a [u8]>,
+    /// How long the whole answer may take, if the service needs longer than servers usually get.
+    timeout: Option<Duration>,
 }
 
 impl<'a> Call<'a> {
-    fn new<'b>(method: Method, action: impl S3Action<'b>, key: &'a str) -> Self {
-        let url = action.sign(SIGNATURE_LIFETIME);
+    fn new(
+        method: Method,
+        key: &'a str,
+        sign: impl Fn(&Bucket, Option<&Credentials>, &str) -> Url + 'a,
+    ) -> Self {
         Self {
             method,
-            url,
+            sign: Box::new(sign),
             key,
             headers: HeaderMap::new(),
             body: None,
+            timeout: None,
         }
+    }
+
+    fn put(key: &'a str, bytes: &'a [u8]) -> Self {
+        let call = Self::new(Method::PUT, key, |bucket, user, object| {
+            signed(bucket.put_object(user, object))
+        });
+        call.with_body(bytes)
     }
 
     fn with_headers(self, headers: HeaderMap) -> Self {
@@ -81,46 +112,55 @@ impl S3 {
             region,
             endpoint,
         } = Profile::find(access)?;
-        // Amazon's certificate does not cover a host name with further dots.
-        let style = if endpoint.is_some() || name.contains('.') {
-            UrlStyle::Path
-        } else {
-            UrlStyle::VirtualHost
+        let learnt = Learnt {
+            bucket: bucket(name, endpoint.as_deref(), &region)?.into(),
+            wants_bare_tags: false.into(),
         };
-        let endpoint = endpoint.unwrap_or_else(|| format!("https://s3.{region}.amazonaws.com"));
-        let bucket = Url::parse(&format!("{}/", endpoint.trim_end_matches('/')))
-            .ok()
-            .and_then(|url| Bucket::new(url, style, name.to_owned(), region).ok())
-            .ok_or_else(|| {
-                TransportError::Settings(diagnostic!(
-                    "the S3 endpoint `{endpoint}` is not an http:// or https:// URL"
-                ))
-            })?;
         Ok(Self {
-            bucket: Arc::new(bucket),
+            name: name.to_owned(),
+            endpoint,
             credentials,
             prefix: prefix.to_owned(),
             network: network.clone(),
+            learnt: learnt.into(),
         })
+    }
+
+    fn bucket(&self) -> MutexGuard<'_, Bucket> {
+        (self.learnt.bucket.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
     fn object(&self, key: &str) -> String {
         format!("{}{key}", self.prefix)
     }
 
+    /// Sends a request, and again if the service answers that the bucket is in another region.
     fn send(&self, call: &Call<'_>) -> Result<Response> {
-        self.network.send(
-            call.method.clone(),
-            &call.url,
-            &self.address(call.key),
-            &|request| {
-                let request = request.headers(call.headers.clone());
-                match call.body {
-                    Some(body) => request.body(body.to_vec()),
-                    None => request,
+        let assumed = self.bucket().clone();
+        let response = self.send_to(&assumed, call)?;
+        match stated_region(&response).filter(|region| *region != assumed.region()) {
+            Some(region) if !response.status().is_success() => {
+                let moved = bucket(&self.name, self.endpoint.as_deref(), region)?;
+                *self.bucket() = moved.clone();
+                self.send_to(&moved, call)
+            }
+            _ => Ok(response),
+        }
+    }
+
+    fn send_to(&self, bucket: &Bucket, call: &Call<'_>) -> Result<Response> {
+        let url = (call.sign)(bucket, self.credentials.as_ref(), &self.object(call.key));
+        let address = self.address(call.key);
+        self.network
+            .send(call.method.clone(), &url, &address, &|mut request| {
+                if let Some(body) = call.body {
+                    request = request.body(body.to_vec());
                 }
-            },
-        )
+                if let Some(timeout) = call.timeout {
+                    request = request.timeout(timeout);
+                }
+                request.headers(call.headers.clone())
+            })
     }
 
     /// Sends a request that must succeed.
@@ -134,9 +174,10 @@ impl S3 {
     }
 
     fn request_object(&self, key: &str, headers: HeaderMap) -> Result<Option<Response>> {
-        let object = self.object(key);
-        let action = self.bucket.get_object(self.credentials.as_ref(), &object);
-        let response = self.send(&Call::new(Method::GET, action, key).with_headers(headers))?;
+        let call = Call::new(Method::GET, key, |bucket, user, object| {
+            signed(bucket.get_object(user, object))
+        });
+        let response = self.send(&call.with_headers(headers))?;
         let status = response.status();
         if status.is_success() {
             return Ok(Some(response));
@@ -156,9 +197,9 @@ impl S3 {
     }
 
     fn head(&self, key: &str) -> Result<Response> {
-        let object = self.object(key);
-        let action = self.bucket.head_object(self.credentials.as_ref(), &object);
-        self.send(&Call::new(Method::HEAD, action, key))
+        self.send(&Call::new(Method::HEAD, key, |bucket, user, object| {
+            signed(bucket.head_object(user, object))
+        }))
     }
 
     fn failure(&self, key: &str, status: StatusCode, code: &str) -> TransportError {
@@ -188,39 +229,24 @@ impl S3 {
         parse(&text).map_err(|_| self.failure(call.key, StatusCode::OK, "but not as S3 does"))
     }
 
-    fn put_call<'a>(&self, key: &'a str, bytes: &'a [u8]) -> Call<'a> {
-        let object = self.object(key);
-        let action = self.bucket.put_object(self.credentials.as_ref(), &object);
-        Call::new(Method::PUT, action, key).with_body(bytes)
-    }
-
-    /// A file, and the condition under which a write replaces just this version of it.
-    fn read_version(&self, key: &str, limit: u64) -> Result<(Option<Vec<u8>>, HeaderMap)> {
+    /// A file, and the tag of this version of it if the service gives one.
+    fn read_version(&self, key: &str, limit: u64) -> Result<Option<(Vec<u8>, Option<String>)>> {
         let Some(response) = self.request_object(key, HeaderMap::new())? else {
-            return Ok((
-                None,
-                HeaderMap::from_iter([(IF_NONE_MATCH, HeaderValue::from_static("*"))]),
-            ));
+            return Ok(None);
         };
-        let condition = response
-            .headers()
-            .get(ETAG)
-            .map(|tag| (IF_MATCH, tag.clone()));
+        let tag = resume::header(&response, ETAG).map(str::to_owned);
         let file = Download {
             address: self.address(key),
             size: response.content_length(),
-            reader: Box::new(response),
+            reader: Box::new(Body::of(response)),
         };
-        Ok((
-            Some(file.into_bytes(limit)?),
-            condition.into_iter().collect(),
-        ))
+        Ok(Some((file.into_bytes(limit)?, tag)))
     }
 }
 
 impl Transport for S3 {
     fn address(&self, key: &str) -> String {
-        format!("s3://{}/{}", self.bucket.name(), self.object(key))
+        format!("s3://{}/{}", self.name, self.object(key))
     }
 
     fn get(&self, key: &str) -> Result<Option<Download>> {
@@ -248,7 +274,7 @@ impl Transport for S3 {
 
 impl Writable for S3 {
     fn put(&self, key: &str, bytes: &[u8]) -> Result<()> {
-        self.send_checked(&self.put_call(key, bytes)).map(drop)
+        self.send_checked(&Call::put(key, bytes)).map(drop)
     }
 
     fn upload(&self, key: &str) -> Result<Box<dyn Upload + '_>> {
@@ -256,29 +282,47 @@ impl Writable for S3 {
     }
 
     fn remove(&self, key: &str) -> Result<()> {
-        let object = self.object(key);
-        let action = self
-            .bucket
-            .delete_object(self.credentials.as_ref(), &object);
-        self.send_checked(&Call::new(Method::DELETE, action, key))
-            .map(drop)
+        let call = Call::new(Method::DELETE, key, |bucket, user, object| {
+            signed(bucket.delete_object(user, object))
+        });
+        self.send_checked(&call).map(drop)
     }
 
     fn update(&self, key: &str, limit: u64, change: &Change<'_>) -> Result<()> {
+        let mut is_bare = self.learnt.wants_bare_tags.load(Ordering::Relaxed);
+        let mut refused = None;
         for attempt in 0..UPDATE_ATTEMPTS {
-            let (old, condition) = self.read_version(key, limit)?;
-            let new = change(old.as_deref());
+            let (old, tag) = self.read_version(key, limit)?.unzip();
+            let (new, tag) = (change(old.as_deref()), tag.flatten());
             if old.as_ref() == Some(&new) {
                 return Ok(());
             }
-            let response = self.send(&self.put_call(key, &new).with_headers(condition))?;
+            if tag.is_some() && tag == refused {
+                // Nobody else has written, so it was the spelling of the tag that was refused.
+                is_bare = !is_bare;
+            }
+            let condition = match (&old, tag.as_deref()) {
+                (None, _) => Some((IF_NONE_MATCH, "*")),
+                (_, Some(tag)) if is_bare => Some((IF_MATCH, tag.trim_matches('"'))),
+                (_, tag) => tag.map(|tag| (IF_MATCH, tag)),
+            };
+            let headers = (condition.into_iter())
+                .filter_map(|(name, text)| Some((name, HeaderValue::from_str(text).ok()?)));
+            let response = self.send(&Call::put(key, &new).with_headers(headers.collect()))?;
             match response.status() {
-                status if status.is_success() => return Ok(()),
-                StatusCode::PRECONDITION_FAILED | StatusCode::CONFLICT => back_off(attempt),
+                status if status.is_success() => {
+                    (self.learnt.wants_bare_tags).store(is_bare, Ordering::Relaxed);
+                    return Ok(());
+                }
+                StatusCode::PRECONDITION_FAILED => refused = tag,
+                StatusCode::CONFLICT => {}
+                // The version that was read has been removed since.
+                StatusCode::NOT_FOUND if old.is_some() => {}
                 // An older service knows no conditions. `cache reindex` mends what that loses.
                 StatusCode::NOT_IMPLEMENTED => return self.put(key, &new),
                 status => return Err(self.failure(key, status, &error_code(response))),
             }
+            back_off(attempt);
         }
         let address = self.address(key);
         Err(TransportError::Contended { address })
@@ -286,12 +330,19 @@ impl Writable for S3 {
 
     fn survey(&self, directory: &str) -> Result<Vec<Listed>> {
         let mut files = Vec::new();
-        let mut action = self.bucket.list_objects_v2(self.credentials.as_ref());
-        action.with_prefix(self.object(&format!("{directory}/")));
-        // Our keys are plain text, and services disagree on how to encode them.
-        action.query_mut().remove("encoding-type");
+        let mut token: Option<String> = None;
         loop {
-            let call = Call::new(Method::GET, action.clone(), directory);
+            let after = token.take();
+            let call = Call::new(Method::GET, directory, move |bucket, user, object| {
+                let mut action = bucket.list_objects_v2(user);
+                action.with_prefix(format!("{object}/"));
+                // Our keys are plain text, and services disagree on how to encode them.
+                action.query_mut().remove("encoding-type");
+                if let Some(token) = &after {
+                    action.with_continuation_token(token.clone());
+                }
+                signed(action)
+            });
             let page = self.send_and_parse(&call, ListObjectsV2::parse_response)?;
             files.extend(page.contents.iter().filter_map(|item| {
                 let modified = item
@@ -304,17 +355,47 @@ impl Writable for S3 {
                     modified: modified.map(jiff::Timestamp::as_second),
                 })
             }));
-            match page
-                .next_continuation_token
-                .filter(|token| !token.is_empty())
-            {
-                Some(token) => action.with_continuation_token(token),
-                None => break,
+            token = (page.next_continuation_token).filter(|token| !token.is_empty());
+            if token.is_none() {
+                break;
             }
         }
         files.sort_unstable();
         Ok(files)
     }
+}
+
+fn bucket(name: &str, endpoint: Option<&str>, region: &str) -> Result<Bucket> {
+    // Amazon's certificate does not cover a host name with further dots.
+    let style = if endpoint.is_some() || name.contains('.') {
+        UrlStyle::Path
+    } else {
+        UrlStyle::VirtualHost
+    };
+    let endpoint = endpoint.map_or_else(|| amazons_endpoint(region), str::to_owned);
+    Url::parse(&format!("{}/", endpoint.trim_end_matches('/')))
+        .ok()
+        .and_then(|url| Bucket::new(url, style, name.to_owned(), region.to_owned()).ok())
+        .ok_or_else(|| {
+            TransportError::Settings(diagnostic!(
+                "the S3 endpoint `{endpoint}` is not an http:// or https:// URL"
+            ))
+        })
+}
+
+fn amazons_endpoint(region: &str) -> String {
+    let country = if region.starts_with("cn-") { ".cn" } else { "" };
+    format!("https://s3.{region}.amazonaws.com{country}")
+}
+
+/// The region that an answer names. It may become part of a host name, so it must be one word.
+fn stated_region(response: &Response) -> Option<&str> {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
+    resume::header(response, REGION).filter(|name| !name.is_empty() && name.bytes().all(is_plain))
+}
+
+fn signed<'a>(action: impl S3Action<'a>) -> Url {
+    action.sign(SIGNATURE_LIFETIME)
 }
 
 /// Waits for a random time that grows with each lost race, so that rivals spread out.
@@ -327,7 +408,9 @@ fn back_off(attempt: u32) {
 /// As much of an answer as arrives. What is cut short then fails to parse.
 fn text(response: Response) -> String {
     let mut bytes = Vec::new();
-    let _ = response.take(ANSWER_LIMIT).read_to_end(&mut bytes);
+    let _ = Body::of(response)
+        .take(ANSWER_LIMIT)
+        .read_to_end(&mut bytes);
     String::from_utf8_lossy(&bytes).into_owned()
 }
 

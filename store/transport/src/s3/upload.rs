@@ -1,17 +1,21 @@
 //! Uploads that are sent part by part as they are written, so none is held in memory or on disk.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
 use reqwest::header::ETAG;
 use reqwest::{Method, StatusCode};
 use rusty_s3::actions::CreateMultipartUpload;
 
-use super::{Call, S3, text};
+use super::{Call, S3, signed, text};
 use crate::{Result, Upload, Writable, resume};
 
 /// S3 takes at most 10,000 parts, so their size doubles after each [`PARTS_PER_DOUBLING`].
 const FIRST_PART_SIZE: usize = 8 << 20;
 const PARTS_PER_DOUBLING: usize = 2000;
+
+/// How long the service may take to join the parts. Amazon speaks of several minutes.
+const JOIN_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A file smaller than one part becomes a single request.
 pub(super) struct Multipart<'a> {
@@ -42,24 +46,21 @@ impl<'a> Multipart<'a> {
         if let Some(id) = &self.id {
             return Ok(id.clone());
         }
-        let (s3, object) = (self.s3, self.s3.object(&self.key));
-        let action = s3
-            .bucket
-            .create_multipart_upload(s3.credentials.as_ref(), &object);
-        let call = Call::new(Method::POST, action, &self.key).with_body(b"");
-        let created = s3.send_and_parse(&call, CreateMultipartUpload::parse_response)?;
+        let call = Call::new(Method::POST, &self.key, |bucket, user, object| {
+            signed(bucket.create_multipart_upload(user, object))
+        });
+        let parse = CreateMultipartUpload::parse_response;
+        let created = self.s3.send_and_parse(&call.with_body(b""), parse)?;
         Ok(self.id.insert(created.upload_id().to_owned()).clone())
     }
 
     fn send_part(&mut self) -> Result<()> {
         let id = self.begin()?;
-        let (s3, object) = (self.s3, self.s3.object(&self.key));
         let number = self.tags.len() as u16 + 1;
-        let action = s3
-            .bucket
-            .upload_part(s3.credentials.as_ref(), &object, number, &id);
-        let response =
-            s3.send_checked(&Call::new(Method::PUT, action, &self.key).with_body(&self.part))?;
+        let call = Call::new(Method::PUT, &self.key, |bucket, user, object| {
+            signed(bucket.upload_part(user, object, number, &id))
+        });
+        let response = self.s3.send_checked(&call.with_body(&self.part))?;
         self.tags.push(
             resume::header(&response, ETAG)
                 .unwrap_or_default()
@@ -70,14 +71,13 @@ impl<'a> Multipart<'a> {
     }
 
     fn complete(&self, id: &str) -> Result<()> {
-        let (s3, object) = (self.s3, self.s3.object(&self.key));
-        let tags = self.tags.iter().map(String::as_str);
-        let action =
-            s3.bucket
-                .complete_multipart_upload(s3.credentials.as_ref(), &object, id, tags);
-        let body = action.clone().body();
-        let response = s3
-            .send_checked(&Call::new(Method::POST, action, &self.key).with_body(body.as_bytes()))?;
+        let (s3, tags) = (self.s3, || self.tags.iter().map(String::as_str));
+        let body = (s3.bucket().complete_multipart_upload(None, "", id, tags())).body();
+        let mut call = Call::new(Method::POST, &self.key, |bucket, user, object| {
+            signed(bucket.complete_multipart_upload(user, object, id, tags()))
+        });
+        call.timeout = Some(JOIN_TIMEOUT.max(s3.network.timeout()));
+        let response = s3.send_checked(&call.with_body(body.as_bytes()))?;
         // S3 sends its status before it joins the parts, so only the body tells whether it could.
         if !text(response).contains("CompleteMultipartUploadResult") {
             return Err(s3.failure(&self.key, StatusCode::OK, "but did not join the parts"));
@@ -117,11 +117,10 @@ impl Drop for Multipart<'_> {
     /// Parts that are never joined are invisible, but are charged for.
     fn drop(&mut self) {
         if let Some(id) = &self.id {
-            let (s3, object) = (self.s3, self.s3.object(&self.key));
-            let action = s3
-                .bucket
-                .abort_multipart_upload(s3.credentials.as_ref(), &object, id);
-            let _ = s3.send(&Call::new(Method::DELETE, action, &self.key));
+            let call = Call::new(Method::DELETE, &self.key, |bucket, user, object| {
+                signed(bucket.abort_multipart_upload(user, object, id))
+            });
+            let _ = self.s3.send(&call);
         }
     }
 }
