@@ -13,6 +13,8 @@ use crate::build::{Failure, Job, LocalExecutor, Phase};
 pub enum Progress {
     /// It waits in a cluster's queue under this number.
     Queued(u64),
+    /// It is held up: the text says for what it waits.
+    Waiting(String),
     /// It has begun, on this node of a cluster or else here.
     Started(Option<String>),
     /// It has entered a phase.

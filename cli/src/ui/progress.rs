@@ -135,6 +135,7 @@ impl<'a> WorkProgress<'a> {
             Event::Progress(Progress::Queued(id)) => {
                 self.ui.status("Queued", format_args!("{node} as job {id}"))
             }
+            Event::Progress(Progress::Waiting(what)) => self.ui.status("Waiting", what),
             Event::Progress(Progress::Started(None)) => self.begin(position, "Building", node),
             Event::Progress(Progress::Started(Some(host))) => {
                 self.begin(position, "Building", format_args!("{node} on {host}"))

@@ -44,6 +44,64 @@ fn a_node_restricts_what_it_builds_though_it_has_not_read_the_project() {
     );
 }
 
+/// A site whose `sbatch`, `squeue` and `scancel` are scripts. Each call is noted in `calls`.
+fn with_commands(site: Site, scripts: [&str; 3]) -> Site {
+    for (name, script) in ["sbatch", "squeue", "scancel"].into_iter().zip(scripts) {
+        let note = format!(
+            "echo {name} $(printf '%s\\n' \"$@\" | grep -E '^(--clusters|[0-9])') >> calls"
+        );
+        let path = site.write(
+            &format!("bin/{name}"),
+            format!("#!/bin/sh\n{note}\n{script}\n"),
+        );
+        hstore_store::disk::set_mode(path, 0o755).unwrap();
+    }
+    let path = format!("{}:/usr/bin:/bin", site.path("bin").display());
+    site.env("PATH", path)
+}
+
+#[test]
+fn a_job_on_another_cluster_is_followed_and_cancelled_there() {
+    let squeue = r#"case $* in *--clusters=gpu*) printf 'CLUSTER: gpu\n7 PENDING /\n' ;; esac"#;
+    let site = with_commands(
+        Site::new().with(recipe("toy")),
+        ["echo '7;gpu'", squeue, ""],
+    );
+    site.write("site.toml", "slurm.options = ['--clusters=gpu']");
+    let mut run = site.start_in_background("realise --executor slurm toy");
+    let calls = || fs_err::read_to_string(site.path("calls")).unwrap_or_default();
+    super::eventually("a listing", || calls().contains("squeue").then_some(()));
+    run.signal(nix::sys::signal::Signal::SIGINT);
+    run.end();
+    let mut calls: Vec<_> = calls().lines().map(String::from).collect();
+    calls.dedup();
+    assert_eq!(
+        calls,
+        [
+            "sbatch --clusters=gpu",
+            "squeue --clusters=gpu",
+            "scancel --clusters=gpu 7"
+        ]
+    );
+}
+
+#[test]
+fn a_full_queue_is_waited_for() {
+    let sbatch = "[ -e refused ] && { sh >&2; echo 7; exit; }
+        touch refused; echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1";
+    let site = with_commands(Site::new().with(recipe("toy")), [sbatch, "", ""]);
+    let outcome = site.run("realise --executor slurm toy");
+    outcome.success();
+    let said: Vec<_> = outcome.stderr.lines().map(str::trim).take(2).collect();
+    assert_eq!(
+        said,
+        [
+            "Waiting for room in Slurm's queue (QOSMaxSubmitJobPerUserLimit)",
+            "Queued toy@1.0 as job 7"
+        ]
+    );
+}
+
 mod tools {
     use std::io::{BufRead, BufReader};
     use std::process::{Child, Stdio};

@@ -1,6 +1,8 @@
 //! Slurm's own commands: `sbatch`, `squeue` and `scancel`.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fmt;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -8,8 +10,21 @@ use std::process::{Command, Stdio};
 
 use super::Error;
 
-/// Slurm's number for a job.
-pub(super) type JobId = u64;
+/// A cluster that `--clusters` chose, or else the one that Slurm's commands ask by default.
+pub(super) type Cluster = Option<String>;
+
+/// A job. Its number means another job on another cluster.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct JobId {
+    pub(super) number: u64,
+    pub(super) cluster: Cluster,
+}
+
+impl fmt::Display for JobId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.number.fmt(formatter)
+    }
+}
 
 /// What has become of a job, as far as we care.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +45,7 @@ pub(super) enum State {
 /// One line of `squeue`.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Listed {
-    pub(super) id: JobId,
+    pub(super) number: u64,
     pub(super) state: State,
     pub(super) directory: PathBuf,
 }
@@ -59,19 +74,14 @@ pub(super) fn submit(options: &[String], directory: &Path, script: &[u8]) -> Res
     let mut arguments: Vec<OsString> = options.iter().map(Into::into).collect();
     arguments.extend(["--parsable".into(), "--chdir".into(), directory.into()]);
     let answer = run("sbatch", arguments, script)?;
-    // A federation appends `;cluster`, and a site's plugin may print lines of its own.
-    let id = answer
-        .lines()
-        .rev()
-        .find_map(|line| line.split(';').next()?.trim().parse().ok());
-    id.ok_or_else(|| Error::Refused {
+    parse_submission(&answer).ok_or_else(|| Error::Refused {
         program: "sbatch",
         message: answer,
     })
 }
 
 /// The user's jobs, with those that ended in the last minutes.
-pub(super) fn list() -> Result<Vec<Listed>, Error> {
+pub(super) fn list(cluster: &Cluster) -> Result<Vec<Listed>, Error> {
     let user = format!("--user={}", nix::unistd::getuid());
     let arguments = [
         "--noheader",
@@ -80,26 +90,56 @@ pub(super) fn list() -> Result<Vec<Listed>, Error> {
         "--format=%i %T %Z",
         &user,
     ];
-    Ok(run("squeue", arguments, b"")?
+    let arguments = arguments.map(String::from).into_iter();
+    Ok(run("squeue", arguments.chain(option_for(cluster)), b"")?
         .lines()
         .filter_map(parse_line)
         .collect())
 }
 
-pub(super) fn cancel(jobs: impl IntoIterator<Item = JobId>) -> Result<(), Error> {
-    let ids: Vec<String> = jobs.into_iter().map(|id| id.to_string()).collect();
-    if ids.is_empty() {
-        Ok(())
-    } else {
-        run("scancel", ids, b"").map(drop)
+/// Cancels as many of `jobs` as it can.
+pub(super) fn cancel(jobs: impl IntoIterator<Item = JobId>) {
+    let mut clusters = BTreeMap::<_, Vec<_>>::new();
+    for JobId { number, cluster } in jobs {
+        (clusters.entry(cluster).or_default()).push(number.to_string());
     }
+    for (cluster, numbers) in clusters {
+        let _ = run(
+            "scancel",
+            option_for(&cluster).into_iter().chain(numbers),
+            b"",
+        );
+    }
+}
+
+/// The limit on queued jobs that a refusal names, such as `QOSMaxSubmitJobPerUserLimit`. Unlike
+/// the limits on a job's size, which get the same sentence, it lifts when another job ends.
+pub(super) fn submit_limit(refusal: &str) -> Option<&str> {
+    let mut words = refusal.split(|letter: char| !letter.is_ascii_alphanumeric());
+    words.find(|word| word.contains("SubmitJob"))
+}
+
+fn option_for(cluster: &Cluster) -> Option<String> {
+    cluster.as_ref().map(|name| format!("--clusters={name}"))
+}
+
+/// Finds `NUMBER` or `NUMBER;CLUSTER` among the lines that a site's plugin may add.
+fn parse_submission(answer: &str) -> Option<JobId> {
+    answer.lines().rev().find_map(|line| {
+        let (number, cluster) = line.split_once(';').unwrap_or((line, ""));
+        Some(JobId {
+            number: number.trim().parse().ok()?,
+            cluster: Some(cluster.trim().to_owned()).filter(|name| !name.is_empty()),
+        })
+    })
 }
 
 fn parse_line(line: &str) -> Option<Listed> {
     let mut fields = line.splitn(3, ' ');
     Some(Listed {
-        id: fields.next()?.parse().ok()?,
-        state: State::named(fields.next()?),
+        number: fields.next()?.parse().ok()?,
+        // A federation lists a job on each cluster, and revokes it on all but the one that runs it.
+        state: State::named(fields.next().filter(|state| *state != "REVOKED")?),
         directory: fields.next()?.into(),
     })
 }
@@ -154,12 +194,30 @@ mod tests {
     #[test]
     fn the_queue_is_read() {
         let listed = Listed {
-            id: 7,
+            number: 7,
             state: State::OutOfTime,
             directory: "/my home/jobs".into(),
         };
         assert_eq!(parse_line("7 TIMEOUT /my home/jobs"), Some(listed));
         assert_eq!(parse_line("8 COMPLETING /").unwrap().state, State::Running);
         assert_eq!(parse_line("9_[1-4] PENDING /an/array"), None);
+        assert_eq!(parse_line("CLUSTER: gpu"), None);
+    }
+
+    #[test]
+    fn only_a_limit_on_queued_jobs_is_worth_waiting_for() {
+        let refusal = |reason: &str| {
+            format!(
+                "sbatch: error: {reason}\nsbatch: error: Batch job submission failed: Job violates \
+                 accounting/QOS policy (job submit limit, user's size and/or time limits)"
+            )
+        };
+        for reason in ["QOSMaxSubmitJobPerUserLimit", "AssocGrpSubmitJobsLimit"] {
+            assert_eq!(submit_limit(&refusal(reason)), Some(reason));
+        }
+        assert_eq!(
+            submit_limit(&refusal("QOSMaxWallDurationPerJobLimit")),
+            None
+        );
     }
 }

@@ -16,6 +16,7 @@ use crate::schedule::Progress;
 
 const JOB_SPEC: &str = "order.json";
 const JOURNAL: &str = "journal";
+const CLUSTER: &str = "cluster";
 const OUTPUT: &str = "output";
 
 /// Sends what hstore itself prints on a node to [`OUTPUT`], across requeues.
@@ -104,6 +105,16 @@ impl JobDir {
         build::save(&self.0.join(JOB_SPEC), &spec)?;
         disk::append(self.0.join(JOURNAL), "")?;
         disk::append(self.0.join(OUTPUT), "")
+    }
+
+    /// Notes where the job was queued, for whoever takes it over.
+    pub(super) fn set_cluster(&self, name: &str) -> io::Result<()> {
+        disk::append(self.0.join(CLUSTER), name)
+    }
+
+    pub(super) fn cluster(&self) -> Option<String> {
+        let name = fs_err::read_to_string(self.0.join(CLUSTER)).ok();
+        name.filter(|name| !name.is_empty())
     }
 
     pub(super) fn script(&self, hstore: &Path, home: &Path) -> io::Result<Vec<u8>> {

@@ -28,6 +28,11 @@ use crate::sandbox;
 /// How often a job is submitted before preemptions and lost nodes count as a failure.
 const MAX_ATTEMPTS: usize = 5;
 const JOURNAL_INTERVAL: Duration = Duration::from_millis(250);
+/// The pauses between attempts to submit to a full queue double from the first to the last.
+const FIRST_SUBMIT_PAUSE: Duration = Duration::from_secs(1);
+const MAX_SUBMIT_PAUSE: Duration = Duration::from_secs(60);
+/// How long the queue may stay full of jobs that are not this command's.
+const SUBMIT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// NFS can hide what another node wrote for a minute.
 const VISIBILITY_DELAY: Duration = Duration::from_secs(75);
 
@@ -41,6 +46,8 @@ enum Error {
         program: &'static str,
         message: String,
     },
+    #[error("Slurm has taken no job for {minutes} minutes ({0})", minutes = SUBMIT_TIMEOUT.as_secs() / 60)]
+    QueueFull(String),
     #[error("Slurm job {0} was cancelled")]
     Cancelled(JobId),
     #[error("Slurm job {0} ran out of time")]
@@ -69,6 +76,9 @@ impl Hint for Error {
             }
             Self::Refused { .. } => {
                 hints!["the `[slurm]` settings name the partition, account and limits"]
+            }
+            Self::QueueFull(_) => {
+                hints!["wait for your other jobs to end, or name another `slurm.account`"]
             }
             Self::OutOfTime(_) => {
                 hints!["allow more, as in `hstore config set slurm.time 8:00:00`"]
@@ -136,19 +146,19 @@ impl<'a> Slurm<'a> {
         report: &dyn Fn(Progress),
     ) -> Result<Entry, Error> {
         // A live submitter would hold the entry's lock, which is ours: this job's submitter died.
-        let mut inherited = self.tracker.active_in(job_dir.path())?;
+        let mut inherited = self.tracker.active_in(job_dir.path(), job_dir.cluster())?;
         for _ in 0..MAX_ATTEMPTS {
             let _cleanup = self.stop.guard_cleanup();
             let id = inherited
                 .take()
-                .map_or_else(|| self.submit(job, job_dir), Ok)?;
-            self.tracker.track(id);
-            report(Progress::Queued(id));
-            let attempt = self.follow(job, id, job_dir, report);
+                .map_or_else(|| self.submit(job, job_dir, report), Ok)?;
+            self.tracker.track(id.clone());
+            report(Progress::Queued(id.number));
+            let attempt = self.follow(job, &id, job_dir, report);
             if self.stop.is_requested() {
                 self.tracker.cancel_all()
             } else {
-                self.tracker.cancel(id)
+                self.tracker.cancel(&id)
             }
             match attempt? {
                 Attempt::Built(entry) => return Ok(entry),
@@ -158,7 +168,12 @@ impl<'a> Slurm<'a> {
         Err(Error::TooManyRetries)
     }
 
-    fn submit(&self, job: &Job, job_dir: &JobDir) -> Result<JobId, Error> {
+    fn submit(
+        &self,
+        job: &Job,
+        job_dir: &JobDir,
+        report: &dyn Fn(Progress),
+    ) -> Result<JobId, Error> {
         let Options {
             settings,
             home,
@@ -176,18 +191,60 @@ impl<'a> Slurm<'a> {
         options.push(format!("--job-name=hstore-{}", job.id().name()));
         options.extend(job_dir::OUTPUT_OPTIONS.map(String::from));
         let script = job_dir.script(hstore, home)?;
-        self.tracker.one_at_a_time(|| {
-            if self.stop.is_requested() || self.winding_down.load(Ordering::Relaxed) {
-                return Err(Error::Withdrawn);
+        let submit = || client::submit(&options, job_dir.path(), &script);
+        let id = self.tracker.one_at_a_time(|| {
+            let id = self.submit_when_allowed(&submit, report)?;
+            self.tracker.track(id.clone());
+            Ok::<_, Error>(id)
+        })?;
+        if let Some(name) = &id.cluster {
+            // Without the note, a second submitter would only queue the job again.
+            let _ = job_dir.set_cluster(name);
+        }
+        Ok(id)
+    }
+
+    /// Waits while the site's limit on queued jobs is reached. Each of ours that ends makes room.
+    fn submit_when_allowed(
+        &self,
+        submit: &dyn Fn() -> Result<JobId, Error>,
+        report: &dyn Fn(Progress),
+    ) -> Result<JobId, Error> {
+        let is_withdrawn = || self.stop.is_requested() || self.winding_down.load(Ordering::Relaxed);
+        let (mut pause, mut last_busy) = (FIRST_SUBMIT_PAUSE, Instant::now());
+        while !is_withdrawn() {
+            let ours = self.tracker.count();
+            let outcome = submit();
+            let limit = match &outcome {
+                Err(Error::Refused { message, .. }) => client::submit_limit(message),
+                _ => None,
+            };
+            let Some(limit) = limit else {
+                return outcome;
+            };
+            if ours == 0 && last_busy.elapsed() > SUBMIT_TIMEOUT {
+                return Err(Error::QueueFull(limit.to_owned()));
             }
-            client::submit(&options, job_dir.path(), &script)
-        })
+            if pause == FIRST_SUBMIT_PAUSE {
+                let name = format!("for room in Slurm's queue ({limit})");
+                report(Progress::Waiting(name));
+            }
+            let refused = Instant::now();
+            while refused.elapsed() < pause && self.tracker.count() >= ours && !is_withdrawn() {
+                self.stop.sleep(JOURNAL_INTERVAL);
+            }
+            if ours > 0 {
+                last_busy = Instant::now();
+            }
+            pause = MAX_SUBMIT_PAUSE.min(pause * 2);
+        }
+        Err(Error::Withdrawn)
     }
 
     fn follow(
         &self,
         job: &Job,
-        id: JobId,
+        id: &JobId,
         job_dir: &JobDir,
         report: &dyn Fn(Progress),
     ) -> Result<Attempt, Error> {
@@ -196,7 +253,9 @@ impl<'a> Slurm<'a> {
         let (mut previous, mut requeued) = (State::Pending, false);
         while !self.stop.is_requested() {
             // The journal is read second, so that it is complete if the job has ended.
-            let state = self.tracker.state(id, submitted)?;
+            let state = self
+                .tracker
+                .state(id, submitted, &|what| report(Progress::Waiting(what)))?;
             journal.relay(report)?;
             if (previous, state) == (State::Running, State::Pending) {
                 requeued = true;
@@ -219,11 +278,14 @@ impl<'a> Slurm<'a> {
                 }
                 (_, State::Pending | State::Running) => self.stop.sleep(JOURNAL_INTERVAL),
                 _ => {
-                    self.tracker.forget(id);
+                    // A job that is only hidden from us must not run on beside its retry.
+                    if state != State::Forgotten {
+                        self.tracker.forget(id);
+                    }
                     return match self.lease.hold(&job.id())? {
                         Some(entry) => Ok(Attempt::Built(entry)),
                         None => classify_ending(
-                            id,
+                            id.clone(),
                             state,
                             journal.outcome.and_then(Result::err),
                             job_dir,
@@ -306,7 +368,11 @@ mod tests {
     use super::*;
 
     fn verdict(state: State, failure: Option<Failure>) -> String {
-        match classify_ending(7, state, failure, &JobDir::at("/nowhere".into())) {
+        let id = JobId {
+            number: 7,
+            cluster: None,
+        };
+        match classify_ending(id, state, failure, &JobDir::at("/nowhere".into())) {
             Ok(Attempt::CutShort(how)) => format!("retry: {how}"),
             Ok(Attempt::Built(_)) => unreachable!(),
             Err(error) => error.to_string().lines().next().unwrap().to_owned(),

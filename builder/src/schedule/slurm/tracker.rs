@@ -1,14 +1,14 @@
 //! Our jobs in Slurm's queue. They share one listing, to keep the load on Slurm's controller low.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::Error;
-use super::client::{self, JobId, Listed, State};
+use super::client::{self, Cluster, JobId, Listed, State};
 
-/// All jobs share one `squeue` this often.
+/// All jobs on a cluster share one `squeue` this often.
 const INTERVAL: Duration = Duration::from_secs(3);
 /// How long the controller may be away, as when it restarts.
 const OUTAGE_TIMEOUT: Duration = Duration::from_secs(600);
@@ -17,7 +17,7 @@ const OUTAGE_TIMEOUT: Duration = Duration::from_secs(600);
 pub(super) struct JobTracker {
     /// The jobs that we would leave behind if we ended now.
     ours: Mutex<BTreeSet<JobId>>,
-    listing: Mutex<Listing>,
+    listings: Mutex<BTreeMap<Cluster, Listing>>,
     submitting: Mutex<()>,
 }
 
@@ -40,63 +40,79 @@ impl JobTracker {
     }
 
     /// Notes that a job has ended, or is about to.
-    pub(super) fn forget(&self, id: JobId) {
-        locked(&self.ours).remove(&id);
+    pub(super) fn forget(&self, id: &JobId) {
+        locked(&self.ours).remove(id);
+    }
+
+    /// How many of our jobs are queued or running.
+    pub(super) fn count(&self) -> usize {
+        locked(&self.ours).len()
     }
 
     /// A job that outlives a failed `scancel` does no harm: it builds what somebody asked for.
-    pub(super) fn cancel(&self, id: JobId) {
+    pub(super) fn cancel(&self, id: &JobId) {
         let mut ours = locked(&self.ours);
-        let _ = client::cancel(ours.take(&id));
+        client::cancel(ours.take(id));
     }
 
     pub(super) fn cancel_all(&self) {
         let mut ours = locked(&self.ours);
-        let _ = client::cancel(std::mem::take(&mut *ours));
+        client::cancel(std::mem::take(&mut *ours));
     }
 
     /// The state of a job, which is taken to be pending until a listing is new enough to hold it.
-    pub(super) fn state(&self, id: JobId, submitted: Instant) -> Result<State, Error> {
-        let mut listing = locked(&self.listing);
-        if let Err(error) = listing.refresh()
-            && listing
-                .answered
-                .unwrap_or(submitted)
-                .max(submitted)
-                .elapsed()
-                > OUTAGE_TIMEOUT
-        {
-            return Err(error);
+    /// `on_wait` is told when the controller stops answering.
+    pub(super) fn state(
+        &self,
+        id: &JobId,
+        submitted: Instant,
+        on_wait: &dyn Fn(String),
+    ) -> Result<State, Error> {
+        let mut listings = locked(&self.listings);
+        let listing = listings.entry(id.cluster.clone()).or_default();
+        let was_answering = listing.tried == listing.answered;
+        if let Err(error) = listing.refresh(&id.cluster) {
+            let last_heard = listing.answered.unwrap_or(submitted).max(submitted);
+            if last_heard.elapsed() > OUTAGE_TIMEOUT {
+                return Err(error);
+            } else if was_answering {
+                let minutes = OUTAGE_TIMEOUT.as_secs() / 60;
+                on_wait(format!(
+                    "for Slurm to answer, for up to {minutes} minutes: {error}"
+                ));
+            }
         }
-        Ok(match listing.jobs.iter().find(|listed| listed.id == id) {
+        let listed = listing.jobs.iter().find(|job| job.number == id.number);
+        Ok(match listed {
             Some(listed) => listed.state,
             None if listing.answered > Some(submitted) => State::Forgotten,
             None => State::Pending,
         })
     }
 
-    /// A job that is queued or running in `directory`.
-    pub(super) fn active_in(&self, directory: &Path) -> Result<Option<JobId>, Error> {
+    /// A job that is queued or running in `directory`, on `cluster`.
+    pub(super) fn active_in(
+        &self,
+        directory: &Path,
+        cluster: Cluster,
+    ) -> Result<Option<JobId>, Error> {
         if !directory.exists() {
             return Ok(None);
         }
-        let mut listing = locked(&self.listing);
-        listing.refresh()?;
-        let mut active = listing
-            .jobs
-            .iter()
-            .filter(|listed| listed.state.is_active());
-        Ok(active
-            .find(|listed| listed.directory == directory)
-            .map(|listed| listed.id))
+        let mut listings = locked(&self.listings);
+        let listing = listings.entry(cluster.clone()).or_default();
+        listing.refresh(&cluster)?;
+        let mut jobs = listing.jobs.iter();
+        let found = jobs.find(|job| job.state.is_active() && job.directory == directory);
+        Ok(found.map(|&Listed { number, .. }| JobId { number, cluster }))
     }
 }
 
 impl Listing {
-    fn refresh(&mut self) -> Result<(), Error> {
+    fn refresh(&mut self, cluster: &Cluster) -> Result<(), Error> {
         if self.tried.is_none_or(|tried| tried.elapsed() >= INTERVAL) {
             self.tried = Some(Instant::now());
-            self.jobs = client::list()?;
+            self.jobs = client::list(cluster)?;
             self.answered = self.tried;
         }
         Ok(())
