@@ -12,8 +12,9 @@ use crate::{
     text::{stored_as_text, write_joined},
 };
 
-/// The highest level that is chosen unasked, so that a login node's builds run on compute nodes.
-const HIGHEST_DEFAULT: &str = "x86_64_v3";
+/// The highest levels that are chosen unasked, so that a login node's builds run on compute nodes.
+/// Arm's is that of ThunderX2, which A64FX and every Neoverse core include.
+const HIGHEST_DEFAULTS: [&str; 2] = ["x86_64_v3", "armv8.1a"];
 
 fn find(name: &str) -> Option<&'static Microarchitecture> {
     Microarchitecture::known_targets()
@@ -78,7 +79,10 @@ pub fn features(target: &str) -> Vec<String> {
 
 /// The target that builds on `host` get unless they ask for another.
 pub fn default_for(host: &str) -> Name {
-    let too_new = |target: &str| target != HIGHEST_DEFAULT && runs(target, HIGHEST_DEFAULT);
+    let too_new = |target: &str| {
+        let mut limits = HIGHEST_DEFAULTS.into_iter();
+        limits.any(|limit| target != limit && runs(target, limit))
+    };
     let mut generic = lineage(host)
         .into_iter()
         .filter(|target| vendor(target) == "generic");

@@ -272,6 +272,8 @@ fn builds_join_into_the_graph_that_they_came_from() {
 fn the_default_target_is_generic_and_at_most_v3() {
     let defaults = ["zen4", "ivybridge", "nocona", "x86_64_v4"].map(target::default_for);
     assert_eq!(defaults, ["x86_64_v3", "x86_64_v2", "x86_64", "x86_64_v3"]);
+    let defaults = ["neoverse_v2", "a64fx", "thunderx2", "cortex_a72"].map(target::default_for);
+    assert_eq!(defaults, ["armv8.1a", "armv8.1a", "armv8.1a", "aarch64"]);
     assert_eq!(
         target::compiler_flags("zen3", "gcc", &version("12.2.0")).unwrap(),
         "-march=znver3 -mtune=znver3"
