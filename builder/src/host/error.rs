@@ -33,6 +33,10 @@ pub enum Error {
     UnknownFiles { name: String, prefix: PathBuf },
     #[error("the compiler `{spec}` has no program for {language}")]
     MissingLanguage { spec: String, language: String },
+    #[error("cannot find `{}`, a compiler of `{spec}`", .program.display())]
+    MissingCompiler { spec: String, program: PathBuf },
+    #[error("the module `{0}` names no directory")]
+    ModuleLeadsNowhere(String),
     #[error("cannot load the module `{module}`: {cause}")]
     Module { module: String, cause: String },
     #[error("`{0}` is not the name of a module")]
@@ -57,9 +61,14 @@ impl Hint for Error {
                 prefix.display()
             )],
             Self::MissingLanguage { .. } => hints!["{LOOK_AGAIN}"],
-            Self::Module { module, .. } => {
-                hints!["run hstore in a shell where `module load {module}` works"]
-            }
+            Self::MissingCompiler { .. } => hints![
+                "a bare name is sought in the prefix's `bin` and where its modules lead, never in the system; give `hstore host add` the module that has it, or its whole path"
+            ],
+            Self::ModuleLeadsNowhere(_) => hints!["say where the package is with `--prefix DIR`"],
+            Self::Module { module, .. } => hints![
+                "run hstore in a shell where `module purge; module load {module}` works",
+                "if it needs other modules, name those first, each with its own `--module`"
+            ],
             Self::ModuleName(_) => hints!["put its folder on MODULEPATH, and name it from there"],
             Self::NoLibc => Vec::new(),
         }

@@ -58,6 +58,10 @@ pub struct Options {
     pub shared_prefixes: Vec<PathBuf>,
     /// How declared compilers are confined. Its private directories are never shown whole.
     pub sandbox: hstore_sandbox::Options,
+    /// The externals that the user or the site declared, and not a project or a lock. Only their
+    /// links are followed into a home.
+    #[serde(skip)]
+    pub own_externals: Vec<Installation>,
 }
 
 /// A package that is installed on the host.

@@ -148,6 +148,12 @@ impl Host {
         };
         let external = node.external.as_deref().ok_or_else(missing)?;
         let program = external.compilers.get(language).ok_or_else(missing)?;
+        if program.is_relative() {
+            return Err(Error::MissingCompiler {
+                spec: node.to_string(),
+                program: program.clone(),
+            });
+        }
         let is_the_same =
             |ours: &Path| ours == program || probe::real(ours) == probe::real(program);
         let own = self.system.compilers.iter().find(|gcc| {

@@ -138,7 +138,7 @@ pub(super) fn install_wrapper_compiler(site: &Site) {
 }
 
 /// Stands in for Lmod, by the one thing that hstore asks of it: shell code on stdout.
-fn with_module_command(site: Site) -> Site {
+pub(super) fn with_module_command(site: Site) -> Site {
     let script = format!(
         r#"case $2:$3 in
 load:vendor/99) echo 'export VENDOR_ROOT={0}/back PATH={0}/front/bin:$PATH' ;;
@@ -197,7 +197,8 @@ fn a_module_that_does_not_load_is_named() {
     assert_snapshot!(with_module_command(Site::new()).run("host add gcc --module vendor/1"), @r"
     --- stderr
     error: cannot load the module `vendor/1`: there is no module vendor/1
-    hint: run hstore in a shell where `module load vendor/1` works
+    hint: run hstore in a shell where `module purge; module load vendor/1` works
+    hint: if it needs other modules, name those first, each with its own `--module`
     --- exit 1
     ");
 }

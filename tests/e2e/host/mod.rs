@@ -7,6 +7,7 @@ mod externals;
 mod restricted;
 mod tiers;
 mod tools;
+mod vendors;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

@@ -18,7 +18,7 @@ fn output_of(site: &Site, prefix: &Path, programs: [&str; 2]) -> [String; 2] {
     programs.map(|name| site.finish(&mut site.program(prefix.join(name))).success())
 }
 
-fn from_variable(name: &str) -> PathBuf {
+pub(super) fn from_variable(name: &str) -> PathBuf {
     std::env::var_os(name)
         .unwrap_or_else(|| panic!("{name} is not set"))
         .into()

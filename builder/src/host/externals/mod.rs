@@ -8,6 +8,7 @@ mod mounts;
 mod package_files;
 mod paths;
 mod r;
+mod reach;
 mod search;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,7 +25,7 @@ pub(super) use self::mounts::{ExternalMounts, Usage};
 use self::package_files::PackageFiles;
 use self::paths::ExternalPaths;
 pub use self::search::Search;
-use super::error::Result;
+use super::error::{Error, Result};
 use super::probe::{self, name_of};
 use super::{Host, Installation, records};
 
@@ -86,6 +87,19 @@ impl Host {
         declared.external.sonames = sonames;
         locate_compilers(&mut declared.external);
         Ok(declared)
+    }
+
+    /// Like [`complete`](Self::complete) for one that is being declared, whose compilers must be here.
+    pub fn admit(&self, declared: &Installation) -> Result<()> {
+        let Installation { spec, external } = self.complete(declared.clone())?;
+        let mut programs = external.compilers.into_values();
+        match programs.find(|program| !program.is_absolute() || !program.is_file()) {
+            None => Ok(()),
+            Some(program) => Err(Error::MissingCompiler {
+                spec: spec.to_string(),
+                program,
+            }),
+        }
     }
 
     /// Compares a declared external with its record, and changes nothing.
@@ -220,23 +234,25 @@ pub(super) fn variables(external: &External) -> BTreeMap<String, String> {
     variables
 }
 
-/// Finds the compilers that are declared by a bare name, such as `cc` on a Cray.
+/// Finds the compilers that are declared by a bare name, such as `cc` on a Cray. Only the prefix and
+/// what the external itself puts on `PATH` are searched: every system has a `cc` too.
 fn locate_compilers(external: &mut External) {
-    let path = variables(external).remove("PATH").unwrap_or_default();
-    let directories: Vec<_> = [external.prefix.join("bin")]
+    let mut variables = BTreeMap::new();
+    (external.environment.iter()).for_each(|change| change.apply(&mut variables));
+    let path = variables.remove("PATH").unwrap_or_default();
+    let is_systems = |directory: &PathBuf| {
+        let mut system = probe::PROGRAM_DIRECTORIES.iter();
+        system.any(|other| probe::real(other) == probe::real(directory))
+    };
+    let listed = std::env::split_paths(&path).filter(|it| it.is_absolute() && !is_systems(it));
+    let mut directories: Vec<_> = [external.prefix.join("bin")]
         .into_iter()
-        .chain(std::env::split_paths(&path))
+        .chain(listed)
         .collect();
-    for program in external
-        .compilers
-        .values_mut()
-        .filter(|program| program.is_relative())
-    {
-        if let Some(found) = directories
-            .iter()
-            .map(|directory| directory.join(&program))
-            .find(|path| path.is_file())
-        {
+    directories.sort_by_key(is_systems);
+    for program in (external.compilers.values_mut()).filter(|program| program.is_relative()) {
+        let mut candidates = directories.iter().map(|it| it.join(&program));
+        if let Some(found) = candidates.find(|path| path.is_file()) {
             *program = found;
         }
     }

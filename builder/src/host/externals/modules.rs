@@ -11,8 +11,11 @@ use super::paths::{paths_in, prefix_around};
 use crate::host::error::{Error, Result};
 use crate::host::probe;
 
-/// Prints the environment before and after loading its arguments, with an empty entry between.
-/// A module that the user has loaded already is unloaded first, or it would change nothing.
+/// Prints the environment before loading its arguments, after that, and after unloading them, with
+/// an empty entry between.
+///
+/// What the user has loaded or listed already would not show as a change, so it goes first. Their
+/// `MODULEPATH` stays, for a module that a hierarchy shows only while its compiler is loaded.
 const SCRIPT: &str = r#"
 exec 3>&1 1>&2
 if [ -n "$LMOD_CMD" ]; then
@@ -24,10 +27,19 @@ for setup in "${MODULESHOME:-/usr/share/Modules}/init/bash" /etc/profile.d/{modu
     declare -F module >/dev/null || ! [ -r "$setup" ] || . "$setup"
 done
 declare -F module >/dev/null || { echo 'there is no `module` command'; exit 1; }
+modules=$MODULEPATH
+module purge 2>/dev/null
+export MODULEPATH=$modules
 for name; do module unload "$name" 2>/dev/null; done
+for list in $(compgen -e); do
+    case $list in _* | LMOD_* | LUA_* | MODULE*) ;; PATH) PATH=/usr/bin:/bin ;; *PATH) unset "$list" ;; esac
+done
 /usr/bin/env -0 >&3
 printf '\0' >&3
 for name; do module load "$name" || exit; done
+/usr/bin/env -0 >&3
+printf '\0' >&3
+module purge 2>/dev/null
 /usr/bin/env -0 >&3
 "#;
 
@@ -74,8 +86,11 @@ impl LoadedModules {
             .logged()
             .output()?;
         let printed = String::from_utf8_lossy(&output.stdout);
-        let (before, after) = printed.split_once("\0\0").unwrap_or_default();
-        let environment = changes(&variables(before), &variables(after));
+        let mut stages = printed.split("\0\0").map(variables);
+        let [mut before, after, unloaded] = [(); 3].map(|()| stages.next().unwrap_or_default());
+        // What unloading removes is the modules', even if the user had set it to the same value.
+        before.retain(|name, _| unloaded.contains_key(name));
+        let environment = changes(&before, &after);
         // Not every module system reports a missing module in its exit status.
         if !output.status.success() || environment.is_empty() {
             let complaint = String::from_utf8_lossy(&output.stderr);

@@ -1,5 +1,6 @@
 //! What a sandbox shows so that an external can be used.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -8,6 +9,7 @@ use hstore_store::elf::Linkage;
 use serde::{Deserialize, Serialize};
 
 use super::paths::ExternalPaths;
+use super::reach::{LinkPolicy, Reach};
 use super::{package_files, r, variables};
 use crate::host::error::{Error, Result};
 use crate::host::files::Selection;
@@ -18,6 +20,9 @@ use hstore_sandbox::{Policy, Sandbox, View};
 /// How the names of these records start.
 pub(super) const RECORD_PREFIX: &str = "exposure-";
 
+/// Rises when an external is shown more than before, so that older records are made again.
+const REVISION: u32 = 1;
+
 /// What a sandbox shows for an external.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(in crate::host) struct ExternalMounts {
@@ -27,8 +32,11 @@ pub(in crate::host) struct ExternalMounts {
     pub(in crate::host) layers: Vec<String>,
     /// For a compiler, the digest of its program, which may lie in no layer.
     pub(in crate::host) contents: Option<String>,
-    /// The libraries that it gives a dependent and that its sonames leave out. Older records lack it.
+    /// The libraries that it gives a dependent and that its sonames leave out.
     pub(in crate::host) libraries: Option<Vec<String>>,
+    /// The [`REVISION`] of the rules that found all this.
+    #[serde(default)]
+    pub(in crate::host) revision: u32,
 }
 
 /// What a build does with an external.
@@ -58,9 +66,7 @@ impl Host {
         let path = self
             .folder(&node.name)
             .join(format!("{RECORD_PREFIX}{key}.json"));
-        let is_current = |mounts: &ExternalMounts| {
-            mounts.libraries.is_some() || matches!(usage, Usage::Compiler { .. })
-        };
+        let is_current = |mounts: &ExternalMounts| mounts.revision >= REVISION;
         let recorded = records::load(&path)?.filter(is_current);
         if let Some(mounts) = recorded.filter(|mounts| self.is_complete(mounts)) {
             return Ok(mounts);
@@ -103,13 +109,19 @@ impl Host {
 
     fn find_mounts(&self, name: &str, external: &External, usage: Usage) -> Result<ExternalMounts> {
         let mut paths = ExternalPaths::of(external, &self.scanner.options);
+        let policy = self.link_policy(name);
+        let mut reach = Reach::of(&mut paths, &policy);
         let mut mounts = ExternalMounts::default();
         if let Usage::Compiler { language, program } = usage {
             mounts.contents = Some(records::digest([fs_err::read(program)?]));
-            let start_file = start_file(self.confined(program, external, &paths)?);
+            let start_file = start_file(self.confined(program, external, &paths, &reach)?);
+            let trees = paths.trees.clone();
             mounts.layers = self.underlying_gcc(start_file, language, &mut paths);
+            if paths.trees != trees {
+                reach = Reach::of(&mut paths, &policy);
+            }
         }
-        let mut selection = self.select(name, external, &paths, usage)?;
+        let mut selection = self.select(name, external, &paths, &reach, usage)?;
         let offered = match name {
             "r" => r::offered_libraries(&external.prefix),
             _ => Vec::new(),
@@ -121,7 +133,12 @@ impl Host {
             package_files::binaries(&external.prefix)
         };
         let sonames = offered.iter().filter_map(|file| Linkage::of(file)?.soname);
-        mounts.libraries = Some(names_without_soname(&own).chain(sonames).collect());
+        // A vendor's wrapper links libraries from any prefix that its modules name.
+        let libraries: BTreeSet<_> = (names_without_soname(&own).chain(sonames))
+            .chain(super::sonames(&reach.binaries))
+            .chain(names_without_soname(&reach.binaries))
+            .collect();
+        mounts.libraries = Some(libraries.into_iter().collect());
         let layers = &self.scanner.layers;
         let layer = selection.above(&[&layers.get(self.base_digest())?])?;
         if !layer.is_empty() {
@@ -132,8 +149,28 @@ impl Host {
         }
         Ok(ExternalMounts {
             prefixes: paths.trees,
+            revision: REVISION,
             ..mounts
         })
+    }
+
+    fn link_policy(&self, name: &str) -> LinkPolicy {
+        let options = &self.scanner.options;
+        let mut trusted = Vec::new();
+        for own in options
+            .own_externals
+            .iter()
+            .filter(|own| own.name() == name)
+        {
+            // One whose modules no longer load says nothing about this one.
+            if let Ok(own) = self.complete(own.clone()) {
+                trusted.extend(ExternalPaths::of(&own.external, options).trees);
+            }
+        }
+        LinkPolicy {
+            private: options.sandbox.private.iter().map(probe::real).collect(),
+            trusted,
+        }
     }
 
     /// The files that an external needs beside the trees that are shown whole.
@@ -142,16 +179,16 @@ impl Host {
         name: &str,
         external: &External,
         paths: &ExternalPaths,
+        reach: &Reach,
         usage: Usage,
     ) -> Result<Selection> {
         let mut selection = Selection::beside(&paths.trees, paths.library_path.clone());
         selection.extend(&paths.files);
-        for file in paths
-            .trees
-            .iter()
-            .flat_map(|tree| package_files::binaries(tree))
-        {
-            selection.add_needs_of(&file);
+        for link in &reach.links {
+            selection.add_target_of(link);
+        }
+        for file in &reach.binaries {
+            selection.add_needs_of(file);
         }
         if paths.is_shared(&external.prefix) {
             let files = self.package_files(name, external)?;
@@ -172,8 +209,10 @@ impl Host {
         program: &Path,
         external: &External,
         paths: &ExternalPaths,
+        reach: &Reach,
     ) -> Result<Command> {
-        let prefixes = [paths.trees.as_slice(), &paths.files, &[program.into()]].concat();
+        let mut prefixes = [paths.trees.as_slice(), &paths.files, &[program.into()]].concat();
+        prefixes.extend(reach.linked_files(paths));
         let mut policy = Policy::new(View {
             prefixes,
             ..View::default()

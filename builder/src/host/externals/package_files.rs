@@ -10,6 +10,9 @@ use crate::host::probe::{self, name_of};
 /// How deep below `bin` and `lib` a prefix is searched. A vendor's can hold a million files.
 const MAX_BINARY_DEPTH: usize = 4;
 
+/// The folders of a prefix that hold programs and libraries.
+pub(super) const BINARY_FOLDERS: [&str; 5] = ["bin", "sbin", "lib", "lib64", "libexec"];
+
 /// The files of one external: whole packages where a database knows them, and else what has its name.
 pub(super) struct PackageFiles<'a> {
     database: &'a Database,
@@ -280,7 +283,7 @@ fn add_included_headers(files: &mut Vec<PathBuf>, prefix: &Path) {
 
 /// The programs and libraries of a prefix that holds one external.
 pub(super) fn binaries(prefix: &Path) -> Vec<PathBuf> {
-    let folders = ["bin", "sbin", "lib", "lib64", "libexec"].map(|name| prefix.join(name));
+    let folders = BINARY_FOLDERS.map(|name| prefix.join(name));
     let walk = |folder| {
         walkdir::WalkDir::new(folder)
             .max_depth(MAX_BINARY_DEPTH)
@@ -291,11 +294,13 @@ pub(super) fn binaries(prefix: &Path) -> Vec<PathBuf> {
         .flat_map(walk)
         .flatten()
         .map(walkdir::DirEntry::into_path);
-    let is_program =
-        |file: &Path| nix::unistd::access(file, nix::unistd::AccessFlags::X_OK).is_ok();
-    files
-        .filter(|file| (name_of(file).contains(".so") || is_program(file)) && file.is_file())
-        .collect()
+    files.filter(|file| is_binary(file)).collect()
+}
+
+/// Whether `file` is a program or a shared library.
+pub(super) fn is_binary(file: &Path) -> bool {
+    let is_program = || nix::unistd::access(file, nix::unistd::AccessFlags::X_OK).is_ok();
+    (name_of(file).contains(".so") || is_program()) && file.is_file()
 }
 
 #[cfg(test)]

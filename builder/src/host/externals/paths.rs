@@ -47,6 +47,8 @@ pub(super) struct ExternalPaths {
     pub(super) files: Vec<PathBuf>,
     /// The directories that its variables and RPATHs give to the loader.
     pub(super) library_path: Vec<PathBuf>,
+    /// Those, and the directories of its programs, with links resolved.
+    pub(super) search_path: Vec<PathBuf>,
     shared: Vec<PathBuf>,
 }
 
@@ -93,8 +95,15 @@ impl ExternalPaths {
             found.extend(paths_in(value));
             if change.name() == "LD_LIBRARY_PATH" {
                 found.library_path.extend(paths_in(value));
+            } else if change.name() == "PATH" {
+                found
+                    .search_path
+                    .extend(paths_in(value).iter().map(probe::real));
             }
         }
+        let compilers = external.compilers.values().map(probe::real);
+        (found.search_path).extend(compilers.filter_map(|it| it.parent().map(Path::to_owned)));
+        (found.search_path).extend(found.library_path.iter().map(probe::real));
         found
     }
 
@@ -104,7 +113,7 @@ impl ExternalPaths {
         self.shared.iter().any(|shared| shared.starts_with(&prefix))
     }
 
-    fn add_tree(&mut self, tree: &Path) {
+    pub(super) fn add_tree(&mut self, tree: &Path) {
         if !self.trees.iter().any(|outer| tree.starts_with(outer)) {
             self.trees.retain(|inner| !inner.starts_with(tree));
             self.trees.push(tree.to_owned());

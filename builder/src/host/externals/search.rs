@@ -8,7 +8,7 @@ use hstore_spec::{External, Version};
 use super::modules::LoadedModules;
 use super::paths::ExternalPaths;
 use crate::host::Host;
-use crate::host::error::Result;
+use crate::host::error::{Error, Result};
 use crate::host::probe::{self, name_of};
 
 /// What a recipe's detection is given.
@@ -43,6 +43,10 @@ impl Host {
                     .map(|list| loaded.directories(list))
                     .concat();
                 [folders_of(assumed), listed].concat()
+            }
+            // Searching the system would pass off its package as the module's.
+            (None, None) if !modules.is_empty() => {
+                return Err(Error::ModuleLeadsNowhere(modules.join(" ")));
             }
             (None, None) => [folders_of(Path::new("/usr")), on_path()].concat(),
         };

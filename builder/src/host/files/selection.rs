@@ -73,6 +73,13 @@ impl Selection {
         }
     }
 
+    /// Adds the way from `link` to its target, wherever that lies.
+    pub(in crate::host) fn add_target_of(&mut self, link: &Path) {
+        if link.exists() && is_readable(&probe::real(link)) {
+            self.follow(PathBuf::from("/"), link);
+        }
+    }
+
     /// Adds `path` and all below it, but for the names that are `unwanted`.
     pub(in crate::host) fn add_tree(
         &mut self,
@@ -180,6 +187,7 @@ impl Selection {
                     self.items.insert(path.to_owned(), item.clone());
                     if item == FileKind::Program || name_of(path).contains(".so") {
                         self.add_needs_of(path);
+                        self.extend(fips_files_of(path));
                     }
                 }
                 item
@@ -222,6 +230,25 @@ fn examine(path: &Path) -> Option<FileKind> {
         };
         metadata.is_file().then_some(item)
     }
+}
+
+/// What a cryptographic library reads in FIPS mode, and aborts without: the checksum by which it
+/// tests itself, in OpenSSL's, GnuTLS's or NSS's manner, and OpenSSL 3's provider.
+fn fips_files_of(library: &Path) -> Vec<PathBuf> {
+    let name = name_of(library);
+    let Some((stem, _)) = name.split_once(".so") else {
+        return Vec::new();
+    };
+    let mut names = vec![
+        format!(".{name}.hmac"),
+        format!("fipscheck/{name}.hmac"),
+        format!("{stem}.chk"),
+    ];
+    if name.starts_with("libcrypto.so.3") {
+        names.push("ossl-modules/fips.so".into());
+    }
+    let folder = library.parent().unwrap_or(library);
+    names.into_iter().map(|name| folder.join(name)).collect()
 }
 
 /// The interpreter of a script, or the libraries that a linker script stands for.
@@ -310,6 +337,36 @@ mod tests {
         let mut selection = Selection::default();
         selection.add(top.join("libz.so"));
         assert_eq!(names(&selection, &top), ["libz.so", "libz.so.1"]);
+    }
+
+    #[test]
+    fn a_library_brings_the_checksums_that_it_reads_in_fips_mode() {
+        let (_keep, top) = scratch();
+        for name in [
+            "libcrypto.so.1.1.1k",
+            ".libcrypto.so.1.1.1k.hmac",
+            ".libssl.so.1.1.hmac",
+        ] {
+            fs_err::write(top.join(name), "").unwrap();
+        }
+        symlink("libcrypto.so.1.1.1k", top.join("libcrypto.so.1.1")).unwrap();
+        symlink(
+            ".libcrypto.so.1.1.1k.hmac",
+            top.join(".libcrypto.so.1.1.hmac"),
+        )
+        .unwrap();
+
+        let mut selection = Selection::default();
+        selection.add(top.join("libcrypto.so.1.1"));
+        assert_eq!(
+            names(&selection, &top),
+            [
+                ".libcrypto.so.1.1.1k.hmac",
+                ".libcrypto.so.1.1.hmac",
+                "libcrypto.so.1.1",
+                "libcrypto.so.1.1.1k"
+            ]
+        );
     }
 
     #[test]

@@ -121,6 +121,13 @@ impl Settings {
             .reduce(merge)
     }
 
+    /// The same from the files of the site, the user and the home, which no project has a say in.
+    pub fn value_in_own_files(&self, name: &str) -> Option<Value> {
+        let key = Key::find(name).expect("commands read only settings that exist");
+        let layers = self.layers[..self.files].iter();
+        layers.filter_map(|layer| layer.value(key)).reduce(merge)
+    }
+
     pub(crate) fn switch(&self, name: &str) -> Option<bool> {
         self.value(name)?.as_bool()
     }

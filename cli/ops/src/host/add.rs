@@ -51,7 +51,7 @@ pub fn add(session: &Session, specs: &[Spec], mut options: AddOptions) -> Result
                 &[files, options.files.clone()].concat(),
             )?;
             host.forget(&installation)?;
-            host.complete(installation.clone())?;
+            host.admit(&installation)?;
             externals.push(installation);
         }
     }

@@ -10,6 +10,7 @@ use hstore_builder::sandbox::{self, Sandbox, Tier};
 use hstore_config::expand_tilde;
 use hstore_diagnostic::{Context as _, Diagnostic, Result, diagnostic, io_error};
 use hstore_loader::Confine;
+use hstore_project::Packages;
 use serde::Deserialize;
 
 use super::{Session, once};
@@ -32,14 +33,15 @@ impl Session {
 
     /// The externals that the settings declare, as they are written there.
     pub fn declared_externals(&self) -> Result<Vec<Installation>> {
-        let packages = self.packages()?;
-        let declared = packages.externals.iter().cloned();
-        Ok(declared
-            .map(|each| Installation {
-                spec: each.spec,
-                external: each.external,
-            })
-            .collect())
+        Ok(externals_of(&*self.packages()?))
+    }
+
+    /// Those that no project has a say in. A faulty table is reported where it is used.
+    fn own_externals(&self) -> Vec<Installation> {
+        let table = self.config.settings.value_in_own_files("packages");
+        let packages =
+            table.and_then(|it| Packages::from_settings(&it, &self.interpolation()).ok());
+        packages.as_ref().map(externals_of).unwrap_or_default()
     }
 
     /// The strongest sandbox that works here, or the one that the settings name.
@@ -91,6 +93,7 @@ impl Session {
                 .map(|path| expand_tilde(path))
                 .collect(),
             sandbox: self.sandbox_options()?,
+            own_externals: self.own_externals(),
         })
     }
 
@@ -117,6 +120,16 @@ impl Session {
             .chain([self.home().to_owned()])
             .collect()
     }
+}
+
+fn externals_of(packages: &Packages) -> Vec<Installation> {
+    let declared = packages.externals.iter().cloned();
+    declared
+        .map(|each| Installation {
+            spec: each.spec,
+            external: each.external,
+        })
+        .collect()
 }
 
 /// A [`ConfinedPython`] that is found on first use.

@@ -15,6 +15,16 @@ LANGUAGES = {"c": "cc", "cxx": "cxx", "fortran": "fortran"}
 #: The language behind each prefix of the facade's attributes.
 _TOOLS = {"cc": "c", "cxx": "cxx", "f77": "fortran", "fc": "fortran"}
 
+#: For each language, the name and text of a program that does nothing.
+_EMPTY_PROGRAMS = {
+    "c": ("main.c", "int main(void) { return 0; }\n"),
+    "cxx": ("main.cc", "int main() { return 0; }\n"),
+    "fortran": ("main.f90", "end\n"),
+}
+
+#: What every gcc links, and a program finds in the system or in gcc-runtime.
+_SYSTEM_LIBRARIES = {"c", "m", "dl", "rt", "pthread", "gcc_s", "stdc++", "gfortran", "quadmath"}
+
 
 def compilers_of(spec: ConcreteSpec) -> Dict[str, Any]:
     """The spec of the compiler for each language that a node declares."""
@@ -99,29 +109,40 @@ class CompilerPropertyDetector:
     def compiler_verbose_output(self) -> str:
         import tempfile
 
-        path = program(self.spec, "c") or program(self.spec, "cxx")
-        if path is None:
+        language = next((it for it in _EMPTY_PROGRAMS if program(self.spec, it)), None)
+        if language is None:
             return ""
+        name, text = _EMPTY_PROGRAMS[language]
         verbose = getattr(self.spec.package, "verbose_flags", "-v").split()
         with tempfile.TemporaryDirectory() as scratch:
-            source = os.path.join(scratch, "main.c")
+            source = os.path.join(scratch, name)
             with open(source, "w") as file:
-                file.write("int main(void) { return 0; }\n")
+                file.write(text)
             arguments = [*verbose, source, "-o", os.path.join(scratch, "main")]
-            return Executable(path)(*arguments, output=str, error=str, fail_on_error=False)
+            compiler = Executable(str(program(self.spec, language)))
+            return compiler(*arguments, output=str, error=str, fail_on_error=False)
 
     def implicit_rpaths(self) -> List[str]:
-        """The directories of its run-time libraries, which it links from but does not record."""
+        """The directories of the libraries that it links unasked, and does not record.
+
+        They are those that its recipe names. A vendor's wrapper adds more, from its modules.
+        """
         import glob
 
-        libraries = getattr(self.spec.package, "implicit_rpath_libs", ())
-        output = self.compiler_verbose_output() if libraries else ""
+        # gcc's own come from the gcc-runtime node, which spares most builds a trial link.
+        named = getattr(self.spec.package, "implicit_rpath_libs", ())
+        patterns = [] if self.spec.name == "gcc" else [f"{name}*.so*" for name in named]
+        is_vendors = bool(self.spec.extra_attributes.get("environment"))
+        output = self.compiler_verbose_output() if patterns or is_vendors else ""
+        if is_vendors:
+            linked = set(re.findall(r'[\s"]-l([\w+.-]+)', output)) - _SYSTEM_LIBRARIES
+            patterns += [f"lib{name}.so" for name in linked]
         searched = dedupe(map(os.path.normpath, re.findall(r'[\s"]-L\s*(/[^\s"]+)', output)))
         return [
             directory
             for directory in searched
             if not is_default_directory(directory)
-            and any(glob.glob(f"{glob.escape(directory)}/{name}*.so*") for name in libraries)
+            and any(glob.glob(f"{glob.escape(directory)}/{pattern}") for pattern in patterns)
         ]
 
 

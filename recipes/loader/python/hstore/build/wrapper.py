@@ -160,9 +160,8 @@ class Wrappers:
             env.set_path(f"SPACK_STORE_{kind}_DIRS", [p for p in paths if p.startswith(managed)])
         extra = [package.compiler.extra_rpaths] if self._compilers else []
         env.set_path("SPACK_COMPILER_EXTRA_RPATHS", _joined(extra))
-        # gcc's libraries come from the gcc-runtime node, which spares each build a trial link.
-        others = dedupe((c for c in self._compilers.values() if c.name != "gcc"))
-        implicit = [compilers.CompilerPropertyDetector(c).implicit_rpaths() for c in others]
+        used = dedupe(self._compilers.values())
+        implicit = [compilers.CompilerPropertyDetector(c).implicit_rpaths() for c in used]
         if self.implied:
             implicit.append([runtime.directory(package)])
         env.set_path("SPACK_COMPILER_IMPLICIT_RPATHS", _joined(implicit))
