@@ -5,7 +5,7 @@
 use std::{
     ffi::c_void,
     io::ErrorKind,
-    os::unix::process::ExitStatusExt,
+    os::unix::process::{CommandExt, ExitStatusExt},
     process::Command,
     sync::atomic::{AtomicI32, Ordering::SeqCst},
 };
@@ -41,7 +41,12 @@ pub(crate) fn run_child(ui: &Ui, command: &mut Command) -> Result<()> {
         .map_err(Error::foreign)?;
     // The user's arguments may hold secrets.
     tracing::debug!(target: "hstore::programs", "running {}", command.get_program().display());
-    let mut child = match command.spawn() {
+    let spawned = command.spawn().map_err(|error| match error.kind() {
+        // The user may have no more processes, so the command takes the place of this one.
+        ErrorKind::WouldBlock => command.exec(),
+        _ => error,
+    });
+    let mut child = match spawned {
         Ok(child) => child,
         Err(error) => {
             let status = if error.kind() == ErrorKind::NotFound {

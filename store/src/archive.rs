@@ -12,6 +12,7 @@ use std::thread;
 
 use tar::{EntryType, Header};
 use zstd::stream::raw::CParameter;
+use zstd::stream::raw::{self, Operation};
 
 use crate::disk::parallel;
 use crate::format::{Content, Tree};
@@ -44,11 +45,15 @@ fn threads() -> usize {
 /// Writes an entry's archive, and fails if its files are no longer those that its record describes.
 /// `progress` is told how many of the entry's bytes have been read.
 pub fn pack(entry: &Entry, output: impl Write, progress: &dyn Fn(u64)) -> Result<()> {
-    let mut compressor = zstd::Encoder::new(output, LEVEL)?;
+    let mut context = None;
     if entry.record().size > JOB_SIZE.into() {
-        compressor.multithread(threads() as u32)?;
-        compressor.set_parameter(CParameter::JobSize(JOB_SIZE))?;
+        // The system may refuse the workers.
+        context = with_workers().ok();
     }
+    let compressor = match context {
+        Some(context) => zstd::Encoder::with_encoder(output, context),
+        None => zstd::Encoder::new(output, LEVEL)?,
+    };
     let mut archive = tar::Builder::new(BufWriter::with_capacity(256 << 10, compressor));
     let mut tree = Tree::default();
     let done = Cell::new(0);
@@ -70,6 +75,15 @@ pub fn pack(entry: &Entry, output: impl Write, progress: &dyn Fn(u64)) -> Result
         .map_err(io::Error::from)?
         .finish()?;
     Ok(())
+}
+
+/// A compressor whose workers have started, which they do at its first step.
+fn with_workers() -> io::Result<raw::Encoder<'static>> {
+    let mut context = raw::Encoder::new(LEVEL)?;
+    context.set_parameter(CParameter::NbWorkers(threads() as u32))?;
+    context.set_parameter(CParameter::JobSize(JOB_SIZE))?;
+    context.run_on_buffers(&[], &mut [])?;
+    Ok(context)
 }
 
 fn append(
@@ -162,8 +176,9 @@ pub fn unpack(archive: impl Read, receiver: &Receiver) -> Result<()> {
         outcome
     };
     thread::scope(|scope| {
-        let writers: Vec<_> = (0..threads()).map(|_| scope.spawn(write_files)).collect();
-        let read = read_items(archive, receiver, queue);
+        let start = |_| thread::Builder::new().spawn_scoped(scope, write_files).ok();
+        let writers: Vec<_> = (0..threads()).map_while(start).collect();
+        let read = read_items(archive, receiver, (!writers.is_empty()).then_some(queue));
         let written = writers
             .into_iter()
             .try_for_each(|writer| writer.join().expect("a writer does not panic"));
@@ -171,10 +186,11 @@ pub fn unpack(archive: impl Read, receiver: &Receiver) -> Result<()> {
     })
 }
 
+/// With no `queue`, because the system refused every thread, it writes each file itself.
 fn read_items(
     archive: impl Read,
     receiver: &Receiver,
-    queue: SyncSender<QueuedFile>,
+    queue: Option<SyncSender<QueuedFile>>,
 ) -> Result<()> {
     let mut count = 0;
     for_each_member(zstd::Decoder::new(archive)?, |member| {
@@ -189,9 +205,10 @@ fn read_items(
             EntryType::Symlink => receiver.symlink(&path, &member.link_name()?.unwrap_or_default()),
             EntryType::Regular => {
                 let executable = member.header().mode()? & 0o100 != 0;
-                if member.size() > MAX_QUEUED_FILE_SIZE {
+                let is_small = member.size() <= MAX_QUEUED_FILE_SIZE;
+                let Some(queue) = queue.as_ref().filter(|_| is_small) else {
                     return receiver.file(&path, executable, member);
-                }
+                };
                 let mut contents = vec![0; member.size() as usize];
                 member.read_exact(&mut contents)?;
                 queue

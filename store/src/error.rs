@@ -44,6 +44,8 @@ pub enum Error {
     },
     #[error("{0} is not in the store")]
     Missing(Box<EntryId>),
+    #[error("the files of {0} have changed since it was made")]
+    Altered(Box<EntryId>),
     #[error("{entry} belongs to {owner}, and is restricted to {readers}")]
     Closed {
         entry: Box<EntryId>,
@@ -76,6 +78,8 @@ pub enum Error {
     ProfileName(String),
     #[error("the profile `{profile}` has no generation {number}")]
     NoGeneration { profile: String, number: u64 },
+    #[error("the profile `{0}` has lost its current generation, or the link to it")]
+    LostLink(String),
     #[error("the manifest of generation {number} of the profile `{profile}` is damaged")]
     DamagedGeneration { profile: String, number: u64 },
     #[error("the profile `{0}` has no earlier generation")]
@@ -101,15 +105,18 @@ impl Hint for Error {
             Self::HomeNotText(_) => {
                 hints!["set HSTORE_HOME to another path; a symbolic link to this directory will do"]
             }
-            Self::HomeMoved { original, .. } => vec![
-                format!(
-                    "move it back, or leave a link to it at `{}`",
-                    original.display()
-                ),
-                "or start an empty home, and fill it from a cache".into(),
-            ],
+            Self::HomeMoved { original, .. } => {
+                let relocate = "`hstore verify --repair --relocate` rewrites them for this place";
+                let link = format!("or leave a link to this home at `{}`", original.display());
+                let other = format!("or set HSTORE_HOME to `{}`", original.display());
+                let is_taken = original.join("store").exists();
+                vec![relocate.into(), if is_taken { other } else { link }]
+            }
             Self::NotAStore(_) => hints!["move it away, or set HSTORE_HOME to another directory"],
-            Self::MissingReference { .. } => hints!["`hstore verify --repair` restores it"],
+            Self::LostLink(_) => hints!["`hstore verify --repair` restores the link"],
+            Self::MissingReference { .. } | Self::Altered(_) => {
+                hints!["`hstore verify --repair` restores it"]
+            }
             Self::Missing(_) => hints!["`hstore verify --repair` restores what is missing"],
             Self::Closed { owner, .. } => hints!["ask {owner} for access, or to do this for you"],
             Self::NotOurs(owner) => hints!["ask {owner} to run this command"],

@@ -16,8 +16,8 @@ mod shebang;
 pub mod verify;
 
 pub use entry::{
-    Entry, Item, ItemKind, Lease, Mover, Receiver, SealOptions, Sealed, SpliceError, Splicer,
-    Staging, Store, Strictness, Summary, UNREPLACED,
+    Entry, Item, ItemKind, Lease, MovedStore, Mover, Receiver, SealOptions, Sealed, SpliceError,
+    Splicer, Staging, Store, Strictness, Summary, UNREPLACED,
 };
 pub use error::{Clashes, Error, Result, Unresolved};
 pub use format::{EntryId, Record};

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::disk;
-use crate::entry::{Area, all_claims, linked_id, means_closed, read_many, read_record};
+use crate::entry::{Area, STORE_LINK, all_claims, linked_id, means_closed, read_many, read_record};
 use crate::format::EntryId;
 use crate::profile::Profile;
-use crate::{Entry, Error, Result, Store};
+use crate::{Entry, Error, Lease, Result, Store};
 
 /// Something that is wrong.
 #[derive(Debug, Clone)]
@@ -27,8 +27,14 @@ pub enum Problem {
     Stranded(Entry),
     /// A generation's manifest, links or files are not as they were made.
     Generation(Profile, u64),
-    /// A profile points at a generation that is gone.
+    /// A profile has lost its link, or the generation that it led to.
     Dangling(Profile),
+    /// An entry has lost the link that makes it valid, so no command sees it.
+    Unlinked(EntryId),
+    /// A pin has lost its link in the home.
+    Pin(EntryId),
+    /// The home has lost this link to its store.
+    StoreLink(PathBuf),
     /// A directory in the root is named like an entry and is none, and nobody is working on it.
     Debris(PathBuf),
 }
@@ -71,8 +77,31 @@ pub fn check(store: &Store) -> Result<Findings> {
             needs.extend(references.map(|reference| (reference.clone(), Need::Entry(id.clone()))));
         }
     }
-    needs.extend(store.pins()?.into_iter().map(|id| (id, Need::Pin)));
+    let (debris, unlinked) = strays(store)?;
+    for id in &unlinked {
+        let Some(entry) = store.read_own(id)? else {
+            continue;
+        };
+        let found = check_entries(std::slice::from_ref(&entry))?;
+        findings.entries += found.entries;
+        findings.problems.extend(found.problems);
+        let references = entry.record().references.iter();
+        needs.extend(references.map(|reference| (reference.clone(), Need::Entry(id.clone()))));
+    }
+    for id in store.pins()? {
+        if store.has_lost_pin(&id)? {
+            findings.problems.push(Problem::Pin(id.clone()));
+        }
+        needs.insert(id, Need::Pin);
+    }
     let later = check_profiles(store, &mut needs, &mut findings.generations)?;
+    findings
+        .problems
+        .extend(lost_links(store, unlinked, &needs)?);
+    if findings.entries > 0 && !store.exists() {
+        let link = store.home().join(STORE_LINK);
+        findings.problems.push(Problem::StoreLink(link));
+    }
     let needs: Vec<_> = needs.into_iter().collect();
     let missing = read_many(&needs, |(id, need)| need.unmet(store, id))?;
     findings
@@ -80,7 +109,7 @@ pub fn check(store: &Store) -> Result<Findings> {
         .extend(missing.into_iter().flatten().chain(later));
     findings
         .problems
-        .extend(debris(store)?.into_iter().map(Problem::Debris));
+        .extend(debris.into_iter().map(Problem::Debris));
     Ok(findings)
 }
 
@@ -97,9 +126,20 @@ pub fn check_entries(entries: &[Entry]) -> Result<Findings> {
     Ok(findings)
 }
 
+/// Makes the links that lead to the store, to its entries and to its pins, wherever one is missing.
+pub fn restore_links(lease: &Lease) -> Result<()> {
+    let store = lease.store();
+    for id in strays(store)?.1 {
+        // One whose references are missing is valid all the same, so that they are asked for.
+        lease.protect([id.hash()].into_iter())?;
+        store.revive(&id)?;
+    }
+    store.restore_pins()
+}
+
 /// Removes a directory that [`check`] found to be [debris](Problem::Debris), if it still is.
 pub fn remove_debris(store: &Store, path: &Path) -> Result<()> {
-    if debris(store)?.iter().any(|found| found == path) {
+    if strays(store)?.0.iter().any(|found| found == path) {
         store.discard(path)?;
     }
     for claim in all_claims(store)? {
@@ -123,6 +163,25 @@ fn check_entry(store: &Store, id: &EntryId, entry: Option<&Entry>) -> Result<Opt
             .is_stranded()?
             .then(|| Problem::Stranded(entry.clone()))
     })
+}
+
+/// A publisher that is stopped before its last step leaves an entry unlinked too, but unneeded.
+fn lost_links(
+    store: &Store,
+    mut unlinked: Vec<EntryId>,
+    needs: &BTreeMap<EntryId, Need>,
+) -> Result<Vec<Problem>> {
+    let are_all_lost = !disk::exists(&store.area(Area::Valid))?;
+    unlinked.retain(|id| are_all_lost || needs.contains_key(id));
+    if !unlinked.is_empty() {
+        // Its link may have been on its way between two of the places where we looked.
+        disk::refresh(store.root());
+        let still = strays(store)?.1;
+        unlinked
+            .retain(|id| still.contains(id) && !store.valid_link(id.name(), id.hash()).exists());
+    }
+    unlinked.sort();
+    Ok(unlinked.into_iter().map(Problem::Unlinked).collect())
 }
 
 fn check_profiles(
@@ -151,7 +210,7 @@ fn check_profiles(
             let need = |id| (id, Need::Generation(profile.clone(), number));
             needs.extend(closure.unwrap_or_default().into_iter().map(need));
         }
-        if matches!(profile.current(), Err(Error::NoGeneration { .. })) {
+        if matches!(profile.require_link(), Err(Error::LostLink(_))) {
             problems.push(Problem::Dangling(profile));
         }
     }
@@ -189,7 +248,8 @@ impl Need {
     }
 }
 
-fn debris(store: &Store) -> Result<Vec<PathBuf>> {
+/// The directories in the root that no link or claim leads to: the debris, and the whole entries.
+fn strays(store: &Store) -> Result<(Vec<PathBuf>, Vec<EntryId>)> {
     let names = disk::names(store.root())?;
     let (mut known, mut abandoned) = (HashSet::new(), HashSet::new());
     for claim in all_claims(store)? {
@@ -201,20 +261,18 @@ fn debris(store: &Store) -> Result<Vec<PathBuf>> {
     for area in [Area::Retired, Area::Doomed] {
         known.extend(store.withdrawn(area)?.iter().map(|link| link.hash));
     }
-    let is_debris = |name: &&String| {
-        let path = store.root().join(name);
-        let has_no_record = || match read_record(&path) {
-            Ok(Some(_)) => false,
-            Err(Error::Io(error)) if means_closed(&error, &path) => false,
-            _ => path.exists(),
+    let (mut debris, mut unlinked) = (Vec::new(), Vec::new());
+    for name in names {
+        let Some(hash) = EntryId::hash_in(&name).filter(|hash| !known.contains(hash)) else {
+            continue;
         };
-        EntryId::hash_in(name).is_some_and(|hash| {
-            !known.contains(&hash) && (abandoned.contains(&hash) || has_no_record())
-        })
-    };
-    Ok(names
-        .iter()
-        .filter(is_debris)
-        .map(|name| store.root().join(name))
-        .collect())
+        let path = store.root().join(name);
+        match read_record(&path) {
+            _ if abandoned.contains(&hash) => debris.push(path),
+            Ok(Some(record)) => unlinked.push(record.id()),
+            Err(Error::Io(error)) if means_closed(&error, &path) => {}
+            _ => debris.extend(path.exists().then_some(path)),
+        }
+    }
+    Ok((debris, unlinked))
 }

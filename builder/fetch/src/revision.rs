@@ -151,6 +151,11 @@ impl Sources {
             });
         }
         let path = self.commit_path(git, commit);
+        for cached in [&path, &self.untagged_path(git, commit)] {
+            if cached.is_file() && !crate::unpack::is_whole(cached)? {
+                disk::remove_file(cached)?;
+            }
+        }
         let mut attempts = Attempts::new(source, &path, self.restriction(source), None, report);
         // git checks a commit against its name, which nobody can do for a mirror's archive.
         let is_found = path.is_file()

@@ -28,6 +28,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::advice::Refusal;
 pub use self::launcher::{SETUP_FAILED, intercept};
+pub use self::own_program::{keep_own_program, own_program};
 use self::policy::{Mount, SHARED_MEMORY};
 pub use self::policy::{Policy, View};
 use self::request::Request;

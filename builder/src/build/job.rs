@@ -116,7 +116,7 @@ impl BuildContext {
                 .view(&plan.graph, position, implied, isolated)?,
             files: inputs.map_or_else(Vec::new, |inputs| inputs.files.clone()),
             implied_compilers: implied.map(ImpliedCompiler::programs).unwrap_or_default(),
-            python: job_context.host.python().to_owned(),
+            python: job_context.host.python(isolated)?,
             runtime: job_context.recipes.runtime()?.clone(),
             isolated,
             has_network: inputs.is_some_and(|inputs| inputs.has_network),
@@ -144,7 +144,9 @@ impl BuildContext {
     /// Those entries and all that they refer to, held against collection.
     pub(super) fn hold_dependencies(&self, lease: &Lease) -> Result<Vec<Entry>, Error> {
         let direct = lease.require(&self.dependencies())?;
-        Ok(lease.store().closure(&direct)?)
+        let all = lease.store().closure(&direct)?;
+        lease.require_intact(&all)?;
+        Ok(all)
     }
 
     /// Copies the recipes into `directory`, each to a folder named by its position.

@@ -17,7 +17,7 @@ use super::job::BuildContext;
 use super::request::{Notice, Request};
 use super::workspace::Workspace;
 use super::{CancelToken, Error, Jobserver, network, wrapper};
-use crate::sandbox::{Policy, Sandbox};
+use crate::sandbox::{Policy, Sandbox, own_program};
 
 /// Where an isolated build finds things. Fixed paths make builds repeatable, and short ones leave
 /// room for the paths of sockets.
@@ -56,7 +56,7 @@ impl<'a> SandboxedBuild<'a> {
         let binary = if context.isolated {
             BINARY.into()
         } else {
-            std::env::current_exe()?
+            workspace.program()?
         };
         wrapper::install_copy(&workspace.copy_wrapper(), &binary)?;
         wrapper::install(&build.join("wrappers"), &binary)
@@ -89,11 +89,16 @@ impl<'a> SandboxedBuild<'a> {
         let runtime = show(context.runtime.dir(), RUNTIME);
         let recipes = show(&workspace.recipes(), RECIPES);
         if context.isolated {
-            policy.show_own_program(BINARY)?;
+            // What is mounted stays, whatever becomes of its name.
+            let program = own_program().map_or_else(|| workspace.program(), Ok)?;
+            policy.show_own_program(program, BINARY)?;
             wrap_cp(&mut policy, context, workspace);
             show_unreplaced(&mut policy, installed)?;
         } else {
-            policy.read(std::env::current_exe()?);
+            // Wrappers that outlive the command name the installed one.
+            for program in own_program().into_iter().chain([workspace.program()?]) {
+                policy.read(program);
+            }
         }
         for path in installed
             .iter()

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use hstore_store::disk::{self, PendingDir};
 use walkdir::WalkDir;
 
+const PROGRAM: &str = "hstore";
 const PRIVATE: u32 = 0o700;
 const SET_ID_BITS: u32 = 0o6000;
 
@@ -32,6 +33,8 @@ impl Workspace {
         let _ = disk::remove_abandoned(parent);
         let pending = PendingDir::create(parent.join("build"))?;
         disk::set_mode(pending.path(), PRIVATE)?;
+        // An inherited list names users whom a sandbox does not know, so `cp -p` would fail there.
+        disk::remove_access_lists(pending.path());
         Ok(Self {
             path: pending.path().to_owned(),
             retention: Retention::Temporary(pending),
@@ -44,6 +47,7 @@ impl Workspace {
         loop {
             let path = parent.join(format!("{name}-{number}"));
             if disk::create_private_dir(&path)? {
+                disk::remove_access_lists(&path);
                 return Ok(Self {
                     path,
                     retention: Retention::Keepable,
@@ -80,6 +84,12 @@ impl Workspace {
         self.path.join("cp")
     }
 
+    /// This very binary, which an upgrade of hstore does not replace there.
+    pub(super) fn program(&self) -> io::Result<PathBuf> {
+        let path = self.path.join(PROGRAM);
+        crate::sandbox::keep_own_program(&path).map(|()| path)
+    }
+
     /// Leaves it for a person to look at. Every process of the build must have ended.
     pub(super) fn keep(mut self) -> io::Result<PathBuf> {
         self.disarm()?;
@@ -101,6 +111,8 @@ impl Workspace {
 
     /// Takes away the rights that the build may have given to others.
     fn disarm(&self) -> io::Result<()> {
+        // It may be another name of the installed file, and is put back when it is needed.
+        disk::remove_file(self.path.join(PROGRAM))?;
         for item in WalkDir::new(&self.path).into_iter().flatten() {
             let mode = item.metadata()?.permissions().mode();
             disk::remove_access_lists(item.path());

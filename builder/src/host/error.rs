@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use hstore_diagnostic::{Hint, hints};
 
+use super::Damage;
+
 /// Why the host cannot supply something.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message describes its variant")]
@@ -23,6 +25,12 @@ pub enum Error {
     NoDatabase(&'static str),
     #[error("the system's files have changed since hstore listed them")]
     Changed,
+    #[error(
+        "a copy of the system's files is damaged, and the system no longer has the originals: {0}"
+    )]
+    Damaged(Damage),
+    #[error("a copy of the system's files is damaged, and cannot be repaired: {0}")]
+    Unrepaired(Damage, #[source] io::Error),
     #[error("{} has format {found}, which a newer hstore wrote",
         .path.display())]
     NewerFormat { path: PathBuf, found: u32 },
@@ -52,6 +60,15 @@ impl Hint for Error {
             Self::UnfitPython(_) => hints!["correct HSTORE_PYTHON or the setting `python`"],
             Self::NoDatabase(_) => hints!["set `host.package_database` to \"auto\" or \"none\""],
             Self::Changed => hints!["run the command again, to use them as they are now"],
+            Self::Damaged(_) => {
+                hints![
+                    "`hstore host refresh` takes the system as it is today, which may change hashes"
+                ]
+            }
+            Self::Unrepaired(_, error) if super::is_read_only(error) => {
+                hints!["ask the owner of those files to run `hstore verify --repair`"]
+            }
+            Self::Unrepaired(_, error) => error.hints(),
             Self::NewerFormat { .. } => {
                 hints!["upgrade hstore, or give this one its own `base_dir`"]
             }

@@ -5,10 +5,12 @@
 //! | Path | Holds |
 //! |---|---|
 //! | `system.json` | The base and the system's gccs |
+//! | `surveys/` | The same, as each node that shares the directory last found it |
 //! | `externals/` | What has been learnt about each external |
 //! | `layers/` | Lists of the host's files, and copies of them |
 
 mod confined_python;
+mod copies;
 mod database;
 mod error;
 mod externals;
@@ -22,19 +24,20 @@ mod system;
 mod view;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use hstore_spec::{External, Name, Node, Spec, Value, VariantSpec, Version, VersionSet};
 
 pub use self::confined_python::ConfinedPython;
+pub use self::copies::{Copies, DamagedCopy};
 use self::database::Database;
 pub use self::database::PackageDatabase;
 pub use self::error::Error;
 use self::error::Result;
 pub use self::externals::{Change, Search};
 use self::files::Layers;
-pub use self::files::{system_libraries, system_library};
+pub use self::files::{Damage, system_libraries, system_library};
 pub use self::link_check::LinkFailure;
 pub use self::python::Python;
 pub use self::system::Base;
@@ -103,6 +106,11 @@ impl HostScanner {
         }
     }
 
+    /// The system's Python, or else the one that the settings name.
+    fn python(&self) -> Result<Python> {
+        Python::of_system().map_or_else(|| Python::find(self.options.python.as_deref()), Ok)
+    }
+
     fn database(&self) -> Result<&Database> {
         if let Some(database) = self.database.get() {
             return Ok(database);
@@ -125,10 +133,9 @@ impl Host {
     /// The same host with its base and compilers as they are today. Hashes may change.
     pub fn refreshed(&self) -> Result<Self> {
         let scanner = HostScanner::new(self.scanner.options.clone());
-        Ok(Self {
-            system: scanner.survey(true)?,
-            scanner,
-        })
+        let system = scanner.survey(true)?;
+        scanner.drop_lost_copies(&system)?;
+        Ok(Self { scanner, system })
     }
 
     /// How one of the [`externals`](Self::externals) of an `older` survey differs in this one.
@@ -162,8 +169,14 @@ impl Host {
     }
 
     /// The interpreter that runs a build's phases, inside the sandbox and outside.
-    pub fn python(&self) -> &Path {
-        &self.system.base.python
+    ///
+    /// A build that is not `isolated` sees the live system, where another may have replaced it.
+    pub fn python(&self, isolated: bool) -> Result<PathBuf> {
+        let recorded = &self.system.base.python;
+        if isolated || recorded.is_file() {
+            return Ok(recorded.clone());
+        }
+        Ok(self.scanner.python()?.executable)
     }
 
     /// The version of the libc that installed programs run on here. The base's may be older.

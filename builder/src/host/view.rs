@@ -84,7 +84,8 @@ impl Host {
             for layer in &layers {
                 prefixes.extend(self.scanner.layers.get(layer)?.files_outside_the_system());
             }
-            let python = self.python().ancestors().nth(2);
+            let python = self.python(isolated)?;
+            let python = python.ancestors().nth(2);
             prefixes.extend(
                 python
                     .filter(|prefix| !is_in_system(prefix))
@@ -103,7 +104,7 @@ impl Host {
             .chain(layers.iter().map(String::as_str));
         Ok(View {
             layers: layers
-                .map(|digest| self.scanner.layers.copy(digest))
+                .map(|digest| self.scanner.layers.checked(digest))
                 .collect::<Result<_>>()?,
             libc: Some(self.base().libc.clone()),
             prefixes: prefixes.into_iter().collect(),

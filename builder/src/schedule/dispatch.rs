@@ -7,7 +7,7 @@ use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
 use hstore_spec::DepTypes;
-use hstore_store::disk::Lock;
+use hstore_store::disk::{Lock, parallel::ration};
 use hstore_store::format::splice;
 use hstore_store::{EntryId, Splicer};
 use tracing::debug;
@@ -132,7 +132,7 @@ impl<'a> Dispatch<'a> {
         let mut deferred = Vec::new();
         let mut has_slots = true;
         while let Some(position) = self.queue.pop() {
-            if self.is_copy(position) && self.copying < TRANSFERS {
+            if self.is_copy(position) && self.copying < ration(TRANSFERS) {
                 self.copying += 1;
             } else if self.is_copy(position) {
                 deferred.push(position);

@@ -1,9 +1,10 @@
 //! Brings the sources of many builds to this machine.
 
 use std::collections::BTreeMap;
+use std::io;
 
 use hstore_spec::{DepTypes, Node};
-use hstore_store::disk::parallel;
+use hstore_store::disk::{self, parallel};
 
 use super::{FetchFailure, Scheduler};
 use crate::build::Vendor;
@@ -39,6 +40,41 @@ impl Scheduler<'_> {
         (layouts, failures)
     }
 
+    /// Reads the recipes that the builds among `positions` will need, since they may be edited while
+    /// those wait. One that has changed already fails its build.
+    pub(super) fn retain_recipes(&self, plan: &Plan, positions: &[usize]) {
+        let mut recipes = Vec::new();
+        for &position in positions {
+            if let Action::Build(inputs) = &plan.steps[position].action {
+                recipes.push(inputs.recipe.clone());
+                recipes.extend(inputs.patches.iter().map(|(owner, _)| owner.clone()));
+            }
+        }
+        if recipes.is_empty() {
+            return;
+        }
+        let nodes = plan.graph.nodes.iter().map(|vertex| &vertex.node);
+        for node in nodes.filter(|node| node.external.is_some()) {
+            let name = format!("{}.{}", node.namespace, node.name);
+            recipes.extend(self.job_context.recipes.get(&name).ok().flatten());
+        }
+        for recipe in recipes.iter().filter(|recipe| recipe.editable) {
+            let _ = recipe.snapshot.retain();
+        }
+    }
+
+    /// Gives `layout` copies of the patches that lie beside a retained recipe.
+    fn keep_patches(&self, inputs: &Inputs, layout: &mut StageLayout) -> Result<(), FetchError> {
+        for ((owner, _), patch) in inputs.patches.iter().zip(&mut layout.patches) {
+            if let Some(contents) = owner.snapshot.retained(&patch.path) {
+                let folder = self.lease.workspace().map_err(io::Error::other)?;
+                patch.path = folder.join(patch.path.file_name().unwrap_or_default());
+                disk::append(&patch.path, contents)?;
+            }
+        }
+        Ok(())
+    }
+
     /// What lock files name is left for later only if the tool that fetches it is still `missing`.
     fn fetch(
         &self,
@@ -49,6 +85,7 @@ impl Scheduler<'_> {
     ) -> Result<StageLayout, FetchError> {
         let (build, node) = ((&plan.graph, position), &plan.graph[position].node);
         let mut layout = inputs.fetch(node, self.sources, self.report_source)?;
+        self.keep_patches(inputs, &mut layout)?;
         layout.locked = self.vendor.scan(build, inputs, &layout)?;
         let tools = Vendor::needed_tools(build, &layout.locked);
         let needed = plan.graph.closure(&tools, DepTypes::RUNTIME);

@@ -127,6 +127,7 @@ fn is_stored(step: &Step) -> bool {
 impl Scheduler<'_> {
     /// Makes the nodes at `missing`, which [`hold`] gave.
     pub fn realise(&self, plan: &PinnedPlan, missing: &[usize]) -> Result<(), Error> {
+        self.retain_recipes(plan, missing);
         let started = Instant::now();
         let (layouts, unfetched) = self.fetch_all(plan, missing);
         debug!("fetching sources took {:.1?}", started.elapsed());

@@ -139,7 +139,7 @@ impl Config {
     pub fn jobs(&self) -> usize {
         self.settings
             .count("jobs")
-            .unwrap_or_else(|| processors().min(MAX_DEFAULT_JOBS))
+            .unwrap_or_else(|| hstore_fs::parallel::ration(processors().min(MAX_DEFAULT_JOBS)))
     }
 
     /// Where builds run.

@@ -3,9 +3,8 @@
 use clap::Args;
 use hstore_diagnostic::{Result, bail};
 use hstore_ops::Session;
-use hstore_ops::repair::{repair, subject, verify};
+use hstore_ops::repair::{Findings, relocate, repair, verify};
 use hstore_ops::words::count;
-use hstore_store::verify::{Findings, Problem};
 use serde::Serialize;
 
 use crate::arguments::BuildFlags;
@@ -17,9 +16,12 @@ pub(crate) struct Verify {
     /// Check only the entries that meet these specs, and what they refer to
     #[arg(value_name = "SPEC")]
     specs: Vec<String>,
-    /// Download or build what is damaged or missing, and make damaged generations again
+    /// Download or build what is damaged or missing, and make all else again that can be worked out
     #[arg(long)]
     repair: bool,
+    /// Rewrite a home that was moved or copied for the place where it now is
+    #[arg(long, requires = "repair", conflicts_with = "specs")]
+    relocate: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -28,9 +30,9 @@ pub(crate) struct Verify {
 }
 
 #[derive(Serialize)]
-struct Outcome {
+struct Outcome<'a> {
     checked: Checked,
-    problems: Vec<Described>,
+    problems: Vec<Described<'a>>,
 }
 
 #[derive(Serialize)]
@@ -40,16 +42,18 @@ struct Checked {
 }
 
 #[derive(Serialize)]
-struct Described {
-    kind: &'static str,
-    subject: String,
-    message: String,
+struct Described<'a> {
+    kind: &'a str,
+    subject: &'a str,
+    message: &'a str,
 }
 
 impl Verify {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let specs = parse_queries(&self.specs)?;
-        let findings = if self.repair {
+        let findings = if self.relocate {
+            relocate(session, &self.build.options())?
+        } else if self.repair {
             repair(session, &specs, &self.build.options())?
         } else {
             verify(session, &specs)?
@@ -58,8 +62,13 @@ impl Verify {
             entries,
             generations,
             closed,
-            ref problems,
+            flaws,
         } = findings;
+        let problems = Vec::from_iter(flaws.iter().map(|flaw| Described {
+            kind: flaw.kind,
+            subject: &flaw.subject,
+            message: &flaw.message,
+        }));
         if closed > 0 {
             let closed = count(closed, "entry", "entries");
             ui.note(format!("passing over {closed} that you may not read"));
@@ -70,13 +79,15 @@ impl Verify {
                     entries,
                     generations,
                 },
-                problems: problems.iter().map(describe).collect(),
+                problems,
             })?;
         } else {
-            lines(&findings).iter().try_for_each(|line| ui.line(line))?;
+            for problem in problems {
+                ui.line(format!("{}: {}", problem.subject, problem.message))?;
+            }
         }
-        let found = count(problems.len(), "problem", "problems");
-        match (problems.is_empty(), self.repair) {
+        let found = count(flaws.len(), "problem", "problems");
+        match (flaws.is_empty(), self.repair) {
             (false, false) => {
                 bail!(
                     "found {found}",
@@ -93,36 +104,5 @@ impl Verify {
                 Ok(())
             }
         }
-    }
-}
-
-fn lines(findings: &Findings) -> Vec<String> {
-    findings
-        .problems
-        .iter()
-        .map(describe)
-        .map(|problem| format!("{}: {}", problem.subject, problem.message))
-        .collect()
-}
-
-fn describe(problem: &Problem) -> Described {
-    let (kind, message) = match problem {
-        Problem::Altered(_) => ("altered", "its files have changed".into()),
-        Problem::Unreadable(_) => ("unreadable", "its record is damaged".into()),
-        Problem::Missing { needed_by, .. } => {
-            ("missing", format!("it is gone, and {needed_by} needs it"))
-        }
-        Problem::Stranded(_) => (
-            "stranded",
-            "it names an entry that another store has collected".into(),
-        ),
-        Problem::Generation(..) => ("generation", "its manifest or its links are damaged".into()),
-        Problem::Dangling(_) => ("profile", "its current generation is gone".into()),
-        Problem::Debris(_) => ("debris", "it is no entry, and nobody is building it".into()),
-    };
-    Described {
-        kind,
-        subject: subject(problem),
-        message,
     }
 }

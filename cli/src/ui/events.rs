@@ -123,6 +123,7 @@ impl Ui {
                 "Waiting",
                 format_args!("for another hstore to index {namespace}"),
             ),
+            Event::RepairedRuntime => self.status("Repaired", "hstore's Python package"),
             Event::Indexing { total, .. } if total < NOTICEABLE => {}
             Event::Indexing {
                 namespace,

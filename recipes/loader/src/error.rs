@@ -52,6 +52,9 @@ pub enum Error {
     /// Python ended before it was given a recipe.
     #[error("Python does not run: {0}")]
     Interpreter(String),
+    /// The copy of our Python package and the bundled recipes could not be checked or repaired.
+    #[error("cannot repair the copy of hstore's Python package")]
+    DamagedRuntime(#[source] io::Error),
     /// A call to Python failed.
     #[error(transparent)]
     Python(#[from] python::Error),
@@ -76,6 +79,9 @@ impl Hint for Error {
             ],
             Self::Interpreter(_) => {
                 hints!["hstore needs Python 3.6 or newer; HSTORE_PYTHON names another"]
+            }
+            Self::DamagedRuntime(_) => {
+                hints!["run `hstore verify --repair` as a user who can write to the home"]
             }
             Self::Python(error) => error.hints(),
             Self::Io(error) => error.hints(),

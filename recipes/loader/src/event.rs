@@ -16,4 +16,6 @@ pub enum Event {
     },
     /// Another process is indexing this repository.
     Waiting(Name),
+    /// The copy of our Python package and the bundled recipes was damaged, and has been repaired.
+    RepairedRuntime,
 }

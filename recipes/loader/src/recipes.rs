@@ -114,6 +114,7 @@ impl Recipes {
             opening: Mutex::default(),
             evaluator: Evaluator {
                 runtime,
+                is_runtime_checked: Mutex::default(),
                 confine,
                 repositories,
                 readable: loose
@@ -144,9 +145,9 @@ impl Recipes {
         &self.evaluator.repositories
     }
 
-    /// Our Python package, byte-compiled.
+    /// Our Python package, checked and byte-compiled.
     pub fn runtime(&self) -> Result<&Runtime, Error> {
-        if !self.evaluator.runtime.is_compiled() {
+        if self.evaluator.check_runtime()? || !self.evaluator.runtime.is_compiled() {
             self.evaluator
                 .start_python(&*self.evaluator.confine, Vec::new())?;
         }

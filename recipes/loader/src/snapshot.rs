@@ -6,6 +6,7 @@
 use std::{
     io,
     path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
 };
 
 use hstore_diagnostic::{Diagnostic, diagnostic, io_error};
@@ -29,6 +30,9 @@ pub struct Snapshot {
     /// The attributes that settings give the recipe's class, as JSON.
     #[serde(default)]
     pub(crate) attributes: Option<String>,
+    /// The contents of `files`, once they are [retained](Self::retain). Clones share them.
+    #[serde(skip)]
+    retained: Arc<OnceLock<Vec<Vec<u8>>>>,
 }
 
 /// One file of a snapshot.
@@ -53,6 +57,7 @@ impl Snapshot {
             repositories,
             files,
             attributes: None,
+            retained: Arc::default(),
         }
     }
 
@@ -116,27 +121,32 @@ impl Snapshot {
         self.repositories.iter().map(|layout| layout.root.as_path())
     }
 
+    /// Reads its files now, so that no later edit changes a [copy](Self::copy_to).
+    pub fn retain(&self) -> io::Result<()> {
+        if self.retained.get().is_none() {
+            let contents = self.files.iter().map(|file| self.read(file));
+            let contents = contents.collect::<io::Result<_>>()?;
+            self.retained.get_or_init(|| contents);
+        }
+        Ok(())
+    }
+
+    /// What the file at `path` held, if it is one of those that were [retained](Self::retain).
+    pub fn retained(&self, path: &Path) -> Option<&[u8]> {
+        let position = self.files.iter().position(|it| self.source(it) == path)?;
+        Some(&self.retained.get()?[position])
+    }
+
     /// Writes a copy into `dir`, which nothing may be reading yet. It fails if a file has changed
-    /// since it was hashed.
+    /// since it was hashed, unless that was [retained](Self::retain).
     pub fn copy_to(&self, dir: &Path) -> io::Result<Self> {
         let copy = self.at(dir);
-        for file in &self.files {
-            let (source, target) = (self.source(file), copy.source(file));
-            let bytes = fs_err::read(&source)?;
-            let digest = if file.code {
-                Digest::of_code(&bytes)
-            } else {
-                Digest::of_bytes(&bytes)
-            };
-            if digest.to_string() != file.digest {
-                let changed = diagnostic!(
-                    "{} has changed since this build was planned",
-                    source.display(),
-                    hint = "run the command again"
-                );
-                return Err(io_error(io::ErrorKind::Other, changed));
+        for (position, file) in self.files.iter().enumerate() {
+            let target = copy.source(file);
+            match self.retained.get() {
+                Some(contents) => files::create(&target, &contents[position])?,
+                None => files::create(&target, &self.read(file)?)?,
             }
-            files::create(&target, &bytes)?;
             let mode = if file.executable { 0o755 } else { 0o644 };
             hstore_fs::set_mode(&target, mode)?;
         }
@@ -172,6 +182,25 @@ impl Snapshot {
 
     pub(crate) fn home(&self) -> &Layout {
         &self.repositories[0]
+    }
+
+    fn read(&self, file: &File) -> io::Result<Vec<u8>> {
+        let source = self.source(file);
+        let bytes = fs_err::read(&source)?;
+        let digest = if file.code {
+            Digest::of_code(&bytes)
+        } else {
+            Digest::of_bytes(&bytes)
+        };
+        if digest.to_string() != file.digest {
+            let changed = diagnostic!(
+                "{} has changed since this build was planned",
+                source.display(),
+                hint = "run the command again"
+            );
+            return Err(io_error(io::ErrorKind::Other, changed));
+        }
+        Ok(bytes)
     }
 
     fn source(&self, file: &File) -> PathBuf {

@@ -43,7 +43,7 @@ pub use sharing::{
 };
 pub use staleness::{cache_lifetime, refresh};
 pub use tilde::expand_tilde;
-pub use tree::{flush_each, flush_tree, remove_or_leave, remove_tree};
+pub use tree::{flush_each, flush_tree, list_tree, remove_or_leave, remove_tree};
 
 /// The time of every sealed file: 2 January 1980, since zip archives can hold none before 1980.
 pub const FIXED_TIME: i64 = 315_619_200;
@@ -327,7 +327,9 @@ pub fn remove_access_lists(path: &Path) {
     }
 }
 
-/// Sets the times of a file, or of a link itself, in seconds since 1970.
+/// Sets when a file, or a link itself, was modified, in seconds since 1970.
+///
+/// It was last read now. Scratch filesystems purge by that time, so it must be true.
 pub fn set_time(path: impl AsRef<Path>, seconds: i64) -> io::Result<()> {
     let path = path.as_ref();
     step("set the time of", path, || {
@@ -342,12 +344,12 @@ pub fn touch(path: &Path) -> io::Result<()> {
     })
 }
 
-fn set_times(path: &Path, time: &TimeSpec) -> io::Result<()> {
+fn set_times(path: &Path, modified: &TimeSpec) -> io::Result<()> {
     Ok(utimensat(
         AT_FDCWD,
         path,
-        time,
-        time,
+        &TimeSpec::UTIME_NOW,
+        modified,
         UtimensatFlags::NoFollowSymlink,
     )?)
 }

@@ -44,7 +44,7 @@ impl Lock {
         if !(take()? || (Self::break_if_dead(&path)? && take()?)) {
             return Ok(None);
         }
-        let _heartbeat = Heartbeat::start(path.clone())?;
+        let _heartbeat = Heartbeat::start(path.clone());
         Ok(Some(Self {
             path,
             owner,

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{LazyLock, mpsc};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread;
 use std::time::{Duration, SystemTime};
 
@@ -155,22 +155,49 @@ impl fmt::Display for Owner {
 /// Keeps touching a path until it is dropped, to show other hosts that its owner lives.
 #[derive(Debug)]
 pub struct Heartbeat {
-    _stop: mpsc::Sender<()>,
+    _path: Arc<PathBuf>,
+}
+
+/// The heartbeats of this process. They share one thread, since a user may have few.
+struct Pulse {
+    paths: Vec<Weak<PathBuf>>,
+    has_thread: bool,
 }
 
 impl Heartbeat {
-    /// Starts the thread that touches `path`.
-    pub fn start(path: PathBuf) -> io::Result<Self> {
-        let (stop, stopped) = mpsc::channel();
-        thread::Builder::new()
-            .name("heartbeat".into())
-            .spawn(move || {
-                while stopped.recv_timeout(RENEWAL) == Err(mpsc::RecvTimeoutError::Timeout) {
-                    // A missed beat is made good by the next.
-                    let _ = set_times(&path, &TimeSpec::UTIME_NOW);
-                }
-            })?;
-        Ok(Self { _stop: stop })
+    /// Starts to touch `path`. If the system refuses a thread for that, the next one asks again.
+    pub fn start(path: PathBuf) -> Self {
+        let (path, mut pulse) = (Arc::new(path), Pulse::lock());
+        pulse.paths.push(Arc::downgrade(&path));
+        if !pulse.has_thread {
+            let thread = thread::Builder::new().name("heartbeat".into());
+            pulse.has_thread = thread.spawn(Pulse::beat).is_ok();
+        }
+        Self { _path: path }
+    }
+}
+
+impl Pulse {
+    fn lock() -> MutexGuard<'static, Self> {
+        static PULSE: Mutex<Pulse> = Mutex::new(Pulse {
+            paths: Vec::new(),
+            has_thread: false,
+        });
+        PULSE.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn beat() {
+        loop {
+            thread::sleep(RENEWAL);
+            let mut pulse = Self::lock();
+            pulse.paths.retain(|path| path.strong_count() > 0);
+            let paths = pulse.paths.clone();
+            drop(pulse);
+            for path in paths.iter().filter_map(Weak::upgrade) {
+                // A missed beat is made good by the next.
+                let _ = set_times(&path, &TimeSpec::UTIME_NOW);
+            }
+        }
     }
 }
 

@@ -10,6 +10,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
+use nix::sys::resource::{Resource, getrlimit};
+
 /// A login node has many cores, but also many users.
 const MAX_THREADS: usize = 8;
 
@@ -17,7 +19,20 @@ const MAX_THREADS: usize = 8;
 pub fn cpu_threads() -> usize {
     static THREADS: LazyLock<usize> =
         LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
-    MAX_THREADS.min(*THREADS)
+    ration(MAX_THREADS.min(*THREADS))
+}
+
+/// How many of `wanted` threads or jobs to run at once, given the user's limit on processes.
+///
+/// Taking all that the system grants would leave none for what each of them has to start.
+pub fn ration(wanted: usize) -> usize {
+    /// A build, from its sandbox down to the assembler, beside hstore's own threads and a shell.
+    const PROCESSES_FOR_EACH: u64 = 16;
+    static RATION: LazyLock<usize> = LazyLock::new(|| {
+        let limit = getrlimit(Resource::RLIMIT_NPROC).map_or(u64::MAX, |(soft, _)| soft);
+        usize::try_from(limit / PROCESSES_FOR_EACH).map_or(usize::MAX, |ration| ration.max(1))
+    });
+    wanted.min(*RATION)
 }
 
 /// Applies `work` to every item, on at most `threads` threads.
@@ -63,7 +78,7 @@ fn for_each_index(count: usize, threads: usize, work: &(dyn Fn(usize) -> bool + 
         }
     };
     thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads.min(count))
+        let helpers: Vec<_> = (1..ration(threads.min(count)))
             .map_while(|_| thread::Builder::new().spawn_scoped(scope, run).ok())
             .collect();
         run();

@@ -5,13 +5,16 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use nix::sys::stat::futimens;
+use nix::sys::time::TimeSpec;
+
 use super::{
     Heartbeat, LEASE_EXPIRY, Owner, Restriction, create_dir, create_dir_all, exchange, exists,
     flush, flush_tree, hard_link, inherit, names, optional, parent_of, remove_or_leave,
     remove_tree, rename, rename_new, step, sync,
 };
 
-const TEMPORARY_PREFIX: &str = ".partial-";
+pub(crate) const TEMPORARY_PREFIX: &str = ".partial-";
 
 /// A fresh name in the same directory, which tells [`remove_abandoned`] who is using it.
 pub fn temporary_beside(path: &Path) -> PathBuf {
@@ -98,10 +101,10 @@ impl NewFile {
         }
     }
 
-    /// Sets the file's times, in seconds since 1970.
+    /// The same as [`set_time`](super::set_time).
     pub fn set_time(&self, seconds: i64) -> io::Result<()> {
-        let time = nix::sys::time::TimeSpec::new(seconds, 0);
-        let set = || Ok(nix::sys::stat::futimens(&self.file, &time, &time)?);
+        let modified = TimeSpec::new(seconds, 0);
+        let set = || Ok(futimens(&self.file, &TimeSpec::UTIME_NOW, &modified)?);
         step("set the time of", &self.path, set)
     }
 
@@ -247,7 +250,7 @@ impl PendingDir {
     pub fn create(destination: impl AsRef<Path>) -> io::Result<Self> {
         let temporary = Temporary::beside(destination.as_ref())?;
         create_dir(&temporary.path)?;
-        let _heartbeat = Heartbeat::start(temporary.path.clone())?;
+        let _heartbeat = Heartbeat::start(temporary.path.clone());
         Ok(Self {
             temporary,
             flush: true,

@@ -1,4 +1,4 @@
-//! Flushing and removing whole trees.
+//! Listing, flushing and removing whole trees.
 
 use std::ffi::{CStr, CString};
 use std::fs;
@@ -14,13 +14,52 @@ use nix::sys::stat::{FchmodatFlags, Mode, fchmod, fchmodat, fstat};
 use nix::unistd::{UnlinkatFlags, syncfs, unlinkat};
 use walkdir::WalkDir;
 
-use super::{Owner, exists, flush, optional, other_owner, remove_file, step};
+use super::pending::TEMPORARY_PREFIX;
+use super::{Owner, exists, flush, optional, other_owner, parallel, remove_file, step};
 
 /// Above this many files, one flush of the whole filesystem costs less than one for each.
 const MAX_SINGLE_FLUSHES: usize = 64;
 
 /// Removal keeps a descriptor open for each level, so it moves deeper directories up first.
 const MAX_OPEN_LEVELS: usize = 64;
+
+/// With fewer directories at one depth, starting threads costs more than it saves.
+const MIN_PARALLEL_DIRECTORIES: usize = 16;
+
+/// Everything in a tree, by its path from `root`, in a fixed order with parents first.
+///
+/// It opens no file and follows no link below `root`. It leaves out what is not there to stay:
+/// unfinished files, and the names under which NFS and FUSE keep deleted files that are open.
+pub fn list_tree(root: &Path) -> io::Result<Vec<(PathBuf, fs::Metadata)>> {
+    let (mut listed, mut level) = (Vec::new(), vec![PathBuf::new()]);
+    while !level.is_empty() {
+        let threads = match level.len() {
+            ..MIN_PARALLEL_DIRECTORIES => 1,
+            _ => parallel::cpu_threads(),
+        };
+        let found = parallel::try_map(&level, threads, |below| list_directory(root, below))?;
+        let start = listed.len();
+        listed.extend(found.into_iter().flatten());
+        let directories = listed[start..].iter().filter(|(_, found)| found.is_dir());
+        level = directories.map(|(path, _)| path.clone()).collect();
+    }
+    Ok(listed)
+}
+
+fn list_directory(root: &Path, below: &Path) -> io::Result<Vec<(PathBuf, fs::Metadata)>> {
+    const PASSING: [&str; 3] = [".nfs", ".fuse_hidden", TEMPORARY_PREFIX];
+    let (mut listed, items) = (Vec::new(), optional(fs_err::read_dir(root.join(below)))?);
+    for item in items.into_iter().flatten() {
+        let item = item?;
+        let name = item.file_name();
+        let starts_with = |start: &str| name.as_bytes().starts_with(start.as_bytes());
+        if !PASSING.into_iter().any(starts_with) {
+            listed.extend(optional(item.metadata())?.map(|found| (below.join(name), found)));
+        }
+    }
+    listed.sort_unstable_by(|(one, _), (other, _)| one.as_os_str().cmp(other.as_os_str()));
+    Ok(listed)
+}
 
 /// Waits until all of a tree would survive a power cut.
 pub fn flush_tree(root: impl AsRef<Path>) -> io::Result<()> {

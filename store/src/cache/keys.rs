@@ -1,5 +1,6 @@
 //! A home's signing keys, and the signatures that lie beside a store's entries.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -16,6 +17,9 @@ use crate::{Entry, Store};
 use super::layout::{MAX_SMALL_FILE_SIZE, json};
 
 const SECRET: &str = ".secret";
+
+/// The file with this ending holds the public half, and so shows that there was a secret.
+const PUBLIC: &str = ".public";
 
 /// An empty file with this ending makes a key sign each new entry.
 const STANDING: &str = ".signs";
@@ -88,7 +92,27 @@ impl Keys {
         if !disk::write_private(self.path(name, SECRET), key.expose())? {
             return Err(KeysError::Exists(name.to_owned()));
         }
+        // The key works without it.
+        let _ = disk::write(self.path(name, PUBLIC), format!("{}\n", key.public()));
         Ok(key.public())
+    }
+
+    /// Each key whose secret is gone or damaged, with the files that are left of it.
+    pub fn lost(&self) -> io::Result<Vec<(String, Vec<PathBuf>)>> {
+        const ENDINGS: [&str; 3] = [SECRET, PUBLIC, STANDING];
+        let mut names = BTreeSet::new();
+        for ending in ENDINGS {
+            names.extend(self.names_with(ending)?);
+        }
+        let is_lost = |name: &String| {
+            use KeysError::{Missing, Unusable};
+            matches!(self.secret(name), Err(Missing(_) | Unusable { .. }))
+        };
+        let with_files = |name: String| {
+            let files = ENDINGS.map(|ending| self.path(&name, ending)).into_iter();
+            (name, files.filter(|file| file.exists()).collect())
+        };
+        Ok(names.into_iter().filter(is_lost).map(with_files).collect())
     }
 
     /// The names of the keys, sorted.
@@ -221,6 +245,30 @@ impl Entry {
         self.keep(&Signature::new(key, self.record()))
     }
 
+    /// The files beside it that hold no signature.
+    fn damaged_signatures(&self) -> io::Result<Vec<PathBuf>> {
+        let directory = self.store().signatures_dir(self.hash());
+        let mut names = disk::names(&directory)?;
+        names.retain(|name| !name.starts_with('.'));
+        let paths = names.iter().map(|name| directory.join(name));
+        let is_damaged = |path: &PathBuf| read_signature(path).is_none() && path.exists();
+        Ok(paths.filter(is_damaged).collect())
+    }
+
+    /// Replaces its damaged signatures by those of the keys that sign new entries. Returns how many
+    /// were by other keys, and so are lost.
+    pub fn repair_signatures(&self) -> crate::Result<usize> {
+        if !self.is_intact()? {
+            return Err(crate::Error::Altered(self.id().clone().into()));
+        }
+        self.sign_as_standing()?;
+        let lost = self.damaged_signatures()?;
+        for path in &lost {
+            disk::remove_file(path)?;
+        }
+        Ok(lost.len())
+    }
+
     /// Signs it with each key that `key sign` has named.
     pub(crate) fn sign_as_standing(&self) -> io::Result<()> {
         let keys = Keys::in_home(self.store().home());
@@ -248,6 +296,30 @@ impl Entry {
 }
 
 impl Store {
+    /// This store's own entries that have a signature which does not hold. If `are_all_signed`,
+    /// also those of ours that have none, unless they are being made.
+    pub fn badly_signed(&self, are_all_signed: bool) -> crate::Result<Vec<Entry>> {
+        let mut found = Vec::new();
+        if !are_all_signed && disk::names(&self.area(Area::Signatures))?.is_empty() {
+            return Ok(found);
+        }
+        for (name, hash) in self.valid_links()? {
+            let Some(entry) = self.get_own(&name, hash)? else {
+                continue;
+            };
+            let is_settled = !disk::exists(&self.area(Area::Locks).join(hash.to_string()))?;
+            let is_unsigned = are_all_signed
+                && is_settled
+                && disk::other_owner(entry.path()).is_none()
+                && entry.signatures()?.is_empty()
+                && self.valid_link(&name, hash).exists();
+            if is_unsigned || !entry.damaged_signatures()?.is_empty() {
+                found.push(entry);
+            }
+        }
+        Ok(found)
+    }
+
     /// Signs each of this store's own entries, and returns how many had no such signature yet.
     pub fn sign_all(&self, key: &SecretKey) -> crate::Result<usize> {
         // Each record holds a whole graph, so all of them together would take much memory.

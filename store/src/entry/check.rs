@@ -2,16 +2,50 @@
 
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use aho_corasick::AhoCorasick;
 
-use super::{Entry, Item, ItemKind, open_file};
-use crate::disk::{self, parallel};
+use super::{Entry, Item, ItemKind, Lease, open_file};
+use crate::disk::{self, FIXED_TIME, parallel};
 use crate::format::{Content, Tree};
 use crate::{Error, Result};
 
+impl Lease {
+    /// Fails if one of `entries` is no longer what was sealed. It looks at each once, and reads the
+    /// files only of those whose times have changed.
+    pub fn require_intact(&self, entries: &[Entry]) -> Result<()> {
+        for entry in entries {
+            if self.intact().contains(&entry.hash()) {
+                continue;
+            }
+            if !entry.has_sealed_times()? && !entry.is_intact()? {
+                return Err(Error::Altered(entry.id().clone().into()));
+            }
+            self.intact().insert(entry.hash());
+        }
+        Ok(())
+    }
+}
+
 impl Entry {
+    /// Writing a file changes its time, and adding or deleting one changes its directory's.
+    ///
+    /// Python adds byte code for root whatever the modes say, and that changes no build.
+    fn has_sealed_times(&self) -> Result<bool> {
+        const BYTE_CODE: &str = "__pycache__";
+        let mut items = disk::list_tree(self.path())?;
+        items.push((PathBuf::new(), fs_err::metadata(self.path())?));
+        items.retain(|(_, found)| found.mtime() != FIXED_TIME);
+        let is_byte_code = |path: &Path| {
+            let folder = self.path().join(path).join(BYTE_CODE);
+            path.iter().any(|part| part == BYTE_CODE)
+                || fs_err::metadata(folder).is_ok_and(|found| found.mtime() != FIXED_TIME)
+        };
+        Ok(items.iter().all(|(path, _)| is_byte_code(path)))
+    }
+
     /// Whether its files are those that its record describes. This reads all of them.
     pub fn is_intact(&self) -> Result<bool> {
         let read = || {

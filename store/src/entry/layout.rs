@@ -39,6 +39,8 @@ pub(crate) enum Area {
     Summaries,
     /// `<hash>`: the label of each restricted entry. It is made with the first.
     Restricted,
+    /// A second link for each pin. It is made with the first.
+    Pinned,
 }
 
 impl Area {
@@ -66,6 +68,7 @@ impl Area {
             Self::Signatures => "signatures",
             Self::Summaries => "summaries",
             Self::Restricted => "restricted",
+            Self::Pinned => "pinned",
         })
     }
 }
@@ -113,7 +116,7 @@ fn is_second_mount(home: &Path, root: &StoreRoot) -> bool {
 }
 
 /// Prefers the home's real path. The path as given is the way out for one that will not do.
-fn choose_root(home: &Path) -> Result<StoreRoot> {
+pub(super) fn choose_root(home: &Path) -> Result<StoreRoot> {
     let real = resolve(home);
     let spellings = [real.as_path(), home].map(Path::to_str);
     let roots: Vec<_> = spellings
@@ -122,7 +125,9 @@ fn choose_root(home: &Path) -> Result<StoreRoot> {
         .filter_map(StoreRoot::in_home)
         .collect();
     let plain = roots.iter().find(|root| awkward_character(root).is_none());
-    plain
+    // The link that records the root may have been lost.
+    let used = roots.iter().find(|root| root.as_path().is_dir());
+    used.or(plain)
         .or(roots.first())
         .cloned()
         .ok_or_else(|| match home.to_str() {

@@ -31,6 +31,7 @@ struct Inner {
     roots: Mutex<HashSet<EntryHash>>,
     held: Mutex<HashMap<EntryHash, Entry>>,
     restrictions: Mutex<HashMap<EntryHash, Restriction>>,
+    intact: Mutex<HashSet<EntryHash>>,
     workspaces: AtomicU32,
     _heartbeat: Heartbeat,
 }
@@ -46,13 +47,14 @@ impl Store {
         // Whoever else may collect this store has to read the roots.
         disk::inherit(&directory)?;
         Ok(Lease(Arc::new(Inner {
-            _heartbeat: Heartbeat::start(directory.clone())?,
+            _heartbeat: Heartbeat::start(directory.clone()),
             store: self.clone(),
             owner,
             directory,
             roots: Mutex::default(),
             held: Mutex::default(),
             restrictions: Mutex::default(),
+            intact: Mutex::default(),
             workspaces: AtomicU32::new(0),
         })))
     }
@@ -117,6 +119,11 @@ impl Lease {
         self.0.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The entries that this lease has made, or has found to be as they were made.
+    pub(super) fn intact(&self) -> MutexGuard<'_, HashSet<EntryHash>> {
+        self.0.intact.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) fn restrictions(&self) -> MutexGuard<'_, HashMap<EntryHash, Restriction>> {
         let restrictions = self.0.restrictions.lock();
         restrictions.unwrap_or_else(PoisonError::into_inner)
@@ -171,6 +178,8 @@ impl Lease {
         let number = self.0.workspaces.fetch_add(1, Ordering::Relaxed);
         let path = self.0.directory.join(number.to_string());
         disk::create_private_dir(&path)?;
+        // An inherited list names users whom a sandbox does not know, so `cp -p` would fail there.
+        disk::remove_access_lists(&path);
         Ok(path)
     }
 

@@ -97,6 +97,7 @@ impl Sealed {
         }
         store.distrust(id.hash(), false);
         lease.held().remove(&id.hash());
+        lease.intact().insert(id.hash());
         if store.flushes() {
             disk::flush(store.root())?;
         }

@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use hstore_spec::Build;
 
 use super::modes::{file_mode, seal_directory};
-use super::{Entry, ItemKind, Lease, Relocation, Sealed, Staging};
+use super::{Entry, ItemKind, Lease, Relocation, Sealed, Staging, items, open_file};
 use crate::disk::{self, FIXED_TIME, NewFile, Restriction};
 use crate::format::{Content, Facts, METADATA_DIRECTORY, RECORD_PATH, Record, Tree};
 use crate::{Error, Result};
@@ -56,14 +56,25 @@ impl Lease {
 
     /// Copies an entry of any store into this one, with the references that it would have here.
     pub fn copy(&self, entry: &Entry) -> Result<Sealed> {
-        let mut receiver = self.receive(entry.record().clone())?;
-        receiver.restrict_like(entry)?;
-        for item in entry.items()? {
+        self.copy_from(entry.path(), entry.record(), entry.store().normalizer()?)
+    }
+
+    /// The same for the files in `prefix`, whose roots `normalizer` knows.
+    pub(super) fn copy_from(
+        &self,
+        prefix: &Path,
+        record: &Record,
+        normalizer: &Relocation,
+    ) -> Result<Sealed> {
+        let mut receiver = self.receive(record.clone())?;
+        receiver.restrict_like(prefix)?;
+        for item in items(prefix, normalizer)? {
             match &item.kind {
                 ItemKind::Directory => receiver.directory(&item.path)?,
                 ItemKind::Symlink { target } => receiver.symlink(&item.path, target)?,
                 ItemKind::File { executable, .. } => {
-                    receiver.file(&item.path, *executable, entry.read(&item)?)?;
+                    let contents = normalizer.reader(open_file(&prefix.join(&item.path))?);
+                    receiver.file(&item.path, *executable, contents)?;
                 }
             }
         }
@@ -157,8 +168,8 @@ impl Receiver {
     }
 
     /// Makes the entry no more open than `original`.
-    pub(super) fn restrict_like(&mut self, original: &Entry) -> Result<()> {
-        let theirs = original.restriction()?.map(Restriction::or_owner);
+    pub(super) fn restrict_like(&mut self, original: &Path) -> Result<()> {
+        let theirs = Restriction::of(original)?.map(Restriction::or_owner);
         self.staging.restriction = self.staging.restriction.or(theirs);
         Ok(())
     }

@@ -48,6 +48,8 @@ impl<'a> ReferenceGraph<'a> {
             linked_id(name, &self.store.valid_link(name, *hash))
         })?;
         self.read_entries(ids.into_iter().flatten().collect())?;
+        // A pinned entry that has lost its link still needs its references.
+        self.read_entries(self.store.pins()?)?;
         Ok(links.into_iter().map(|(_, hash)| hash).collect())
     }
 

@@ -59,6 +59,10 @@ pub(super) fn by_holder(store: &Store) -> Result<BTreeMap<Holder, HashSet<EntryH
     }
     for profile in store.profiles()? {
         let current = profile.current_number()?;
+        // What its current generation needed is unknown if that is gone.
+        if current.is_some() {
+            profile.require_link()?;
+        }
         for number in profile.numbers()? {
             let holder = match current == Some(number) {
                 true => Holder::Profile(profile.name().into()),

@@ -38,7 +38,14 @@ const JUPYTER_VARIABLES: [&str; 2] = ["JUPYTER_PATH", "JUPYTER_CONFIG_PATH"];
 impl Packages {
     /// The changes to the environment that make them usable where they lie.
     pub fn environment(&self, store: &Store) -> Result<Vec<EnvOp>> {
-        let support = self.support_variables(&store.support_folder()?);
+        let support = match store.support_folder() {
+            Ok(folder) => self.support_variables(&folder),
+            // What is installed must run from a home that is full, read-only or another user's.
+            Err(error) => {
+                tracing::info!("compilers and R go without hstore's support files: {error}");
+                Vec::new()
+            }
+        };
         Ok([support, self.bare_environment()?].concat())
     }
 

@@ -3,6 +3,9 @@
 //! A generation never changes, so these are marks beside it, `3.staged`, `3.replaced` and
 //! `3.pruned`. Each is a link, which takes one step to make. The time of a commit needs no mark, since the new generation
 //! names the one that it replaced.
+//!
+//! The loss of one of the first two would make `prune` delete more, so they are also in `3.staged.copy`
+//! and `3.replaced.copy`.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
@@ -14,11 +17,14 @@ use crate::{Result, disk};
 const STAGED: &str = "staged";
 const REPLACED: &str = "replaced";
 const PRUNED: &str = "pruned";
+const COPY: &str = ".copy";
 
 impl Profile {
     /// Whether a generation was staged, and has never been current.
     pub fn is_staged(&self, number: u64) -> Result<bool> {
-        Ok(disk::exists(&self.mark(number, STAGED))? && self.current_number()? != Some(number))
+        let is_marked =
+            disk::exists(&self.mark(number, STAGED))? || disk::exists(&self.copy(number, STAGED))?;
+        Ok(is_marked && self.current_number()? != Some(number))
     }
 
     /// When each generation that can be read was last current or, if it never was, made.
@@ -77,6 +83,7 @@ impl Profile {
 
     pub(super) fn mark_staged(&self, number: u64) -> Result<()> {
         disk::symlink(STAGED, self.mark(number, STAGED))?;
+        disk::symlink(STAGED, self.copy(number, STAGED))?;
         Ok(())
     }
 
@@ -89,7 +96,11 @@ impl Profile {
         if self.replaced(number) >= Some(time) || !self.generation_path(number).is_dir() {
             return Ok(());
         }
-        match disk::replace_symlink(time.to_string(), self.mark(number, REPLACED)) {
+        let (time, copy) = (time.to_string(), self.copy(number, REPLACED));
+        let marked = disk::replace_symlink(&time, self.mark(number, REPLACED))
+            .and_then(|()| disk::remove_file(&copy))
+            .and_then(|_| disk::symlink(&time, &copy));
+        match marked {
             Err(error) if !disk::is_full(&error) => Err(error.into()),
             _ => Ok(()),
         }
@@ -99,6 +110,7 @@ impl Profile {
     pub(super) fn remove_stale_marks(&self) -> Result<()> {
         let stored = self.stored_numbers()?;
         for name in disk::names(&self.directory)? {
+            let name = name.trim_end_matches(COPY);
             if let Some((number, kind @ (STAGED | REPLACED | PRUNED))) = name.split_once('.')
                 && let Ok(number) = number.parse()
                 && stored.iter().all(|&(other, _)| other != number)
@@ -110,16 +122,21 @@ impl Profile {
     }
 
     fn replaced(&self, number: u64) -> Option<i64> {
-        let time = fs_err::read_link(self.mark(number, REPLACED)).ok()?;
-        time.to_str()?.parse().ok()
+        let read = |mark| fs_err::read_link(mark).ok()?.to_str()?.parse().ok();
+        read(self.mark(number, REPLACED)).or_else(|| read(self.copy(number, REPLACED)))
     }
 
     fn unmark(&self, number: u64, kind: &str) -> Result<()> {
-        let mark = self.mark(number, kind);
-        if disk::exists(&mark)? {
-            disk::remove_file(mark)?;
+        for mark in [self.copy(number, kind), self.mark(number, kind)] {
+            if disk::exists(&mark)? {
+                disk::remove_file(mark)?;
+            }
         }
         Ok(())
+    }
+
+    fn copy(&self, number: u64, kind: &str) -> PathBuf {
+        self.mark(number, &format!("{kind}{COPY}"))
     }
 
     fn mark(&self, number: u64, kind: &str) -> PathBuf {

@@ -59,7 +59,7 @@ impl Profile {
             .iter()
             .any(|(_, is_pruned)| *is_pruned)
         {
-            self.prune(&[])?;
+            self.remove_generations(&[])?;
             disk::remove_empty_dir(&self.directory)?;
         }
         Ok(())

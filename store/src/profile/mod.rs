@@ -13,6 +13,7 @@ mod history;
 mod holds;
 mod launcher;
 mod layout;
+mod link;
 mod merge;
 mod packages;
 mod repair;
@@ -73,7 +74,18 @@ impl Store {
 
     /// Every profile that has, or has had, a generation.
     pub fn profiles(&self) -> Result<Vec<Profile>> {
-        let names = disk::names(&self.generations_directory())?;
+        let mut names = disk::names(&self.generations_directory())?;
+        let profiles = self.profiles_directory();
+        for name in disk::names(&profiles)? {
+            let is_link = || {
+                fs_err::read_link(profiles.join(&name)).is_ok_and(|to| to.starts_with(GENERATIONS))
+            };
+            if let Err(position) = names.binary_search(&name)
+                && is_link()
+            {
+                names.insert(position, name);
+            }
+        }
         Ok(names
             .iter()
             .filter_map(|name| self.profile(name).ok())
@@ -119,14 +131,15 @@ impl Profile {
     pub fn current(&self) -> Result<Option<Generation>> {
         loop {
             let number = self.current_number()?;
-            match number
-                .map(|number| Generation::read(self, number))
-                .transpose()
-            {
+            let outcome = number.map(|number| Generation::read(self, number));
+            if !matches!(outcome, Some(Ok(_))) {
+                self.require_link()?;
                 // It was replaced and pruned between the two reads.
-                Err(_) if self.current_number()? != number => {}
-                outcome => return outcome,
+                if self.current_number()? != number {
+                    continue;
+                }
             }
+            return outcome.transpose();
         }
     }
 

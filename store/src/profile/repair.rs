@@ -9,8 +9,8 @@ use super::generation::{MANIFESTS, read_manifest, variants_of};
 use super::layout::LinkTree;
 use super::{Draft, Generation, Manifest, Packages, Profile, ProfileRoot};
 use crate::disk::Restriction;
-use crate::format::{Digest, EntryId};
-use crate::{Entry, Error, Lease, Result, disk};
+use crate::format::{Digest, EntryId, ROOT_WIDTH, StoreRoot};
+use crate::{Entry, Error, Lease, Result};
 
 impl Profile {
     /// Whether a generation's manifests, links and files are as they were made, and lead somewhere.
@@ -25,13 +25,17 @@ impl Profile {
             path,
             manifest,
         };
+        let tree = LinkTree::read(&generation.path)?;
         Ok(generation.manifest == copy
             && generation.collected_upstream().is_empty()
-            && LinkTree::read(&generation.path)?.digest() == generation.tree)
+            && tree.digest() == generation.tree
+            && !self.leads_astray(&generation, &tree))
     }
 
     /// Makes a generation again under its own number. Its entries must be sound.
-    pub fn repair(&self, lease: &Lease, number: u64) -> Result<()> {
+    ///
+    /// Returns the files that its project wrote into it, and that are lost.
+    pub fn repair(&self, lease: &Lease, number: u64) -> Result<Vec<PathBuf>> {
         let _lock = self.lock()?;
         let (draft, old) = match self.generation(number) {
             Ok(old) => (self.draft_from_manifest(lease, &old)?, Some(old.manifest)),
@@ -39,6 +43,8 @@ impl Profile {
             Err(error) => return Err(error),
         };
         let mut manifest = draft.describe(self, None)?;
+        let mut lost = Vec::from_iter(old.iter().flat_map(|old| old.files.keys().cloned()));
+        lost.retain(|path| !manifest.files.contains_key(path));
         if let Some(Manifest {
             parent,
             created,
@@ -60,16 +66,19 @@ impl Profile {
             path: self.generation_path(number),
             manifest,
         };
-        Ok(draft.materialize(&mut generation, None, None)?.replace()?)
+        draft.materialize(&mut generation, None, None)?.replace()?;
+        Ok(lost)
     }
 
-    /// Points a profile whose generation has vanished at its newest, or removes it if it has none.
-    pub fn repair_link(&self) -> Result<()> {
-        let _lock = self.lock()?;
-        match self.numbers()?.last() {
-            Some(&newest) => self.swap(self.current_number()?, newest).map(drop),
-            None => Ok(disk::remove_file(&self.link).map(drop)?),
-        }
+    /// Whether a link leads to a root that the generation does not know, as after a move of the home.
+    fn leads_astray(&self, generation: &Generation, tree: &LinkTree) -> bool {
+        let upstream = generation.upstream.iter().filter_map(|path| path.parent());
+        let known: HashSet<_> = upstream.chain([self.store.root()]).collect();
+        let roots = tree.targets().into_iter().filter_map(|target| {
+            let root = target.to_str()?.get(..ROOT_WIDTH)?;
+            Some(Path::new(root)).filter(|root| !known.contains(root))
+        });
+        roots.filter_map(StoreRoot::parse).next().is_some()
     }
 
     fn draft_from_manifest(&self, lease: &Lease, old: &Generation) -> Result<Draft> {

@@ -45,13 +45,17 @@ impl Store {
         let files = files();
         let release = format!("{:.8}", files.digest());
         let folder = self.home().join("wrappers").join(release).join(FOLDER);
-        if !disk::exists(&folder)? {
+        let found = disk::optional(LinkTree::read_directory(&folder))?;
+        if found.as_ref().map(LinkTree::digest) != Some(files.digest()) {
             disk::create_public_dir_all(folder.parent().unwrap_or(&folder))?;
             let pending = PendingDir::create(&folder)?;
             files.write(pending.path(), None, &BTreeMap::new())?;
             // Unlike a generation, it is the user's to delete.
             disk::set_mode(pending.path(), 0o755)?;
-            pending.commit()?;
+            match found {
+                Some(_damaged) => pending.replace()?,
+                None => drop(pending.commit()?),
+            }
         }
         Ok(folder)
     }

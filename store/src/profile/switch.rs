@@ -84,7 +84,10 @@ impl Profile {
     /// Goes back to the generation that the current one was made from.
     pub fn rollback(&self) -> Result<Switch> {
         let nothing_earlier = || Error::NothingEarlier(self.name.clone());
-        self.current_number()?.ok_or_else(nothing_earlier)?;
+        if self.current_number()?.is_none() {
+            self.require_link()?;
+            return Err(nothing_earlier());
+        }
         self.move_to(|current| {
             let earlier = current.map(|number| self.predecessor(number)).transpose()?;
             earlier.flatten().ok_or_else(nothing_earlier)
@@ -93,6 +96,11 @@ impl Profile {
 
     /// Deletes generations, but never the current one, and returns those that went.
     pub fn prune(&self, numbers: &[u64]) -> Result<Vec<u64>> {
+        self.require_link()?;
+        self.remove_generations(numbers)
+    }
+
+    pub(super) fn remove_generations(&self, numbers: &[u64]) -> Result<Vec<u64>> {
         let _lock = self.lock_if_room()?;
         let (held, mut pruned) = (self.held_paths()?, Vec::new());
         let mut lenders = Vec::new();
@@ -160,9 +168,11 @@ impl Profile {
     pub fn delete(&self) -> Result<()> {
         let lock = self.lock_if_room()?;
         self.remove_pending_links(None)?;
+        self.mark_unlinked()?;
         disk::remove_file(&self.link)?;
         drop(lock);
-        self.prune(&self.numbers()?)?;
+        self.remove_generations(&self.numbers()?)?;
+        self.note_link(self.current_number()?)?;
         if !disk::remove_empty_dir(&self.directory)? && self.stored_numbers()?.is_empty() {
             // What is left waits for its owners' next collection.
             let names = disk::names(&self.directory)?;
@@ -183,6 +193,9 @@ impl Profile {
         }
         let (generation, pending) = self.prepare(draft, from, manifest)?;
         let number = generation.number;
+        if parent.is_none() {
+            self.mark_unlinked()?;
+        }
         if !pending.commit()? {
             return Ok(None);
         }
@@ -300,6 +313,7 @@ impl Profile {
             disk::flush(self.store.profiles_directory())?;
         }
         self.unmark_staged(number)?;
+        self.note_link(Some(number))?;
         outcome
     }
 

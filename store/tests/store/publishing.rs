@@ -38,8 +38,8 @@ fn a_moved_home_works_again_once_a_link_is_left_behind() {
     let refusal = shown(&Store::open(home.scratch("moved")).unwrap_err());
     assert_snapshot!(refusal.replace(home.scratch("").to_str().unwrap(), ""), @r"
     the home `moved` was made at `home`, and its programs name that place
-    hint: move it back, or leave a link to it at `home`
-    hint: or start an empty home, and fill it from a cache
+    hint: `hstore verify --repair --relocate` rewrites them for this place
+    hint: or leave a link to this home at `home`
     ");
     disk::symlink("moved", home.store.home()).unwrap();
     assert_eq!(

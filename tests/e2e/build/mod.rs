@@ -10,6 +10,7 @@ mod missing;
 mod scheduling;
 mod slurm;
 mod testing;
+mod upgrades;
 mod wrapper;
 
 use std::io::{BufRead, BufReader, Read};

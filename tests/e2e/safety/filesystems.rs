@@ -111,3 +111,47 @@ fn a_disk_that_is_full_of_inodes_can_be_collected() {
     new 1.0
     ");
 }
+
+#[test]
+fn what_is_installed_runs_from_a_home_that_is_full_or_read_only() {
+    let script = r#"mkdir home; mount -t tmpfs -o size=12m,nr_inodes=2000 none home
+        hstore -q install app
+        run() { hstore run -- app; hstore run lib -- lib; echo lib | hstore shell lib; }
+        mkdir home/filler; (cd home/filler; cat /dev/zero > bytes || touch $(seq 2000)) 2>/dev/null || run
+        rm -r home/filler; mount -o remount,ro home; run
+
+        # A new release finds no Python package or index of its own.
+        mount -o remount,rw home; rm -r home/python home/index; mount -o remount,ro home
+        hstore run lib -- lib"#;
+    let shell = ["unshare", "--map-root-user", "--mount", "sh", "-e"];
+    assert_snapshot!(in_shell(&small_stack(), &shell, script), @"
+    lib 1.0
+    app 1.0
+    lib 1.0
+    lib 1.0
+    lib 1.0
+    app 1.0
+    lib 1.0
+    lib 1.0
+    lib 1.0
+    --- stderr
+    note: the home cannot be written, so this takes the newest that is installed: lib@1.0
+    ");
+}
+
+#[test]
+fn a_default_access_list_above_the_home_does_not_reach_a_build() {
+    /// `u::rwx,u:4242:r-x,g::r-x,m::r-x,o::r-x`, as the kernel takes it.
+    const INHERIT: &str = r#"import os, struct
+entries = [(1, 7, -1), (2, 5, 4242), (4, 5, -1), (16, 5, -1), (32, 5, -1)]
+packed = b"".join(struct.pack("<HHi", *entry) for entry in entries)
+os.setxattr(".", "system.posix_acl_default", struct.pack("<I", 2) + packed)"#;
+    let site = small_stack();
+    let source = site.archive("toy-1", &[("file", "")]);
+    let copy =
+        "/bin/cp -p file $(command -v lib) $out; /bin/cp -a . $out/all; /bin/cp -p $out/file /tmp";
+    site.add((recipe("toy").source("1", &source).needs("lib", "build")).shell(copy));
+    site.finish(site.program("python3").args(["-c", INHERIT]))
+        .success();
+    assert!(site.realise("toy").join("all/file").exists());
+}

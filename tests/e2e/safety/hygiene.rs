@@ -131,13 +131,20 @@ fn a_file_is_flushed_and_closed_before_it_is_published_and_a_failed_close_counts
     site.ok("config set jobs 1");
     let steps = steps(&site, "config set jobs 2");
     // The second write is the close.
-    assert_snapshot!(steps.join("\n"), @r"
+    assert_snapshot!(steps.join("\n"), @"
     link [SITE]/home/config.lock
     create [SITE]/home/[NEW]
     set the mode of [SITE]/home/config.toml
     write [SITE]/home/config.toml
     flush [SITE]/home/config.toml
     write [SITE]/home/config.toml
+    rename [SITE]/home/[NEW]
+    flush [SITE]/home
+    create [SITE]/home/[NEW]
+    set the mode of [SITE]/home/.config.copy
+    write [SITE]/home/.config.copy
+    flush [SITE]/home/.config.copy
+    write [SITE]/home/.config.copy
     rename [SITE]/home/[NEW]
     flush [SITE]/home
     remove [SITE]/home/config.lock

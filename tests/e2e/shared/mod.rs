@@ -2,6 +2,7 @@
 
 mod administrators;
 mod licences;
+mod limits;
 mod notes;
 mod outsiders;
 mod permissions;

@@ -1,6 +1,8 @@
 //! `list`, `pin`, `gc` and `verify`.
 
 mod collecting;
+mod damage;
+mod every_file;
 mod repairing;
 
 use crate::{

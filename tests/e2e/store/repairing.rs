@@ -70,12 +70,13 @@ fn an_entry_that_cannot_be_made_again_is_left_as_it_is() {
     let pair = site.realise("pair");
     truncate(&pair.join("a"));
     site.add(recipe("pair").shell("echo edited > $out/a"));
-    assert_snapshot!(site.run("verify --repair"), @r"
+    assert_snapshot!(site.run("verify --repair"), @"
     pair@1.0 /[HASH]: its files have changed
     --- stderr
     error: cannot restore pair@1.0
       caused by: pair@1.0 /[HASH] is neither installed nor cached, and a build here would have another hash
-    hint: `--fresh` solves without it
+    hint: `hstore pin remove /[HASH]` unpins pair, and `hstore realise --fresh pair` builds it anew
+    hint: `hstore gc` deletes it once nothing needs it
     error: 1 problem could not be mended
     --- exit 1
     ");

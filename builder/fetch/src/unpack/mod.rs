@@ -81,6 +81,18 @@ pub(crate) fn extract(archive: &Path, name: &str, tree: &mut Tree) -> Result<(),
     tree.file(name, false, None, &mut contents)
 }
 
+/// Whether a tar archive is there to its end, as far as its compression can tell.
+pub(crate) fn is_whole(archive: &Path) -> io::Result<bool> {
+    let file = fs_err::File::open(archive)?;
+    let read = || -> io::Result<bool> {
+        let (mut contents, _) = compression::decompress(file)?;
+        let start = read_start(&mut contents, tar::BLOCK)?;
+        io::copy(&mut contents.take(Limits::SOURCE.bytes), &mut io::sink())?;
+        Ok(tar::is_header(&start) || start.starts_with(b"PK"))
+    };
+    Ok(read().unwrap_or(false))
+}
+
 /// The first bytes of a stream, or fewer if it ends.
 fn read_start(reader: &mut impl Read, count: u64) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();

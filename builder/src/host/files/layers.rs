@@ -8,11 +8,14 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use hstore_store::disk::{self, Lock, PendingDir, parallel};
 use serde::{Deserialize, Serialize};
 
+use super::inventory::{Contents, Inventory};
 use super::pool::{Pool, digest_of};
+use super::repair::Checks;
 use crate::host::error::{Error, Result};
 use crate::host::probe::{self, name_of};
 use crate::host::{Options, records};
@@ -31,18 +34,25 @@ pub(in crate::host) enum FileKind {
     Text(String),
 }
 
+impl FileKind {
+    /// Whether its contents come from the host.
+    pub(super) fn is_copied(&self) -> bool {
+        matches!(self, Self::File | Self::Program)
+    }
+}
+
 /// The list of a layer's files.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::host) struct Layer {
     /// Covers names, modes and contents, but no times.
     pub(in crate::host) digest: String,
-    items: BTreeMap<PathBuf, FileKind>,
+    pub(super) items: BTreeMap<PathBuf, FileKind>,
 }
 
 impl Layer {
     pub(super) fn new(items: BTreeMap<PathBuf, FileKind>) -> io::Result<Self> {
         Ok(Self {
-            digest: digest_in(Path::new("/"), &items)?,
+            digest: digest_with(&items, &contents_in(Path::new("/"), &items)?),
             items,
         })
     }
@@ -56,58 +66,84 @@ impl Layer {
     }
 
     /// Copies the host's files, which must still be those that were listed.
-    fn copy_into(&self, root: &Path, pool: &Pool) -> Result<()> {
-        set_mode(root, 0o755)?;
+    fn copy_into(self, root: &Path, pool: &Pool) -> Result<Inventory> {
+        prepare_root(root)?;
         let copied =
-            copy_items(&self.items, root, pool).and_then(|()| digest_in(root, &self.items));
-        match disk::optional(copied)? {
-            Some(found) if found == self.digest => Ok(copy_python_caches(&self.items, root, pool)?),
-            _ => Err(Error::Changed),
+            copy_items(&self.items, root, pool).and_then(|()| contents_in(root, &self.items));
+        let mut contents = disk::optional(copied)?.ok_or(Error::Changed)?;
+        if !self.has(&contents) {
+            return Err(Error::Changed);
         }
+        contents.extend(copy_python_caches(&self.items, root, pool)?);
+        Ok(Inventory {
+            layer: self,
+            contents,
+        })
+    }
+
+    /// Whether these are the contents of its files.
+    pub(super) fn has(&self, contents: &Contents) -> bool {
+        digest_with(&self.items, contents) == self.digest
     }
 
     /// The files that a build which sees the live system would still lack.
     pub(in crate::host) fn files_outside_the_system(self) -> impl Iterator<Item = PathBuf> {
-        let files = self
-            .items
-            .into_iter()
-            .filter(|(_, item)| matches!(item, FileKind::File | FileKind::Program));
+        let files = self.items.into_iter().filter(|(_, item)| item.is_copied());
         files
             .map(|(path, _)| path)
             .filter(|path| !hstore_sandbox::is_in_system(path))
     }
 }
 
-/// The digest of `items` as they are in the tree at `root`.
-fn digest_in(root: &Path, items: &BTreeMap<PathBuf, FileKind>) -> io::Result<String> {
-    let contents = |path: &Path| digest_of(&inside(root, path)).map(|it| it.as_bytes().to_vec());
-    let describe = |&(path, item): &(&PathBuf, &FileKind)| -> io::Result<_> {
-        let (kind, detail) = match item {
-            FileKind::Directory => ("directory", Vec::new()),
-            FileKind::File => ("file", contents(path)?),
-            FileKind::Program => ("program", contents(path)?),
-            FileKind::Link(target) => ("link", target.as_os_str().as_bytes().to_vec()),
-            FileKind::Text(text) => ("text", text.as_bytes().to_vec()),
-        };
-        Ok([path.as_os_str().as_bytes().to_vec(), kind.into(), detail])
+/// What the files among `items` hold in the tree at `root`.
+fn contents_in(root: &Path, items: &BTreeMap<PathBuf, FileKind>) -> io::Result<Contents> {
+    let files = Vec::from_iter(items.iter().filter(|(_, item)| item.is_copied()));
+    let read = |&(path, _): &(&PathBuf, _)| -> io::Result<_> {
+        Ok((path.clone(), digest_of(&inside(root, path))?))
     };
-    let items = Vec::from_iter(items);
-    let descriptions = parallel::try_map(&items, parallel::cpu_threads(), describe)?;
-    Ok(records::digest(descriptions.into_iter().flatten()))
+    let contents = parallel::try_map(&files, parallel::cpu_threads(), read)?;
+    Ok(contents.into_iter().collect())
 }
 
-fn inside(root: &Path, path: &Path) -> PathBuf {
+/// The digest of a layer of `items`, whose files have `contents`.
+fn digest_with(items: &BTreeMap<PathBuf, FileKind>, contents: &Contents) -> String {
+    let held = |path| contents.get(path).map_or(&[][..], |it| it.as_bytes());
+    records::digest(items.iter().flat_map(|(path, item)| {
+        let (kind, detail) = match item {
+            FileKind::Directory => ("directory", &[][..]),
+            FileKind::File => ("file", held(path)),
+            FileKind::Program => ("program", held(path)),
+            FileKind::Link(target) => ("link", target.as_os_str().as_bytes()),
+            FileKind::Text(text) => ("text", text.as_bytes()),
+        };
+        [path.as_os_str().as_bytes(), kind.as_bytes(), detail]
+    }))
+}
+
+/// An inherited access list names users whom a sandbox does not know, so `cp -p` would fail there.
+pub(super) fn prepare_root(root: &Path) -> io::Result<()> {
+    disk::remove_access_lists(root);
+    set_mode(root, 0o755)
+}
+
+pub(super) fn inside(root: &Path, path: &Path) -> PathBuf {
     root.join(path.strip_prefix("/").unwrap_or(path))
 }
+
+/// How the names of the files beside a layer's tree end: its list, its inventory and its stamp.
+pub(super) const LIST: &str = "json";
+pub(super) const INVENTORY: &str = "inventory";
+pub(super) const STAMP: &str = "stamp";
 
 /// The layers under the base directory. Each appears whole or not at all.
 #[derive(Debug)]
 pub(in crate::host) struct Layers {
-    directory: PathBuf,
-    pool: Pool,
+    pub(super) directory: PathBuf,
+    pub(super) pool: Pool,
     /// Other users' layers, which are used where they lie.
-    upstreams: Vec<PathBuf>,
-    flush: bool,
+    pub(super) upstreams: Vec<PathBuf>,
+    pub(super) flush: bool,
+    pub(super) checks: Mutex<Checks>,
 }
 
 impl Layers {
@@ -121,6 +157,7 @@ impl Layers {
                 .map(|directory| directory.join("layers"))
                 .collect(),
             flush: options.flush,
+            checks: Mutex::default(),
         }
     }
 
@@ -132,8 +169,11 @@ impl Layers {
 
     /// The list that was recorded for `digest`.
     pub(in crate::host) fn get(&self, digest: &str) -> Result<Layer> {
-        let list = self.find(&list_name(digest)).ok_or(Error::Changed)?;
-        records::load(&list)?.ok_or(Error::Changed)
+        let list = self.find(&list_name(digest));
+        match list.map(|list| records::load(&list)).transpose()?.flatten() {
+            Some(layer) => Ok(layer),
+            None => Ok(self.inventory(digest)?.ok_or(Error::Changed)?.layer),
+        }
     }
 
     pub(in crate::host) fn is_listed(&self, digest: &str) -> bool {
@@ -155,8 +195,10 @@ impl Layers {
             disk::remove_abandoned(&self.directory)?;
             let pending = PendingDir::create(&tree)?.with_flush(self.flush);
             disk::create_public_dir_all(&self.pool.0)?;
-            self.get(digest)?.copy_into(pending.path(), &self.pool)?;
+            let inventory = self.get(digest)?.copy_into(pending.path(), &self.pool)?;
+            records::save(&tree.with_extension(INVENTORY), &inventory)?;
             pending.commit()?;
+            self.note_sound(digest, &disk::list_tree(&tree)?);
         }
         Ok(tree)
     }
@@ -165,19 +207,29 @@ impl Layers {
     pub(in crate::host) fn remove_all_but(&self, kept: &[String]) -> io::Result<()> {
         disk::remove_abandoned(&self.directory)?;
         for name in disk::names(&self.directory)? {
-            let digest = name.strip_suffix(".json").unwrap_or(&name);
-            if digest.contains('.') || kept.iter().any(|kept| kept == digest) {
-                continue;
+            let (digest, ending) = name.split_once('.').unwrap_or((&name, LIST));
+            if [LIST, INVENTORY, STAMP].contains(&ending) && !kept.iter().any(|it| it == digest) {
+                self.remove(&name)?;
             }
-            // A tree that is half deleted must not keep a name under which it would be used.
-            let trash = disk::temporary_beside(&self.directory.join(&name));
-            disk::rename(self.directory.join(&name), &trash)?;
-            disk::remove_or_leave(trash)?;
         }
         self.pool.remove_unused()
     }
 
-    fn find(&self, name: &str) -> Option<PathBuf> {
+    pub(in crate::host) fn remove(&self, name: &str) -> io::Result<()> {
+        // A tree that is half deleted must not keep a name under which it would be used.
+        let trash = disk::temporary_beside(&self.directory.join(name));
+        disk::rename(self.directory.join(name), &trash)?;
+        disk::remove_or_leave(trash)
+    }
+
+    /// The digest of each layer that has been copied into our own directory.
+    pub(in crate::host) fn own(&self) -> io::Result<Vec<String>> {
+        let mut names = disk::names(&self.directory)?;
+        names.retain(|name| !name.contains('.'));
+        Ok(names)
+    }
+
+    pub(super) fn find(&self, name: &str) -> Option<PathBuf> {
         let directories = std::iter::once(&self.directory).chain(&self.upstreams);
         directories
             .map(|directory| directory.join(name))
@@ -186,7 +238,7 @@ impl Layers {
 }
 
 fn list_name(digest: &str) -> String {
-    format!("{digest}.json")
+    format!("{digest}.{LIST}")
 }
 
 fn copy_items(items: &BTreeMap<PathBuf, FileKind>, root: &Path, pool: &Pool) -> io::Result<()> {
@@ -195,8 +247,8 @@ fn copy_items(items: &BTreeMap<PathBuf, FileKind>, root: &Path, pool: &Pool) -> 
         make_directories(copy.parent().unwrap_or(root))?;
         match item {
             FileKind::Directory => make_directories(&copy)?,
-            FileKind::File => pool.copy(path, &copy, 0o644)?,
-            FileKind::Program => pool.copy(path, &copy, 0o755)?,
+            FileKind::File => drop(pool.copy(path, &copy, 0o644)?),
+            FileKind::Program => drop(pool.copy(path, &copy, 0o755)?),
             FileKind::Link(target) => fs_err::os::unix::fs::symlink(target, &copy)?,
             FileKind::Text(text) => {
                 fs_err::write(&copy, text).and_then(|()| set_mode(&copy, 0o644))?
@@ -211,7 +263,8 @@ fn copy_python_caches(
     items: &BTreeMap<PathBuf, FileKind>,
     root: &Path,
     pool: &Pool,
-) -> io::Result<()> {
+) -> io::Result<Contents> {
+    let mut contents = Contents::new();
     let modules = items.keys().filter(|path| name_of(path).ends_with(".py"));
     let caches: std::collections::BTreeSet<_> = modules
         .map(|module| module.with_file_name("__pycache__"))
@@ -225,11 +278,11 @@ fn copy_python_caches(
             make_directories(copy.parent().unwrap_or(root))?;
             match pool.copy(&cached, &copy, 0o644) {
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
-                result => result?,
+                result => drop(contents.insert(cached, result?)),
             }
         }
     }
-    Ok(())
+    Ok(contents)
 }
 
 fn make_directories(path: &Path) -> io::Result<()> {
@@ -358,6 +411,92 @@ mod tests {
             .for_each(|digest| _ = fixture.layers.copy(digest).unwrap());
         fixture.layers.remove_all_but(&digests[..1]).unwrap();
         let left = disk::names(&fixture.layers.directory).unwrap();
-        assert_eq!(left, [digests[0].clone(), format!("{}.json", digests[0])]);
+        let endings = ["", ".inventory", ".json", ".stamp"];
+        assert_eq!(left, endings.map(|end| format!("{}{end}", digests[0])));
+    }
+
+    impl Fixture {
+        /// The layers as the next command finds them.
+        fn reopened(&self) -> Layers {
+            Layers::new(&Options {
+                directory: self.base.path().into(),
+                ..Options::default()
+            })
+        }
+
+        /// Copies a layer of the files `a`, `b` and `c`, and returns its digest and their folder.
+        fn copy_three(&self) -> (String, PathBuf) {
+            let item = |name| {
+                fs_err::write(self.host.path().join(name), name).unwrap();
+                (self.host.path().join(name), FileKind::File)
+            };
+            let layer = Layer::new(["a", "b", "c"].map(item).into()).unwrap();
+            let tree = self.layers.copy(&self.layers.record(&layer).unwrap());
+            (layer.digest, inside(&tree.unwrap(), self.host.path()))
+        }
+    }
+
+    fn texts(folder: &Path) -> Vec<String> {
+        let read = |path| fs_err::read_to_string(path).unwrap();
+        probe::children(folder).into_iter().map(read).collect()
+    }
+
+    #[test]
+    fn a_change_that_keeps_size_and_time_is_undone_though_the_host_has_moved_on() {
+        let fixture = Fixture::new();
+        let (digest, copies) = fixture.copy_three();
+        let time = fs_err::metadata(copies.join("a")).unwrap().modified();
+        // The clock of a file's times may tick only every few milliseconds.
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        fs_err::write(copies.join("a"), "x").unwrap();
+        let file = fs_err::File::open(copies.join("a")).unwrap();
+        file.set_modified(time.unwrap()).unwrap();
+        fs_err::write(fixture.host.path().join("b"), "updated").unwrap();
+        fixture.reopened().checked(&digest).unwrap();
+        assert_eq!(texts(&copies), ["a", "b", "c"]);
+
+        // The pool has its other name.
+        fs_err::remove_file(copies.join("b")).unwrap();
+        fs_err::write(copies.join("d"), "planted").unwrap();
+        fixture.reopened().checked(&digest).unwrap();
+        assert_eq!(texts(&copies), ["a", "b", "c"]);
+
+        fs_err::write(copies.join("b"), "").unwrap();
+        let refusal = fixture.reopened().checked(&digest).unwrap_err();
+        assert!(matches!(refusal, Error::Damaged(damage) if damage.paths().count() == 1));
+    }
+
+    #[test]
+    fn a_copy_from_before_inventories_is_repaired_and_gets_one() {
+        for damage in [
+            |file| fs_err::remove_file(file),
+            |file| fs_err::write(file, ""),
+        ] {
+            let fixture = Fixture::new();
+            let (digest, copies) = fixture.copy_three();
+            let inventory = fixture.layers.directory.join(format!("{digest}.inventory"));
+            fs_err::remove_file(&inventory).unwrap();
+            damage(copies.join("b")).unwrap();
+            fixture.reopened().checked(&digest).unwrap();
+            assert_eq!(texts(&copies), ["a", "b", "c"]);
+            assert!(inventory.exists());
+        }
+    }
+
+    #[test]
+    fn another_users_damaged_copy_gives_way_to_our_own() {
+        let (theirs, ours) = (Fixture::new(), tempfile::tempdir().unwrap());
+        let (digest, copies) = theirs.copy_three();
+        fs_err::remove_file(copies.join("a")).unwrap();
+        fs_err::write(theirs.host.path().join("b"), "updated").unwrap();
+        let layers = Layers::new(&Options {
+            directory: ours.path().into(),
+            upstreams: vec![theirs.base.path().into()],
+            ..Options::default()
+        });
+        let tree = layers.checked(&digest).unwrap();
+        assert!(tree.starts_with(ours.path()));
+        assert_eq!(texts(&inside(&tree, theirs.host.path())), ["a", "b", "c"]);
+        assert_eq!(texts(&copies), ["b", "c"]);
     }
 }

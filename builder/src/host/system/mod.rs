@@ -18,9 +18,13 @@ use serde::{Deserialize, Serialize};
 pub use self::base::Base;
 pub(super) use self::gcc::Gcc;
 use super::error::{Error, Result};
-use super::{HostScanner, Python, records};
+use super::{HostScanner, probe, records};
 
 const RECORD: &str = "system.json";
+
+/// The folder with a copy of the record for each state of the system that has been seen. It spares
+/// nodes that differ from surveying in turn, and stands in for a record that is lost.
+const SURVEYS: &str = "surveys";
 
 /// Installing or updating a package changes the time of at least one of these.
 const WATCHED: [&str; 5] = [
@@ -62,6 +66,9 @@ impl HostScanner {
             Some(system) if is_current(&system) => return Ok(system),
             recorded => recorded,
         };
+        if let Some(system) = recorded.as_ref().and_then(|it| self.seen_before(it)) {
+            return Ok(system);
+        }
         match (self.survey(false), recorded) {
             // A base that belongs to somebody else is used as they left it.
             (Err(Error::Io(error)), Some(system)) if super::is_read_only(&error) => Ok(system),
@@ -76,7 +83,7 @@ impl HostScanner {
         let _lock = Lock::acquire(self.options.directory.join("system.lock"))?;
         let stamp = stamp();
         let is_copied = |system: &System| self.layers.is_copied(&system.base.digest);
-        let recorded = match records::load::<System>(&self.system_record())? {
+        let recorded = match self.recorded_system()? {
             Some(system) if is_copied(&system) => Some(system),
             recorded => self.upstream_system().or(recorded),
         };
@@ -86,9 +93,7 @@ impl HostScanner {
                 System { stamp, ..system }
             }
             _ => {
-                let python = Python::of_system()
-                    .map_or_else(|| Python::find(self.options.python.as_deref()), Ok)?;
-                let base = Base::survey(&python, self.database()?, &self.layers)?;
+                let base = Base::survey(&self.python()?, self.database()?, &self.layers)?;
                 System {
                     stamp,
                     base,
@@ -106,25 +111,71 @@ impl HostScanner {
         if is_copied {
             self.copy(&system)?;
         }
-        records::save(&self.system_record(), &system)?;
+        if afresh {
+            self.forget_surveys()?;
+        }
+        self.save(&system)?;
         Ok(system)
+    }
+
+    /// The record or, if that is lost, the latest survey whose base has been copied.
+    pub(super) fn recorded_system(&self) -> Result<Option<System>> {
+        if let Some(system) = records::load(&self.system_record())? {
+            return Ok(Some(system));
+        }
+        let mut surveys = probe::children(self.options.directory.join(SURVEYS));
+        surveys.sort_by_cached_key(|path| fs_err::metadata(path).and_then(|it| it.modified()).ok());
+        let surveys = surveys.iter().rev();
+        let mut systems = surveys.filter_map(|path| records::load::<System>(path).ok()?);
+        Ok(systems.find(|system| self.layers.is_copied(&system.base.digest)))
+    }
+
+    /// What a survey would come to, if this node has made one since it last changed, and another
+    /// node has then written `recorded`.
+    fn seen_before(&self, recorded: &System) -> Option<System> {
+        let ours: System = records::load(&self.survey_record(&stamp())).ok()??;
+        if self.layers.is_copied(&recorded.base.digest) {
+            let known = recorded.layers();
+            let adds_nothing = ours.layers().iter().all(|layer| known.contains(layer));
+            return adds_nothing.then(|| recorded.clone());
+        }
+        let is_listed = ours.layers().iter().all(|it| self.layers.is_listed(it));
+        (is_listed && self.upstream_system().is_none()).then_some(ours)
+    }
+
+    fn save(&self, system: &System) -> Result<()> {
+        records::save(&self.system_record(), system)?;
+        disk::create_public_dir_all(self.options.directory.join(SURVEYS))?;
+        Ok(records::save(&self.survey_record(&system.stamp), system)?)
+    }
+
+    fn forget_surveys(&self) -> Result<()> {
+        for survey in probe::children(self.options.directory.join(SURVEYS)) {
+            if survey.extension().is_some_and(|ending| ending == "json") {
+                disk::remove_file(survey)?;
+            }
+        }
+        Ok(())
     }
 
     /// Copies every layer of the system. The base goes last, since its copy stands for them all.
     pub(super) fn copy(&self, system: &System) -> Result<()> {
-        let layers = system.layers();
+        let (layers, is_first) = (system.layers(), !self.layers.is_copied(&system.base.digest));
         self.forget_if_changed(
             layers
                 .iter()
                 .rev()
                 .try_for_each(|digest| self.layers.copy(digest).map(drop)),
-        )
+        )?;
+        // From now on every node uses this one.
+        if is_first { self.save(system) } else { Ok(()) }
     }
 
     /// Deletes the record if `result` says that the system has changed under it, so that the next
     /// command surveys again.
     pub(super) fn forget_if_changed<T>(&self, result: Result<T>) -> Result<T> {
         if let Err(Error::Changed) = result {
+            self.forget_surveys()?;
             disk::remove_file(self.system_record())?;
         }
         result
@@ -141,6 +192,12 @@ impl HostScanner {
         systems.find(|system| {
             system.base.libc == running_libc() && self.layers.is_copied(&system.base.digest)
         })
+    }
+
+    fn survey_record(&self, stamp: &[(i64, i64)]) -> PathBuf {
+        let times = stamp.iter().map(|(whole, part)| format!("{whole}.{part}"));
+        let name = format!("{}.json", records::digest(times));
+        self.options.directory.join(SURVEYS).join(name)
     }
 
     fn system_record(&self) -> PathBuf {

@@ -1,7 +1,11 @@
 //! Changing the home's settings file, with its comments and layout kept.
 
-use hstore_diagnostic::{Error, Result, bail};
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
+use hstore_diagnostic::{Error, Result, bail};
+use hstore_fs::PendingFile;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use super::{Layer, Settings, layer::read_text};
@@ -41,9 +45,33 @@ impl Settings {
         if after != before {
             Layer::parse(&self.home_file, after.clone())?;
             hstore_fs::write(&file, after.as_bytes())?;
+            // The change stands without it.
+            let _ = copy(&file, &self.copy_file());
         }
         Ok(outcome)
     }
+
+    /// Whether the home's file is gone or empty, though a command last left settings in it.
+    pub fn has_lost_home_file(&self) -> bool {
+        let size = |path: &Path| fs_err::symlink_metadata(path).map_or(0, |found| found.len());
+        size(&self.home_file) == 0 && size(&self.copy_file()) > 0
+    }
+
+    /// Puts the home's file back as a command last left it.
+    pub fn restore_home_file(&self) -> Result<()> {
+        Ok(copy(&self.copy_file(), &self.home_file)?)
+    }
+
+    fn copy_file(&self) -> PathBuf {
+        self.home_file.with_file_name(".config.copy")
+    }
+}
+
+/// The copy is no more open than the original.
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    let mut file = PendingFile::with_mode(to, fs_err::metadata(from)?.mode() & 0o777)?;
+    file.write_all(&fs_err::read(from)?)?;
+    file.commit()
 }
 
 /// Sets the value at `path`, making the tables above it. A comment beside the old value stays.

@@ -166,6 +166,7 @@ fn withdraw_modules(session: &Session, profile: &Profile, places: &Places) {
 
 /// Deletes generations, and returns their numbers.
 pub fn prune(session: &Session, profile: &Profile, options: &PruneOptions) -> Result<Vec<u64>> {
+    profile.require_link()?;
     let mut chosen = choose(profile, options)?;
     if !options.ignore_notes {
         crate::notes::spare_generations(session, profile, &mut chosen)?;

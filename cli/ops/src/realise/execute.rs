@@ -27,7 +27,9 @@ pub(super) fn execute(
     let missing = schedule::hold(plan, &lease)?;
     permissions::enforce(session, plan)?;
     if !missing.is_empty() {
-        make(session, plan, &missing, options)?;
+        let made = make(session, plan, &missing, options);
+        session.report_repaired_copies();
+        made?;
         // Another command may have been first with an entry, under other settings.
         permissions::enforce(session, plan)?;
     }
@@ -195,10 +197,13 @@ fn slurm_options(session: &Session, options: &BuildOptions) -> Result<slurm::Opt
     if !tier.is_isolated() {
         sandbox.tier = Some(tier);
     }
+    // The installed binary may be replaced while jobs wait in the queue.
+    let hstore = session.lease()?.workspace()?.join("hstore");
+    hstore_builder::sandbox::keep_own_program(&hstore)?;
     Ok(slurm::Options {
         settings,
         home: session.home().to_owned(),
-        hstore: std::env::current_exe()?,
+        hstore,
         build: build::Options {
             // A node's own disk is out of the user's reach.
             keep_latest: session.build_directory()?.starts_with(session.home()),

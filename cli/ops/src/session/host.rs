@@ -74,7 +74,20 @@ impl Session {
         }))
     }
 
-    fn host_options(&self) -> Result<host::Options> {
+    /// Tells the user of each copy of the host's files that was repaired for a build.
+    pub(crate) fn report_repaired_copies(&self) {
+        for copy in self
+            .opened
+            .host
+            .get()
+            .iter()
+            .flat_map(|it| it.take_repaired())
+        {
+            self.status("Repaired", format!("{}, where {}", copy.title, copy.damage));
+        }
+    }
+
+    pub(crate) fn host_options(&self) -> Result<host::Options> {
         let settings: HostSettings = self.config.settings.section("host")?;
         Ok(host::Options {
             directory: self.config.base_dir.clone(),

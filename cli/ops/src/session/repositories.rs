@@ -57,9 +57,9 @@ pub(crate) fn find(session: &Session, source: &RepositoryConfig) -> Result<Vec<R
 /// The commit in use. Where the settings name none, it is the one that was first fetched.
 pub(crate) fn pinned_commit(session: &Session, source: &RepositoryConfig) -> Option<String> {
     let remembered = || {
-        fs_err::read_to_string(pin_file(session, source))
-            .ok()
-            .filter(|text| git::is_full_commit(text))
+        let files = pin_files(session, source).into_iter();
+        let mut texts = files.flat_map(fs_err::read_to_string);
+        texts.find(|text| git::is_full_commit(text))
     };
     source
         .commit
@@ -89,14 +89,15 @@ pub(crate) fn fetch(
     Ok(checkouts(session).fetch(url, revision, &*session.network()?)?)
 }
 
-pub(super) fn checkouts(session: &Session) -> Checkouts {
+pub(crate) fn checkouts(session: &Session) -> Checkouts {
     Checkouts::at(session.home().join("repos"))
 }
 
 pub(crate) fn remember(session: &Session, source: &RepositoryConfig, commit: &str) -> Result<()> {
-    let file = pin_file(session, source);
-    disk::create_dir_all(file.parent().expect("it is in a folder"))?;
-    Ok(disk::write(&file, commit.as_bytes())?)
+    for file in pin_files(session, source) {
+        disk::write(file, commit.as_bytes())?;
+    }
+    Ok(())
 }
 
 fn checkout(session: &Session, source: &RepositoryConfig) -> Result<PathBuf> {
@@ -117,11 +118,11 @@ fn checkout(session: &Session, source: &RepositoryConfig) -> Result<PathBuf> {
     Ok(path(&commit))
 }
 
-fn pin_file(session: &Session, source: &RepositoryConfig) -> PathBuf {
+/// There are two, since with none the repository would move to its newest commit unasked.
+fn pin_files(session: &Session, source: &RepositoryConfig) -> [PathBuf; 2] {
     let key =
         [source.url(), source.revision(), source.commit.as_deref()].map(Option::unwrap_or_default);
-    session
-        .home()
-        .join("repos/pins")
-        .join(Digest::of_bytes(key.join("\n").as_bytes()).to_string())
+    let name = Digest::of_bytes(key.join("\n").as_bytes()).to_string();
+    let file = session.home().join("repos/pins").join(name);
+    [file.clone(), file.with_extension("copy")]
 }

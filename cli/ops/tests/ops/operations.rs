@@ -131,14 +131,11 @@ fn repair_builds_a_lost_entry_again() {
         .remove(0);
     hstore_store::disk::remove_tree(lib.path()).unwrap();
     assert_eq!(
-        repair::verify(&fixture.session(), &[])
-            .unwrap()
-            .problems
-            .len(),
+        repair::verify(&fixture.session(), &[]).unwrap().flaws.len(),
         1
     );
     let left = repair::repair(&fixture.session(), &[], &BuildOptions::default()).unwrap();
-    assert!(left.problems.is_empty());
+    assert!(left.flaws.is_empty());
     assert_eq!(fixture.reported(), ["Repaired lib@2"]);
     assert!(lib.path().join("lib").is_file());
 }

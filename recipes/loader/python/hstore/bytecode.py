@@ -1,4 +1,4 @@
-"""Byte-compiles this package. Python may write nowhere, so hstore stores the result."""
+"""Byte-compiles this package. Python may write nowhere, so hstore stores and checks the result."""
 
 import __future__
 

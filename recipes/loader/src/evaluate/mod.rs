@@ -58,6 +58,8 @@ impl Default for Limits {
 /// Evaluates recipes against a set of repositories, and knows when an evaluation is out of date.
 pub(crate) struct Evaluator {
     pub runtime: Runtime,
+    /// Whether the runtime's files have been compared with those in the binary.
+    pub is_runtime_checked: Mutex<bool>,
     pub confine: Arc<dyn Confine>,
     /// Those that recipes can import from.
     pub repositories: Vec<Repository>,
@@ -83,6 +85,20 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Evaluator {
     pub(crate) fn is_current(&self, inputs: &Inputs) -> bool {
         self.checker.hold(inputs, &self.repositories)
+    }
+
+    /// Repairs the runtime before its first use, and returns whether that was needed just now.
+    pub(crate) fn check_runtime(&self) -> Result<bool, Error> {
+        let mut is_checked = locked(&self.is_runtime_checked);
+        if *is_checked {
+            return Ok(false);
+        }
+        let was_damaged = self.runtime.repair().map_err(Error::DamagedRuntime)?;
+        if was_damaged {
+            self.report(Event::RepairedRuntime);
+        }
+        *is_checked = true;
+        Ok(was_damaged)
     }
 
     pub(crate) fn report(&self, event: Event) {
@@ -281,6 +297,7 @@ impl Evaluator {
         confine: &dyn Confine,
         mut readable: Vec<PathBuf>,
     ) -> Result<Channel, Error> {
+        self.check_runtime()?;
         readable.retain(|path| !path.starts_with(self.runtime.dir()));
         readable.push(self.runtime.dir().to_owned());
         let (mut complaints, stderr) = std::io::pipe()?;

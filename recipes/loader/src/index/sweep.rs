@@ -42,6 +42,10 @@ impl Index {
         evaluator: &Evaluator,
         depth: Depth,
     ) -> Result<Self, Error> {
+        // A bundled recipe that is missing now would be missing from the index for good.
+        if repository.root().starts_with(evaluator.runtime.dir()) {
+            evaluator.check_runtime()?;
+        }
         let look = || -> Result<_, Error> {
             let old = Self::read(dir, repository);
             let plan = SweepPlan::take(repository, old.as_ref(), evaluator, depth)?;

@@ -1,7 +1,7 @@
 //! The embedded Python package and bundled recipes, as files that Python can import.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap},
     ffi::{OsStr, OsString},
     io,
     path::{Path, PathBuf},
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Channel, Error};
-use crate::files;
+use crate::{Digest, files};
 
 include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 
@@ -30,11 +30,13 @@ impl Runtime {
     /// Finds the folder under `parent`, and writes it if it is not there.
     pub fn unpack(parent: &Path) -> io::Result<Self> {
         hstore_fs::create_dir_all(parent)?;
-        let dir = crate::repository::absolute(parent)?.join(env!("HSTORE_RUNTIME_FINGERPRINT"));
+        let dir = Self::folder_in(parent)?;
         if !dir.is_dir() {
             // What a killed process left is no obstacle, even if it is not ours to remove.
             let _ = hstore_fs::remove_abandoned(parent);
             let folder = PendingDir::create(&dir)?.with_flush(false);
+            // An inherited list names users whom a sandbox does not know.
+            hstore_fs::remove_access_lists(folder.path());
             for (name, bytes) in FILES {
                 files::create(&folder.path().join(name), bytes)?;
             }
@@ -44,6 +46,53 @@ impl Runtime {
             folder.commit()?;
         }
         Ok(Self { dir })
+    }
+
+    /// The folder under `parent`, if it has been written.
+    pub fn find(parent: &Path) -> io::Result<Option<Self>> {
+        let dir = hstore_fs::optional(Self::folder_in(parent))?;
+        Ok(dir.filter(|dir| dir.is_dir()).map(|dir| Self { dir }))
+    }
+
+    fn folder_in(parent: &Path) -> io::Result<PathBuf> {
+        Ok(crate::repository::absolute(parent)?.join(env!("HSTORE_RUNTIME_FINGERPRINT")))
+    }
+
+    /// The files, from the folder, that are missing, have changed, or do not belong there.
+    pub fn damaged_files(&self) -> io::Result<Vec<PathBuf>> {
+        let embedded = FILES.iter().map(|&(name, bytes)| (Path::new(name), bytes));
+        let mut missing: HashMap<_, _> = embedded.collect();
+        let mut damaged = Vec::new();
+        for (path, found) in hstore_fs::list_tree(&self.dir)? {
+            if found.is_dir() {
+                continue;
+            }
+            let read = || found.is_file().then(|| fs_err::read(self.dir.join(&path)));
+            let is_sound = match (missing.remove(path.as_path()), read()) {
+                (Some(expected), Some(Ok(bytes))) => bytes == expected,
+                (None, Some(Ok(bytes))) => is_whole_byte_code(&bytes),
+                // Python passes over byte code that it may not read.
+                (None, Some(Err(_))) => true,
+                _ => false,
+            };
+            damaged.extend((!is_sound).then_some(path));
+        }
+        damaged.extend(missing.into_keys().map(Path::to_owned));
+        damaged.sort_unstable();
+        Ok(damaged)
+    }
+
+    /// Writes or removes each [damaged file](Self::damaged_files), and returns whether there was one.
+    pub fn repair(&self) -> io::Result<bool> {
+        let damaged = self.damaged_files()?;
+        for name in &damaged {
+            let path = self.dir.join(name);
+            hstore_fs::remove_tree(&path)?;
+            if let Some((_, bytes)) = FILES.iter().find(|(file, _)| name == Path::new(file)) {
+                hstore_fs::write(&path, bytes)?;
+            }
+        }
+        Ok(!damaged.is_empty())
     }
 
     /// The folder, which Python must be able to read.
@@ -71,7 +120,7 @@ impl Runtime {
     }
 
     /// The repository of bundled recipes.
-    pub(crate) fn core(&self) -> PathBuf {
+    pub fn core(&self) -> PathBuf {
         self.dir.join("core")
     }
 
@@ -97,12 +146,17 @@ impl Runtime {
             .filter(|(path, _)| path.starts_with(&self.dir))
         {
             let bytes = data_encoding::HEXLOWER.decode(hex.as_bytes());
+            let mut bytes = bytes.map_err(|error| Error::Protocol(error.to_string()))?;
+            bytes.extend(Digest::of_bytes(&bytes).as_bytes());
             // Without the file Python only starts more slowly.
-            let _ = hstore_fs::write(
-                path,
-                &bytes.map_err(|error| Error::Protocol(error.to_string()))?,
-            );
+            let _ = hstore_fs::write(path, &bytes);
         }
         Ok(())
     }
+}
+
+/// Our byte code ends with its own digest, which Python never reads as far as.
+fn is_whole_byte_code(bytes: &[u8]) -> bool {
+    let parts = bytes.split_last_chunk();
+    parts.is_some_and(|(code, digest)| Digest::of_bytes(code).as_bytes() == digest)
 }

@@ -86,7 +86,7 @@ impl<'a> Splicer<'a> {
         if !original.is_intact()? {
             return Err(SpliceError::Damaged(label(&self.graph[source])));
         }
-        receiver.restrict_like(&original)?;
+        receiver.restrict_like(original.path())?;
         Ok(receiver.finish_new(self.beneath(position))?)
     }
 

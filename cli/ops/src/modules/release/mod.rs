@@ -22,7 +22,7 @@ use hstore_store::profile::Profile;
 
 pub(crate) use self::index::Index;
 use self::merge::{Source, Texts};
-pub(crate) use self::place::{Place, modules_folder};
+pub(crate) use self::place::{Place, damaged_places, forget_place, modules_folder};
 pub(crate) use self::restricted::Restrictions;
 use super::{Files, Neighbours};
 use crate::{Session, links};

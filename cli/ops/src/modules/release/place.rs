@@ -19,6 +19,8 @@ use crate::modules::syntax::Language;
 const ROOTS: &str = ".roots";
 /// The folder, under a profile's, of the trees of its staged generations.
 const STAGED: &str = ".staged";
+/// The ending of the file, beside a place's link, that says what was published there.
+const STAMP: &str = "stamp";
 /// How long a replaced tree stays, for commands that are reading it and hosts that cache the link.
 const GRACE_SECONDS: i64 = 10 * 60;
 
@@ -92,7 +94,7 @@ impl LockedPlace<'_> {
         let mut old = read_tree(self.link);
         old.retain(|path, text| files.contains_key(path) || !is_placeholder(path, text));
         if old == files && closed.is_empty() && self.link.exists() {
-            return Ok(());
+            return note_tree(self.link);
         }
         // A `module` command that has listed a folder just before the switch goes on to open its
         // subfolders and its `.modulerc`, and fails if they are gone.
@@ -137,12 +139,14 @@ impl LockedPlace<'_> {
         }
         disk::replace_symlink(&name, self.link)?;
         remove_unused(folder, GRACE_SECONDS)?;
-        close_in_earlier_trees(folder, closed)
+        close_in_earlier_trees(folder, closed)?;
+        note_tree(self.link)
     }
 
     /// Removes the link and its trees.
     pub(super) fn remove(self) -> Result<()> {
         let folder = self.link.parent().unwrap_or(self.link);
+        disk::remove_file(stamp_file(self.link))?;
         disk::remove_file(self.link)?;
         remove_unused(folder, i64::MIN)?;
         drop(self._lock);
@@ -166,6 +170,56 @@ pub(super) fn remove_orphans(profile: &Profile) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The links of the places under `modules` that are gone, or whose files are not as published.
+pub(crate) fn damaged_places(modules: &Path) -> Vec<PathBuf> {
+    let is_no_tree = |item: &walkdir::DirEntry| {
+        let name = item.file_name().to_string_lossy();
+        !item.file_type().is_dir() || !name.starts_with('.') || [ROOTS, STAGED].contains(&&*name)
+    };
+    let walk = WalkDir::new(modules).sort_by_file_name().into_iter();
+    let links = walk.filter_entry(is_no_tree).flatten().filter_map(|item| {
+        let name = item.file_name().to_str()?.strip_prefix('.')?;
+        Some((item.path()).with_file_name(name.strip_suffix(STAMP)?.strip_suffix('.')?))
+    });
+    links.filter(|link| is_damaged(link)).collect()
+}
+
+/// Stops comparing the place at `link` with what was published there.
+pub(crate) fn forget_place(link: &Path) -> Result<()> {
+    Ok(disk::remove_file(stamp_file(link)).map(drop)?)
+}
+
+fn is_damaged(link: &Path) -> bool {
+    let found = stamp(link);
+    let noted = fs_err::read_to_string(stamp_file(link)).unwrap_or_default();
+    let Some((tree, _)) = noted.split_once(' ') else {
+        return false;
+    };
+    // A publisher may not have noted a newer tree yet.
+    found.is_none_or(|found| found != noted && found.split(' ').next() == Some(tree))
+}
+
+fn note_tree(link: &Path) -> Result<()> {
+    if let Some(found) = stamp(link)
+        && !fs_err::read_to_string(stamp_file(link)).is_ok_and(|noted| noted == found)
+    {
+        disk::write_unflushed(stamp_file(link), found)?;
+    }
+    Ok(())
+}
+
+/// The name of the tree that `link` leads to, and the digest of its files.
+fn stamp(link: &Path) -> Option<String> {
+    let tree = fs_err::read_link(link).ok()?;
+    let files = serde_json::to_vec(&read_tree(&link.with_file_name(&tree))).ok()?;
+    Some(format!("{} {}", tree.display(), Digest::of(files)))
+}
+
+fn stamp_file(link: &Path) -> PathBuf {
+    let name = link.file_name().unwrap_or_default().display();
+    link.with_file_name(format!(".{name}.{STAMP}"))
 }
 
 /// Module files name this, so it must not depend on how the home is spelt today.

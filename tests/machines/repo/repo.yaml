@@ -1,0 +1,3 @@
+repo:
+  namespace: machines
+  api: v2.2
