@@ -4,7 +4,7 @@ use console::style;
 use hstore_builder::sandbox::Tier;
 use hstore_diagnostic::Result;
 use hstore_ops::Session;
-use hstore_ops::doctor::{Finding, Status, diagnose};
+use hstore_ops::doctor::{self, Finding, Status};
 use serde::Serialize;
 
 use crate::failure::Exit;
@@ -12,6 +12,9 @@ use crate::ui::Ui;
 
 #[derive(clap::Args)]
 pub(crate) struct Doctor {
+    /// Also build, move and run a program with each compiler, and describe the machine without secrets
+    #[arg(long)]
+    report: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -34,7 +37,11 @@ struct FindingJson<'a> {
 
 impl Doctor {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
-        let report = diagnose(session)?;
+        let report = if self.report {
+            doctor::report(session)?
+        } else {
+            doctor::diagnose(session)?
+        };
         let findings = report.findings.iter();
         if self.json {
             let findings = findings.map(|finding| FindingJson {

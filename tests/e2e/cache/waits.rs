@@ -54,7 +54,10 @@ fn a_mirror_that_trickles_is_given_up_for_the_next() {
     site.ok(&format!("mirror add --name b {}", good.url()));
     let outcome = site.run("realise toy");
     assert_eq!(found(outcome.success().as_ref()), "./file:text\n");
-    assert_snapshot!(complaints(&outcome), @"");
+    assert_snapshot!(complaints(&outcome), @"
+    warning: gave up on http://[SERVER]/_source-cache/archive/55/[SUM].tar.gz: the server sent next to nothing for [TIME]
+    hint: if it is only slow, raise the `network_timeout` setting
+    ");
 }
 
 #[test]

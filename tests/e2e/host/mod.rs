@@ -3,6 +3,8 @@
 mod bundled;
 mod commands;
 mod confinement;
+mod copies;
+mod doctor;
 mod externals;
 mod restricted;
 mod tiers;

@@ -77,6 +77,8 @@ fn lost_links_are_restored_and_nothing_is_deleted_meanwhile() {
     $ gc
     --- stderr
            Freed 0 B in 0 entries
+            Kept [SIZE] in 1 entry for pins (`hstore pin remove --all`)
+            Kept [SIZE] in 2 entries for other generations of `default` (`hstore profile prune`)
     $ verify --repair
     --- stderr
         Repaired the link of the pin tool@1.0 /[HASH]
@@ -135,6 +137,8 @@ fn a_moved_home_is_relocated() {
     $ gc
     --- stderr
            Freed 0 B in 0 entries
+            Kept [SIZE] in 2 entries for the profile `default`
+            Kept [SIZE] in 1 entry for pins (`hstore pin remove --all`)
     ");
     assert_eq!(run_all(&site, &profile(&site)), "lib 1.0 < app 1.0");
 }

@@ -90,6 +90,14 @@ impl Settings {
         Ok(settings)
     }
 
+    /// The same settings, as if no layer had the top-level setting `name`.
+    pub fn without(mut self, name: &str) -> Self {
+        for layer in &mut self.layers {
+            layer.table.remove(name);
+        }
+        self
+    }
+
     /// The one file that commands write.
     pub fn home_file(&self) -> &Path {
         &self.home_file

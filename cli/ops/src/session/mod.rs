@@ -13,7 +13,7 @@ mod store;
 
 use std::{
     fmt::Display,
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Arc, OnceLock},
     time::Instant,
 };
@@ -100,6 +100,26 @@ impl Session {
     /// The repositories in use, each shadowing those after it.
     pub(crate) fn repositories(&self) -> Result<Vec<RepositoryConfig>> {
         (self.repositories.clone()).map_or_else(|| self.config.repositories(), Ok)
+    }
+
+    /// A session that stores what it builds in the throwaway `home`, uses no cache, and has one
+    /// more `recipe`. The host, the repositories and their indexes are still this one's.
+    pub(crate) fn with_scratch_home(
+        &self,
+        home: &Path,
+        recipe: PathBuf,
+        reporter: Arc<dyn Reporter>,
+    ) -> Result<Self> {
+        let mut config = self.config.clone();
+        config.recipe_files.push(recipe);
+        let recipes = Self::new(config.clone(), Arc::clone(&reporter)).recipes()?;
+        config.home = home.to_owned();
+        config.settings = config.settings.without("caches");
+        let mut session = Self::new(config, reporter);
+        session.opened.recipes = recipes.into();
+        session.opened.host = self.host()?.into();
+        session.opened.sandbox = self.sandbox()?.into();
+        Ok(session)
     }
 
     /// A session that has read the home's settings again, with nothing opened yet.

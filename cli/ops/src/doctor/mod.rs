@@ -1,5 +1,10 @@
 //! What works on this machine, and how to mend the rest.
 
+mod filesystem;
+mod machine;
+mod redact;
+mod trial;
+
 use hstore_builder::host::{Change, Host, Installation, PackageDatabase, Python};
 use hstore_builder::sandbox::{self, Refusal, Sandbox, Tier};
 use hstore_config::KEYS;
@@ -11,6 +16,15 @@ use crate::{Session, settings};
 
 /// With less room than this, the base and one MPI may not fit.
 const LITTLE_SPACE: u64 = 1 << 30;
+
+const REPAIR: &str = "`hstore verify --repair` checks the whole home, and mends what it can";
+
+/// Each language as recipes and as people name it, and gcc's program for it.
+const LANGUAGES: [(&str, &str, &str); 3] = [
+    ("c", "C", "gcc"),
+    ("cxx", "C++", "g++"),
+    ("fortran", "Fortran", "gfortran"),
+];
 
 /// How serious a finding is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,6 +109,19 @@ pub fn diagnose(session: &Session) -> Result<Report> {
     Ok(Report { tier, findings })
 }
 
+/// The same, with a description of the machine and a trial of each compiler, for a bug report.
+pub fn report(session: &Session) -> Result<Report> {
+    let Report { tier, findings } = diagnose(session)?;
+    let can_build = findings.iter().all(|it| it.status != Status::Error);
+    let mut findings = Vec::from_iter(machine::describe(session).into_iter().chain(findings));
+    if can_build {
+        let compilers = compilers(&*session.host()?, &session.declared_externals()?);
+        findings.extend(trial::run(session, &compilers));
+    }
+    redact::redact(&mut findings);
+    Ok(Report { tier, findings })
+}
+
 /// Adds the findings about this machine, and returns the tier that builds would have.
 fn examine(session: &Session, findings: &mut Vec<Finding>) -> Result<Option<Tier>> {
     let sandbox = Sandbox::detect(&session.sandbox_options()?);
@@ -107,10 +134,9 @@ fn examine(session: &Session, findings: &mut Vec<Finding>) -> Result<Option<Tier
     let declared = session.declared_externals()?;
     match session.host() {
         Ok(host) => {
-            findings.extend([
-                check_base(&host),
-                check_compilers(&host, &declared, working.as_ref()),
-            ]);
+            // Linking is what finds the damage in a compiler's copy, so it comes first.
+            let compilers = check_compilers(&host, &declared, working.as_ref());
+            findings.extend([check_base(&host), compilers]);
             findings.extend(check_externals(&host, &declared));
         }
         Err(error) => findings.push(Finding::failed("base", error)),
@@ -129,6 +155,19 @@ fn check_home(session: &Session) -> Finding {
             finding = finding.flawed(Status::Warning, detail, ELSEWHERE);
         }
         Err(error) => return Finding::failed("home", error),
+    }
+    if filesystem::seems_purged(home) {
+        finding = finding.flawed(
+            Status::Warning,
+            "it seems to lie on a scratch filesystem, where a purge deletes old files",
+            "set HSTORE_HOME to a lasting directory; after a purge, run `hstore verify --repair`",
+        );
+    }
+    let profiles = session.store().and_then(|store| Ok(store.profiles()?));
+    for profile in profiles.unwrap_or_default() {
+        if let Err(error) = profile.require_link() {
+            finding = finding.flawed(Status::Warning, error, REPAIR);
+        }
     }
     let nearest = home
         .ancestors()
@@ -205,12 +244,19 @@ fn check_python(session: &Session) -> Finding {
 }
 
 fn check_base(host: &Host) -> Finding {
+    if let Err(error) = host.check_base() {
+        return Finding::failed("base", error);
+    }
     let base = host.base();
     let source = match base.database {
         PackageDatabase::None => "with no package database".to_owned(),
         database => format!("through {}", database.name()),
     };
     let mut finding = Finding::ok("base", format!("glibc@{}, found {source}", base.libc));
+    for copy in host.take_repaired() {
+        let detail = format!("repaired {}, where {}", copy.title, copy.damage);
+        finding = finding.flawed(Status::Warning, detail, REPAIR);
+    }
     if !base.missing.is_empty() {
         let detail = format!("it lacks {}", base.missing.join(", "));
         finding = finding.flawed(
@@ -230,9 +276,14 @@ fn check_base(host: &Host) -> Finding {
     finding
 }
 
-fn check_compilers(host: &Host, declared: &[Installation], sandbox: Option<&Sandbox>) -> Finding {
+fn compilers(host: &Host, declared: &[Installation]) -> Vec<Installation> {
     let mut compilers = [&host.externals(), declared].concat();
     compilers.retain(|installation| !installation.external.compilers.is_empty());
+    compilers
+}
+
+fn check_compilers(host: &Host, declared: &[Installation], sandbox: Option<&Sandbox>) -> Finding {
+    let compilers = compilers(host, declared);
     let names: Vec<_> = compilers.iter().map(label).collect();
     let mut finding = Finding::ok(
         "compilers",
@@ -253,12 +304,7 @@ fn check_compilers(host: &Host, declared: &[Installation], sandbox: Option<&Sand
             finding = finding.flawed(Status::Warning, detail, hint);
         }
     }
-    let languages = [
-        ("c", "C", "gcc"),
-        ("cxx", "C++", "g++"),
-        ("fortran", "Fortran", "gfortran"),
-    ];
-    let lacking = languages.into_iter().filter(|(language, ..)| {
+    let lacking = LANGUAGES.into_iter().filter(|(language, ..)| {
         !compilers
             .iter()
             .any(|compiler| compiler.external.compilers.contains_key(*language))
