@@ -91,6 +91,7 @@ impl Planning<'_> {
         let new: Vec<usize> = (0..graph.nodes.len())
             .filter(|&position| graph[position].hash.is_none())
             .collect();
+        (self.context).read_recipes(new.iter().map(|&position| &graph[position].node));
         let mut foreign = self.foreign_patches(graph, &new, None)?;
         let mut fresh = NewVertices::default();
         for position in graph.bottom_up() {

@@ -23,13 +23,15 @@ impl Terminal {
             ws_xpixel: 0,
             ws_ypixel: 0,
         };
+        // Unlike the originals, copies are closed in children, which so end when the test does.
         let pair = openpty(&size, None).unwrap();
-        let end = || pair.slave.try_clone().unwrap();
+        let [master, slave] = [pair.master, pair.slave].map(|end| end.try_clone().unwrap());
+        let end = || slave.try_clone().unwrap();
         command.env("TERM", "xterm").env("NO_COLOR", "1");
         command.stdin(end()).stdout(end()).stderr(end());
         Self {
             child: command.spawn().unwrap(),
-            master: pair.master.into(),
+            master: master.into(),
             screen: String::new(),
         }
     }
@@ -95,6 +97,8 @@ fn assert_marks_prompt(shell: &str, start_up_file: &str, sets_prompt: &str) {
     terminal.master.write_all(b"\n").unwrap();
     let again = terminal.until("mine>");
     assert_eq!(again.matches("(__id_)").count(), 1, "{again}");
+    terminal.master.write_all(b"exit\n").unwrap();
+    assert!(terminal.child.wait().unwrap().success());
 }
 
 #[test]

@@ -24,8 +24,12 @@ impl Resolver<'_> {
             return Ok(None);
         }
         for graph in &lock.graphs {
-            if self.memo(graph)? == remembered
-                && let Some(mut plan) = self.plan_exactly(lock, graph)?
+            if self.memo(graph)? != remembered {
+                continue;
+            }
+            let nodes = graph.nodes.iter().map(|vertex| &vertex.node);
+            self.planner.context().read_recipes(nodes);
+            if let Some(mut plan) = self.plan_exactly(lock, graph)?
                 && self.is_intact(&plan, &LockPreferences::new(lock, graph, Purpose::Update))?
             {
                 tracing::info!("nothing has changed since the lock was solved");
@@ -55,8 +59,10 @@ impl Resolver<'_> {
         Ok(Digest::of(facts).to_string())
     }
 
+    /// Settings name their file as it was given, so each spelling of its path has a memo.
     fn memo_path(&self) -> PathBuf {
-        let name = Digest::of(self.project.file.as_os_str().as_encoded_bytes());
+        let file = &self.project.file;
+        let name = Digest::of(format!("{:?} {file:?}", std::path::absolute(file).ok()));
         let home = self.planner.context().store.home();
         home.join("index/projects").join(name.to_string())
     }
