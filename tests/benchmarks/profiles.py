@@ -2,6 +2,7 @@
 """Times profiles beside `nix-env`, and `list` and `gc --dry-run` as the store grows tenfold.
 
 Both tools get the same packages, already in their stores. Nix runs on scratch directories.
+Nix does not flush a profile to disk, so hstore is told not to.
 """
 
 import argparse
@@ -49,6 +50,7 @@ class Tools:
             "HSTORE_HOME": str(scratch / "home"),
             "HSTORE_SITE_CONFIG": str(scratch / "site.toml"),
             "HSTORE_OFFLINE": "1",
+            "HSTORE_FLUSH": "0",
         }
         for name in ["STORE", "STATE", "LOG", "CONF"]:
             self.environment[f"NIX_{name}_DIR"] = str(scratch / "nix" / name.lower())
@@ -113,9 +115,11 @@ def report(what: str, pairs: List[Tuple[float, float]], sides: Tuple[str, str]) 
 
 
 def compare_profiles(tools: Tools, options: argparse.Namespace) -> None:
-    """Adds one more package to a full profile and rolls back, with each tool in turn."""
+    """Adds a package of one file to a full profile and rolls back, with each tool in turn."""
     count = options.packages
-    prefixes = tools.build(range(count + options.runs), options.files, options.shared)
+    prefixes = tools.build(range(count), options.files, options.shared)
+    prefixes += tools.build(range(count, count + options.runs), 1, 0)
+    prefixes += tools.build(range(count + options.runs, count + 2 * options.runs), 1, 1)
     nix_paths = tools.give_to_nix(prefixes)
     tools.hstore("install", *(f"p{number}" for number in range(count)))
     tools.nix_env("-i", *nix_paths[:count])
@@ -124,7 +128,7 @@ def compare_profiles(tools: Tools, options: argparse.Namespace) -> None:
     os.sync()
 
     adding, returning, used, added = [], [], [], []
-    for number in range(count, count + options.runs):
+    for number in range(count, len(prefixes)):
         ours = milliseconds(tools.hstore, "install", f"p{number}")
         adding.append((ours, milliseconds(tools.nix_env, "-i", nix_paths[number])))
         after = [inodes(profile) for profile in profiles]
@@ -136,7 +140,8 @@ def compare_profiles(tools: Tools, options: argparse.Namespace) -> None:
         # Nix rolls back by number, so the generation that was just left has to go.
         tools.nix_env("--delete-generations", "2")
     sides = ("hstore", "nix-env")
-    report("add a package, ms", adding, sides)
+    report("add a file in its own folder", adding[: options.runs], sides)
+    report("add a file in `bin`", adding[options.runs :], sides)
     report("roll back, ms", returning, sides)
     report("inodes of a generation", used, sides)
     report("of those, not its parent's", added, sides)
@@ -173,8 +178,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("hstore", help="an optimised binary")
     parser.add_argument("--packages", type=int, default=200)
-    parser.add_argument("--files", type=int, default=500, help="in each package")
-    parser.add_argument("--shared", type=int, default=100, help="of those, in shared directories")
+    parser.add_argument("--files", type=int, default=250, help="in each package")
+    parser.add_argument("--shared", type=int, default=250, help="of those, in shared directories")
     parser.add_argument("--runs", type=int, default=7)
     options = parser.parse_args()
     binary, scratch = os.path.abspath(options.hstore), Path(tempfile.mkdtemp())

@@ -236,11 +236,18 @@ pub fn symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<b
 
 /// Points a link somewhere else, durably, with no moment at which it is missing.
 pub fn replace_symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
-    let link = link.as_ref();
-    let temporary = temporary_beside(link);
+    replace_symlink_unflushed(target, &link)?;
+    flush(parent_of(link.as_ref()))
+}
+
+/// The same, for a link that a power cut may take back.
+pub fn replace_symlink_unflushed(
+    target: impl AsRef<Path>,
+    link: impl AsRef<Path>,
+) -> io::Result<()> {
+    let temporary = temporary_beside(link.as_ref());
     symlink(target, &temporary)?;
-    rename(&temporary, link).inspect_err(|_| drop(remove_file(&temporary)))?;
-    flush(parent_of(link))
+    rename(&temporary, link).inspect_err(|_| drop(remove_file(&temporary)))
 }
 
 /// Gives a file, or a symbolic link itself, a second name. Not every filesystem can.

@@ -97,7 +97,11 @@ impl Profile {
             return Ok(());
         }
         let (time, copy) = (time.to_string(), self.copy(number, REPLACED));
-        let marked = disk::replace_symlink(&time, self.mark(number, REPLACED))
+        let replace = match self.store.flushes() {
+            true => disk::replace_symlink,
+            false => disk::replace_symlink_unflushed,
+        };
+        let marked = replace(&time, self.mark(number, REPLACED))
             .and_then(|()| disk::remove_file(&copy))
             .and_then(|_| disk::symlink(&time, &copy));
         match marked {
