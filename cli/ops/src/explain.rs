@@ -4,7 +4,7 @@ use hstore_builder::plan::Action;
 use hstore_builder::plan::explain::{self, Side, Why};
 use hstore_diagnostic::{Result, bail};
 use hstore_spec::{Graph, Spec, Vertex, suggest};
-use hstore_store::format::HashInputs;
+use hstore_store::format::{HashInputs, splice};
 
 use crate::plan::{self, SolveOptions};
 use crate::{Session, query};
@@ -18,7 +18,7 @@ pub fn why(
 ) -> Result<(Graph, Vec<(usize, Why)>)> {
     let request = plan::request(session, specs, options)?;
     let planner = plan::planner(session, options)?;
-    let graph = planner.plan(&request)?.graph;
+    let graph = splice::without_history(&planner.plan(&request)?.graph);
     let positions = find(&graph, subject, specs)?;
     let answers = planner.with_solver(&request, |provider, policy, specs| {
         let why = |position| {

@@ -8,11 +8,11 @@ use std::{
 
 use clap::Args;
 use hstore_config::variable;
-use hstore_diagnostic::Result;
-use hstore_ops::Session;
+use hstore_diagnostic::{Result, bail, diagnostic};
 use hstore_ops::profile::warn_if_collected;
 use hstore_ops::project::SyncOptions;
 use hstore_ops::run;
+use hstore_ops::{Session, Usage};
 
 use crate::arguments::{BuildFlags, ProfileFlag, SolveFlags, parse_specs};
 use crate::child::run_child;
@@ -96,6 +96,12 @@ impl Wanted {
             run_child(ui, command)
         };
         if self.specs.is_empty() {
+            if !self.solve.splices.is_empty() {
+                bail!(Usage(diagnostic!(
+                    "a profile is used as it is, so nothing would be spliced",
+                    hint = "name the packages, or give `--splice` to `install` or `sync`"
+                )));
+            }
             let sync = (!self.no_sync).then(|| SyncOptions {
                 solve: self.solve.options(),
                 build: self.build.options(),

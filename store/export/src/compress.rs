@@ -120,9 +120,13 @@ impl<W: Write> Write for Encoder<W> {
     }
 }
 
+/// The quickest that either shrinks its input, or only frames it.
+fn compressor(shrinks: bool) -> Compressor {
+    Compressor::new(CompressionLvl::new(i32::from(shrinks)).expect("0 and 1 are levels"))
+}
+
 fn gzip(piece: &[u8]) -> io::Result<Vec<u8>> {
-    let level = CompressionLvl::new(i32::from(!is_noise(piece))).expect("0 and 1 are levels");
-    let mut compressor = Compressor::new(level);
+    let mut compressor = compressor(!is_noise(piece));
     let mut output = vec![0; compressor.gzip_compress_bound(piece.len())];
     let length = compressor.gzip_compress(piece, &mut output);
     output.truncate(length.map_err(io::Error::other)?);
@@ -135,8 +139,7 @@ pub(crate) fn zlib(piece: &[u8]) -> Option<Vec<u8>> {
         return None;
     }
     let mut output = vec![0; piece.len().checked_sub(1)?];
-    let mut compressor = Compressor::new(CompressionLvl::fastest());
-    let length = compressor.zlib_compress(piece, &mut output).ok()?;
+    let length = compressor(true).zlib_compress(piece, &mut output).ok()?;
     output.truncate(length);
     Some(output)
 }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use hstore_diagnostic::{Result, bail, ensure};
+use hstore_diagnostic::{Result, bail};
 use hstore_spec::EnvOp;
 use hstore_store::format::{METADATA_DIRECTORY, StoreRoot};
 use hstore_store::profile::{Piece, Shell, for_user, pieces};
-use hstore_store::{Entry, ItemKind, Mover, Store};
+use hstore_store::{Entry, ItemKind, Lease, Mover};
 
 use crate::host::HostFiles;
 use crate::members::{File, Member, Members, Source};
@@ -50,7 +50,7 @@ pub struct Image {
 
 impl Image {
     /// Checks the entries, and finds what they need of the host.
-    pub fn new(store: &Store, contents: Contents<'_>) -> Result<Self> {
+    pub fn new(lease: &Lease, contents: Contents<'_>) -> Result<Self> {
         let mut entries = contents.entries.to_vec();
         entries.sort_by(|one, other| one.id().cmp(other.id()));
         entries.dedup_by_key(|entry| entry.hash());
@@ -62,15 +62,11 @@ impl Image {
                     hint = "it works only at that path, so build it on the other machine"
                 );
             }
-            ensure!(
-                entry.is_intact()?,
-                "cannot export {entry}, since its files have been altered",
-                hint = "`hstore verify --repair` restores it"
-            );
         }
+        lease.require_intact(&entries)?;
         let host = HostFiles::find(&entries, &contents)?;
         let root = StoreRoot::in_home(HOME).expect("that path is short");
-        let mover = Mover::new(store, root.clone())?;
+        let mover = Mover::new(lease.store(), root.clone())?;
         let mut environment = contents.environment;
         mover.apply_to_environment(&mut environment);
         Ok(Self {

@@ -48,6 +48,13 @@ pub struct Blob {
 
 /// Writes the archive, with the tag `latest`.
 pub fn write(image: &Image, output: &mut (impl Write + Seek)) -> Result<Written> {
+    // Left to make these itself, skopeo tries to give them to the superuser.
+    for name in ["blobs/", "blobs/sha256/"] {
+        let mut header = header(EntryType::Directory, 0o755, 0);
+        header.set_path(name)?;
+        header.set_cksum();
+        output.write_all(header.as_bytes())?;
+    }
     let (mut blobs, mut layers, mut diff_ids, mut history) = (vec![], vec![], vec![], vec![]);
     let mut add_layer = |members: Members<'_>, title: String| -> Result<()> {
         let (blob, diff_id) = add_blob(output, |output| {

@@ -73,6 +73,13 @@ pub fn as_built(graph: &Graph, mut position: usize) -> usize {
     position
 }
 
+/// `graph` as if each spliced vertex had been built against what it has now.
+pub fn without_history(graph: &Graph) -> Graph {
+    let mut graph = graph.clone();
+    (graph.nodes.iter_mut()).for_each(|vertex| vertex.deps.retain(|edge| !is_marked(edge)));
+    graph.subgraph(&graph.roots)
+}
+
 /// Whether a node is a bridge's.
 pub fn is_bridge(node: &Node) -> bool {
     node.namespace == BRIDGES

@@ -96,6 +96,11 @@ fn images_are_the_same_from_any_home_and_name_none() {
         assert!(one == other, "two images in the format {format} differ");
     }
 
+    let size = |name| fs_err::metadata(first.path(name)).unwrap().len();
+    assert!(size("squashfs") < size("oci") * 5 / 4, "it is compressed");
+    let names = unpacked(fs_err::File::open(first.path("oci")).unwrap());
+    assert_eq!([&names[0].0, &names[1].0], ["blobs/", "blobs/sha256/"]);
+
     let (config, layers) = oci_image(&first.path("oci"));
     let steady = |key: &Value| first.run("--version").steady(&format!("{key:#}"));
     let padding = regex::Regex::new("/opt/hstore/[^/]+").unwrap();
@@ -158,6 +163,17 @@ fn what_stays_behind_is_named_and_what_is_restricted_needs_private() {
         Exported out
     ");
     assert_eq!(sh(&site, "stat -c %a out"), "600");
+}
+
+#[test]
+fn an_altered_entry_is_not_exported() {
+    let site = Site::new().with(recipe("lib").shell("echo text > $out/file"));
+    crate::store::truncate(&site.realise("lib").join("file"));
+    let outcome = site.run("export lib --format tar -o out");
+    assert!(
+        outcome.code == Some(1) && outcome.stderr.contains("verify --repair"),
+        "{outcome}"
+    );
 }
 
 #[test]

@@ -107,6 +107,10 @@ fn a_build_sees_just_its_locked_crates_and_each_is_downloaded_once() {
     assert_eq!(site.result("--sandbox=landlock older"), "greet 1.0.0");
     assert_eq!(site.result("louder"), "shout 1.0.0");
     assert_eq!(
+        site.locked_in_bill("louder"),
+        "pkg:cargo/greet@1.0.0 SHA256, pkg:cargo/shout@1.0.0 SHA256"
+    );
+    assert_eq!(
         server.asked(".crate"),
         [
             "/files/greet-1.0.0.crate",

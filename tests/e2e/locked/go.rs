@@ -78,6 +78,10 @@ fn modules_come_from_the_users_proxy_once_and_travel_in_a_mirror() {
     assert_eq!(site.result("one"), "hello\n");
     assert_eq!(site.result("two"), "hello\n");
     assert_eq!(
+        site.locked_in_bill("two"),
+        "pkg:golang/example.org/Greet@v1.0.0 h1"
+    );
+    assert_eq!(
         server.asked(".zip"),
         ["/example.org/%21greet/@v/v1.0.0.zip"]
     );

@@ -40,7 +40,25 @@ impl Site {
         fs_err::read_to_string(self.realise(spec).join("result")).unwrap()
     }
 
-    /// The same in a new home that has nothing but a mirror, which this home fills.
+    /// The package URL of each locked package in the bill of `spec`, and how its contents are named.
+    #[track_caller]
+    fn locked_in_bill(&self, spec: &str) -> String {
+        let bill = self.json(&format!("sbom {spec}"));
+        let packages = bill["packages"].as_array().unwrap().iter();
+        let locked = packages.filter(|it| it["primaryPackagePurpose"] == "LIBRARY");
+        let mut lines = Vec::from_iter(locked.map(|it| {
+            let url = it["externalRefs"][0]["referenceLocator"].as_str().unwrap();
+            let sum = it["sourceInfo"].as_str().and_then(|it| it.get(..2));
+            format!(
+                "{url} {}",
+                it["checksums"][0]["algorithm"].as_str().or(sum).unwrap()
+            )
+        }));
+        lines.sort();
+        lines.join(", ")
+    }
+
+    /// The result in a new home that has nothing but a mirror, which this home fills.
     #[track_caller]
     fn result_behind_an_air_gap(self, spec: &str) -> String {
         self.ok(&format!("mirror create ./mirror {spec}"));

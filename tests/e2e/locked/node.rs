@@ -110,6 +110,11 @@ fn npm_installs_the_locked_version_even_where_it_ignores_the_lock() {
         cd $out/lib/node_modules/toy; {PRINT}"
     );
     registry.add("toy", "npm", &[("package-lock.json", &lock)], &script);
+    registry.site.realise("toy");
+    assert_eq!(
+        registry.site.locked_in_bill("toy"),
+        "pkg:npm/%40toy/greet@1.0.0 SHA512"
+    );
     registry.check("toy");
 }
 

@@ -70,6 +70,7 @@ fn a_path_of_another_length_is_reached_through_a_bridge_in_any_home() {
     --- stderr
             Plan 1 to build, 3 to splice, 3 installed
     ");
+    assert_snapshot!(site.run(&format!("why zed {request}")), @"");
     site.realise(request);
     assert_eq!(site.realise("app"), plain);
     assert_snapshot!(site.run(&format!("realise --check {request}")), @"
@@ -146,6 +147,7 @@ fn a_splice_that_cannot_be_meant_is_refused() {
         "spec app --splice other=other",
         "spec app --splice zedd=zed",
         "spec app --splice zed=/abcdefg",
+        "run --splice zed=zed -- app",
     ];
     assert_snapshot!(refusals.map(|it| format!("$ {it}\n{}", site.run(it))).concat(), @"
     $ spec app --splice zed

@@ -179,7 +179,7 @@ fn assemble(session: &Session, selection: &Selection, format: Format) -> Result<
         left_out: &left_out,
         find_library: &system_library,
     };
-    let image = Image::new(&session.store()?, contents)?;
+    let image = Image::new(&session.lease()?, contents)?;
     let joined = |names| Vec::from_iter(BTreeSet::clone(names)).join(", ");
     if !image.missing_libraries().is_empty() {
         session.note(format_args!(

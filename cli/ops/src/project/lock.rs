@@ -8,7 +8,10 @@ use hstore_builder::plan::{Action, Code, Plan, PlanRequest, Planner, Reuse, Step
 use hstore_diagnostic::{Error, Result, bail, ensure};
 use hstore_project::{Project, Splice, lock::Lock};
 use hstore_spec::{DepTypes, Name, suggest};
-use hstore_store::{disk, format::Digest};
+use hstore_store::{
+    disk,
+    format::{Digest, splice},
+};
 
 use super::generation::ProjectLayout;
 use super::repositories::{Commits, Repositories};
@@ -125,7 +128,8 @@ pub(crate) fn outdated(session: &Session, project: &Project) -> Result<Vec<Outda
                         let graph = &fresh.graphs[0];
                         Some(graph.subgraph(&[fresh.answer(graph, group, spec)?]))
                     });
-                    comparisons.push((lock.graphs[0].subgraph(&[root]), upgraded));
+                    let locked = splice::without_history(&lock.graphs[0].subgraph(&[root]));
+                    comparisons.push((locked, upgraded));
                 }
             }
             compare(&opened.session, &comparisons, DepTypes::ALL)

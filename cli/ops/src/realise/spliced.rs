@@ -27,11 +27,15 @@ pub(super) fn warn_of_remnants(session: &Session, graph: &Graph, roots: &[Entry]
     for &position in &running {
         replaced.remove(&graph[position].entry_hash());
     }
-    for entry in session.store()?.closure(roots)? {
+    // The lease has read these records already, and the store would read them again.
+    let (lease, mut closure) = (session.lease()?, roots.to_vec());
+    let mut seen = HashSet::<_>::from_iter(roots.iter().map(Entry::hash));
+    while let Some(entry) = closure.pop() {
+        let mut new = entry.record().references.clone();
+        new.retain(|id| !replaced.contains(&id.hash()) && seen.insert(id.hash()));
+        closure.extend(lease.require(&new)?);
         let mut references = entry.record().references.iter();
-        if !replaced.contains(&entry.hash())
-            && let Some(old) = references.find(|id| replaced.contains(&id.hash()))
-        {
+        if let Some(old) = references.find(|id| replaced.contains(&id.hash())) {
             session.warn(diagnostic!(
                 "the old {old} is still needed, by {entry}",
                 hint = "a splice leaves what a package was built with alone; build without `--splice` to be rid of it"

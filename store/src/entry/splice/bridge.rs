@@ -20,6 +20,8 @@ const MPI_ABIS: [(&str, &str); 2] = [
     ("MPIR_Dup_fn", "MPICH's ABI"),
 ];
 
+const ALTERNATIVES: &str = "/etc/alternatives";
+
 /// The target of each link, by its path in the bridge.
 type Links = BTreeMap<PathBuf, PathBuf>;
 
@@ -160,11 +162,15 @@ fn mpi_abi(libraries: &[Library]) -> &'static str {
 }
 
 /// The link to the file of the same name in a shared prefix. Where several packages would have that
-/// name, Debian gives each a suffix, as in `mpicc.mpich`.
+/// name, Debian gives each a suffix, as in `mpicc.mpich`, and the plain name may be any of them.
 fn namesake(file: PathBuf, prefix: &Path, node: &Node) -> Option<(PathBuf, PathBuf)> {
     let plain = prefix.join(&file);
     let candidates = [plain.with_added_extension(node.name.as_str()), plain];
-    Some((file, candidates.into_iter().find(|path| path.is_file())?))
+    let is_anyones = |path| fs_err::read_link(path).is_ok_and(|to| to.starts_with(ALTERNATIVES));
+    let found = candidates
+        .iter()
+        .find(|it| it.is_file() && !is_anyones(*it));
+    Some((file, found?.clone()))
 }
 
 /// Links all that `directory` of a prefix holds, a whole directory at once where no link lies in it.
