@@ -39,6 +39,7 @@ use hstore_store::transport::{self, Network};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+pub use self::apt::fuzz_apt;
 pub use self::authorities::authorities;
 pub use self::error::{FetchError, Mismatch};
 pub use self::export::Exported;

@@ -32,7 +32,7 @@ use hstore_spec::{External, Name, Node, Spec, Value, VariantSpec, Version, Versi
 pub use self::confined_python::ConfinedPython;
 pub use self::copies::{Copies, DamagedCopy};
 use self::database::Database;
-pub use self::database::PackageDatabase;
+pub use self::database::{PackageDatabase, fuzz_databases};
 pub use self::error::Error;
 use self::error::Result;
 pub use self::externals::{Change, Search};

@@ -6,6 +6,7 @@
 
 mod directory;
 mod error;
+mod fuzz;
 mod http;
 mod location;
 mod netrc;
@@ -21,6 +22,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 pub use error::TransportError;
+pub use fuzz::fuzz_text;
 pub use location::{Location, LocationError, redact};
 pub use network::{Network, NetworkOptions};
 pub use wait::{OnWait, Wait};

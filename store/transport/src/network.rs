@@ -226,7 +226,7 @@ fn retry_after(response: &Response) -> Option<Duration> {
 }
 
 /// The pause that a server asks for, in seconds or as a date.
-fn parse_retry_after(text: &str, now: SystemTime) -> Option<Duration> {
+pub(super) fn parse_retry_after(text: &str, now: SystemTime) -> Option<Duration> {
     match text.parse() {
         Ok(seconds) => Some(Duration::from_secs(seconds)),
         Err(_) => httpdate::parse_http_date(text)

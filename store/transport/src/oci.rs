@@ -297,7 +297,7 @@ fn successful(response: Response, address: String) -> Result<Response> {
 }
 
 /// Where to ask for a token, from `Bearer realm="URL",service="NAME",scope="SCOPE"`.
-fn token_service(challenge: &str) -> Option<Url> {
+pub(super) fn token_service(challenge: &str) -> Option<Url> {
     let (scheme, mut rest) = challenge.trim().split_once(' ')?;
     let mut parameters = Vec::new();
     while let Some((key, after)) = rest.split_once('=') {

@@ -15,7 +15,8 @@ mod slow {
         hstore repo add "file://$PWD/upstream"; hstore key generate ada; hstore key sign ada
         hstore install lib; hstore install app; hstore install far; hstore profile rollback
         hstore realise tool unpacked; hstore run lib -- lib; hstore module refresh --system lmod
-        hstore sync project; hstore doctor"#;
+        hstore sync project; hstore doctor
+        mkdir tree; (cd tree; hstore develop needy -- true)"#;
 
     /// All that a user could see of it, and of a build that reads the base, a source and a dependency.
     const OBSERVE: &str = r#"
@@ -36,7 +37,7 @@ mod slow {
         (r"^(repos/HASH|wrappers/HASH|host/\w+/HASH)/[^*]*$", "$1/**"),
         (r"HASH-\d+-\d+$", "HASH"),
         (r"(\.hstore/[\w.]+)/.*", "$1/**"),
-        (r"\b(app|lib|far|tool|unpacked)\b", "NAME"),
+        (r"\b(app|lib|far|tool|unpacked|needed)\b", "NAME"),
         (r"^sources/(\w+)/.*", "sources/$1/**"),
         (r"\b\d+\b", "N"),
     ];
@@ -47,6 +48,8 @@ mod slow {
         let site = site.env("HSTORE_BASE_DIR", base);
         let source = site.archive("source-1", &[("file", "text")]);
         site.add(recipe("unpacked").source("1", &source));
+        site.add(recipe("needy").needs("needed", "build"));
+        site.add(recipe("needed"));
         let report = "{ cat file; lib; find /usr/include -type f | sort | xargs cksum | cksum; }";
         let probe = recipe("probe").source("1", &source).needs("lib", "build");
         site.add(probe.shell(&format!("{report} > $out/report")));

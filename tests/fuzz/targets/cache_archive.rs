@@ -1,8 +1,5 @@
 //! An archive from a cache is what its record describes, or leaves nothing behind.
 
-#![no_main]
-#![allow(clippy::disallowed_methods, reason = "the fuzzer writes its own files")]
-
 use hstore_store::{Record, Store, disk, verify};
 use hstore_store::{archive, format::Facts};
 
@@ -10,7 +7,7 @@ const RECORD: &str = include_str!(
     "../../fixtures/cache/entries/toy/uoifbqwd2ncdbknnlnzvnxjveyx6twty/560156b5c8b5fa16.json"
 );
 
-libfuzzer_sys::fuzz_target!(|tar: &[u8]| {
+pub(crate) fn check(tar: &[u8]) {
     let scratch = tempfile::tempdir().unwrap();
     let store = Store::open(scratch.path().join("home")).unwrap();
     let store = store.with_flush(false);
@@ -36,4 +33,4 @@ libfuzzer_sys::fuzz_target!(|tar: &[u8]| {
     assert!(disk::names(&store.root().join("work")).unwrap().is_empty());
     assert_eq!(disk::names(scratch.path()).unwrap(), ["home"]);
     disk::remove_tree(scratch.path()).unwrap();
-});
+}

@@ -1,15 +1,12 @@
 //! Records, and the other JSON files of a cache or a profile, whoever wrote them.
 
-#![no_main]
-#![allow(clippy::disallowed_methods, reason = "the fuzzer writes its own files")]
-
 use hstore_store::format::{Envelope, Signature};
 use hstore_store::profile::Manifest;
 use hstore_store::{EntryId, Record};
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+pub(crate) fn check(bytes: &[u8]) {
     if let Ok(record) = Record::parse(bytes) {
-        check(&record);
+        check_record(&record);
     }
     if let Ok(manifest) = Manifest::parse(bytes) {
         manifest.closure.iter().for_each(check_name);
@@ -26,9 +23,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let unsigned = Record::parse(include_str!("../seeds/record/record")).unwrap();
         assert!(!signature.covers(&unsigned));
     }
-});
+}
 
-fn check(record: &Record) {
+fn check_record(record: &Record) {
     let written = Record::new((**record).clone()).unwrap();
     assert_eq!(Record::parse(written.as_bytes()).unwrap(), written);
     check_name(&record.id());

@@ -1,8 +1,5 @@
 //! A source archive stays inside its directory and its limits, whether or not it is refused.
 
-#![no_main]
-#![allow(clippy::disallowed_methods, reason = "the fuzzer writes its own files")]
-
 use std::os::unix::fs::MetadataExt;
 
 use hstore_fetch::{UnpackLimits, unpack_within};
@@ -15,7 +12,7 @@ const LIMITS: UnpackLimits = UnpackLimits {
     depth: 8,
 };
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+pub(crate) fn check(bytes: &[u8]) {
     let scratch = tempfile::tempdir().unwrap();
     let [archive, source] = ["archive", "source"].map(|name| scratch.path().join(name));
     fs_err::write(&archive, bytes).unwrap();
@@ -38,4 +35,4 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
     }
     assert!(entries <= LIMITS.entries && size <= LIMITS.bytes);
-});
+}

@@ -1,11 +1,9 @@
 //! Versions and sets of them print back equal, and operations on sets agree with membership.
 
-#![no_main]
-#![allow(clippy::disallowed_methods, reason = "the fuzzer writes its own files")]
-
 use hstore_spec::{Version, VersionSet};
 
-libfuzzer_sys::fuzz_target!(|text: &str| {
+pub(crate) fn check(bytes: &[u8]) {
+    let text = &*String::from_utf8_lossy(bytes);
     let words = || text.split(' ').take(6);
     let versions: Vec<Version> = words().flat_map(str::parse).collect();
     let sets: Vec<VersionSet> = words().flat_map(str::parse).collect();
@@ -18,12 +16,12 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     for first in &sets {
         for second in &sets {
-            check(first, second, &versions);
+            check_sets(first, second, &versions);
         }
     }
-});
+}
 
-fn check(first: &VersionSet, second: &VersionSet, versions: &[Version]) {
+fn check_sets(first: &VersionSet, second: &VersionSet, versions: &[Version]) {
     let (both, either) = (first.intersection(second), first.union(second));
     assert_eq!(both.is_some(), first.intersects(second));
     assert!(first.satisfies(&either), "{first} in {either}");

@@ -61,7 +61,7 @@ fn read(file: &Path) -> Vec<Entry> {
 }
 
 /// `deb [option=value] URI SUITE COMPONENT...`
-fn parse_line(line: &str) -> Option<Entry> {
+pub(super) fn parse_line(line: &str) -> Option<Entry> {
     let line = line.split('#').next()?.trim();
     let rest = line
         .strip_prefix("deb-src")
@@ -92,7 +92,7 @@ fn parse_line(line: &str) -> Option<Entry> {
     })
 }
 
-fn parse_stanzas(text: &str) -> Vec<Entry> {
+pub(super) fn parse_stanzas(text: &str) -> Vec<Entry> {
     let lines: Vec<&str> = text.lines().filter(|line| !line.starts_with('#')).collect();
     let mut entries = Vec::new();
     for stanza in lines.split(|line| line.trim().is_empty()) {

@@ -206,3 +206,18 @@ fn is_fresh(path: &Path) -> bool {
     let modified = fs_err::metadata(path).and_then(|metadata| metadata.modified());
     modified.is_ok_and(|time| time.elapsed().unwrap_or_default() < INDEX_LIFETIME)
 }
+
+/// The fuzzer's way in: reads `text` as apt's settings and as its list, and `file` as our index.
+#[doc(hidden)]
+pub fn fuzz_apt(text: &str, file: &Path) {
+    let lines = text.lines().filter_map(entries::parse_line);
+    for entry in lines.chain(entries::parse_stanzas(text)) {
+        assert!(entry.to_string().starts_with("Types: deb-src"));
+    }
+    let mut writer = IndexWriter::default();
+    (writer.add("base", text.as_bytes())).expect("text can be read");
+    writer.finish();
+    if let Some(index) = Index::open(file) {
+        index.addresses(&"0".repeat(32));
+    }
+}

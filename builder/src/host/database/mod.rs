@@ -180,3 +180,13 @@ impl Database {
         namesakes.iter().find(is_same).map(|&(owner, _)| owner)
     }
 }
+
+/// The fuzzer's way in: reads `answer` as rpm's, and `directory` as dpkg's.
+#[doc(hidden)]
+pub fn fuzz_databases(answer: &str, directory: &Path) {
+    for packages in [rpm::parse(answer), dpkg::read(directory)] {
+        let all = (0..packages.len()).collect();
+        let database = Database::new(PackageDatabase::Rpm, packages);
+        database.files_of(all).for_each(|file| _ = database.owner(file));
+    }
+}

@@ -187,6 +187,15 @@ fn misleads(variable: &str) -> bool {
         || matches!(variable, "SBATCH_WAIT" | "SBATCH_ARRAY_INX")
 }
 
+/// The fuzzer's way in: reads `text` as each of the answers of Slurm's commands.
+#[doc(hidden)]
+pub fn fuzz_answer(text: &str) {
+    let cluster = parse_submission(text).and_then(|id| id.cluster);
+    assert!(cluster.is_none_or(|name| !name.is_empty() && !name.contains('\n')));
+    assert!(submit_limit(text).is_none_or(|limit| !limit.contains(' ')));
+    text.lines().for_each(|line| _ = parse_line(line));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -17,6 +17,7 @@ use std::time::{Duration, Instant};
 use hstore_diagnostic::{Hint, hints};
 use hstore_store::{Entry, EntryId, Lease};
 
+pub use self::client::fuzz_answer;
 use self::client::{JobId, State};
 pub use self::job_dir::{JobDir, JobSpec};
 pub use self::settings::Settings;

@@ -17,6 +17,7 @@ use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
 use url::Url;
 
 use self::profile::Profile;
+pub(super) use self::profile::read_section;
 use super::wait::Body;
 use super::{
     Access, Change, Download, Listed, Network, Result, Transport, TransportError, UPDATE_ATTEMPTS,

@@ -96,7 +96,7 @@ fn read_files(
     Ok(values)
 }
 
-fn read_section(text: &str, profile: &str, values: &mut BTreeMap<String, String>) {
+pub(crate) fn read_section(text: &str, profile: &str, values: &mut BTreeMap<String, String>) {
     let mut is_inside = false;
     for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
         if let Some((title, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
