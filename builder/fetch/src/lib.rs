@@ -50,6 +50,7 @@ pub use self::restriction::Restrictions;
 pub use self::stage::{
     Fetched, Patch, PatchCommand, Resource, StageError, StageLayout, Staged, StagedResource,
 };
+pub use self::unlisted::{file_url, is_local};
 pub use self::unpack::{Limits as UnpackLimits, UnpackError, unpack_within};
 
 /// The largest download. Vendors' toolkits reach some 15 GiB.

@@ -38,7 +38,7 @@ use hstore_store::Store;
 pub use self::cancel::CancelToken;
 pub use self::check::{Change, Difference};
 pub use self::develop::{DevEnvironment, DevTree};
-pub use self::diagnosis::MissingDependency;
+pub use self::diagnosis::{MissingDependency, MissingRequirement};
 pub use self::executor::{LocalExecutor, Options, Phase};
 pub use self::failed::FailedBuilds;
 pub use self::failure::Failure;

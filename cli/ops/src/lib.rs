@@ -30,6 +30,7 @@ pub mod project;
 mod project_file;
 pub mod query;
 pub mod realise;
+pub mod recipe;
 pub mod remotes;
 pub mod repair;
 pub mod repo;

@@ -14,7 +14,7 @@ const GROUPS: &[(&str, &str)] = &[
 
     ("Work in a project", "init add drop sync lock outdated module"),
 
-    ("Package your own software", "repo develop test enter"),
+    ("Package your own software", "recipe repo develop test enter"),
 
     ("Understand what happened", "why diff log"),
 
@@ -28,17 +28,21 @@ const GROUPS: &[(&str, &str)] = &[
 /// The commands of Spack, conda and others, each with the one that does its job here.
 const FOREIGN: &[(&str, &str)] = &[
     ("activate", "shell"),
+    ("audit", "recipe check"),
     ("build", "realise"),
     ("build-env", "develop"),
     ("buildcache", "cache"),
+    ("checksum", "recipe checksum"),
     ("clean", "gc"),
     ("compiler", "host"),
     ("compilers", "host list"),
     ("concretize", "lock"),
     ("containerize", "export"),
+    ("create", "recipe new"),
     ("dependencies", "spec"),
     ("dependents", "why"),
     ("dev-build", "develop"),
+    ("edit", "recipe edit"),
     ("exec", "run"),
     ("external", "host"),
     ("find", "list"),

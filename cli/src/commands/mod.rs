@@ -28,6 +28,7 @@ mod pin;
 mod profile;
 mod project;
 mod realise;
+mod recipe;
 mod repo;
 mod run;
 mod search;
@@ -111,6 +112,9 @@ pub(crate) enum Command {
     Search(search::Search),
     /// Show a recipe's versions, variants and dependencies
     Info(info::Info),
+    /// Write, extend, check and edit recipes
+    #[command(subcommand)]
+    Recipe(recipe::Command),
     /// Manage the repositories that recipes come from
     #[command(subcommand)]
     Repo(repo::Command),
@@ -171,7 +175,7 @@ impl Command {
         match self {
             Self::Spec(_) | Self::Graph(_) | Self::Why(_) | Self::Diff(_) => true,
             Self::Info(_) | Self::Search(_) | Self::Realise(_) | Self::Develop(_) => true,
-            Self::Test(_) => true,
+            Self::Test(_) | Self::Recipe(_) => true,
             Self::Run(command) => command.packages.are_specs(),
             Self::Shell(command) => command.packages.are_specs(),
             _ => false,
@@ -219,6 +223,7 @@ impl Command {
             Self::Diff(command) => command.run(session, ui),
             Self::Search(command) => command.run(session, ui),
             Self::Info(command) => command.run(session, ui),
+            Self::Recipe(command) => command.run(session, ui),
             Self::Repo(command) => command.run(session, ui),
             Self::Develop(command) => command.run(session, ui),
             Self::Test(command) => command.run(session, ui),

@@ -14,6 +14,7 @@ mod event;
 mod fetch;
 mod files;
 mod index;
+mod inspect;
 mod os_release;
 mod probe;
 pub mod python;
@@ -30,6 +31,7 @@ pub use evaluate::Limits;
 pub use event::Event;
 pub use fetch::{Algorithm, Archive, Checksum, Fetch, Git, InvalidChecksum, Submodules};
 pub use index::{Summary, fuzz::fuzz_index};
+pub use inspect::{Addresses, Inspection};
 pub use os_release::OsRelease;
 pub use python::{Confine, Runtime, Unconfined};
 pub use recipe::{

@@ -171,6 +171,24 @@ impl Recipes {
         })
     }
 
+    /// The recipes that are in no repository.
+    pub fn loose(&self) -> &[Arc<Recipe>] {
+        &self.loose
+    }
+
+    /// The repository and the file that `name` stands for, whether or not that loads.
+    pub fn locate(&self, name: &str) -> Result<Option<(&Repository, PathBuf)>, Error> {
+        let (namespace, name) = split_namespace(name);
+        let repository = (self.position_of(name, namespace)?).map(|at| &self.repositories()[at]);
+        Ok(repository.and_then(|repository| Some((repository, repository.locate(name)?))))
+    }
+
+    /// Whether `name` is a virtual, or a package whose recipe loads.
+    pub fn knows(&self, name: &str) -> bool {
+        matches!(self.rules(name), Ok(Some(_)))
+            || self.providers(name).is_ok_and(|all| !all.is_empty())
+    }
+
     /// The bundled recipe for `name`, if another shadows it.
     pub fn shadowed(&self, name: &str) -> Result<Option<Arc<Recipe>>, Error> {
         match self.namespace_of(name)? {
@@ -323,11 +341,7 @@ impl Recipes {
     }
 
     fn find(&self, full_name: &str, part: Part) -> Result<Option<Loaded>, Error> {
-        let (namespace, name) = full_name
-            .rsplit_once('.')
-            .map_or((None, full_name), |(namespace, name)| {
-                (Some(namespace), name)
-            });
+        let (namespace, name) = split_namespace(full_name);
         if namespace.is_none_or(|it| it == LOOSE)
             && let Some(recipe) = self.find_loose(name)
         {
@@ -490,6 +504,13 @@ impl Recipes {
             (None, _) => Loaded::Broken(NO_PACKAGE.into()),
         })
     }
+}
+
+fn split_namespace(full_name: &str) -> (Option<&str>, &str) {
+    let parts = full_name.rsplit_once('.');
+    parts.map_or((None, full_name), |(namespace, name)| {
+        (Some(namespace), name)
+    })
 }
 
 fn virtuals(rules: &Rules) -> impl Iterator<Item = &Name> {

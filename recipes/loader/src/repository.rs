@@ -215,12 +215,13 @@ impl Repository {
         folders
     }
 
-    pub(crate) fn packages(&self) -> PathBuf {
+    /// The folder that holds a folder for each recipe.
+    pub fn packages(&self) -> PathBuf {
         self.layout.root.join(&self.layout.packages)
     }
 
     /// The file of the recipe `name`, if there is one.
-    pub(crate) fn locate(&self, name: &str) -> Option<PathBuf> {
+    pub fn locate(&self, name: &str) -> Option<PathBuf> {
         let module = name.replace('-', "_");
         let folders = [name, &module, &format!("_{module}")].map(String::from);
         let packages = self.packages();
@@ -230,6 +231,12 @@ impl Repository {
         fitting
             .map(|folder| packages.join(folder).join(RECIPE_FILE))
             .find(|file| file.is_file())
+    }
+
+    /// The package whose recipe is `file`, a path with no link in it, if that is one of its own.
+    pub fn name_of(&self, file: &Path) -> Option<Name> {
+        let name = self.package_name(file.parent()?.file_name()?.to_str()?)?;
+        (absolute(&self.locate(&name)?).ok()? == file).then_some(name)
     }
 
     /// The name of each folder that may hold a recipe, sorted.

@@ -154,6 +154,12 @@ impl Snapshot {
         Ok(copy)
     }
 
+    /// The recipe's file, and those that it imports.
+    pub fn code(&self) -> impl Iterator<Item = PathBuf> {
+        let code = self.files.iter().filter(|file| file.code);
+        code.map(|file| self.source(file))
+    }
+
     /// The text of the recipe's own `package.py`.
     pub fn text(&self) -> io::Result<String> {
         let bytes = fs_err::read(self.source(&self.files[0]))?;

@@ -1,5 +1,7 @@
 //! `info`, `search` and `repo`, and recipes as sites keep them.
 
+mod authoring;
+mod checking;
 mod imports;
 mod leniency;
 mod repositories;

@@ -8,7 +8,7 @@ use self::MissingRequirement::*;
 
 /// Something that the sandbox did not offer.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum MissingRequirement {
+pub enum MissingRequirement {
     /// A header, as it was included.
     Header(String),
     /// A library, as named after `-l`.

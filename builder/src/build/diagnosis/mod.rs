@@ -7,7 +7,7 @@ mod provider;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-pub(super) use self::missing::MissingRequirement;
+pub use self::missing::MissingRequirement;
 pub use self::provider::MissingDependency;
 pub(super) use self::provider::{Catalogue, Remedy};
 

@@ -13,13 +13,16 @@ const UNGUESSABLE: &[(&str, &[&str])] = &[
     ("autoconf", &["autoheader", "autom4te", "autoreconf"]),
     ("automake", &["aclocal"]),
     ("bison", &["yacc"]),
+    ("blas", &["cblas"]),
     ("bzip2", &["bz2", "bzlib"]),
     ("c", &["cc", "gcc", "clang"]),
     (
         "cxx",
         &["c++", "g++", "clang++", "stdc++", "stdc++fs", "supc++"],
     ),
+    ("cuda", &["cudart", "cudatoolkit", "nvcc"]),
     ("elfutils", &["dw", "elf", "gelf", "libelf"]),
+    ("fftw", &["fftw3f", "fftw3l"]),
     ("file", &["magic"]),
     ("flex", &["fl", "lex"]),
     ("fortran", &["f77", "f90", "f95", "gfortran"]),
@@ -34,7 +37,10 @@ const UNGUESSABLE: &[(&str, &[&str])] = &[
             "xgettext",
         ],
     ),
+    ("glib", &["gio", "gmodule", "gobject", "gthread"]),
+    ("googletest", &["gmock", "gtest"]),
     ("groff", &["nroff", "soelim"]),
+    ("jpeg", &["jpeglib", "libjpeg"]),
     ("libtool", &["libtoolize", "ltdl"]),
     ("libxml2", &["libxml", "xmllint"]),
     ("libxslt", &["xsltproc"]),
@@ -43,6 +49,7 @@ const UNGUESSABLE: &[(&str, &[&str])] = &[
         "ncurses",
         &["curses", "ncursesw", "term", "termcap", "tinfo"],
     ),
+    ("netcdf-c", &["netcdf"]),
     ("numactl", &["numa", "numaif"]),
     ("openssl", &["crypto", "libcrypto", "libssl", "ssl"]),
     ("pkgconfig", &["pkg-config"]),
@@ -133,8 +140,7 @@ impl Catalogue<'_> {
 
     /// The package or virtual that most likely supplies `missing`, other than the failed one itself.
     fn provider(&self, missing: &MissingRequirement) -> Option<Name> {
-        let guessed = guesses(missing).into_iter().map(Name::from);
-        let guessed: Vec<_> = guessed.filter(|name| self.is_known(name)).collect();
+        let guessed = missing.likely_packages(self.recipes);
         // gcc-runtime has files of that name too, but a compiler's libraries come with its language.
         if guessed
             .first()
@@ -194,13 +200,13 @@ impl Catalogue<'_> {
             .map(|entry| entry.node().name.clone())
             .collect()
     }
+}
 
-    fn is_known(&self, name: &str) -> bool {
-        matches!(self.recipes.get(name), Ok(Some(_)))
-            || self
-                .recipes
-                .providers(name)
-                .is_ok_and(|providers| !providers.is_empty())
+impl MissingRequirement {
+    /// The packages and virtuals whose names suggest that they supply it, likeliest first.
+    pub fn likely_packages(&self, recipes: &Recipes) -> Vec<Name> {
+        let guessed = guesses(self).into_iter().map(Name::from);
+        guessed.filter(|name| recipes.knows(name)).collect()
     }
 }
 

@@ -45,11 +45,7 @@ pub fn add(session: &Session, location: &str, rev: Option<&str>, name: Option<&s
         hint = "`hstore repo remove {0}` makes room for this one",
         source.name
     );
-    source.priority = all
-        .iter()
-        .map(|other| other.priority.saturating_add(1))
-        .max()
-        .unwrap_or(0);
+    source.priority = priority_above(&all);
     if let Some(earlier) = earlier {
         (source.name, source.priority) = (earlier.name, earlier.priority);
     }
@@ -67,6 +63,36 @@ pub fn add(session: &Session, location: &str, rev: Option<&str>, name: Option<&s
         format_args!("{}{}: {counted}", source.name, pinned.unwrap_or_default()),
     );
     Ok(())
+}
+
+/// Adds a folder that may hold no recipe yet, above all others.
+pub(crate) fn register(session: &Session, folder: &Path, name: &str) -> Result<()> {
+    let all = session.config.repositories()?;
+    let recipes = session.recipes()?;
+    ensure!(
+        all.iter().all(|other| other.name != name)
+            && (recipes.repositories().iter()).all(|other| other.namespace() != name),
+        "there is already a repository `{name}`, and {} would be a second",
+        folder.display(),
+        hint = "name one of your own with `--repo`, in a folder of another name"
+    );
+    let source = RepositoryConfig {
+        name: name.into(),
+        path: Some(fs_err::canonicalize(folder)?),
+        priority: priority_above(&all),
+        ..RepositoryConfig::default()
+    };
+    save(session, &source)?;
+    session.status(
+        "Added",
+        format_args!("the repository {name}, in {}", folder.display()),
+    );
+    Ok(())
+}
+
+fn priority_above(all: &[RepositoryConfig]) -> i64 {
+    let above = all.iter().map(|other| other.priority.saturating_add(1));
+    above.max().unwrap_or(0)
 }
 
 fn interpret(location: &str, rev: Option<&str>) -> Result<RepositoryConfig> {

@@ -12,6 +12,7 @@ use crate::session::repositories::{self, SPACK_NAMESPACE};
 use crate::{Session, words::count};
 
 pub use self::add::add;
+pub(crate) use self::add::register;
 pub use self::update::update;
 
 /// More failures than this are counted and not shown.

@@ -88,10 +88,15 @@ def register_builder(build_system_name: str) -> Callable[[Type[Builder]], Type[B
     def register(cls: Type[Builder]) -> Type[Builder]:
         cls.build_system = build_system_name
         _registered.setdefault(build_system_name, []).append(cls)
-        _add_default_descriptors(_shared_names(cls))
+        _add_default_descriptors(shared_names(cls))
         return cls
 
     return register
+
+
+def registered(build_system_name: str) -> List[Type[Builder]]:
+    """The default builders of that name that have been loaded."""
+    return _registered.get(build_system_name, [])
 
 
 def create_builder(pkg: ConcretePackage) -> Any:
@@ -125,7 +130,8 @@ def _recipe_builder(pkg: ConcretePackage, default: type) -> Any:
     return None
 
 
-def _shared_names(builder: Union[Builder, Type[Builder]]) -> Set[str]:
+def shared_names(builder: Union[Builder, Type[Builder]]) -> Set[str]:
+    """What a package class may define in the builder's place."""
     kinds = ("methods", "long_methods", "attributes")
     lists = [getattr(builder, f"{era}_{k}", ()) for era in ("package", "legacy") for k in kinds]
     return set(builder.phases).union(_HOOKS, *lists)
@@ -133,7 +139,7 @@ def _shared_names(builder: Union[Builder, Type[Builder]]) -> Set[str]:
 
 def _reachable_names(builder: Type[Builder]) -> Set[str]:
     """Build code in a package class may also call its build system's other methods as its own."""
-    names = _shared_names(builder)
+    names = shared_names(builder)
     for cls in builder.__mro__ if issubclass(builder, _Adapter) else ():
         members = vars(cls) if RECIPE_MARK in vars(cls) else {}
         names.update(n for n in members if not n.startswith("_") and hasattr(members[n], "__get__"))
@@ -151,7 +157,7 @@ def has_own_builder(pkg: ConcretePackage) -> bool:
 
 def _adapter(base: Type[Builder], pkg: ConcretePackage) -> type:
     phases = tuple(getattr(pkg, "phases", base.phases))
-    members: Dict[str, Any] = {name: _forwarded(name) for name in _shared_names(base)}
+    members: Dict[str, Any] = {name: _forwarded(name) for name in shared_names(base)}
     members.update({name: _forwarded_phase(name) for name in phases}, phases=phases)
     return type(base.__name__, (base, _Adapter), members)
 

@@ -10,9 +10,11 @@ from typing import Any, Dict, Iterator, List, Optional
 from hstore import channel
 from hstore.loading import importer, library, probes
 from hstore.loading.library import Library
+from hstore.recipe import sources
 from hstore.recipe.describe import describe
 from hstore.recipe.modules import Module, Repository
 from hstore.recipe.package import directives_of
+from hstore.version import Version
 
 _library: Library
 _seconds: float
@@ -72,6 +74,35 @@ def accepts(repository: Dict[str, Any], path: str, name: str, variant: str, valu
         variants = [item.content for item in directives_of(importer.class_in(module), "variant")]
         open_ones = [each for each in variants if each.name == variant and each.values is None]
         return any(each.accepts(value) for each in open_ones)
+
+
+def inspect(repository: Dict[str, Any], path: str, name: str) -> Dict[str, Any]:
+    """What `recipe check` needs to know of a recipe's code."""
+    # Indexing has no use for what this imports.
+    from hstore.loading.lint import lint
+
+    module = _library.recipe_module(Repository(**repository), path, name)
+    is_imported = module.stamp is not None
+    with _evaluating(module):
+        cls = importer.class_in(module)
+    if not is_imported:
+        _library.forget(module)
+    return lint(module, cls)
+
+
+def addresses(
+    repository: Dict[str, Any], path: str, name: str, versions: List[str]
+) -> Dict[str, Any]:
+    """The URL of each of `versions`, and the page that lists them."""
+    module = _library.recipe_module(Repository(**repository), path, name)
+    with _evaluating(module):
+        cls = importer.class_in(module)
+        sample = sources.instantiate(cls, next(iter(cls.versions), Version("0")))
+        return {
+            "urls": [sources.url_of(cls, Version(version)) for version in versions],
+            "list_url": sample.list_url and str(sample.list_url),
+            "list_depth": sample.list_depth,
+        }
 
 
 @contextlib.contextmanager

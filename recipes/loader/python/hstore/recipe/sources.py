@@ -61,6 +61,18 @@ def of_version(package: DeclaredPackage, arguments: Dict[str, Any]) -> Any:
         return {"Unsupported": f"its recipe cannot make its URL: {type(error).__name__}: {error}"}
 
 
+def url_of(cls: Type[DeclaredPackage], version: Version) -> Optional[str]:
+    """The URL that `version` has, or would have once it is declared with a checksum."""
+    declared = cls.versions
+    # What a URL looks like depends on which versions are known.
+    altered = type(cls.__name__, (cls,), {"__hstore__": cls.__hstore__, "name": cls.name})
+    altered.versions = {version: {}, **declared}  # type: ignore
+    try:
+        return next(iter(_urls(instantiate(altered, version), declared.get(version, {}))), None)
+    except Exception:  # Its `url_for_version` knows only some versions.
+        return None
+
+
 def _choose(package: DeclaredPackage, arguments: Dict[str, Any]) -> Any:
     has_checksum = _checksum(arguments) is not None
     if "url" in arguments or has_checksum and "git" not in arguments:
