@@ -15,3 +15,4 @@ pub mod schedule;
 
 pub use hstore_fetch as source;
 pub use hstore_sandbox as sandbox;
+pub use hstore_spack as spack;

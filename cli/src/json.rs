@@ -147,6 +147,7 @@ pub(crate) fn status(action: &Action) -> &'static str {
     match action {
         Action::External => "external",
         Action::Installed => "installed",
+        Action::Substitute(offer) if offer.is_in_place() => "installed",
         Action::Substitute(_) => "cached",
         Action::Build(_) => "build",
         Action::Splice => "splice",

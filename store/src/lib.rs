@@ -13,6 +13,7 @@ pub mod format;
 pub mod gc;
 pub mod profile;
 mod shebang;
+pub mod uninstalled;
 pub mod verify;
 
 pub use entry::{

@@ -7,6 +7,7 @@ use crate::disk;
 use crate::entry::{Area, STORE_LINK, all_claims, linked_id, means_closed, read_many, read_record};
 use crate::format::EntryId;
 use crate::profile::Profile;
+use crate::uninstalled::Uninstalled;
 use crate::{Entry, Error, Lease, Result, Store};
 
 /// Something that is wrong.
@@ -23,6 +24,10 @@ pub enum Problem {
         /// What needs it, in words.
         needed_by: String,
     },
+    /// Spack has uninstalled a build that is used in place.
+    Uninstalled(Uninstalled),
+    /// This file of such a build is not as Spack installed it. Only Spack's own records can tell.
+    ChangedInPlace(Entry, PathBuf),
     /// An entry names a reference in a store that has collected it.
     Stranded(Entry),
     /// A generation's manifest, links or files are not as they were made.
@@ -58,7 +63,7 @@ pub struct Findings {
 pub fn check(store: &Store) -> Result<Findings> {
     let mut findings = Findings::default();
     let mut needs: BTreeMap<EntryId, Need> = BTreeMap::new();
-    let links = store.valid_links()?;
+    let (links, mut has_uninstalled) = (store.valid_links()?, false);
     for (name, hash) in &links {
         let link = store.valid_link(name, *hash);
         let Some(id) = linked_id(name, &link)? else {
@@ -69,6 +74,7 @@ pub fn check(store: &Store) -> Result<Findings> {
             findings.closed += 1;
             continue;
         }
+        has_uninstalled |= entry.as_ref().is_some_and(Entry::is_uninstalled);
         let problem = check_entry(store, &id, entry.as_ref());
         if disk::exists(&link)? {
             findings.entries += 1;
@@ -110,6 +116,10 @@ pub fn check(store: &Store) -> Result<Findings> {
     findings
         .problems
         .extend(debris.into_iter().map(Problem::Debris));
+    if has_uninstalled {
+        let gone = store.uninstalled()?.into_iter();
+        findings.problems.extend(gone.map(Problem::Uninstalled));
+    }
     Ok(findings)
 }
 
@@ -118,10 +128,15 @@ pub fn check_entries(entries: &[Entry]) -> Result<Findings> {
     let mut findings = Findings::default();
     for entry in entries {
         let problem = check_entry(entry.store(), entry.id(), Some(entry));
-        if disk::exists(entry.path())? {
+        if disk::exists(entry.directory())? {
             findings.entries += 1;
             findings.problems.extend(problem?);
         }
+    }
+    if let Some(first) = entries.iter().find(|entry| entry.is_uninstalled()) {
+        let gone = first.store().uninstalled()?.into_iter();
+        let gone = gone.filter(|gone| entries.contains(&gone.entry));
+        findings.problems.extend(gone.map(Problem::Uninstalled));
     }
     Ok(findings)
 }

@@ -18,5 +18,6 @@ mod safety;
 mod setup;
 mod shared;
 mod site;
+mod spack;
 mod splice;
 mod store;

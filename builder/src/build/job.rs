@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use hstore_loader::{Recipes, Runtime, Snapshot};
+use hstore_loader::{Recipe, Recipes, Runtime, Snapshot};
 use hstore_spec::{DepTypes, Graph, Name, Vertex};
 use hstore_store::format::{HashInputs, Origins, Provenance, splice};
 use hstore_store::{Entry, EntryId, Lease};
@@ -191,7 +191,7 @@ impl Job {
                 .iter()
                 .any(|when| graph.satisfies(0, when)),
         };
-        let extends = extended(graph, inputs);
+        let extends = extended(graph, &inputs.recipe);
         Ok(Self {
             origins: Some(origins(graph, inputs, &layout.locked)),
             context,
@@ -223,8 +223,8 @@ impl Job {
 }
 
 /// The dependencies of which the root of `graph` is an extension.
-fn extended(graph: &Graph, inputs: &Inputs) -> Vec<Name> {
-    let rules = inputs.recipe.rules.dependencies.iter();
+pub(super) fn extended(graph: &Graph, recipe: &Recipe) -> Vec<Name> {
+    let rules = recipe.rules.dependencies.iter();
     let rules: Vec<_> = rules
         .filter(|rule| rule.extends && graph.satisfies(0, &rule.when))
         .collect();

@@ -1,6 +1,6 @@
 //! A build set up in a sandbox: what the recipe sees, and the call that runs it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -106,6 +106,15 @@ impl<'a> SandboxedBuild<'a> {
             .chain(context.files.iter().map(PathBuf::as_path))
         {
             policy.read(path);
+        }
+        let in_place = installed.iter().filter(|entry| entry.is_in_place());
+        for entry in in_place.clone() {
+            policy.read(entry.directory());
+        }
+        for sbang in
+            BTreeSet::from_iter(in_place.filter_map(|it| hstore_spack::tree::sbang(it.path())))
+        {
+            policy.read(sbang);
         }
         let mut request = Request::new(
             context.prefixes.clone(),
@@ -252,9 +261,13 @@ fn snapshots(
         None => {
             let id = EntryId::from(&context.graph[position]);
             let entry = installed.iter().find(|entry| *entry.id() == id);
-            entry
-                .map(|entry| Snapshot::open(&entry.metadata()))
-                .transpose()
+            match entry.map(|entry| (entry, Snapshot::open(&entry.metadata()))) {
+                // Spack may have built what has no recipe here.
+                Some((entry, found)) if entry.record().inputs.foreign().is_some() => {
+                    disk::optional(found)
+                }
+                other => other.map(|(_, found)| found).transpose(),
+            }
         }
     };
     context.recipes.iter().enumerate().map(snapshot).collect()

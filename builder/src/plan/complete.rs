@@ -67,6 +67,7 @@ impl Planning<'_> {
             .collect();
         let mut fresh = self.hash(&mut graph, locked)?;
         self.prefetch_records(&graph)?;
+        self.prefetch_signatures(&graph)?;
         let graph = self.with_recorded_graphs(&graph, &reused)?;
         let graph = self.splice(graph, &mut fresh)?;
         self.decide(graph, fresh, false)
@@ -174,7 +175,7 @@ impl Planning<'_> {
             if !reused[position] || node.external.is_some() {
                 builds.insert(hash, graph.build(position));
             } else if !builds.contains_key(&hash) {
-                let existing = self.builds_of(&node.name)?;
+                let existing = self.builds_with(&node.name, hash)?;
                 let recorded: Vec<Build> = match existing
                     .get(hash)
                     .map(|found| (&found.location, &found.build))
@@ -194,6 +195,9 @@ impl Planning<'_> {
                     }
                     Some((Location::Cache(offer), _)) => {
                         self.record(offer)?.builds().cloned().collect()
+                    }
+                    Some((Location::Spack(found), _)) => {
+                        found.record()?.builds().cloned().collect()
                     }
                     Some((Location::Plan, _)) | None => vec![graph.build(position)],
                 };
@@ -245,6 +249,11 @@ impl Planning<'_> {
             };
             if let (Some((_, fingerprint)), None) = (&existing, &inputs) {
                 step.older_recipe = self.has_older_recipe(&vertex.node, fingerprint)?;
+            }
+            if let Some((Existing::Cached(offer), _)) = &existing
+                && let Some(prefix) = offer.foreign().and_then(|build| build.prefix)
+            {
+                step.path = prefix;
             }
             step.action = match (existing, inputs) {
                 (None, _) if vertex.node.external.is_some() => Action::External,
@@ -306,7 +315,7 @@ impl Planning<'_> {
         if vertex.node.external.is_some() {
             return Ok(None);
         }
-        let builds = self.builds_of(&vertex.node.name)?;
+        let builds = self.builds_with(&vertex.node.name, vertex.entry_hash())?;
         let Some(found) = builds.get(vertex.entry_hash()) else {
             return Ok(None);
         };
@@ -315,7 +324,10 @@ impl Planning<'_> {
             Location::Cache(offer) if !self.learnt.excludes_build(found.build.hash) => {
                 Some(Existing::Cached(offer.clone()))
             }
-            Location::Cache(_) | Location::Plan => None,
+            Location::Spack(theirs) if self.is_usable(found, theirs) => {
+                Some(Existing::Cached(self.foreign_offer(theirs)?))
+            }
+            Location::Cache(_) | Location::Spack(_) | Location::Plan => None,
         };
         Ok(existing.map(|existing| (existing, found.fingerprint.clone())))
     }

@@ -24,6 +24,7 @@ pub struct PlanContext {
     pub recipes: Arc<Recipes>,
     pub store: Store,
     pub caches: Arc<Caches>,
+    pub spack: Arc<hstore_spack::Catalog>,
     pub host: Arc<Host>,
     pub sources: Arc<Sources>,
     pub packages: Arc<Packages>,

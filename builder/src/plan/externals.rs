@@ -10,10 +10,16 @@ use hstore_spec::{
 };
 use hstore_store::format::HashInputs;
 
-use super::{Planning, Result};
+use super::{BuildIndex, Planning, Result};
 use crate::host::{self, Installation};
 
 impl Planning<'_> {
+    pub(super) fn externals(&self, name: &str) -> Result<Vec<ExternalOffer>> {
+        self.index.externals(name)
+    }
+}
+
+impl BuildIndex {
     /// The externals called `name`: those that the settings declare, then those that are found.
     pub(super) fn externals(&self, name: &str) -> Result<Vec<ExternalOffer>> {
         let mut offers: Vec<ExternalOffer> = Vec::new();
@@ -23,7 +29,6 @@ impl Planning<'_> {
             }
         }
         for found in self
-            .index
             .system
             .iter()
             .filter(|found| found.spec.name.as_deref() == Some(name))
@@ -96,7 +101,10 @@ impl Planning<'_> {
 }
 
 /// An external's hash covers only what was declared, so it is the same in every solve.
-fn offer(Installation { mut spec, external }: Installation, deps: Vec<Link>) -> ExternalOffer {
+pub(super) fn offer(
+    Installation { mut spec, external }: Installation,
+    deps: Vec<Link>,
+) -> ExternalOffer {
     let range = &spec.versions.ranges()[0];
     let unknown = || "0".parse::<Version>().expect("0 is a version");
     spec.versions = VersionSet::exact(

@@ -6,7 +6,7 @@
 
 use hstore_loader::Recipe;
 use hstore_spec::Node;
-use hstore_store::format::Encoder;
+use hstore_store::format::{Encoder, Foreign};
 
 use super::{Planning, Result, inputs::describe};
 
@@ -46,7 +46,7 @@ impl Planning<'_> {
 
     /// Whether a build of `node` with this fingerprint came from another state of its recipe.
     pub(super) fn has_older_recipe(&self, node: &Node, fingerprint: &str) -> Result<bool> {
-        if fingerprint.ends_with(PERSONAL) {
+        if fingerprint.ends_with(PERSONAL) || Foreign::from_fingerprint(fingerprint).is_some() {
             return Ok(false);
         }
         let recipe = self.find_recipe(node)?;

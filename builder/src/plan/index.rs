@@ -7,6 +7,7 @@ use hstore_spec::{Build, EntryHash, Name, Version};
 use hstore_store::{Entry, Summary, cache::Offer, format::EntryId};
 use rustc_hash::FxHashMap;
 
+use super::foreign::{Translated, Translations};
 use super::{PlanContext, Result, locked};
 use crate::host::Installation;
 
@@ -23,7 +24,19 @@ pub(super) struct ExistingBuild {
 pub(super) enum Location {
     Store { isolated: bool },
     Cache(Offer),
+    Spack(Arc<Translated>),
     Plan,
+}
+
+impl Location {
+    /// Whether using the build takes no download.
+    pub(super) fn is_installed(&self) -> bool {
+        match self {
+            Self::Store { .. } | Self::Plan => true,
+            Self::Cache(_) => false,
+            Self::Spack(found) => found.is_installed(),
+        }
+    }
 }
 
 /// The builds of one package, best first.
@@ -52,7 +65,7 @@ impl PackageBuilds {
         }
     }
 
-    fn add(&mut self, found: ExistingBuild) {
+    pub(super) fn add(&mut self, found: ExistingBuild) {
         self.positions.entry(found.build.hash).or_insert_with(|| {
             self.builds.push(found);
             self.builds.len() - 1
@@ -62,11 +75,15 @@ impl PackageBuilds {
 
 /// Reads each package's builds once, when they are first asked for.
 pub(super) struct BuildIndex {
-    context: PlanContext,
+    pub(super) context: PlanContext,
+    pub(super) translations: Translations,
     /// The externals that need no declaration.
     pub(super) system: Vec<Installation>,
 
+    /// What the store and hstore's caches have.
     packages: Mutex<FxHashMap<Name, Arc<PackageBuilds>>>,
+    /// The same with all that Spack has.
+    with_foreign: Mutex<FxHashMap<Name, Arc<PackageBuilds>>>,
 }
 
 impl BuildIndex {
@@ -74,8 +91,10 @@ impl BuildIndex {
         Self {
             system: context.host.externals(),
             context,
+            translations: Translations::default(),
 
             packages: Mutex::default(),
+            with_foreign: Mutex::default(),
         }
     }
 
@@ -95,6 +114,7 @@ impl BuildIndex {
         };
         let was_installed = is_installed();
         locked(&self.packages).clear();
+        locked(&self.with_foreign).clear();
         was_installed && !is_installed()
     }
 
@@ -105,6 +125,21 @@ impl BuildIndex {
     }
 
     pub(super) fn builds_of(&self, name: &str) -> Result<Arc<PackageBuilds>> {
+        let mut builds = self.own_builds(name)?;
+        if self.context.spack.is_empty() {
+            return Ok(builds);
+        }
+        let mut known = locked(&self.with_foreign);
+        if let Some(builds) = known.get(name) {
+            return Ok(Arc::clone(builds));
+        }
+        Arc::make_mut(&mut builds).add_foreign(&self.foreign_builds(name)?);
+        known.insert(name.into(), Arc::clone(&builds));
+        Ok(builds)
+    }
+
+    /// Those that the store and hstore's caches have.
+    pub(super) fn own_builds(&self, name: &str) -> Result<Arc<PackageBuilds>> {
         let mut packages = locked(&self.packages);
         if let Some(existing) = packages.get(name) {
             return Ok(Arc::clone(existing));
@@ -116,13 +151,17 @@ impl BuildIndex {
 
     fn read(&self, name: &str) -> Result<PackageBuilds> {
         let mut existing = PackageBuilds::default();
+        let mut add = |found: ExistingBuild| match self.has_left_its_tree(&found) {
+            true => tracing::debug!("not reusing {found}: no tree of the settings has it"),
+            false => existing.add(found),
+        };
         for Summary {
             build,
             provenance,
             isolated,
         } in self.context.store.summaries(name)?
         {
-            existing.add(ExistingBuild {
+            add(ExistingBuild {
                 build,
                 fingerprint: provenance.recipe_fingerprint,
                 libc: provenance.libc,
@@ -134,14 +173,13 @@ impl BuildIndex {
             .caches
             .offers(name, &*self.context.report_cache)
         {
-            existing.add(ExistingBuild {
+            add(ExistingBuild {
                 build: Arc::clone(&offer.build),
                 fingerprint: offer.provenance.recipe_fingerprint.clone(),
                 libc: offer.provenance.libc.clone(),
                 location: Location::Cache(offer),
             });
         }
-
         Ok(existing)
     }
 }
@@ -153,6 +191,7 @@ impl fmt::Display for ExistingBuild {
         match &self.location {
             Location::Store { .. } => f.write_str(" (installed)"),
             Location::Cache(offer) => write!(f, " (in the cache `{}`)", offer.cache()),
+            Location::Spack(found) => write!(f, " (Spack's /{:.7})", found.foreign.hash),
             Location::Plan => f.write_str(" (planned)"),
         }
     }

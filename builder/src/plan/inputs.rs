@@ -6,7 +6,7 @@ use hstore_loader::{
     Archive, Checksum, Fetch, Git, Patch, Placement, Recipe, Resource, Submodules,
 };
 use hstore_spec::{Graph, Node, Spec};
-use hstore_store::format::HashInputs;
+use hstore_store::format::{Foreign, HashInputs};
 
 use super::{Code, Error, Inputs, Pinning, Planning, Result, toolchain::languages};
 use crate::host::{ImpliedCompiler, external_identity};
@@ -53,6 +53,8 @@ impl Planning<'_> {
                 .flat_map(|value| value.names())
                 .any(|name| name.as_str() == file.as_os_str())
         };
+        // What Spack built may need any file of the host.
+        let uses_foreign = self.uses_foreign(graph, position)?;
         let mut inputs = Inputs {
             recipe_fingerprint: self.fingerprint(&recipe, node),
             source: self.code(&recipe, node, locked_source)?,
@@ -66,7 +68,7 @@ impl Planning<'_> {
                 .filter(is_named)
                 .cloned()
                 .collect(),
-            isolated: (self.context.isolated)(),
+            isolated: !uses_foreign && (self.context.isolated)(),
             has_network: self.context.packages.has_network(&node.name),
             implied_compiler: self.implied_compiler(graph, position, &recipe)?,
             tolerates_missing_libraries: (self.context.packages)
@@ -91,6 +93,9 @@ impl Planning<'_> {
             },
         };
         inputs.set_tested(self.is_tested(&node.name));
+        if uses_foreign {
+            (inputs.hashed.host).insert(Foreign::USED.into(), "used".into());
+        }
         if inputs.has_network {
             (inputs.hashed.host).insert("network".into(), "the host's".into());
         }

@@ -11,6 +11,7 @@ pub mod explain;
 mod externals;
 mod fingerprint;
 mod folder;
+mod foreign;
 mod index;
 mod inputs;
 mod learnt;
@@ -42,6 +43,7 @@ use hstore_spec::{EntryHash, Graph, Name, Spec};
 use hstore_store::format::HashInputs;
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::foreign::refused;
 pub use self::{
     context::PlanContext,
     error::Error,
@@ -78,7 +80,9 @@ struct Planning<'a> {
     policy: Cow<'a, Policy>,
     /// For each package, the files that the specs name in its variants.
     files: BTreeMap<Name, BTreeSet<PathBuf>>,
-    /// The answers of `builds_of`, if the request has planned builds.
+    /// The only builds of Spack's to consider, unless all are.
+    shortlist: Option<foreign::Shortlist>,
+    /// The answers of `builds_of`, if there are planned builds or a shortlist.
     with_planned: Mutex<FxHashMap<Name, Arc<PackageBuilds>>>,
     /// The plan for the replacement in each of the request's explicit splices.
     replacements: Vec<Plan>,
@@ -178,6 +182,8 @@ pub enum Note {
     NeedsNetwork(Name, Name),
     /// The dependents of this replacement were built with it, so it replaces nothing.
     NothingSpliced(String),
+    /// Spack has built this package, which is built again for this reason.
+    PassedOver(String, String),
     /// A root and what it links or runs have several compilers for one language.
     MixedCompilers {
         /// The first such root.
@@ -198,7 +204,7 @@ impl Action {
     /// The bytes to download from a cache.
     pub fn download_size(&self) -> Option<u64> {
         match self {
-            Self::Substitute(offer) => Some(offer.size),
+            Self::Substitute(offer) if !offer.is_in_place() => Some(offer.size),
             _ => None,
         }
     }

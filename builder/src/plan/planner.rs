@@ -145,6 +145,12 @@ impl Planner {
             .added_dependencies(&self.context.packages, package)
     }
 
+    /// Our hash for the build to which Spack gave `hash`, if a tree or cache of the settings knows it.
+    pub fn foreign_hash(&self, name: &str, hash: EntryHash) -> Result<Option<EntryHash>> {
+        let found = self.index.translate(name, hash)?;
+        Ok(found.map(|found| found.build.hash))
+    }
+
     /// Reads the store again, since `entry` has gone from it. Returns whether plans counted on it.
     pub fn forget(&self, entry: &EntryId) -> bool {
         self.index.forget(entry)
@@ -164,6 +170,7 @@ impl Planner {
             specs: Vec::new(),
             policy: Cow::Borrowed(&request.policy),
             files: Default::default(),
+            shortlist: None,
             with_planned: Default::default(),
         };
         planning.prepare()?;
@@ -178,21 +185,30 @@ impl Planning<'_> {
     }
 
     fn plan(&self, solve: Solve<'_>) -> Result<Plan> {
-        let mut plan =
-            loop {
-                match self.solve_and_complete(solve) {
-                    Err(
-                        error @ (Error::Unpatched { hash, .. } | Error::Unavailable { hash, .. }),
-                    ) if self.learnt.exclude_build(hash) => info!("solving again, since {error}"),
-                    Err(Error::Withdrawn { hash, error }) if self.learnt.exclude_build(hash) => {
-                        (self.context.report_cache)(cache::Event::Warning(Diagnostic::of(&error)));
-                    }
-                    outcome => break outcome?,
-                }
-            };
+        let mut plan = match self.plan_from_shortlist(solve) {
+            Some(plan) => plan,
+            None => self.solve_until_complete(solve)?,
+        };
         plan.notes.extend(self.notes(&plan.graph)?);
+        plan.notes.extend(self.passed_over(&plan)?);
         self.log_decisions(&plan);
         Ok(plan)
+    }
+
+    fn solve_until_complete(&self, solve: Solve<'_>) -> Result<Plan> {
+        loop {
+            match self.solve_and_complete(solve) {
+                Err(error @ (Error::Unpatched { hash, .. } | Error::Unavailable { hash, .. }))
+                    if self.learnt.exclude_build(hash) =>
+                {
+                    info!("solving again, since {error}")
+                }
+                Err(Error::Withdrawn { hash, error }) if self.learnt.exclude_build(hash) => {
+                    (self.context.report_cache)(cache::Event::Warning(Diagnostic::of(&error)));
+                }
+                outcome => return outcome,
+            }
+        }
     }
 
     fn solve_and_complete(&self, solve: Solve<'_>) -> Result<Plan> {
@@ -200,7 +216,9 @@ impl Planning<'_> {
         let graph = self.solve(solve);
         debug!("solving took {:.1?}", started.elapsed());
         let started = Instant::now();
-        let plan = self.complete(graph?);
+        let graph = graph?;
+        self.require_vouched_externals(&graph)?;
+        let plan = self.complete(graph);
         debug!("hashing and pinning took {:.1?}", started.elapsed());
         plan
     }
@@ -266,13 +284,19 @@ impl Planning<'_> {
 
     /// The builds of a package that exist, and then those that the request says are planned.
     pub(super) fn builds_of(&self, name: &str) -> Result<Arc<PackageBuilds>> {
-        if self.request.planned.is_empty() {
+        if self.request.planned.is_empty() && self.shortlist.is_none() {
             return self.index.builds_of(name);
         }
         if let Some(builds) = locked(&self.with_planned).get(name) {
             return Ok(Arc::clone(builds));
         }
-        let mut builds = self.index.builds_of(name)?;
+        let mut builds = match &self.shortlist {
+            None => self.index.builds_of(name)?,
+            Some(_) => self.index.own_builds(name)?,
+        };
+        if let Some(foreign) = self.shortlist.as_ref().and_then(|all| all.get(name)) {
+            Arc::make_mut(&mut builds).add_foreign(foreign);
+        }
         let planned = self.request.planned.iter();
         let planned: Vec<_> = planned
             .filter(|build| build.node.name == name && build.node.external.is_none())
@@ -282,6 +306,16 @@ impl Planning<'_> {
         }
         locked(&self.with_planned).insert(name.into(), Arc::clone(&builds));
         Ok(builds)
+    }
+
+    /// Builds of a package that include the one with `hash`, if it exists. An index of Spack's is
+    /// read only if that is needed.
+    pub(super) fn builds_with(&self, name: &str, hash: EntryHash) -> Result<Arc<PackageBuilds>> {
+        let own = self.index.own_builds(name)?;
+        match own.get(hash) {
+            Some(_) => Ok(own),
+            None => self.builds_of(name),
+        }
     }
 
     fn notes(&self, graph: &Graph) -> Result<Vec<Note>> {

@@ -24,7 +24,7 @@ impl Planning<'_> {
             if std::mem::replace(&mut seen[position], true) || vertex.node.external.is_some() {
                 continue;
             }
-            let builds = self.builds_of(&vertex.node.name)?;
+            let builds = self.builds_with(&vertex.node.name, vertex.entry_hash())?;
             let location = builds.get(vertex.entry_hash()).map(|found| &found.location);
             if let Some(Location::Cache(offer)) = location {
                 offers.push(offer.clone());

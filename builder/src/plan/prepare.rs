@@ -45,6 +45,7 @@ impl Planning<'_> {
                 .is_none_or(|name| *name == entry.node().name)
         });
         match entries.as_slice() {
+            [] if self.resolve_foreign_hash(spec, &start)? => Ok(()),
             // With a name, the solver can still find it in a cache.
             [] if spec.name.is_some() => Ok(()),
             [] => Err(Error::UnknownHash(start)),

@@ -13,6 +13,7 @@ use hstore_solver::{
     BuildOffer, DependencyRule, ExternalOffer, Lookup, Origin, Provider, Rules, VersionRule,
 };
 use hstore_spec::{Build, EntryHash, Name, Spec, Version};
+use hstore_store::format::Foreign;
 use hstore_store::format::splice;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracing::{Level, debug};
@@ -29,6 +30,8 @@ use super::{
 pub(super) enum Objection {
     Excluded,
     NewerLibc(Version),
+    /// Spack built it, and it cannot run here for this reason.
+    Foreign(String),
     LocalInput,
     Tested,
     Fresh,
@@ -54,6 +57,7 @@ impl fmt::Display for Objection {
             Self::NewerLibc(version) => {
                 write!(f, "it needs glibc {version}, and this machine's is older")
             }
+            Self::Foreign(reason) => f.write_str(reason),
             Self::LocalInput => f.write_str("the request gives it a local source or file"),
             Self::Tested => f.write_str("the request has its tests run"),
             Self::Fresh => f.write_str("reuse is off, as with `--fresh`"),
@@ -231,6 +235,11 @@ impl<'a> SolverProvider<'a> {
         if let Some(libc) = found.libc.as_ref().filter(|libc| **libc > self.libc) {
             return Some(Objection::NewerLibc(libc.clone()));
         }
+        if let Location::Spack(found) = &found.location
+            && let Some(objection) = planning.foreign_objection(found)
+        {
+            return Some(objection);
+        }
         if matches!(found.location, Location::Plan) {
             return None;
         }
@@ -309,6 +318,7 @@ impl<'a> SolverProvider<'a> {
             && !context.packages.has_network(&found.build.node.name)
             && self
                 .answer(self.planning.index.entry(&found.build))
+                .filter(|entry| !entry.record().inputs.involves_spack())
                 .is_some_and(|entry| entry.store().root() == context.store.root())
             && (context.isolated)()
     }
@@ -317,6 +327,9 @@ impl<'a> SolverProvider<'a> {
     /// `above` holds the builds on the way down to it.
     fn edited_recipe(&self, found: &ExistingBuild, above: &mut Vec<EntryHash>) -> Option<Edit> {
         let Build { hash, node, deps } = &*found.build;
+        if matches!(found.location, Location::Spack(_)) {
+            return None;
+        }
         if let Some(known) = locked(&self.outdated).get(hash) {
             return known.clone();
         }
@@ -332,7 +345,7 @@ impl<'a> SolverProvider<'a> {
         } else {
             above.push(*hash);
             let edited = deps.iter().filter(|link| !link.external).find_map(|link| {
-                let builds = self.answer(self.planning.builds_of(&link.name));
+                let builds = self.answer(self.planning.builds_with(&link.name, link.hash));
                 self.edited_recipe(builds.get(link.hash)?, above)
             });
             above.pop();
@@ -343,7 +356,9 @@ impl<'a> SolverProvider<'a> {
     }
 
     fn is_edited(&self, found: &ExistingBuild) -> bool {
-        if matches!(found.location, Location::Plan) {
+        if matches!(found.location, Location::Plan)
+            || Foreign::from_fingerprint(&found.fingerprint).is_some()
+        {
             return false;
         }
         let node = &found.build.node;
@@ -424,7 +439,7 @@ impl Provider for SolverProvider<'_> {
         let existing = self.answer(planning.builds_of(name));
         let offer = |found: &ExistingBuild| BuildOffer {
             build: Arc::clone(&found.build),
-            installed: !matches!(found.location, Location::Cache(_)),
+            installed: found.location.is_installed(),
         };
         existing
             .builds

@@ -10,7 +10,7 @@ use hstore_spec::{
 use super::{Error, Planning, Result, externals};
 use crate::host::ImpliedCompiler;
 
-const LIBC: &str = "glibc";
+pub(super) const LIBC: &str = "glibc";
 pub(super) const RUNTIME: &str = "gcc-runtime";
 
 /// The languages that an edge supplies, if it leads to a compiler.

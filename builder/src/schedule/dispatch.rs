@@ -15,7 +15,7 @@ use tracing::debug;
 use super::fetch::TRANSFERS;
 use super::queue::{Needs, Queue};
 use super::{Error, Event, FetchFailure, Progress, Scheduler};
-use crate::build::{Failure, Job, Report};
+use crate::build::{Failure, ForeignInstall, Job, Report};
 use crate::plan::{Action, Plan};
 use crate::source::StageLayout;
 
@@ -282,8 +282,25 @@ impl Scheduler<'_> {
         }
         match &plan.steps[position].action {
             Action::Substitute(offer) => {
-                report(Event::Substituting(offer.cache().into()));
-                match self.caches.substitute(self.lease, offer, self.report_cache) {
+                if !offer.is_in_place() {
+                    report(Event::Substituting(offer.cache().into()));
+                }
+                let install = |foreign| ForeignInstall {
+                    builds: self.foreign,
+                    job_context: self.job_context,
+                    lease: self.lease,
+                    plan,
+                    position,
+                    offer,
+                    foreign,
+                    report: self.report_cache,
+                };
+                let outcome = match offer.foreign() {
+                    Some(foreign) => install(foreign).run(),
+                    None => self.caches.substitute(self.lease, offer, self.report_cache),
+                };
+                match outcome {
+                    Ok(_) if offer.is_in_place() => Ok(Outcome::Made(Event::Appeared)),
                     Ok(_) => Ok(Outcome::Made(Event::Substituted)),
                     Err(error) => Err(Error::Substitute {
                         position,

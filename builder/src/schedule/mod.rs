@@ -21,7 +21,7 @@ use tracing::debug;
 use self::dispatch::Dispatch;
 pub use self::error::{Error, FetchFailure, is_avoidable};
 pub use self::executor::{Executor, NoBuilds, Progress};
-use crate::build::{CancelToken, Job, JobContext, Vendor};
+use crate::build::{CancelToken, ForeignBuilds, Job, JobContext, Vendor};
 use crate::plan::{Action, PinnedPlan, Step};
 use crate::source::{self, Sources};
 
@@ -60,6 +60,8 @@ pub struct Scheduler<'a> {
     pub vendor: Vendor<'a>,
     /// Delivers substitutes.
     pub caches: &'a Caches,
+    /// Delivers what Spack built.
+    pub foreign: ForeignBuilds<'a>,
     /// What jobs are made from.
     pub job_context: JobContext<'a>,
     /// Runs the jobs.

@@ -173,8 +173,16 @@ impl Config {
         }
     }
 
-    /// The mirrors or caches that are switched on, in the order in which they are tried.
+    /// The mirrors or caches that are switched on, in the order in which they are tried. Spack's
+    /// trees and build caches are not among them.
     pub fn remotes(&self, kind: RemoteKind) -> Result<Vec<Remote>> {
+        let mut remotes = self.all_remotes(kind)?;
+        remotes.retain(|remote| !remote.spack || matches!(kind, RemoteKind::Mirror));
+        Ok(remotes)
+    }
+
+    /// The same, with those too.
+    pub fn all_remotes(&self, kind: RemoteKind) -> Result<Vec<Remote>> {
         remotes::read(&self.settings, kind)
     }
 

@@ -1,4 +1,4 @@
-//! The `[mirrors.NAME]` and `[caches.NAME]` tables: a name, an address and a way in.
+//! The `[mirrors.NAME]`, `[caches.NAME]` and `[upstreams.NAME]` tables: a name, an address and a way in.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -32,7 +32,10 @@ pub struct Remote {
     pub region: Option<String>,
     /// The section of the AWS files that holds the credentials.
     pub aws_profile: Option<String>,
-    /// For a cache: the public keys whose signatures are trusted.
+    /// For a cache: whether it is a build cache of Spack's, or with `in_place` an install tree.
+    #[serde(default)]
+    pub spack: bool,
+    /// For a cache: the public keys whose signatures are trusted. For one of Spack's, their files.
     #[serde(default)]
     pub keys: Vec<String>,
     /// For a cache that is another home: whether its entries are used where they lie.
@@ -44,6 +47,14 @@ pub struct Remote {
     /// For a cache: whether each entry that is built here is pushed to it.
     #[serde(default)]
     pub autopush: bool,
+}
+
+/// An install tree of Spack's, as Spack's own settings name it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Upstream {
+    install_tree: String,
+    enabled: Option<bool>,
 }
 
 /// What a remote holds.
@@ -86,6 +97,10 @@ pub(crate) fn read(settings: &Settings, kind: RemoteKind) -> Result<Vec<Remote>>
             .layer_of(&path("url"))
             .map(|layer| layer.directory.clone())
             .unwrap_or_default();
+        if let Some(layer) = settings.layer_of(&path("keys")).filter(|_| remote.spack) {
+            let resolve = |file: &String| layer.resolve(file.as_ref()).display().to_string();
+            remote.keys = remote.keys.iter().map(resolve).collect();
+        }
         remotes.push(Remote {
             name,
             base,
@@ -93,5 +108,26 @@ pub(crate) fn read(settings: &Settings, kind: RemoteKind) -> Result<Vec<Remote>>
         });
     }
     remotes.sort_by_key(|remote| remote.priority);
+    if matches!(kind, RemoteKind::Cache) {
+        remotes.splice(..0, upstreams(settings)?);
+    }
     Ok(remotes)
+}
+
+/// Each is the same as a cache with `spack` and `in_place`.
+fn upstreams(settings: &Settings) -> Result<Vec<Remote>> {
+    let mut table: BTreeMap<String, Upstream> = settings.section("upstreams")?;
+    table.retain(|_, upstream| upstream.enabled != Some(false));
+    let remote = |(name, upstream): (String, Upstream)| {
+        let layer = settings.layer_of(&["upstreams", &name, "install_tree"]);
+        Remote {
+            base: layer.map(|it| it.directory.clone()).unwrap_or_default(),
+            name,
+            url: upstream.install_tree,
+            spack: true,
+            in_place: true,
+            ..Remote::default()
+        }
+    };
+    Ok(table.into_iter().map(remote).collect())
 }

@@ -15,6 +15,7 @@ pub mod export;
 pub mod forecast;
 pub mod gc;
 pub mod host;
+pub mod import;
 pub mod install;
 pub mod job;
 mod links;

@@ -111,6 +111,7 @@ pub fn planner(session: &Session, options: &SolveOptions) -> Result<Planner> {
         recipes: session.recipes()?,
         store: session.store()?,
         caches: session.caches()?,
+        spack: session.spack()?,
         host: session.host()?,
         sources: session.sources()?,
         packages: session.packages()?,
@@ -138,6 +139,7 @@ pub(crate) fn report_note(session: &Session, note: &Note) {
             Note::BundledRecipe(name) => {
                 format!("using core.{name}, since no source is at hand for the recipe that shadows it")
             }
+            Note::PassedOver(build, reason) => format!("not using Spack's {build}: {reason}"),
             Note::MixedCompilers { root, compilers, other_roots } => describe_mixture(root, compilers, *other_roots),
         });
 }

@@ -21,7 +21,7 @@ pub struct AccessOptions {
 /// The one that a word on the command line stands for, by name or by address.
 pub(crate) fn find(session: &Session, kind: RemoteKind, word: &str) -> Result<Option<Remote>> {
     let typed = typed_location(word).ok();
-    let mut all = session.config.remotes(kind)?;
+    let mut all = session.config.all_remotes(kind)?;
     let is_there = |remote: &Remote| {
         remote.url == word || typed.is_some() && location(kind, remote).ok() == typed
     };
@@ -38,6 +38,12 @@ pub(crate) fn destination(
     options: &AccessOptions,
 ) -> Result<(Location, Access)> {
     let (location, known) = match find(session, kind, word)? {
+        Some(Remote {
+            name, spack: true, ..
+        }) => bail!(
+            "`{name}` is Spack's, and hstore only reads it",
+            hint = "give hstore a cache of its own, in another folder or bucket"
+        ),
         Some(remote) => (location(kind, &remote)?, access(&remote)),
         None => (typed_location(word)?, Access::default()),
     };
@@ -66,7 +72,7 @@ pub(crate) fn add(
     options: &AccessOptions,
     extend: impl FnOnce(&mut DocumentMut, &str) -> Result<()>,
 ) -> Result<()> {
-    let all = session.config.remotes(kind)?;
+    let all = session.config.all_remotes(kind)?;
     let known = find(session, kind, url)?.map(|remote| remote.name);
     let name = name
         .map(str::to_owned)
@@ -107,6 +113,10 @@ pub fn remove(session: &Session, kind: RemoteKind, word: &str) -> Result<()> {
             "there is no {noun} `{word}`",
             hint = "`hstore {noun} list` shows them"
         );
+    };
+    let table = match settings.layer_of(&[table, &name]) {
+        Some(_) => table,
+        None => "upstreams",
     };
     if !settings.unset(&[table, &name])? {
         let origin = settings

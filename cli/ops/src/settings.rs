@@ -125,7 +125,7 @@ pub fn unset(session: &Session, dotted: &str) -> Result<()> {
 pub(crate) fn check(session: &Session, name: &str) -> Result<()> {
     let config = &session.config;
     match name {
-        "caches" => config.remotes(RemoteKind::Cache).map(drop),
+        "caches" | "upstreams" => config.remotes(RemoteKind::Cache).map(drop),
         "executor" => config.executor().map(drop),
         "host" => config.settings.section::<HostSettings>(name).map(drop),
         "mirrors" => config.remotes(RemoteKind::Mirror).map(drop),

@@ -22,7 +22,7 @@ const GROUPS: &[(&str, &str)] = &[
 
     ("Share builds and sources", "cache key mirror export sbom"),
 
-    ("Set up", "doctor host config completions"),
+    ("Set up", "doctor import host config completions"),
 ];
 
 /// The commands of Spack, conda and others, each with the one that does its job here.

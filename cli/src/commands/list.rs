@@ -7,7 +7,7 @@ use hstore_diagnostic::Result;
 use hstore_ops::Session;
 use hstore_ops::query;
 use hstore_spec::{EntryHash, Name, Spec, Version};
-use hstore_store::{Entry, EntryId, Store};
+use hstore_store::{Entry, EntryId, Store, format::Foreign};
 use serde::Serialize;
 
 use crate::arguments::parse_queries;
@@ -132,6 +132,7 @@ impl Listed {
         let marks = [
             (self.pinned, "pinned"),
             (self.upstream, "upstream"),
+            (self.tier == Foreign::TIER, "spack"),
             (!self.relocatable, "bound"),
         ];
         marks

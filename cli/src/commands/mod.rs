@@ -13,6 +13,7 @@ mod gc;
 mod graph;
 mod help;
 mod host;
+mod import;
 mod info;
 mod install;
 mod job;
@@ -151,6 +152,9 @@ pub(crate) enum Command {
     /// Manage the compilers and other packages that this machine lends to builds
     #[command(subcommand)]
     Host(host::Command),
+    /// Take over what another package manager has set up and built
+    #[command(subcommand)]
+    Import(import::Command),
     /// Say what works on this machine, and how to mend the rest
     Doctor(doctor::Doctor),
     /// Show or change settings
@@ -239,6 +243,7 @@ impl Command {
             Self::Key(command) => command.run(session, ui),
             Self::Mirror(command) => command.run(session, ui),
             Self::Host(command) => command.run(session, ui),
+            Self::Import(command) => command.run(session, ui),
             Self::Doctor(command) => command.run(session, ui),
             Self::Config(command) => command.run(session, ui),
             Self::Completions(command) => command.run(session, ui),

@@ -72,7 +72,7 @@ pub(super) fn list_work(ui: &Ui, plan: &Plan, forecast: &Forecast) {
     for position in plan.graph.bottom_up() {
         let node = &plan.graph[position].node;
         match (&plan.steps[position].action, forecast.costs[position]) {
-            (Action::Substitute(offer), _) => ui.status(
+            (Action::Substitute(offer), _) if !offer.is_in_place() => ui.status(
                 "Would copy",
                 format_args!("{node} from {} ({})", offer.cache(), size(offer.size)),
             ),
@@ -131,7 +131,8 @@ fn row(
     let (vertex, step) = (&plan.graph[position], &plan.steps[position]);
     let colour = match step.action {
         Action::Build(_) => Color::Yellow,
-        Action::Substitute(_) | Action::Splice => Color::Cyan,
+        Action::Substitute(ref offer) if !offer.is_in_place() => Color::Cyan,
+        Action::Splice => Color::Cyan,
         _ => Color::Green,
     };
     let remarks = [

@@ -1,12 +1,15 @@
 //! What needs Python beside loading: detecting externals, asking for their variables, and `when:`.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
 
 use hstore_spec::{EnvOp, Graph, Node, Spec, Vertex};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{Confine, Error, Recipes};
+use crate::{Confine, Error, Recipes, Snapshot};
 
 /// Where to look for installed software.
 #[derive(Debug, Clone, Default)]
@@ -104,6 +107,32 @@ impl Recipes {
             "job.external_environment",
             &arguments,
             Some(&graph),
+            &mut drop,
+        )?)
+    }
+
+    /// What the root of `graph`, which Spack built, asks of its users. Each node has its prefix
+    /// and its recipe at its position. The hooks are run in `confine`.
+    pub fn foreign_environment(
+        &self,
+        graph: &Graph,
+        prefixes: &[&Path],
+        recipes: &[Option<&Snapshot>],
+        confine: &dyn Confine,
+    ) -> Result<Vec<EnvOp>, Error> {
+        let is_own = |prefix: &&Path| prefix.parent().is_some() && *prefix != Path::new("/usr");
+        let folders = recipes.iter().flatten().flat_map(|recipe| recipe.folders());
+        let readable: BTreeSet<_> = folders
+            .chain(prefixes.iter().copied().filter(is_own))
+            .collect();
+        let prefixes = Vec::from_iter(prefixes.iter().map(|prefix| prefix.to_string_lossy()));
+        let arguments = json!({"prefixes": prefixes, "recipes": recipes});
+        let readable = readable.into_iter().map(PathBuf::from).collect();
+        let mut python = self.evaluator.start_python(confine, readable)?;
+        Ok(python.call(
+            "job.foreign_environment",
+            &arguments,
+            Some(graph),
             &mut drop,
         )?)
     }

@@ -166,6 +166,14 @@ impl Snapshot {
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
+    /// Whether one of `words` occurs in its code. A file that cannot be read may hold anything.
+    pub fn mentions(&self, words: &[&str]) -> bool {
+        self.files.iter().filter(|file| file.code).any(|file| {
+            let text = fs_err::read_to_string(self.source(file)).ok();
+            text.is_none_or(|text| words.iter().any(|word| text.contains(word)))
+        })
+    }
+
     /// Its JSON, without `attributes` unless it has some. The index's encoding cannot skip a field.
     fn manifest(&self) -> serde_json::Result<Vec<u8>> {
         #[derive(Serialize)]

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::document::Value;
+use crate::document::{Kind, Value};
 use crate::error::{Position, Result};
 use crate::ignored::IgnoredKeys;
 use crate::interpolation::{Scope, is_remote};
 use crate::modules;
 use crate::remote::{self, PinnedInclude};
+use crate::spack::SpackLock;
 use crate::text::{self, FileStates, read_settings, state_of};
 
 /// The sections that Spack looks for in a folder of settings, each in a file of its name.
@@ -43,6 +44,8 @@ pub(crate) struct Merged {
     pub(crate) includes: Vec<PinnedInclude>,
     /// Each path that was read or looked for.
     pub(crate) states: FileStates,
+    /// The paths of the locks that are included, which hold answers and no settings.
+    pub(crate) locks: Vec<Value>,
 }
 
 /// Reads a file or a folder of settings. What it includes lies under it, the earlier on top.
@@ -61,6 +64,7 @@ pub(crate) fn read(
         files: 0,
         pins: BTreeSet::new(),
         states: FileStates::new(),
+        locks: Vec::new(),
     };
     Ok(Merged {
         sections: match text {
@@ -69,6 +73,7 @@ pub(crate) fn read(
         },
         includes: layers.pins.into_iter().collect(),
         states: layers.states,
+        locks: layers.locks,
     })
 }
 
@@ -80,6 +85,7 @@ struct Layers<'a> {
     files: usize,
     pins: BTreeSet<PinnedInclude>,
     states: FileStates,
+    locks: Vec<Value>,
 }
 
 impl Layers<'_> {
@@ -175,10 +181,14 @@ impl Layers<'_> {
     /// Whether a path of `item` is to be read.
     fn admits(&mut self, item: &Value, path: &Path) -> Result<bool> {
         let optional = item.get("optional").map(Value::flag).transpose()?;
-        if path.file_name().is_some_and(|name| name == "spack.lock") {
-            let hint = "include that environment's spack.yaml, whose roots are then solved again";
-            self.ignored_keys
-                .refuse(&item.place, "including a spack.lock", hint);
+        if path.ends_with(SpackLock::FILE_NAME) && path.exists() {
+            // The path as it is written names its group in our lock, on every machine.
+            let written = item.get("path").filter(|_| item.get("sha256").is_none());
+            let mut lock = written.unwrap_or(item).clone();
+            if lock.as_text().is_none() {
+                lock.kind = Kind::Text(path.display().to_string());
+            }
+            self.locks.push(lock);
             Ok(false)
         } else if self.open.contains(&identity(path)) {
             let written = item.get("path").unwrap_or(item).as_text();

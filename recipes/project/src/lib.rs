@@ -3,6 +3,7 @@
 //! `hstore.toml` and `spack.yaml` are read into one tree, laid over what they include, and turned
 //! into a [`Project`]. Nothing here looks at a recipe, so a file can be read on any machine.
 
+mod concrete;
 mod document;
 mod edit;
 mod environment;
@@ -20,11 +21,13 @@ mod remote;
 mod roots;
 mod solving;
 mod sources;
+pub mod spack;
 mod specs;
 mod splices;
 mod text;
 mod view;
 
+pub use concrete::{INCLUDE_CONCRETE, IncludedLock};
 pub use edit::RootEditor;
 pub use error::{Error, Position};
 pub use ignored::IgnoredKeys;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use hstore_spec::EnvOp;
 
+use crate::concrete::{self, INCLUDE_CONCRETE};
 use crate::document::{Fields, Value, is_toml};
 use crate::error::{Error, Position, Result};
 use crate::ignored::IgnoredKeys;
@@ -59,7 +60,7 @@ pub struct Project {
 
 impl Project {
     /// The keys that people write at the top of an `hstore.toml`, besides settings.
-    pub const KEYS: [&str; 12] = [
+    pub const KEYS: [&str; 13] = [
         "roots",
         "specs",
         "definitions",
@@ -72,6 +73,7 @@ impl Project {
         "develop",
         "env_vars",
         "include",
+        INCLUDE_CONCRETE,
     ];
 
     /// The file of the project in `folder`, if there is one.
@@ -117,13 +119,14 @@ impl Project {
         let layers::Merged {
             sections: mut whole,
             includes,
-            states,
+            mut states,
+            locks,
         } = layers::read(file, Some(text), scope, &mut ignored_keys)?;
         let digest = fingerprint::of_all(&whole);
         if let Some(entry) = whole.remove("format") {
             check_format(&entry.value)?;
         }
-        let fingerprints = fingerprint::of(&whole);
+        let mut fingerprints = fingerprint::of(&whole);
         for (key, table) in settings
             .iter()
             .filter(|(key, _)| INHERITED.contains(&key.as_str()))
@@ -139,9 +142,17 @@ impl Project {
 
         let mut sections = whole.fields()?;
         let unset = Value::empty(Position::File(file.into()));
+        let mut groups = roots::read(&whole, &mut sections, scope, &mut ignored_keys)?;
+        let named = sections
+            .take(INCLUDE_CONCRETE)
+            .into_iter()
+            .flat_map(Value::items);
+        let included = concrete::include(named.chain(&locks), &mut groups, scope, &mut states)?;
+        let digest = digest + included.as_deref().unwrap_or_default();
+        fingerprints.extend(included.map(|digest| (INCLUDE_CONCRETE.into(), digest)));
         let mut project = Self {
             file: file.to_owned(),
-            groups: roots::read(&whole, &mut sections, scope, &mut ignored_keys)?,
+            groups,
             views: view::read(
                 sections.take("view").unwrap_or(&unset),
                 !is_toml(file),
@@ -245,11 +256,6 @@ fn set_aside(
         match typed.remove(&entry.key) {
             Some(value) => drop(settings.insert(entry.key.clone(), value)),
             None if entry.value.is_empty() => {}
-            None if entry.key == "include_concrete" => {
-                let hint =
-                    "include that environment's spack.yaml, whose roots are then solved again";
-                ignored_keys.refuse(&entry.place, "`include_concrete`", hint);
-            }
             None => ignored_keys.ignore(&entry.key),
         }
     }

@@ -19,6 +19,7 @@ mod search;
 
 use hstore_spec::{Graph, Spec};
 
+pub use catalog::fill_provides;
 pub use check::{Violation, check};
 pub use policy::{Hierarchy, PackagePolicy, Policy, Sourced};
 pub use provider::{BuildOffer, ExternalOffer, Lookup, Provider};

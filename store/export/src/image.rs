@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use hstore_diagnostic::{Result, bail};
+use hstore_diagnostic::{Result, bail, ensure};
 use hstore_spec::EnvOp;
 use hstore_store::format::{METADATA_DIRECTORY, StoreRoot};
 use hstore_store::profile::{Piece, Shell, for_user, pieces};
@@ -62,6 +62,11 @@ impl Image {
                     hint = "it works only at that path, so build it on the other machine"
                 );
             }
+            ensure!(
+                !entry.is_in_place(),
+                "cannot export {entry}, since it lies in a tree of Spack's",
+                hint = "take it from a build cache instead, or build it with `--fresh`"
+            );
         }
         lease.require_intact(&entries)?;
         let host = HostFiles::find(&entries, &contents)?;

@@ -195,7 +195,7 @@ impl Backend {
             }
             (_, Contents::Entry(entry)) => lease.copy(entry).map_err(|error| {
                 // Its owner may collect it at any moment, and we have no way to ask for a delay.
-                if entry.path().exists() {
+                if entry.directory().exists() {
                     error.into()
                 } else {
                     Fault::Missing("directory")

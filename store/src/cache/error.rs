@@ -2,7 +2,7 @@
 
 use std::io;
 
-use hstore_diagnostic::{Hint, hints};
+use hstore_diagnostic::{Diagnostic, Hint, hints};
 
 use crate::format::{EntryId, FormatError};
 use crate::transport::TransportError;
@@ -73,6 +73,8 @@ pub enum Fault {
     NotIsolated,
     #[error("cannot read {address}: {cause}")]
     Unreadable { address: String, cause: FormatError },
+    #[error("{0}")]
+    Foreign(Diagnostic),
     #[error("a web server can only be read")]
     ReadOnly,
     #[error("it is a home, which only its owner's builds write")]
@@ -102,6 +104,7 @@ impl Hint for Fault {
                 hints!["the cache's owner can mend that with `hstore cache reindex`"]
             }
             Self::Unreadable { cause, .. } => cause.hints(),
+            Self::Foreign(cause) => cause.hints(),
             Self::ReadOnly => hints!["push to the directory or bucket that it serves"],
             Self::IsHome => hints!["to share a home, run `hstore key sign` in it"],
             Self::Damaged => hints!["`hstore verify --repair` mends it"],

@@ -12,7 +12,7 @@ use super::ahead::{Ahead, is_down};
 use super::backend::{Backend, Cache, Verified};
 use super::{CacheOptions, Error, Event, Fault, Report, Summary, locked};
 use crate::Store;
-use crate::format::{Digest, EntryId, FormatError, PublicKey, Record};
+use crate::format::{Digest, EntryId, Foreign, FormatError, PublicKey, Record};
 use crate::transport::Network;
 
 /// Every cache of the settings. Nothing that it learns outlasts the command, so neither a miss nor
@@ -42,9 +42,30 @@ pub(super) struct OpenCache {
 pub struct Offer {
     summary: Arc<Summary>,
     cache: Arc<str>,
+    /// What is known of its record, if it is in a tree or cache of Spack's.
+    foreign: Option<Arc<Record>>,
 }
 
 impl Offer {
+    /// The offer of a build of Spack's, which [`Caches`] can describe but not deliver.
+    pub fn of_record(record: Record, size: u64, cache: Arc<str>) -> Self {
+        Self {
+            summary: Summary::new(&record, size, None).into(),
+            cache,
+            foreign: Some(record.into()),
+        }
+    }
+
+    /// The build of Spack's that it offers, if it does.
+    pub fn foreign(&self) -> Option<Foreign> {
+        self.foreign.as_ref()?.inputs.foreign()
+    }
+
+    /// Whether it is installed in a tree of Spack's, so that taking it copies nothing.
+    pub fn is_in_place(&self) -> bool {
+        self.foreign().is_some_and(|build| build.prefix.is_some())
+    }
+
     /// The name of the cache.
     pub fn cache(&self) -> &str {
         &self.cache
@@ -93,6 +114,9 @@ impl Caches {
 
     /// The signed record behind an offer. If there is none, the offer is withdrawn.
     pub fn record(&self, offer: &Offer, report: Report<'_>) -> Result<Arc<Record>, Error> {
+        if let Some(record) = &offer.foreign {
+            return Ok(Arc::clone(record));
+        }
         self.try_each(offer, report, |_, verified| {
             Ok(Arc::clone(&verified.record))
         })
@@ -278,6 +302,7 @@ impl OpenCache {
         let offers = usable.map(|summary| Offer {
             summary: summary.into(),
             cache: cache.clone(),
+            foreign: None,
         });
         locked(&self.offers).insert(name.to_owned(), offers.collect());
         true

@@ -83,7 +83,7 @@ impl Entry {
         let searcher = AhoCorasick::new(gone.iter().map(|path| path.as_os_str().as_bytes()))
             .map_err(std::io::Error::other)?;
         for item in self.items()? {
-            let path = self.path().join(&item.path);
+            let path = self.directory().join(&item.path);
             let is_named = match item.kind {
                 ItemKind::Directory => false,
                 ItemKind::Symlink { .. } => {

@@ -57,7 +57,9 @@ pub struct Entry(Arc<Inner>);
 
 struct Inner {
     id: EntryId,
-    path: PathBuf,
+    directory: PathBuf,
+    /// Its prefix, if that is in a tree of Spack's.
+    in_place: Option<PathBuf>,
     record: Record,
     store: Store,
 }
@@ -94,7 +96,8 @@ impl Entry {
     fn new(store: &Store, record: Record) -> Self {
         let id = record.id();
         Self(Arc::new(Inner {
-            path: store.path_of(&id),
+            directory: store.path_of(&id),
+            in_place: record.prefix_in_place(),
             id,
             record,
             store: store.clone(),
@@ -118,12 +121,17 @@ impl Entry {
 
     /// Its prefix, in the long form.
     pub fn path(&self) -> &Path {
-        &self.0.path
+        self.0.in_place.as_ref().unwrap_or(&self.0.directory)
+    }
+
+    /// Its directory in the store, which is its prefix unless it is used in a tree of Spack's.
+    pub fn directory(&self) -> &Path {
+        &self.0.directory
     }
 
     /// Where the recipe files that built it are.
     pub fn metadata(&self) -> PathBuf {
-        self.path().join(METADATA_DIRECTORY)
+        self.directory().join(METADATA_DIRECTORY)
     }
 
     /// Its record.
@@ -149,7 +157,7 @@ impl Entry {
 
     /// Everything in it but its record, each directory before what it holds.
     pub fn items(&self) -> Result<Vec<Item>> {
-        items(self.path(), self.store().normalizer()?)
+        items(self.directory(), self.store().normalizer()?)
     }
 
     /// The contents of one of its files, with the placeholder for every root.
@@ -157,7 +165,7 @@ impl Entry {
         Ok(self
             .store()
             .normalizer()?
-            .reader(open_file(&self.path().join(&item.path))?))
+            .reader(open_file(&self.directory().join(&item.path))?))
     }
 
     /// What it was made from, unless an earlier hstore built it.
@@ -233,7 +241,7 @@ impl fmt::Debug for Entry {
 
 impl PartialEq for Entry {
     fn eq(&self, other: &Self) -> bool {
-        self.path() == other.path()
+        self.directory() == other.directory()
     }
 }
 

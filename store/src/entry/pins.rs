@@ -17,7 +17,7 @@ impl Store {
         let [link, copy] = self.pin_links(entry.id());
         if !disk::exists(&link)? {
             disk::create_dir_all(self.pins_directory())?;
-            disk::symlink(entry.path(), link)?;
+            disk::symlink(entry.directory(), link)?;
             if self.flushes() {
                 disk::flush(self.pins_directory())?;
             }

@@ -39,7 +39,7 @@ pub(crate) fn means_closed(error: &io::Error, prefix: &Path) -> bool {
 impl Entry {
     /// Who may read it, unless everybody may.
     pub fn restriction(&self) -> Result<Option<Restriction>> {
-        Ok(Restriction::of(self.path())?)
+        Ok(Restriction::of(self.directory())?)
     }
 }
 
@@ -151,19 +151,19 @@ impl Lease {
             return Ok(());
         }
         // A closed copy would be no way out: the original stays readable until its owner deletes it.
-        if let Some(owner) = disk::other_owner(entry.path()).filter(|_| is_change) {
+        if let Some(owner) = disk::other_owner(entry.directory()).filter(|_| is_change) {
             return Err(Error::NotOurs(disk::user_name(owner)));
         }
         match wanted {
             Some(restriction) => {
                 store.write_label(entry.record(), restriction)?;
                 if is_change {
-                    restriction.apply_throughout(entry.path())?;
+                    restriction.apply_throughout(entry.directory())?;
                 }
             }
             None => {
                 if is_change {
-                    Restriction::lift_throughout(entry.path())?;
+                    Restriction::lift_throughout(entry.directory())?;
                 }
                 disk::remove_file(store.label_file(hash))?;
             }

@@ -233,7 +233,7 @@ impl Store {
             .map(|entry| (entry.clone(), 0))
             .collect();
         while let Some((entry, next)) = stack.pop() {
-            if next == 0 && !seen.insert(entry.path().to_owned()) {
+            if next == 0 && !seen.insert(entry.directory().to_owned()) {
                 continue;
             }
             let Some(id) = entry.record().references.get(next) else {

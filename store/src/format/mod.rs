@@ -1,6 +1,7 @@
 //! What is stored, hashed and signed, byte for byte.
 
 mod encoding;
+mod foreign;
 mod id;
 mod inputs;
 mod origins;
@@ -15,6 +16,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use encoding::{Digest, Encoder};
+pub use foreign::Foreign;
 pub use id::EntryId;
 pub(crate) use id::file_name_part;
 pub use inputs::HashInputs;

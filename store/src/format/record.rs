@@ -53,7 +53,7 @@ pub struct Binding {
 /// The fields of a record. None names a store's root.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Facts {
-    /// The version of the format: [`Record::FORMAT`].
+    /// The version of the format, up to [`Record::FORMAT`].
     pub format: u32,
     /// The entry's own node, hash and direct dependencies.
     pub build: Build,
@@ -91,8 +91,8 @@ pub struct Record {
 }
 
 impl Record {
-    /// The version of the format that this hstore writes.
-    pub const FORMAT: u32 = 1;
+    /// The newest version of the format. A record is written in the oldest that can hold it.
+    pub const FORMAT: u32 = 2;
 
     /// Serialises `facts` as a new record.
     pub fn new(facts: Facts) -> Result<Self, FormatError> {

@@ -209,7 +209,7 @@ fn needed(home: &Store, site: &Store) -> Result<BTreeSet<EntryHash>> {
         let closure = home
             .closure(home.locate(&id)?.as_slice())
             .unwrap_or_default();
-        paths.extend(closure.iter().map(|entry| entry.path().to_owned()));
+        paths.extend(closure.iter().map(|entry| entry.directory().to_owned()));
     }
     let names = paths
         .iter()

@@ -118,7 +118,7 @@ impl Draft {
                 .map(|(path, contents)| (path.clone(), Digest::of(contents)))
                 .collect(),
             closure: closure.iter().map(|entry| entry.id().clone()).collect(),
-            upstream: upstream.map(|entry| entry.path().to_owned()).collect(),
+            upstream: upstream.map(|entry| entry.directory().to_owned()).collect(),
             tree: LinkTree::default().digest(),
             lendable: BTreeMap::new(),
         })

@@ -88,6 +88,11 @@ fn merge_directory(entries: &[&Entry], path: &Path, clashes: &mut Clashes) -> Re
     }
     if path.as_os_str().is_empty() {
         names.remove(OsStr::new(METADATA_DIRECTORY));
+        // Spack keeps its notes on every build under the same names there.
+        if let Some(offers) = names.get_mut(OsStr::new(".spack")) {
+            offers.retain(|offer| offer.entry.record().inputs.foreign().is_none());
+        }
+        names.retain(|_, offers| !offers.is_empty());
     }
     let merged = names.into_iter().map(|(name, offers)| {
         let node = merge_name(&offers, &path.join(&name), clashes)?;

@@ -55,10 +55,15 @@ fn origins_of_format_1_are_read_and_written_alike() {
 #[test]
 fn newer_formats_are_refused_as_such() {
     let is_newer = |error| matches!(error, FormatError::Newer { found: 2, known: 1 });
-    assert!(is_newer(Record::parse(newer(RECORD)).unwrap_err()));
-    assert!(is_newer(
-        Record::parse(r#"{"format":2,"all":"different"}"#).unwrap_err()
-    ));
+    for record in [
+        &RECORD.replacen(r#""format":1"#, r#""format":3"#, 1),
+        r#"{"format":3,"all":"different"}"#,
+    ] {
+        assert!(matches!(
+            Record::parse(record),
+            Err(FormatError::Newer { found: 3, known: 2 })
+        ));
+    }
     assert!(matches!(
         Manifest::parse(br#"{"format":3}"#),
         Err(FormatError::Newer { found: 3, known: 2 })

@@ -14,7 +14,7 @@ mod s3;
 mod secrets;
 pub(crate) mod server;
 mod sources;
-mod tools;
+pub(crate) mod tools;
 mod upkeep;
 mod waits;
 mod web;

@@ -16,10 +16,10 @@ use crate::site::{Site, recipe};
 const START_TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// A server's process, which is killed with the test.
-struct Daemon(Child);
+pub(crate) struct Daemon(Child);
 
 impl Daemon {
-    fn start(command: &mut Command, is_ready: impl Fn() -> bool) -> Self {
+    pub(crate) fn start(command: &mut Command, is_ready: impl Fn() -> bool) -> Self {
         let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         let mut daemon =
             Self(child.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}")));
@@ -42,7 +42,7 @@ impl Drop for Daemon {
     }
 }
 
-fn free_ports<const N: usize>() -> [u16; N] {
+pub(crate) fn free_ports<const N: usize>() -> [u16; N] {
     let listeners = [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
     listeners.map(|listener| listener.local_addr().unwrap().port())
 }
@@ -252,6 +252,7 @@ fn s3_keeps_the_contract() {
     let (_seaweedfs, environment) = start_seaweedfs(&site);
     let address = "s3://bucket/some/prefix";
     let endpoint = environment["AWS_ENDPOINT_URL"].clone();
+    let variables_for_spack = environment.clone();
     Backend {
         writable: address.into(),
         readable: address.into(),
@@ -269,6 +270,7 @@ fn s3_keeps_the_contract() {
     hint: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or name a section of ~/.aws/credentials in AWS_PROFILE
     ");
     ada.ok(&format!("{push} --aws-profile site"));
+    crate::spack::check_bucket(&variables_for_spack);
 }
 
 mod machines {

@@ -94,6 +94,7 @@ impl Planning<'_> {
                 entry.and_then(|entry| entry.record().graph().ok())
             }
             Location::Cache(offer) => self.record(offer).ok().and_then(|it| it.graph().ok()),
+            Location::Spack(theirs) => theirs.record()?.graph().ok(),
             Location::Plan => {
                 let planned = self.request.planned.iter().map(AsRef::as_ref);
                 Graph::from_builds(&[found.build.hash], planned).ok()

@@ -71,6 +71,7 @@ pub const KEYS: &[Key] = &[
     key("sandbox", Kind::Text, false),
     key("slurm", Kind::Table, false),
     key("target", Kind::Text, true),
+    key("upstreams", Kind::Table, false),
 ];
 
 impl Key {

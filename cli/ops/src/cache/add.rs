@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hstore_config::{RemoteKind, set};
-use hstore_diagnostic::{Context as _, Result, bail};
+use hstore_diagnostic::{Context as _, Result, bail, ensure};
 use hstore_store::cache::is_home;
 use hstore_store::format::{KeyError, PublicKey};
 use hstore_store::transport::Location;
@@ -13,6 +13,7 @@ use crate::remotes::{self, AccessOptions};
 use crate::session::remotes::trusted_keys;
 
 /// A cache to take entries from.
+#[derive(Default)]
 pub struct NewCache {
     /// Its address, as it was typed.
     pub url: String,
@@ -35,6 +36,19 @@ pub fn add(session: &Session, cache: &NewCache) -> Result<()> {
     let location = remotes::typed_location(&cache.url)?;
     let url = remotes::setting_for(&cache.url, &location);
     let known = remotes::find(session, RemoteKind::Cache, &url)?;
+    let is_spacks = known.as_ref().map_or_else(
+        || {
+            location
+                .as_path()
+                .is_some_and(hstore_builder::spack::is_spacks)
+        },
+        |known| known.spack,
+    );
+    ensure!(
+        !is_spacks,
+        "{location} is Spack's",
+        hint = "add it with `--spack`"
+    );
     let mut keys = known
         .as_ref()
         .map(trusted_keys)
@@ -99,6 +113,11 @@ fn check(session: &Session, location: &Location, in_place: bool) -> Result<()> {
 fn read_key(word: &str) -> Result<PublicKey> {
     match word.parse() {
         Err(KeyError::NotPublic) if Path::new(word).is_file() => {
+            ensure!(
+                hstore_builder::spack::Key::read(word.as_ref()).is_err(),
+                "{word} holds an OpenPGP key, such as Spack signs with",
+                hint = "add a build cache of Spack's with `--spack`"
+            );
             Ok(fs_err::read_to_string(word)?.parse()?)
         }
         parsed => Ok(parsed?),

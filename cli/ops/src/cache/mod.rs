@@ -4,12 +4,13 @@ mod add;
 mod autopush;
 mod prune;
 mod push;
+pub mod spack;
 
 use hstore_config::{Remote, RemoteKind};
 use hstore_diagnostic::{Result, ensure};
 use hstore_store::cache::{Destination, Keys};
 use hstore_store::format::PublicKey;
-use hstore_store::transport::{Location, MARKER};
+use hstore_store::transport::MARKER;
 
 use crate::remotes::{self, AccessOptions};
 use crate::session::remotes::{location, trusted_keys};
@@ -20,18 +21,32 @@ pub(crate) use self::autopush::Autopush;
 pub use self::prune::{Prune, prune};
 pub use self::push::{Push, push};
 
-/// The caches in the order in which they are tried, each with its address and trusted keys.
-pub fn list(session: &Session) -> Result<Vec<(Location, Vec<PublicKey>, Remote)>> {
-    let caches = session.config.remotes(RemoteKind::Cache)?.into_iter();
-    caches
-        .map(|cache| {
-            Ok((
-                location(RemoteKind::Cache, &cache)?,
-                trusted_keys(&cache)?,
-                cache,
-            ))
+/// A cache of the settings.
+pub struct Listed {
+    /// What the settings say.
+    pub remote: Remote,
+    /// Its address, without any secret.
+    pub address: String,
+    /// The keys that it trusts: each in full, and what people call it.
+    pub keys: Vec<(String, String)>,
+}
+
+/// The caches in the order in which they are tried.
+pub fn list(session: &Session) -> Result<Vec<Listed>> {
+    let mut caches = session.config.all_remotes(RemoteKind::Cache)?;
+    caches.sort_by_key(|cache| (cache.spack, cache.spack && !cache.in_place));
+    let list = |remote: Remote| {
+        if remote.spack {
+            return spack::listed(session, remote);
+        }
+        let named = |key: &PublicKey| (key.to_string(), key.name().to_owned());
+        Ok(Listed {
+            address: location(RemoteKind::Cache, &remote)?.to_string(),
+            keys: trusted_keys(&remote)?.iter().map(named).collect(),
+            remote,
         })
-        .collect()
+    };
+    caches.into_iter().map(list).collect()
 }
 
 /// Opens a cache for writing. Unlike a push, it makes no directory into one.

@@ -52,7 +52,7 @@ pub fn push(
     let is_open = |path: &Path| Restriction::of(path).is_ok_and(|found| found.is_none());
     if push.private
         && location.as_path().is_some_and(is_open)
-        && let Some(closed) = entries.iter().find(|entry| !is_open(entry.path()))
+        && let Some(closed) = entries.iter().find(|entry| !is_open(entry.directory()))
     {
         session.warn(diagnostic!(
             "{closed} is restricted here, but the mode of {location} lets everybody read it there",

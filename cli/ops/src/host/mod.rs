@@ -57,7 +57,11 @@ pub fn import(session: &Session, file: &Path) -> Result<()> {
         file.display(),
         hint = "a user's own is usually ~/.spack/packages.yaml"
     );
-    let import = read_spack_settings(session, file)?;
+    take_over(session, &read_spack_settings(session, file)?)
+}
+
+/// Writes the externals and preferences of Spack's settings into the home's.
+pub(crate) fn take_over(session: &Session, import: &Import) -> Result<()> {
     let installation = |each: &DeclaredExternal| Installation {
         spec: each.spec.clone(),
         external: each.external.clone(),
@@ -105,6 +109,11 @@ pub fn import(session: &Session, file: &Path) -> Result<()> {
 /// Reads Spack's `packages.yaml` or `compilers.yaml`, and warns of what is left behind.
 fn read_spack_settings(session: &Session, file: &Path) -> Result<Import> {
     let import = Import::read(file, &session.interpolation())?;
+    warn_of_rest(session, &import);
+    Ok(import)
+}
+
+pub(crate) fn warn_of_rest(session: &Session, import: &Import) {
     if let Some(warning) = import.ignored_keys.warning() {
         session.warn(warning);
     }
@@ -114,7 +123,6 @@ fn read_spack_settings(session: &Session, file: &Path) -> Result<Import> {
             unsupported.place, unsupported.cause
         ));
     }
-    Ok(import)
 }
 
 /// Deletes the copies of the host's files that are out of date or can be made again. Returns their

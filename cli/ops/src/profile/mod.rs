@@ -96,7 +96,7 @@ pub fn flag_for(profile: &Profile) -> String {
     }
 }
 
-/// Warns if a store that a generation uses in place has collected what it needs.
+/// Warns if a store or a tree that a generation uses in place no longer has what it needs.
 pub fn warn_if_collected(session: &Session, generation: &Generation) {
     let gone: Vec<_> = generation
         .collected_upstream()
@@ -109,6 +109,18 @@ pub fn warn_if_collected(session: &Session, generation: &Generation) {
             gone.join(", ")
         ));
         session.hint("`hstore verify --repair` downloads or builds what is missing");
+    }
+    let trees = session.config.all_remotes(hstore_config::RemoteKind::Cache);
+    if trees.is_ok_and(|all| all.iter().any(|cache| cache.spack && cache.in_place))
+        && let Ok(store) = session.store()
+    {
+        let entries = (generation.closure.iter()).filter_map(|id| store.locate(id).ok()?);
+        let gone = entries.filter(|entry| entry.is_uninstalled());
+        let gone = Vec::from_iter(gone.map(|entry| entry.node().to_string()));
+        if !gone.is_empty() {
+            session.warn(format!("Spack has uninstalled {}", gone.join(", ")));
+            session.hint("`hstore verify --repair` makes a generation that does without");
+        }
     }
 }
 

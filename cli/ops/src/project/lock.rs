@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use hstore_builder::plan::{Action, Code, Plan, PlanRequest, Planner, Reuse, Step};
-use hstore_diagnostic::{Error, Result, bail, ensure};
-use hstore_project::{Project, Splice, lock::Lock};
+use hstore_diagnostic::{Diagnostic, Error, Result, bail, ensure};
+use hstore_project::{Project, Splice, lock::Lock, spack::SpackLock};
 use hstore_spec::{DepTypes, Name, suggest};
 use hstore_store::{
     disk,
@@ -142,6 +142,8 @@ pub(super) struct OpenProject<'a> {
     pub(super) path: PathBuf,
     /// The lock as it was found.
     pub(super) found: Option<Lock>,
+    /// The lock that Spack wrote, if a new one of ours is to keep to it.
+    spack_lock: Option<SpackLock>,
     /// The command's session, with the project's repositories, mirrors and externals.
     pub(super) session: Rc<Session>,
     project: &'a Project,
@@ -207,6 +209,15 @@ impl<'a> OpenProject<'a> {
         let mut found = Lock::read(&path)?;
         found.iter_mut().for_each(|lock| lock.align(project));
 
+        let is_first = found.is_none() && options.reuse != Reuse::Never;
+        let spack_lock =
+            SpackLock::path_for(&project.file).filter(|path| is_first && path.exists());
+        let spack_lock = spack_lock.and_then(|path| {
+            let warn =
+                |error| outer.warn(Diagnostic::of(&error).about("solving without Spack's lock"));
+            SpackLock::read(&path).map_err(warn).ok()
+        });
+
         let session = outer.with_project(project)?;
         let repositories = Repositories::new(&session, project, found.as_ref(), commits)?;
         let mut base = PlanRequest {
@@ -219,6 +230,7 @@ impl<'a> OpenProject<'a> {
         let mut opened = Self {
             path,
             found,
+            spack_lock,
             session: Rc::new(session.with_repositories(repositories.sources.clone())),
             project,
             base,
@@ -270,6 +282,9 @@ impl<'a> OpenProject<'a> {
             &self.splices,
             &*self.session.reporter,
         );
+        if let Some(lock) = &self.spack_lock {
+            resolver.inherit(lock);
+        }
         let outcome = work(&mut resolver);
         for note in resolver.into_notes() {
             if !self.reported.contains(&note) {

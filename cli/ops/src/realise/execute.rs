@@ -139,6 +139,10 @@ pub(super) fn with_scheduler<T>(
             lease: vendor.lease,
             sources: vendor.sources,
             caches: &*session.caches()?,
+            foreign: build::ForeignBuilds {
+                catalog: &*session.spack()?,
+                confine: &*session.confine()?,
+            },
             job_context: JobContext {
                 recipes: &*session.recipes()?,
                 host: &*session.host()?,

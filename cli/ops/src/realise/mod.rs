@@ -12,10 +12,10 @@ mod spliced;
 
 use std::num::NonZeroU16;
 
-use hstore_builder::plan::{self, PinnedPlan, Plan, PlanRequest, Planner, Unsolved};
+use hstore_builder::plan::{self, Action, PinnedPlan, Plan, PlanRequest, Planner, Unsolved};
 use hstore_builder::{schedule, source::FetchError};
 use hstore_config::Executor;
-use hstore_diagnostic::{Error, Result};
+use hstore_diagnostic::{Diagnostic, Error, Result};
 use hstore_spec::{Node, Spec, Version};
 use hstore_store::Entry;
 
@@ -218,7 +218,13 @@ impl Recovery<'_> {
             schedule::Error::Substitute {
                 position, source, ..
             } => {
-                self.session.warn(source.to_string());
+                // Only the owner of a cache of Spack's can mend it, so that hint still holds.
+                self.session.warn(match &plan.steps[*position].action {
+                    Action::Substitute(offer) if offer.foreign().is_some() => {
+                        Diagnostic::of(&**source)
+                    }
+                    _ => source.to_string().into(),
+                });
                 learnt = self
                     .planner
                     .exclude_build(plan.graph[*position].entry_hash());

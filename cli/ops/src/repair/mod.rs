@@ -4,6 +4,7 @@
 //! is until its replacement is ready.
 
 mod entries;
+mod in_place;
 mod inputs;
 mod keys;
 mod modules;
@@ -12,6 +13,7 @@ mod relocate;
 use hstore_diagnostic::{Context as _, Result, diagnostic, ensure};
 use hstore_spec::Spec;
 use hstore_store::profile::Profile;
+use hstore_store::uninstalled::Uninstalled;
 use hstore_store::verify::{self, Problem};
 use hstore_store::{EntryId, Store};
 
@@ -50,6 +52,8 @@ enum Remedy {
     Restore(EntryId),
     /// Make the store's links again, which is done once for all of them.
     Link,
+    /// Give another build to what needs one that is gone, which is done once for each pin and profile.
+    Replace(Uninstalled),
     /// Anything else.
     Run(Box<Mend>),
 }
@@ -86,9 +90,14 @@ pub fn verify(session: &Session, specs: &[Spec]) -> Result<Findings> {
             );
             entries.extend(found);
         }
-        return Ok(verify::check_entries(&store.closure(&entries)?)?.into());
+        let entries = store.closure(&entries)?;
+        return Ok(in_place::check(verify::check_entries(&entries)?, &entries).into());
     }
-    let mut findings = Findings::from(verify::check(&store)?);
+    let mut found = verify::check(&store)?;
+    if !session.spack()?.is_empty() {
+        found = in_place::check(found, &store.entries()?);
+    }
+    let mut findings = Findings::from(found);
     findings.flaws.splice(0..0, inputs::check(session)?);
     findings.flaws.extend(keys::check(session)?);
     findings.flaws.extend(modules::check(session));
@@ -136,6 +145,14 @@ fn mend_all(session: &Session, flaws: &[Flaw], options: &BuildOptions) -> Result
     }
     distrust(&store, flaws, true);
     let (mut graphs, mut mended) = (graphs.into_iter(), false);
+    let mut report = |subject: String, outcome: Result<()>| match outcome {
+        Ok(()) => {
+            session.status("Repaired", subject);
+            mended = true;
+        }
+        Err(error) => session.error(&error),
+    };
+    let mut uninstalled = Vec::new();
     for flaw in flaws {
         let (subject, outcome) = match &flaw.remedy {
             Remedy::Restore(id) => {
@@ -149,16 +166,14 @@ fn mend_all(session: &Session, flaws: &[Flaw], options: &BuildOptions) -> Result
             }
             Remedy::Link => (format!("the link of {}", flaw.subject), Ok(())),
             Remedy::Run(mend) => (flaw.subject.clone(), mend(session)),
-        };
-        match outcome {
-            Ok(()) => session.status("Repaired", subject),
-            Err(error) => {
-                session.error(&error);
+            Remedy::Replace(gone) => {
+                uninstalled.push(gone);
                 continue;
             }
-        }
-        mended = true;
+        };
+        report(subject, outcome);
     }
+    in_place::replace_uninstalled(session, &uninstalled, options, report);
     Ok(mended)
 }
 
@@ -221,6 +236,21 @@ impl From<Problem> for Flaw {
             Problem::StoreLink(link) => {
                 unlinked("the store".into(), &format!("{} is gone", link.display()))
             }
+            Problem::Uninstalled(gone) => Self {
+                kind: "uninstalled",
+                subject: title(gone.entry.id()),
+                message: format!(
+                    "Spack has uninstalled it, and it is needed by {}",
+                    gone.holders()
+                ),
+                remedy: Remedy::Replace(gone),
+            },
+            Problem::ChangedInPlace(entry, file) => Self::new(
+                "altered",
+                title(entry.id()),
+                format!("{} is not as Spack installed it", file.display()),
+                move |_| Err(in_place::beyond_repair(&entry)),
+            ),
             Problem::Stranded(entry) => Self::new(
                 "stranded",
                 title(entry.id()),

@@ -8,6 +8,7 @@ mod recipes;
 pub(crate) mod remotes;
 pub(crate) mod repositories;
 mod sources;
+pub(crate) mod spack;
 mod stage;
 mod store;
 
@@ -53,6 +54,7 @@ struct Opened {
     recipes: OnceLock<Arc<Recipes>>,
     sandbox: OnceLock<Arc<Sandbox>>,
     sources: OnceLock<Arc<Sources>>,
+    spack: OnceLock<Arc<hstore_builder::spack::Catalog>>,
     store: OnceLock<Arc<Store>>,
 }
 

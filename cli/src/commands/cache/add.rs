@@ -9,12 +9,17 @@ use crate::ui::Ui;
 
 #[derive(clap::Args)]
 pub(crate) struct Add {
-    /// A directory, another user's HSTORE_HOME, or a file://, http://, https:// or s3:// URL
+    /// A directory, another user's HSTORE_HOME, or a file://, http://, https:// or s3:// URL. With
+    /// --spack also oci://HOST/REPOSITORY
     url: String,
-    /// A public key whose signatures you trust for this cache, or a file that holds it
-    #[arg(long = "key", value_name = "PUBLIC", required = true)]
+    /// A public key whose signatures you trust for this cache, or a file that holds it. With
+    /// --spack, a file of OpenPGP keys
+    #[arg(long = "key", value_name = "PUBLIC", required_unless_present_all = ["spack", "in_place"])]
     keys: Vec<String>,
-    /// Use a home's entries where they lie, and copy nothing
+    /// It is a build cache of Spack's, or with --in-place an install tree
+    #[arg(long, conflicts_with_all = ["isolated_only", "autopush"])]
+    spack: bool,
+    /// Use the builds of a home or a tree where they lie, and copy nothing
     #[arg(long)]
     in_place: bool,
     /// Refuse entries that were built without full isolation
@@ -41,6 +46,9 @@ impl Add {
             autopush: self.autopush,
             access: self.access.options(),
         };
-        cache::add(session, &cache)
+        match self.spack {
+            true => cache::spack::add(session, &cache),
+            false => cache::add(session, &cache),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use hstore_diagnostic::Result;
 use hstore_ops::Session;
-use hstore_store::format::PublicKey;
+use hstore_ops::cache::Listed;
 use serde::Serialize;
 
 use crate::ui::Ui;
@@ -18,7 +18,10 @@ pub(crate) struct List {
 struct Row {
     name: String,
     url: String,
-    keys: Vec<PublicKey>,
+    keys: Vec<String>,
+    #[serde(skip)]
+    key_names: Vec<String>,
+    spack: bool,
     in_place: bool,
     isolated_only: bool,
     autopush: bool,
@@ -27,11 +30,19 @@ struct Row {
 impl List {
     pub(super) fn run(self, session: &Session, ui: &Ui) -> Result<()> {
         let mut rows = Vec::new();
-        for (location, keys, cache) in hstore_ops::cache::list(session)? {
+        for Listed {
+            remote: cache,
+            address,
+            keys,
+        } in hstore_ops::cache::list(session)?
+        {
+            let (keys, key_names) = keys.into_iter().unzip();
             rows.push(Row {
                 name: cache.name,
-                url: location.to_string(),
+                url: address,
                 keys,
+                key_names,
+                spack: cache.spack,
                 in_place: cache.in_place,
                 isolated_only: cache.isolated_only,
                 autopush: cache.autopush,
@@ -46,11 +57,9 @@ impl List {
 
 impl Row {
     fn cells(self) -> [String; 3] {
-        let keys = self
-            .keys
-            .iter()
-            .map(|key| format!("trusts `{}`", key.name()));
+        let keys = self.key_names.iter().map(|name| format!("trusts `{name}`"));
         let switches = [
+            (self.spack, "Spack's"),
             (self.in_place, "in place"),
             (self.isolated_only, "isolated only"),
             (self.autopush, "gets each build"),

@@ -15,7 +15,7 @@ use crate::ui::Ui;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Take signed entries from a directory, a web server, an S3 bucket or another user's home
+    /// Take builds from a directory, a web server, an S3 bucket, another user's home or Spack
     Add(add::Add),
     /// Sign installed entries and send them, with all that they need to run
     Push(push::Push),
@@ -27,6 +27,14 @@ pub(crate) enum Command {
     Remove {
         /// Its name or URL
         cache: String,
+    },
+    /// Sign what Spack has pushed to an OCI registry, where it signs nothing itself
+    Sign {
+        /// Its name, or oci://HOST/REPOSITORY
+        cache: String,
+        /// The key that gpg is to sign with: its fingerprint, name or address
+        #[arg(long)]
+        key: String,
     },
     /// Make a cache's indexes again from the entries in it
     Reindex {
@@ -45,6 +53,7 @@ impl Command {
             Self::Prune(command) => command.run(session, ui),
             Self::List(command) => command.run(session, ui),
             Self::Remove { cache } => remotes::remove(session, RemoteKind::Cache, &cache),
+            Self::Sign { cache, key } => cache::spack::sign(session, &cache, &key),
             Self::Reindex { cache, access } => cache::reindex(session, &cache, &access.options()),
         }
     }

@@ -127,6 +127,17 @@ def external_environment(prefix: str, recipe: Dict[str, Any]) -> List[environmen
     return running.of_external(spec)
 
 
+def foreign_environment(
+    prefixes: List[str], recipes: List[Optional[Dict[str, Any]]]
+) -> List[environment.Operation]:
+    """What the graph's root, which Spack built, asks of its users. `detect.rs` makes this call."""
+
+    def load_class(spec: ConcreteSpec) -> type:
+        return package_class(recipes[spec.index], spec.name, spec.namespace)
+
+    return running.of_foreign(load_graph(prefixes, load_class)[0])
+
+
 def _load(
     root: int,
     prefixes: List[str],

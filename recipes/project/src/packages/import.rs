@@ -46,12 +46,22 @@ impl Import {
         let mut ignored_keys = IgnoredKeys::default();
         let layered = layers::read(path, None, scope, &mut ignored_keys)?.sections;
         let mut sections = layered.fields()?;
-        let (section, compilers) = (sections.take("packages"), sections.take("compilers"));
-        let config = sections.take("config");
-        if section.or(compilers).or(config).is_none() {
+        if (["packages", "compilers", "config"].iter()).all(|key| sections.take(key).is_none()) {
             let error = layered.error("there is no `packages`, `compilers` or `config` section");
             return Err(error.hint("import Spack's packages.yaml, compilers.yaml or config.yaml"));
         }
+        Self::of(&layered, scope, ignored_keys)
+    }
+
+    /// Reads the sections of settings that have been merged.
+    pub(crate) fn of(
+        layered: &Value,
+        scope: Scope<'_>,
+        mut ignored_keys: IgnoredKeys,
+    ) -> Result<Self> {
+        let mut sections = layered.fields()?;
+        let (section, compilers) = (sections.take("packages"), sections.take("compilers"));
+        let config = sections.take("config");
         let packages = Packages::read(
             section,
             compilers,

@@ -2,9 +2,12 @@
 
 mod lists;
 
+use std::sync::Arc;
+
 use hstore_spec::Spec;
 
 use self::lists::Lists;
+use crate::concrete::IncludedLock;
 use crate::document::{Fields, Value};
 use crate::error::{Position, Result};
 use crate::ignored::IgnoredKeys;
@@ -38,6 +41,8 @@ pub struct Group {
     pub solving: Solving,
     /// What is asked of packages, with the group's `override` on top.
     pub packages: Packages,
+    /// The lock that its roots come from, if it is one of `include_concrete`.
+    pub included: Option<Arc<IncludedLock>>,
 }
 
 /// A group as it is written.
@@ -94,6 +99,7 @@ pub(crate) fn read(
             roots: roots.collect::<Result<_>>()?,
             solving: settings.solving.clone(),
             packages: settings.packages.clone(),
+            included: None,
         });
     }
     Ok(groups)

@@ -102,7 +102,6 @@ fn includes_that_cannot_be_followed_are_named() {
         "absent.yaml",
         "spack.yaml",
         "https://example.org/packages.yaml",
-        "other/spack.lock",
         "{path: a, when: '1 +'}",
     ];
     assert_snapshot!(items.map(|item| yaml(&format!("spack:\n  include:\n  - {item}")).error()).join("\n"), @r"
@@ -111,8 +110,6 @@ fn includes_that_cannot_be_followed_are_named() {
     spack.yaml:3: `spack.yaml` includes itself
     spack.yaml:3: including `https://example.org/packages.yaml` needs its `sha256`
     hint: write the item as `path:`, with `sha256:` beside it
-    spack.yaml:3: including a spack.lock is not supported, and would change what is built
-    hint: include that environment's spack.yaml, whose roots are then solved again
     spack.yaml:3: cannot evaluate `1 +`: it is not Python
     ");
 }

@@ -190,12 +190,9 @@ fn one_warning_names_every_ignored_key() {
 
 #[test]
 fn what_would_change_the_graph_is_refused() {
-    let lines = ["concretizer: {unfiy: false}", "include_concrete: [other]"];
-    assert_snapshot!(lines.map(|line| yaml(&format!("spack:\n  {line}")).error()).join("\n"), @r"
+    assert_snapshot!(yaml("spack:\n  concretizer: {unfiy: false}").error(), @r"
     spack.yaml:2: `concretizer.unfiy` is not supported, and would change what is built
     hint: the keys here are `unify`, `reuse`, `duplicates`, `targets`, `externals`, `splice` and `compiler_mixing`
-    spack.yaml:2: `include_concrete` is not supported, and would change what is built
-    hint: include that environment's spack.yaml, whose roots are then solved again
     ");
 }
 

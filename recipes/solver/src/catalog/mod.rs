@@ -10,7 +10,8 @@ mod prefetch;
 use hstore_spec::{DepTypes, LANGUAGES, Link, Name, Spec, target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use offer::{Offer, Supply, fill_provides, is_shared, link_matches};
+pub use offer::fill_provides;
+pub(crate) use offer::{Offer, Supply, is_shared, link_matches};
 pub(crate) use package::{Candidate, Missing, Need, Obstacle, Package, VariantGroup};
 
 use crate::{Fact, Lookup, Policy, Provider, Rules, request::Request};

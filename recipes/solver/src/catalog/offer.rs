@@ -233,7 +233,7 @@ pub(super) fn fill_variants<'a>(
 
 /// Gives `node` the virtuals that it provides by `rules`. Every directive that applies narrows
 /// the versions.
-pub(crate) fn fill_provides(node: &mut Node, rules: &Rules) {
+pub fn fill_provides(node: &mut Node, rules: &Rules) {
     for rule in &rules.provides {
         if !node.satisfies(&rule.when) {
             continue;

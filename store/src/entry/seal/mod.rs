@@ -112,7 +112,7 @@ impl Staging {
             .map(|(path, found)| (path.to_owned(), found.content.clone()))
             .collect();
         let facts = Facts {
-            format: Record::FORMAT,
+            format: draft.inputs.record_format(),
             build: graph.build(0),
             references: sorted_ids(&references),
             content_hash: tree.content_hash(),

@@ -20,6 +20,9 @@ pub enum SpliceError {
         /// The first such file.
         file: String,
     },
+    /// Only paths in the store are rewritten.
+    #[error("cannot splice with {0}, since it lies in a tree of Spack's")]
+    InPlace(String),
     /// The replacement lacks libraries or symbols.
     #[error("{new} cannot replace {old} in {dependent}, which needs:{}", list(.missing))]
     Missing {
@@ -79,7 +82,10 @@ fn list(missing: &BTreeMap<PathBuf, BTreeSet<String>>) -> String {
 impl Hint for SpliceError {
     fn hints(&self) -> Vec<String> {
         match self {
-            Self::Bound { .. } | Self::Missing { .. } | Self::OtherMpi { .. } => {
+            Self::Bound { .. }
+            | Self::InPlace(_)
+            | Self::Missing { .. }
+            | Self::OtherMpi { .. } => {
                 hints!["to build against the replacement, ask for it with `^` and not as a splice"]
             }
             Self::NoLibraries(_) => hints!["`hstore host list` shows where it was declared"],

@@ -155,7 +155,11 @@ impl<'a> Splicer<'a> {
 
     fn entry(&self, position: usize) -> Result<Entry> {
         let id = EntryId::from(&self.graph[position]);
-        Ok(self.lease.require(&[id])?.remove(0))
+        let entry = self.lease.require(&[id])?.remove(0);
+        match entry.is_in_place() {
+            true => Err(SpliceError::InPlace(entry.node().to_string())),
+            false => Ok(entry),
+        }
     }
 
     fn symbols(&self, library: &Path) -> Option<Arc<Symbols>> {

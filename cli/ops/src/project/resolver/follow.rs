@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hstore_project::lock::Lock;
 use hstore_solver::{Policy, Provider, Requirement};
 use hstore_spec::{DepTypes, Graph, Name, Version, Vertex, target};
+use hstore_store::format::Foreign;
 
 use super::{Resolver, Result};
 use hstore_builder::plan::{self, Action, Plan, PlanRequest};
@@ -27,6 +28,8 @@ impl Resolver<'_> {
                 | plan::Error::NoRecipe(_),
             ) => return Ok(None),
             Err(error) if self.stop_pinning_after(&error) => return self.plan_exactly(lock, graph),
+            // No recipe can say how a build of Spack's that has gone would be made.
+            Err(_) if holds_foreign(lock) => return Ok(None),
             plan => plan?,
         };
         Ok(self.suits_machine(lock, &plan)?.then_some(plan))
@@ -179,6 +182,11 @@ impl Resolver<'_> {
         }
         Ok(names)
     }
+}
+
+fn holds_foreign(lock: &Lock) -> bool {
+    let mut recipes = lock.inputs.values().filter_map(|it| it.recipe.as_ref());
+    recipes.any(|fingerprint| Foreign::from_fingerprint(fingerprint).is_some())
 }
 
 fn is_unwanted(

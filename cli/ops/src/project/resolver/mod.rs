@@ -6,6 +6,7 @@
 mod difference;
 mod follow;
 mod hierarchy;
+mod inherit;
 mod legacy;
 mod note;
 mod planned;
@@ -23,6 +24,7 @@ use std::collections::BTreeMap;
 
 use hstore_diagnostic::{Hint, hints};
 use hstore_project::lock::{Inputs, Lock};
+use hstore_project::spack::SpackLock;
 use hstore_project::{Group, Position, Project, Splice};
 use hstore_solver::{Policy, Provider};
 use hstore_spec::{EntryHash, Graph};
@@ -101,6 +103,8 @@ pub(crate) struct Resolver<'a> {
     /// Whether a branch whose repository cannot be reached may stay unpinned. Such a plan has
     /// provisional hashes, so it can be locked but not built.
     may_leave_unpinned: bool,
+    /// The lock that Spack wrote for the project.
+    spack_lock: Option<&'a SpackLock>,
     notes: Vec<Note>,
     reporter: &'a dyn Reporter,
 }
@@ -121,6 +125,7 @@ impl<'a> Resolver<'a> {
             base: base.with_pinning(Pinning::Everything),
             flags,
             may_leave_unpinned: false,
+            spack_lock: None,
             notes: Vec::new(),
             reporter,
         }

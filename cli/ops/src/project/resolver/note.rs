@@ -1,6 +1,7 @@
 //! What the resolver tells its user.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use hstore_spec::{Name, Spec};
 
@@ -30,6 +31,17 @@ pub(crate) enum Note {
         /// What builds get instead.
         used: Name,
     },
+    /// A `spack.lock` has steered the solve.
+    Inherited {
+        /// Its file.
+        file: PathBuf,
+        /// How many of its packages have their versions and variants.
+        kept: usize,
+        /// How many of them are still needed.
+        total: usize,
+        /// What could not be kept, and why.
+        losses: Vec<String>,
+    },
 }
 
 impl fmt::Display for Note {
@@ -44,6 +56,19 @@ impl fmt::Display for Note {
                     f,
                     "`{moved}` after `%{compiler}` is taken to be about {package}; to say so, write it before the `%`"
                 )
+            }
+            Self::Inherited {
+                file,
+                kept,
+                total,
+                losses,
+            } => {
+                write!(
+                    f,
+                    "{kept} of {total} packages stay as {} has them",
+                    file.display()
+                )?;
+                losses.iter().try_for_each(|loss| write!(f, "\n  {loss}"))
             }
             Self::Dropped { package, compiler } => write!(
                 f,

@@ -27,6 +27,8 @@ pub(super) enum Purpose {
     Update,
     /// This machine cannot have the locked builds.
     Adapt,
+    /// The lock is Spack's, or another project's.
+    Inherit,
 }
 
 pub(super) struct LockPreferences<'a> {
@@ -57,6 +59,7 @@ impl Resolver<'_> {
     ) -> Result<LockPreferences<'l>> {
         let mut changed = lock.changed_settings(self.project);
         changed.retain(|key| *key != splices::SETTING);
+        changed.retain(|key| *key != hstore_project::INCLUDE_CONCRETE);
         let package = |key: &&str| {
             key.strip_prefix("packages.")
                 .filter(|name| *name != "all")
@@ -192,7 +195,7 @@ impl<'a> LockPreferences<'a> {
 
     /// Whether the lock holds this version, which then stays though no mirror may have its source.
     pub(super) fn holds(&self, name: &str, version: &Version) -> bool {
-        self.purpose == Purpose::Adapt
+        self.purpose != Purpose::Update
             && self
                 .graph
                 .nodes
@@ -238,7 +241,7 @@ impl<'a> LockPreferences<'a> {
         for (name, nodes) in namesakes {
             self.prefer_nodes(policy, name, &nodes);
         }
-        policy.allow_deprecated |= self.purpose == Purpose::Adapt;
+        policy.allow_deprecated |= self.purpose != Purpose::Update;
         if !self.versions_only {
             self.prefer_providers(policy, &beneath);
         }

@@ -10,6 +10,7 @@ use hstore_solver::{Policy, Provider, Refusal, Requirement, Sourced};
 use hstore_spec::{EntryHash, Graph, Spec};
 use hstore_store::disk::parallel;
 
+use super::inherit::Inherited;
 use super::planned::{JoinedPlan, Planned};
 use super::preferences::{LockPreferences, Purpose};
 use super::progress::Progress;
@@ -54,7 +55,12 @@ impl Resolver<'_> {
         let progress = Progress::start(self.reporter, self.project.roots().count());
         let mut joined = JoinedPlan::default();
         let mut plans: HashMap<&str, Vec<Arc<Plan>>> = HashMap::new();
+        let inherited = self.inherited(preferences.map(|preferences| preferences.lock))?;
         for group in &self.project.groups {
+            let steers =
+                |other: &&Inherited<'_>| other.groups.iter().any(|it| it.name == group.name);
+            let theirs = inherited.iter().find(steers).map(Inherited::preferences);
+            let preferences = theirs.as_ref().or(preferences);
             let earlier = group
                 .needs
                 .iter()
@@ -72,7 +78,9 @@ impl Resolver<'_> {
             )?;
             plans.insert(&group.name, made);
         }
-        joined.into_plan()
+        let plan = joined.into_plan()?;
+        self.report_losses(&inherited, &plan)?;
+        Ok(plan)
     }
 
     /// Returns the plans that a group which needs this one may use.
@@ -210,7 +218,7 @@ impl Resolver<'_> {
         } = Planned::of(earlier().chain(stage.intact(batch)).chain(replacements));
         // An update must not bring back a locked build that an edit has overtaken.
         if let Some(preferences) = stage.preferences
-            && preferences.purpose == Purpose::Adapt
+            && preferences.purpose != Purpose::Update
         {
             let answers: Vec<usize> = batch.iter().filter_map(|root| root.answer).collect();
             always_reusable.extend(preferences.hashes(&answers));

@@ -11,6 +11,7 @@ from typing import Dict, Iterable, Iterator, List
 from hstore.build import licensing, r
 from hstore.build.dependencies import closure, direct
 from hstore.build.environment import Operation, apply_operations, to_operations
+from hstore.build.injection import set_standard_globals
 from hstore.recipe.modules import ModuleChangePropagator
 from hstore.spec import ConcreteSpec
 from hstore.tools import EnvironmentModifications, is_system_path, tty
@@ -51,6 +52,19 @@ def of_build(
         for old in sorted(replacements, key=len, reverse=True):
             change.value = change.value.replace(old, replacements[old])
     return to_operations(c for c in env if not any(folder in c.value for folder in scratch))
+
+
+def of_foreign(root: ConcreteSpec) -> List[Operation]:
+    """The same for what Spack built, where no build has given the recipes their global names."""
+    os.environ["HOME"] = _HOME_MARK
+    for spec in closure([root], "link", "run"):
+        set_standard_globals(spec.package)
+    for dependency in direct(root, "build", "link"):
+        if dependency in direct(root, "link", "run"):
+            with _warning(dependency):
+                module = ModuleChangePropagator(root.package)
+                dependency.package.setup_dependent_package(module, root)
+    return of_build(root, {}, [])
 
 
 def of_external(spec: ConcreteSpec) -> List[Operation]:
