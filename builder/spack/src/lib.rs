@@ -15,6 +15,7 @@ mod cache;
 mod catalog;
 mod database;
 mod elf;
+mod fuzz;
 mod keys;
 mod pack;
 mod relocate;
@@ -24,6 +25,7 @@ pub mod tree;
 pub use self::archive::Unpacked;
 pub use self::cache::{Address, CacheOptions};
 pub use self::catalog::{Catalog, Listed, Origin, Refusal, Signed, Source, Supply};
+pub use self::fuzz::fuzz_file;
 pub use self::keys::Key;
 pub use self::signing::sign_images;
 

@@ -8,7 +8,8 @@ use hstore_builder::plan::{Note, Plan, PlanContext, PlanRequest, Planner, Reuse}
 use hstore_builder::{sandbox::Sandbox, source::LocalSource};
 use hstore_diagnostic::{Context as _, Result, diagnostic, ensure};
 use hstore_project::Splice;
-use hstore_spec::{Name, Spec};
+use hstore_solver::Policy;
+use hstore_spec::{Name, Node, Spec, VersionSet};
 
 use crate::{Event, Session};
 
@@ -25,6 +26,8 @@ pub struct SolveOptions {
     pub tested: Vec<Name>,
     /// The dependencies to replace in finished builds.
     pub splices: Vec<Splice>,
+    /// Builds that are gone, whose versions and variants their replacements should have.
+    pub lost: Vec<Node>,
 }
 
 impl SolveOptions {
@@ -80,6 +83,9 @@ pub fn request(session: &Session, specs: &[Spec], options: &SolveOptions) -> Res
         project.steer(session, &mut request)?;
     }
     request.policy.allow_deprecated |= options.allow_deprecated;
+    for node in &options.lost {
+        prefer(&mut request.policy, node);
+    }
     (request.splices.explicit).splice(..0, options.splices.iter().cloned());
     for (name, path) in &options.sources {
         ensure!(
@@ -93,6 +99,16 @@ pub fn request(session: &Session, specs: &[Spec], options: &SolveOptions) -> Res
         request.local_sources.insert(name.clone(), source);
     }
     Ok(request)
+}
+
+/// Makes `policy` prefer the version and variants of `node` for its package.
+pub(crate) fn prefer(policy: &mut Policy, node: &Node) {
+    let preferences = policy.packages.entry(node.name.clone()).or_default();
+    (preferences.versions).insert(0, VersionSet::exact(node.version.clone()));
+    preferences.variants = Spec {
+        variants: node.to_spec().variants,
+        ..Spec::default()
+    };
 }
 
 /// A planner over the session's home.

@@ -39,6 +39,7 @@ impl SolveFlags {
             _ => Reuse::Current,
         };
         SolveOptions {
+            lost: Vec::new(),
             reuse,
             allow_deprecated: self.allow_deprecated,
             sources: self.sources,

@@ -3,6 +3,7 @@
 //! Its old root is set aside, and each entry is received into a new one as if from a cache. Every
 //! step can be repeated, so a relocation that is cut short goes on where it stopped.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -103,6 +104,7 @@ impl MovedStore {
                 stack.push((hash, None));
             }
         }
+        stack.sort_by_key(|(hash, _)| Reverse(waiting[hash].build.node.name.clone()));
         let mut order = Vec::new();
         while let Some((hash, expanded)) = stack.pop() {
             order.extend(expanded);

@@ -82,7 +82,11 @@ impl Store {
                 && ENDINGS.contains(&ending)
             {
                 let path = self.trees_directory().join(&name);
-                let twin = || self.files_of_tree(stem).into_iter().find_map(|it| read(it).ok()?);
+                let twin = || {
+                    self.files_of_tree(stem)
+                        .into_iter()
+                        .find_map(|it| read(it).ok()?)
+                };
                 let root = match read(path.clone()) {
                     Err(error) if !is_newer(&error) => Some(twin().ok_or(error)?),
                     outcome => outcome?,
@@ -110,5 +114,11 @@ fn read(path: PathBuf) -> Result<Option<TreeRoot>> {
 }
 
 fn is_newer(error: &Error) -> bool {
-    matches!(error, Error::Format { source: FormatError::Newer { .. }, .. })
+    matches!(
+        error,
+        Error::Format {
+            source: FormatError::Newer { .. },
+            ..
+        }
+    )
 }

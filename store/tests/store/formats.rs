@@ -35,6 +35,17 @@ fn a_record_of_format_1_is_read_and_written_alike() {
 }
 
 #[test]
+fn a_record_of_format_2_is_read_and_written_alike() {
+    const IN_PLACE: &str = include_str!("../../../tests/fixtures/record/2.json");
+    let record = Record::parse(IN_PLACE).unwrap();
+    assert!(record.prefix_in_place().unwrap().starts_with("/opt/spack"));
+    assert_eq!(
+        Record::new((*record).clone()).unwrap().as_bytes(),
+        IN_PLACE.as_bytes()
+    );
+}
+
+#[test]
 fn a_generation_of_each_format_is_read() {
     for (format, text) in (1..).zip(GENERATIONS) {
         let manifest = Manifest::parse(text.as_bytes()).unwrap();

@@ -95,7 +95,7 @@ impl Site {
 fn complaints(outcome: &Outcome) -> String {
     static VARYING: LazyLock<[(Regex, &str); 5]> = LazyLock::new(|| {
         [
-            (r"\b[0-9a-f]{64}\b", "[SUM]"),
+            (r"\b([0-9a-f]{2}/)?[0-9a-f]{64}\b", "[SUM]"),
             (r"\b[0-9a-f]{40}\b", "[COMMIT]"),
             (r"127\.0\.0\.1:[0-9]+", "[SERVER]"),
             (r"\b([0-9]+ of )?[0-9]+ bytes", "[SIZE]"),

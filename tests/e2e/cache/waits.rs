@@ -55,7 +55,7 @@ fn a_mirror_that_trickles_is_given_up_for_the_next() {
     let outcome = site.run("realise toy");
     assert_eq!(found(outcome.success().as_ref()), "./file:text\n");
     assert_snapshot!(complaints(&outcome), @"
-    warning: gave up on http://[SERVER]/_source-cache/archive/55/[SUM].tar.gz: the server sent next to nothing for [TIME]
+    warning: gave up on http://[SERVER]/_source-cache/archive/[SUM].tar.gz: the server sent next to nothing for [TIME]
     hint: if it is only slow, raise the `network_timeout` setting
     ");
 }

@@ -147,6 +147,8 @@ fn every_output_keeps_its_shape_and_the_manual_names_each_key() {
     describe("config get", "flush");
     fs_err::create_dir(site.path("home/store/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa-stray-1")).unwrap();
     describe("verify", "");
+    site.add(recipe("wrong").depends_on("libb"));
+    describe("recipe check", "wrong");
     site.write(
         "home/config.toml",
         "packages.lib.externals = [{ spec = 'lib@9', prefix = '/gone' }]",
@@ -180,6 +182,7 @@ fn every_command_that_takes_json_is_covered() {
             "config set",
             "config unset",
             "doctor",
+            "recipe check",
             "verify"
         ]
     );

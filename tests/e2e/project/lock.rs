@@ -63,7 +63,7 @@ fn an_unsupported_key_bars_a_solve_but_not_the_roots() {
     let site = site();
     site.write(
         "spack.yaml",
-        "spack:\n  specs: [lib]\n  include: [other/spack.lock]",
+        "spack:\n  specs: [lib]\n  concretizer: {reuse: {from: [{type: moon}]}}",
     );
     assert_eq!(site.ok("lock --roots"), "lib");
     assert_snapshot!(site.run("lock"), @r"

@@ -87,9 +87,8 @@ fn in_a_shared_directory_a_build_gets_a_fresh_private_parent() {
     assert_eq!(mode(&shared.join("toy-2")), 0o700);
     assert_eq!(disk::names(&planted).unwrap(), [""; 0]);
 
-    // Sealing is the first to remove an attribute, and by then the build has ended.
     site.add(recipe("toy").shell("chmod 777 $HOME/.. $HOME/../.. || true; touch $out/file"));
-    let mut sealing = Background::paused_at(&site, "realise toy", "remove an attribute of");
+    let mut sealing = Background::paused_at(&site, "realise toy", "sealing");
     let names = disk::names(&shared).unwrap();
     let passing = names.iter().filter(|name| !name.starts_with("toy-"));
     let modes: Vec<_> = passing.map(|name| mode(&shared.join(name))).collect();

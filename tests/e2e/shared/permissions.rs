@@ -79,7 +79,7 @@ fn an_entry_its_source_and_its_log_are_closed_from_the_start_under_the_same_hash
     for tier in ["namespaces", "landlock"] {
         let site = site("all.permissions.read = 'user'\napp.permissions.read = 'world'")
             .env("HSTORE_SANDBOX", tier);
-        let mut sealing = Background::paused_at(&site, "realise app", "remove an attribute of");
+        let mut sealing = Background::paused_at(&site, "realise app", "sealing");
         let root = site.home().join("store");
         for name in disk::names(&root)
             .unwrap()

@@ -1,7 +1,10 @@
 //! What must hold for any input to each parser of our own. `run` fuzzes these, and the test here
 //! replays their seeds, among which belongs each input that ever showed a fault.
 
-#![allow(clippy::disallowed_methods, reason = "the targets write their own files")]
+#![allow(
+    clippy::disallowed_methods,
+    reason = "the targets write their own files"
+)]
 
 use std::path::PathBuf;
 
@@ -20,8 +23,21 @@ macro_rules! targets {
 }
 
 targets!(
-    cache_archive, index, installed_file, lock, package_lock, project, recipe_code, record, server_text,
-    source_archive, spec, system_text, version
+    build_file,
+    cache_archive,
+    index,
+    installed_file,
+    lock,
+    package_lock,
+    project,
+    recipe_code,
+    record,
+    server_text,
+    source_archive,
+    spack_file,
+    spec,
+    system_text,
+    version
 );
 
 /// A file with these contents, in a directory that goes when it is dropped.

@@ -187,6 +187,8 @@ pub fn fuzz_databases(answer: &str, directory: &Path) {
     for packages in [rpm::parse(answer), dpkg::read(directory)] {
         let all = (0..packages.len()).collect();
         let database = Database::new(PackageDatabase::Rpm, packages);
-        database.files_of(all).for_each(|file| _ = database.owner(file));
+        database
+            .files_of(all)
+            .for_each(|file| _ = database.owner(file));
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use hstore_spec::{Edge, Graph, Node};
-use hstore_store::format::{HashInputs, splice};
+use hstore_store::format::{Foreign, HashInputs, splice};
 
 /// A hashed graph, and what is known of how its hashes came about.
 pub struct Side {
@@ -133,6 +133,22 @@ pub(in crate::plan) fn node_changes(before: &Node, after: &Node) -> Vec<Change> 
     changes
 }
 
+/// What went into a build of Spack's is not known, which is not the same as having been nothing.
+fn input_changes(before: &HashInputs, after: &HashInputs) -> Vec<Change> {
+    let builder = |inputs: &HashInputs| {
+        let builder = match inputs.foreign() {
+            Some(Foreign { hash, prefix: None }) => format!("Spack (/{hash:.7})"),
+            Some(Foreign { hash, .. }) => format!("Spack (/{hash:.7}, in place)"),
+            None => "hstore".into(),
+        };
+        Traits::from([("built by".into(), builder)])
+    };
+    match before.foreign().or(after.foreign()) {
+        Some(_) => compare(&builder(before), &builder(after)),
+        None => compare(&input_traits(before), &input_traits(after)),
+    }
+}
+
 fn input_traits(inputs: &HashInputs) -> Traits {
     let HashInputs {
         interface,
@@ -198,9 +214,7 @@ pub fn diff(first: &Side, second: &Side) -> Vec<Difference> {
             difference.changes.truncate(1);
         } else {
             if let (Some(before), Some(after)) = (&first.inputs[ours], &second.inputs[theirs]) {
-                difference
-                    .changes
-                    .extend(compare(&input_traits(before), &input_traits(after)));
+                difference.changes.extend(input_changes(before, after));
             }
             queue.extend(compare_edges(&first.graph, &second.graph, &mut difference));
         }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use hstore_diagnostic::{Error, Result, bail};
 use hstore_fs::PendingFile;
-use toml_edit::{DocumentMut, Item, Table, TableLike};
+use toml_edit::{DocumentMut, Formatted, Item, Table, TableLike, visit_mut::VisitMut};
+use url::Url;
 
 use super::{Layer, Settings, layer::read_text};
 
@@ -45,8 +46,9 @@ impl Settings {
         if after != before {
             Layer::parse(&self.home_file, after.clone())?;
             hstore_fs::write(&file, after.as_bytes())?;
-            // The change stands without it.
-            let _ = copy(&file, &self.copy_file());
+            WithoutLogins.visit_document_mut(&mut document);
+            // The change stands without its copy.
+            let _ = write_like(&file, &self.copy_file(), &document.to_string());
         }
         Ok(outcome)
     }
@@ -57,9 +59,10 @@ impl Settings {
         size(&self.home_file) == 0 && size(&self.copy_file()) > 0
     }
 
-    /// Puts the home's file back as a command last left it.
+    /// Puts the home's file back as a command last left it, but for the logins in its URLs.
     pub fn restore_home_file(&self) -> Result<()> {
-        Ok(copy(&self.copy_file(), &self.home_file)?)
+        let copy = self.copy_file();
+        Ok(write_like(&copy, &self.home_file, &read_text(&copy)?)?)
     }
 
     fn copy_file(&self) -> PathBuf {
@@ -67,11 +70,29 @@ impl Settings {
     }
 }
 
-/// The copy is no more open than the original.
-fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    let mut file = PendingFile::with_mode(to, fs_err::metadata(from)?.mode() & 0o777)?;
-    file.write_all(&fs_err::read(from)?)?;
+/// Writes a file that is no more open than `model`.
+fn write_like(model: &Path, path: &Path, text: &str) -> io::Result<()> {
+    let mut file = PendingFile::with_mode(path, fs_err::metadata(model)?.mode() & 0o777)?;
+    file.write_all(text.as_bytes())?;
     file.commit()
+}
+
+/// Takes the login and the query out of each web URL: a secret stays where its user put it.
+struct WithoutLogins;
+
+impl VisitMut for WithoutLogins {
+    fn visit_string_mut(&mut self, text: &mut Formatted<String>) {
+        if let Ok(mut url) = Url::parse(text.value())
+            && url.scheme().starts_with("http")
+            && (url.authority().contains('@') || url.query().is_some())
+        {
+            let _ = (url.set_username(""), url.set_password(None));
+            url.set_query(None);
+            let decor = text.decor().clone();
+            *text = Formatted::new(url.into());
+            *text.decor_mut() = decor;
+        }
+    }
 }
 
 /// Sets the value at `path`, making the tables above it. A comment beside the old value stays.

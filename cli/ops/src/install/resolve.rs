@@ -11,7 +11,7 @@ use hstore_builder::plan::{
 use hstore_builder::schedule;
 use hstore_diagnostic::{Error, Result, diagnostic};
 use hstore_solver::{Requirement, Sourced};
-use hstore_spec::{DepTypes, Graph, Spec, VersionSet, Vertex};
+use hstore_spec::{DepTypes, Graph, Spec, Vertex};
 use hstore_store::format::splice;
 use hstore_store::profile::{Conflict, Member, ProfileRoot, conflicts};
 
@@ -230,15 +230,7 @@ impl<'a> ProfileResolver<'a> {
                     .iter()
                     .any(|other| other.vertex().hash == member.vertex().hash)
             {
-                let node = &member.vertex().node;
-                let preferences = policy.packages.entry(node.name.clone()).or_default();
-                preferences
-                    .versions
-                    .insert(0, VersionSet::exact(node.version.clone()));
-                preferences.variants = Spec {
-                    variants: node.to_spec().variants,
-                    ..Spec::default()
-                };
+                crate::plan::prefer(policy, &member.vertex().node);
             }
         }
         for (name, provider) in &group.providers {

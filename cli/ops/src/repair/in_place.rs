@@ -46,6 +46,10 @@ pub(super) fn replace_uninstalled(
     options: &BuildOptions,
     mut report: impl FnMut(String, Result<()>),
 ) {
+    let solve = SolveOptions {
+        lost: Vec::from_iter(uninstalled.iter().map(|gone| gone.entry.node().clone())),
+        ..SolveOptions::default()
+    };
     let mut pins = BTreeMap::new();
     let mut profiles: BTreeMap<&str, (&Profile, Vec<&Entry>)> = BTreeMap::new();
     for (holder, root) in uninstalled.iter().flat_map(|gone| &gone.needed_by) {
@@ -62,11 +66,11 @@ pub(super) fn replace_uninstalled(
         report(what, outcome);
     };
     for (name, (profile, roots)) in profiles {
-        let outcome = renew_profile(session, profile, &roots, options);
+        let outcome = renew_profile(session, profile, &roots, &solve, options);
         report(format!("the profile `{name}`"), outcome);
     }
     for root in pins.into_values() {
-        let outcome = renew_pin(session, root, options);
+        let outcome = renew_pin(session, root, &solve, options);
         report(format!("the pin of {}", root.node()), outcome);
     }
 }
@@ -75,6 +79,7 @@ fn renew_profile(
     session: &Session,
     profile: &Profile,
     roots: &[&Entry],
+    solve: &SolveOptions,
     options: &BuildOptions,
 ) -> Result<()> {
     let (generation, build) = (crate::profile::current(profile)?, options.clone());
@@ -94,13 +99,19 @@ fn renew_profile(
         ..root.request.clone()
     }));
     let options = InstallOptions {
+        dry_run: false,
+        solve: solve.clone(),
         build,
-        ..InstallOptions::default()
     };
     install::install(session, profile, &requests, &options).map(drop)
 }
 
-fn renew_pin(session: &Session, root: &Entry, options: &BuildOptions) -> Result<()> {
+fn renew_pin(
+    session: &Session,
+    root: &Entry,
+    solve: &SolveOptions,
+    options: &BuildOptions,
+) -> Result<()> {
     let Spec {
         name,
         versions,
@@ -117,7 +128,7 @@ fn renew_pin(session: &Session, root: &Entry, options: &BuildOptions) -> Result<
         pin: true,
         check: false,
     };
-    realise(session, &[same], &SolveOptions::default(), options, pinned)?;
+    realise(session, &[same], solve, options, pinned)?;
     session.store()?.unpin(root.id())?;
     Ok(())
 }

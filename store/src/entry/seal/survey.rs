@@ -14,6 +14,7 @@ pub(super) fn prepare(top: &Path) -> Result<()> {
     if !disk::optional(fs_err::symlink_metadata(top))?.is_some_and(|found| found.is_dir()) {
         return Err(Error::NoPrefix);
     }
+    disk::fault::checkpoint("sealing")?;
     let mut hard_links: HashMap<u64, (u64, Vec<PathBuf>)> = HashMap::new();
     let mut directories = vec![top.to_owned()];
     while let Some(directory) = directories.pop() {
