@@ -66,10 +66,10 @@ fn an_unsupported_key_bars_a_solve_but_not_the_roots() {
         "spack:\n  specs: [lib]\n  concretizer: {reuse: {from: [{type: moon}]}}",
     );
     assert_eq!(site.ok("lock --roots"), "lib");
-    assert_snapshot!(site.run("lock"), @r"
+    assert_snapshot!(site.run("lock"), @"
     --- stderr
-    error: spack.yaml:3: including a spack.lock is not supported, and would change what is built
-    hint: include that environment's spack.yaml, whose roots are then solved again
+    error: spack.yaml:3: this reuse of `moon` is not supported, and would change what is built
+    hint: the types are `local`, `buildcache` and `external`
     --- exit 1
     ");
 }

@@ -70,13 +70,7 @@ fn a_tree_is_run_built_upon_and_never_written() {
       target: x86_64 -> x86_64_v3
       variant build_system: generic is new
       variant fast: true -> false
-      build interface: 0 -> 2
-      code of recipe: 078f68c8d116 is new
-      host's Spack's prefix: [SITE]/spack/opt/spack/__spack_path_placeholder__/__spack_path_placeholder__/__spack_path_placeholder__/__spack_path_placeholder__/__spack_path_placeholder__/__spack_path_placeholder__/__spack_path_placeholder__/__spack_path_placeholder__/__spack_pa/linux/lib-1.0-[HASH] is gone
-      host's base: e22b8d6ee640 is new
-      host's c compiler: 5cf5381aad0b is new
-      input Spack's hash: dqgpmcsvlzfm is gone
-      sandbox: host -> isolated
+      built by: Spack (/[HASH], in place) -> hstore
       dependency: gcc-runtime@[VERSION] is new
       built with another glibc, gcc
     glibc /[HASH] -> /[HASH]
@@ -179,7 +173,14 @@ fn what_spack_uninstalls_is_traced_to_who_needs_it_and_replaced() {
     let answer = site.finish(&mut site.program(site.path("home/profiles/default/bin/user")));
     assert_eq!(answer.success(), "hstore's 1.0");
     assert_eq!(site.ok("run -p project/ -- app"), "hstore's 1.0");
-    assert_snapshot!(site.run("profile rollback"), @"");
+    assert_snapshot!(site.run("profile rollback"), @"
+    --- stderr
+         Changed user@1.0 to another build
+         Changed lib@1.0 to another build (dependency)
+        Switched `default` to generation 1
+    warning: Spack has uninstalled lib@1.0
+    hint: `hstore verify --repair` makes a generation that does without
+    ");
 }
 
 #[test]

@@ -14,9 +14,9 @@ fn a_patched_recipe_goes_beneath_its_dependents_with_no_build_of_them() {
     assert_snapshot!(told(&site, "spec app --splice zed=zed"), @"
     splice  /[HASH]  app@1.0 build_system=generic (spliced from /[HASH])
     splice  /[HASH]  └─ lib@1.0 build_system=generic (spliced from /[HASH])
-    build   /[HASH]     └─ zed@1.0.1 build_system=generic
+    build   /[HASH]     └─ zed@1.0.1 build_system=generic (last took [TIME] and [SIZE])
     --- stderr
-            Plan 1 to build, 2 to splice, 3 installed
+            Plan 1 to build (about [TIME]), 2 to splice, 3 installed
     ");
     assert_snapshot!(told(&site, "realise app --splice zed=zed"), @"
     [STORE]/[HASH]-app-1.0
@@ -66,11 +66,16 @@ fn a_path_of_another_length_is_reached_through_a_bridge_in_any_home() {
     splice     /[HASH]  └─ lib@1.0 build_system=generic (spliced from /[HASH])
     splice     /[HASH]     ├─ link@11 (leads from zed@1.0 to zed@1.0.1)
     installed  /[HASH]     │  └─ zed@1.0 build_system=generic (before the splice)
-    build      /[HASH]     └─ zed@1.0.1 build_system=generic
+    build      /[HASH]     └─ zed@1.0.1 build_system=generic (last took [TIME] and [SIZE])
     --- stderr
-            Plan 1 to build, 3 to splice, 3 installed
+            Plan 1 to build (about [TIME]), 3 to splice, 3 installed
     ");
-    assert_snapshot!(site.run(&format!("why zed {request}")), @"");
+    assert_snapshot!(site.run(&format!("why zed {request}")), @"
+    zed@1.0.1 is in the graph because
+      app depends on `lib` ([SITE]/repo/packages/app/package.py:5)
+      lib depends on `zed` ([SITE]/repo/packages/lib/package.py:5)
+    Its recipe has no newer release.
+    ");
     site.realise(request);
     assert_eq!(site.realise("app"), plain);
     assert_snapshot!(site.run(&format!("realise --check {request}")), @"
@@ -183,6 +188,11 @@ fn a_splice_that_cannot_be_meant_is_refused() {
     error: no installed entry has a hash that starts with `abcdefg`
     hint: `hstore list` shows the hashes
     --- exit 1
+    $ run --splice zed=zed -- app
+    --- stderr
+    error: a profile is used as it is, so nothing would be spliced
+    hint: name the packages, or give `--splice` to `install` or `sync`
+    --- exit 2
     ");
     assert!((site.run("spec app --splice zed=zed").stderr).contains("note: nothing is spliced"));
 }

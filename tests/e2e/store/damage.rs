@@ -129,9 +129,9 @@ fn a_moved_home_is_relocated() {
     --- exit 1
     $ verify --repair --relocate
     --- stderr
-       Relocated tool@1.0
        Relocated lib@1.0
        Relocated app@1.0
+       Relocated tool@1.0
         Repaired generation 1 of `default`
         Verified 3 entries and 1 generation
     $ gc
