@@ -17,6 +17,7 @@ use crate::source::{FetchError, LocalSource, Source};
 #[derive(Default)]
 pub(super) struct Learnt {
     excluded_builds: Mutex<BTreeSet<EntryHash>>,
+    vanished: Mutex<BTreeSet<EntryHash>>,
     excluded_versions: Mutex<BTreeSet<(Name, Version)>>,
     /// The namespace, name and version of each source that the mirrors have been asked for.
     looked_up: Mutex<BTreeSet<(Name, Name, Version)>>,
@@ -31,6 +32,11 @@ impl Learnt {
     /// Returns `false` if it was excluded already.
     pub(super) fn exclude_build(&self, hash: EntryHash) -> bool {
         locked(&self.excluded_builds).insert(hash)
+    }
+
+    /// Returns `false` if it has vanished before.
+    pub(super) fn note_vanished(&self, hash: EntryHash) -> bool {
+        locked(&self.vanished).insert(hash)
     }
 
     pub(super) fn excludes_build(&self, hash: EntryHash) -> bool {

@@ -151,9 +151,10 @@ impl Planner {
         Ok(found.map(|found| found.build.hash))
     }
 
-    /// Reads the store again, since `entry` has gone from it. Returns whether plans counted on it.
+    /// Reads the store again, since `entry` has gone from it. Returns whether to plan again: the
+    /// first time always, since another process may have made it anew by now.
     pub fn forget(&self, entry: &EntryId) -> bool {
-        self.index.forget(entry)
+        self.index.forget(entry) | self.learnt.note_vanished(entry.hash())
     }
 
     fn start<'a>(&'a self, request: &'a PlanRequest) -> Result<Planning<'a>> {

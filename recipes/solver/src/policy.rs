@@ -113,10 +113,20 @@ pub struct PackagePolicy {
     pub require: Vec<Sourced<Requirement>>,
     /// Met where they can be, even at the cost of reuse.
     pub prefer: Vec<Sourced<Requirement>>,
+    /// What a lock had. It is preferred too, but costs nothing where it can no longer be had: the
+    /// cheapest way to escape that cost would be to drop the package from the graph.
+    pub held: Vec<Sourced<Requirement>>,
     /// Alternatives that must not hold.
     pub conflict: Vec<Sourced<Requirement>>,
     /// Whether it may be built from source.
     pub buildable: Option<Sourced<bool>>,
+}
+
+impl PackagePolicy {
+    /// All that asks for something, however strongly.
+    pub(crate) fn wishes(&self) -> impl Iterator<Item = &Sourced<Requirement>> {
+        self.require.iter().chain(&self.prefer).chain(&self.held)
+    }
 }
 
 /// A setting, with the place that a refusal cites for it.

@@ -107,6 +107,27 @@ fn what_cannot_be_kept_is_listed_with_the_reason() {
 }
 
 #[test]
+fn no_variant_is_given_up_to_escape_what_cannot_be_kept_beneath_it() {
+    let site = project();
+    let mut lib = node("lib", "1.0", json!({"fast": true}));
+    let mut nodes = Vec::new();
+    let mut rules = recipe("lib").body("variant('fast', default=False)");
+    for name in ["one", "two", "three"] {
+        site.add(recipe(name));
+        rules = rules.body(&format!("depends_on('{name}', when='+fast')"));
+        nodes.push(node(name, "0.9", json!({})));
+        depend(&mut lib, nodes.last().unwrap(), &["build", "link"], &[]);
+    }
+    site.add(rules);
+    nodes.extend(graph(lib));
+    site.write("spack.lock", lock(6, "app", &nodes));
+    assert_eq!(
+        locked(&site, "lock"),
+        "app@1.0 lib@1.0+fast one@1.0 openmpi@1.0 three@1.0 two@1.0"
+    );
+}
+
+#[test]
 fn a_lock_that_cannot_be_read_is_refused_and_the_solve_goes_on() {
     let site = project();
     site.write("spack.lock", lock(99, "app", &old_graph()));

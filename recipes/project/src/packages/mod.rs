@@ -226,6 +226,7 @@ impl Reader<'_> {
         Ok(PackagePolicy {
             require: rules("require")?,
             prefer: rules("prefer")?,
+            held: Vec::new(),
             conflict: rules("conflict")?,
             versions: fields.list("version", version)?,
             targets: fields.list("target", |item| item.text().map(Name::from))?,

@@ -14,7 +14,7 @@ pub use offer::fill_provides;
 pub(crate) use offer::{Offer, Supply, is_shared, link_matches};
 pub(crate) use package::{Candidate, Missing, Need, Obstacle, Package, VariantGroup};
 
-use crate::{Fact, Lookup, Policy, Provider, Rules, request::Request};
+use crate::{Fact, Lookup, PackagePolicy, Policy, Provider, Rules, request::Request};
 
 /// The package that stands for the system's C library.
 pub(crate) const LIBC: &str = "glibc";
@@ -395,7 +395,7 @@ pub(crate) fn is_for_another_platform(spec: &Spec) -> bool {
 /// For each `target=` that the default does not meet, the best target that does.
 fn named_targets(policy: &Policy, request: &Request) -> Vec<Name> {
     let settings = policy.packages.values().chain([&policy.all]);
-    let requirements = settings.flat_map(|setting| setting.require.iter().chain(&setting.prefer));
+    let requirements = settings.flat_map(PackagePolicy::wishes);
     let alternatives = requirements.flat_map(|requirement| &requirement.value.alternatives);
     let mut names: Vec<Name> = Vec::new();
     for set in request

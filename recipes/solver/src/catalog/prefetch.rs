@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use hstore_spec::{Dependency, Node, Spec};
 
 use super::{Catalog, Id, Kind, Package, offer::fill_variants};
+use crate::PackagePolicy;
 
 /// What has been asked of a package, and the node that would meet it.
 #[derive(Default)]
@@ -83,9 +84,7 @@ impl Catalog<'_> {
     fn likely_provider(&self, id: Id, providers: &[Id]) -> Option<Id> {
         let name = |id: Id| &self.entry(id).name;
         let settings = self.policy.packages.get(name(id));
-        let requirements = settings
-            .into_iter()
-            .flat_map(|own| own.require.iter().chain(&own.prefer));
+        let requirements = settings.into_iter().flat_map(PackagePolicy::wishes);
         let required =
             requirements.filter_map(|requirement| requirement.value.alternatives.first());
         let mut named = self

@@ -183,9 +183,7 @@ impl Checker<'_> {
             || settings.into_iter().any(|own| {
                 names_it(&own.variants)
                     || own
-                        .require
-                        .iter()
-                        .chain(&own.prefer)
+                        .wishes()
                         .any(|setting| setting.value.alternatives.iter().any(names_it))
             })
             || rules

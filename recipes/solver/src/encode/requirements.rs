@@ -16,14 +16,16 @@ use crate::{
 enum Strength {
     Require,
     Prefer,
+    Hold,
     Forbid,
 }
 
 type List = fn(&PackagePolicy) -> &Vec<Sourced<Requirement>>;
 
-const LISTS: [(Strength, List); 3] = [
+const LISTS: [(Strength, List); 4] = [
     (Strength::Require, |setting| &setting.require),
     (Strength::Prefer, |setting| &setting.prefer),
+    (Strength::Hold, |setting| &setting.held),
     (Strength::Forbid, |setting| &setting.conflict),
 ];
 
@@ -117,7 +119,7 @@ impl<'a> Problem<'a> {
             Strength::Require => self
                 .sat
                 .clause(met.iter().copied().chain([!applies, !guard])),
-            Strength::Prefer => {}
+            Strength::Prefer | Strength::Hold => {}
         }
         if exactly_one && strength == Strength::Require {
             let premise = self.sat.and([applies, guard]);
@@ -128,6 +130,9 @@ impl<'a> Problem<'a> {
             .len()
             .saturating_sub(usize::from(strength == Strength::Require))]
         {
+            if strength == Strength::Hold && lit == Lit::FALSE {
+                continue;
+            }
             passed_over = self.sat.and([passed_over, !lit]);
             self.charge(Criterion::Alternatives, passed_over, 1);
         }
@@ -139,7 +144,7 @@ impl<'a> Problem<'a> {
         name: &str,
         setting: &Sourced<Requirement>,
     ) -> Lit {
-        if strength == Strength::Prefer {
+        if matches!(strength, Strength::Prefer | Strength::Hold) {
             return Lit::TRUE;
         }
         self.guard(|| {

@@ -278,7 +278,7 @@ impl<'a> LockPreferences<'a> {
             {
                 // A compiler is never built, so its version is no preference of its own.
                 let version = LANGUAGES.contains(&name.as_str()).then(|| exactly(first));
-                prefer(
+                hold(
                     policy,
                     name,
                     version
@@ -295,7 +295,7 @@ impl<'a> LockPreferences<'a> {
                     virtuals: vec![name.clone()],
                     ..Dependency::default()
                 };
-                prefer(
+                hold(
                     policy,
                     dependent,
                     vec![Spec {
@@ -319,7 +319,7 @@ impl<'a> LockPreferences<'a> {
         if nodes.iter().any(|node| node.external.is_some()) {
             return;
         }
-        prefer_beside_general(
+        hold(
             policy,
             name,
             nodes
@@ -329,40 +329,21 @@ impl<'a> LockPreferences<'a> {
                     ..Spec::default()
                 })
                 .collect(),
-            LOCK,
         );
         if !self.versions_only {
             let variants = |node: &&Node| Spec {
                 variants: node.to_spec().variants,
                 ..Spec::default()
             };
-            prefer(policy, name, nodes.iter().map(variants).collect());
+            hold(policy, name, nodes.iter().map(variants).collect());
             // If one variant has to give, the others should still stay.
             policy.packages.entry(name.clone()).or_default().variants = variants(&nodes[0]);
         }
     }
 }
 
-/// Adds a preference for a package, which would otherwise lose those for all packages by having one.
-pub(super) fn prefer_beside_general(
-    policy: &mut Policy,
-    name: &Name,
-    specs: Vec<Spec>,
-    source: &str,
-) {
-    let own = &mut policy.packages.entry(name.clone()).or_default().prefer;
-    if own.is_empty() {
-        own.clone_from(&policy.all.prefer);
-    }
-    prefer_for(policy, name, specs, source);
-}
-
-fn prefer(policy: &mut Policy, name: &Name, specs: Vec<Spec>) {
-    prefer_for(policy, name, specs, LOCK);
-}
-
-/// Adds a preference for the first of `specs` that can be met.
-pub(super) fn prefer_for(policy: &mut Policy, name: &Name, specs: Vec<Spec>, source: &str) {
+/// Holds on to the first of `specs` that can be met.
+fn hold(policy: &mut Policy, name: &Name, specs: Vec<Spec>) {
     let mut alternatives = Vec::new();
     for spec in specs {
         if !alternatives.contains(&spec) {
@@ -373,13 +354,7 @@ pub(super) fn prefer_for(policy: &mut Policy, name: &Name, specs: Vec<Spec>, sou
         alternatives,
         ..Requirement::default()
     };
-    policy
-        .packages
-        .entry(name.clone())
-        .or_default()
-        .prefer
-        .push(Sourced {
-            value,
-            source: source.into(),
-        });
+    let source = LOCK.into();
+    let held = &mut policy.packages.entry(name.clone()).or_default().held;
+    held.push(Sourced { value, source });
 }

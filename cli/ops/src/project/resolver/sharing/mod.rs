@@ -9,13 +9,12 @@ mod merge;
 
 use std::collections::{BTreeSet, HashSet};
 
-use hstore_solver::{Policy, Provider, Refusal};
+use hstore_solver::{Policy, Provider, Refusal, Requirement, Sourced};
 use hstore_spec::{Graph, Name, Spec, Value};
 use hstore_store::disk::parallel;
 
 use self::demands::{Attribute, Demands, OwnDemands, Wish};
 use self::merge::MergedGraph;
-use super::preferences::{prefer_beside_general, prefer_for};
 use super::progress::Progress;
 
 /// How often one root may be solved again. More than once is for packages that a wish brings in, and
@@ -124,11 +123,17 @@ impl<P: Provider> Member<'_, P> {
                 "`{}` prefers `{spec}` of {name}, for another root",
                 self.spec
             );
-            let prefer = match attribute {
-                Attribute::Provider => prefer_for,
-                _ => prefer_beside_general,
+            let own = &mut policy.packages.entry(name.clone()).or_default().prefer;
+            // A package that has a preference of its own loses those for all packages.
+            if own.is_empty() && !matches!(attribute, Attribute::Provider) {
+                own.clone_from(&policy.all.prefer);
+            }
+            let value = Requirement {
+                alternatives: vec![spec.clone()],
+                ..Requirement::default()
             };
-            prefer(&mut policy, name, vec![spec.clone()], "another root");
+            let source = "another root".into();
+            own.push(Sourced { value, source });
         }
         self.solve(&policy).ok()
     }
