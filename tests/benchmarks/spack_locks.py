@@ -2,8 +2,8 @@
 """Locks the roots of each given spack.lock, and counts the packages that stay as Spack had them.
 
 HSTORE_HOME must name a home with Spack's recipes added. Roots are asked for by name alone, so all
-that is kept comes from the lock. Externals, the toolchain and packages whose recipes have lost the
-version are not counted, and nor is a variant that the recipe has lost.
+that is kept comes from the lock; only namesakes get their versions. Externals, the toolchain and
+packages whose recipes have lost the version are not counted, nor a variant that a recipe has lost.
 """
 
 import argparse
@@ -42,6 +42,18 @@ def values(value: Any) -> Any:
     return sorted(map(str, value if isinstance(value, list) else [value]))
 
 
+def requests(hstore: str, lock: Node) -> Iterator[str]:
+    roots = [named(lock["concrete_specs"][root["hash"]]) for root in lock["roots"]]
+    namesakes = Counter(root["name"] for root in roots)
+    for root in roots:
+        name, version = root["name"], str(root["version"])
+        versions = recipe(hstore, name)["versions"]
+        if namesakes[name] > 1 and version in versions:
+            yield f"{name}@={version}"
+        elif namesakes[name] == 1 and versions:
+            yield name
+
+
 def outcomes(hstore: str, lock: Node, ours: Node) -> Iterator[str]:
     for old in map(named, lock["concrete_specs"].values()):
         version = str(old["version"])
@@ -70,8 +82,7 @@ def main() -> None:
     total: Dict[str, int] = Counter()
     for path in options.locks:
         lock = json.loads(path.read_text())
-        roots = {named(lock["concrete_specs"][root["hash"]])["name"] for root in lock["roots"]}
-        known = sorted(name for name in roots if recipe(options.hstore, name)["versions"])
+        known = sorted(set(requests(options.hstore, lock)))
         with scratch() as project:
             (project / "spack.lock").write_text(path.read_text())
             (project / "hstore.toml").write_text(f"roots = {known}\nunify = 'when_possible'")

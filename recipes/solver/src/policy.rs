@@ -113,8 +113,8 @@ pub struct PackagePolicy {
     pub require: Vec<Sourced<Requirement>>,
     /// Met where they can be, even at the cost of reuse.
     pub prefer: Vec<Sourced<Requirement>>,
-    /// What a lock had. It is preferred too, but costs nothing where it can no longer be had: the
-    /// cheapest way to escape that cost would be to drop the package from the graph.
+    /// What a lock had. It is preferred too, but any alternative will do. Where none can be had it
+    /// costs nothing, since the way to escape that cost would be to drop the package from the graph.
     pub held: Vec<Sourced<Requirement>>,
     /// Alternatives that must not hold.
     pub conflict: Vec<Sourced<Requirement>>,

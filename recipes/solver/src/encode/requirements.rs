@@ -119,7 +119,15 @@ impl<'a> Problem<'a> {
             Strength::Require => self
                 .sat
                 .clause(met.iter().copied().chain([!applies, !guard])),
-            Strength::Prefer | Strength::Hold => {}
+            Strength::Hold => {
+                let kept = self.sat.or(met.iter().copied());
+                if kept != Lit::FALSE {
+                    let lost = self.sat.and([applies, !kept]);
+                    self.charge(Criterion::Alternatives, lost, 1);
+                }
+                return;
+            }
+            Strength::Prefer => {}
         }
         if exactly_one && strength == Strength::Require {
             let premise = self.sat.and([applies, guard]);
@@ -130,9 +138,6 @@ impl<'a> Problem<'a> {
             .len()
             .saturating_sub(usize::from(strength == Strength::Require))]
         {
-            if strength == Strength::Hold && lit == Lit::FALSE {
-                continue;
-            }
             passed_over = self.sat.and([passed_over, !lit]);
             self.charge(Criterion::Alternatives, passed_over, 1);
         }

@@ -276,16 +276,11 @@ impl<'a> LockPreferences<'a> {
                 .iter()
                 .all(|(_, provider)| exactly(provider) == exactly(first))
             {
+                hold(policy, name, vec![Spec::named(&first.name)]);
                 // A compiler is never built, so its version is no preference of its own.
-                let version = LANGUAGES.contains(&name.as_str()).then(|| exactly(first));
-                hold(
-                    policy,
-                    name,
-                    version
-                        .into_iter()
-                        .chain([Spec::named(&first.name)])
-                        .collect(),
-                );
+                if LANGUAGES.contains(&name.as_str()) {
+                    hold(policy, name, vec![exactly(first)]);
+                }
                 continue;
             }
             for (dependent, provider) in uses {
@@ -342,7 +337,7 @@ impl<'a> LockPreferences<'a> {
     }
 }
 
-/// Holds on to the first of `specs` that can be met.
+/// Holds on to any one of `specs`.
 fn hold(policy: &mut Policy, name: &Name, specs: Vec<Spec>) {
     let mut alternatives = Vec::new();
     for spec in specs {
