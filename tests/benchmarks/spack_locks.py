@@ -83,9 +83,11 @@ def main() -> None:
     for path in options.locks:
         lock = json.loads(path.read_text())
         known = sorted(set(requests(options.hstore, lock)))
+        # Namesakes among the roots show that Spack did not unify them.
+        unify = "false" if any("@" in root for root in known) else "'when_possible'"
         with scratch() as project:
             (project / "spack.lock").write_text(path.read_text())
-            (project / "hstore.toml").write_text(f"roots = {known}\nunify = 'when_possible'")
+            (project / "hstore.toml").write_text(f"roots = {known}\nunify = {unify}")
             ours = ask(options.hstore, "lock", str(project))
         counts = Counter(outcomes(options.hstore, lock, ours)) if ours else Counter(failed=1)
         print(path.parent.name, f"(version {lock['_meta']['lockfile-version']})", dict(counts))

@@ -1,6 +1,7 @@
 //! The fuzzer. All targets share this program, and `HSTORE_FUZZ_TARGET` names the one to run.
 
 #![no_main]
+#![expect(clippy::disallowed_methods, reason = "libFuzzer's macro writes a file")]
 
 use std::sync::LazyLock;
 

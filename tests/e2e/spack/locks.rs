@@ -128,6 +128,19 @@ fn no_variant_is_given_up_to_escape_what_cannot_be_kept_beneath_it() {
 }
 
 #[test]
+fn what_a_root_has_come_to_need_stays_as_another_root_had_it() {
+    let site = project().with(recipe("top").depends_on("lib"));
+    site.write("spack.yaml", "spack: {specs: [top]}");
+    let mut nodes = old_graph().to_vec();
+    nodes.push(node("top", "1.0", json!({})));
+    let mut both: Value = serde_json::from_str(&lock(6, "top", &nodes)).unwrap();
+    let app = json!({"hash": nodes[2]["hash"], "spec": "app"});
+    both["roots"].as_array_mut().unwrap().push(app);
+    site.write("spack.lock", both.to_string());
+    assert_eq!(locked(&site, "lock"), "lib@1.0+fast top@1.0");
+}
+
+#[test]
 fn a_lock_that_cannot_be_read_is_refused_and_the_solve_goes_on() {
     let site = project();
     site.write("spack.lock", lock(99, "app", &old_graph()));

@@ -238,6 +238,15 @@ impl<'a> LockPreferences<'a> {
         for node in beneath.iter().map(|&position| &graph[position].node) {
             namesakes.entry(&node.name).or_default().push(node);
         }
+        // Today's recipes may give these roots what Spack's gave only to others.
+        if self.purpose == Purpose::Inherit {
+            let others = graph.nodes.iter().map(|vertex| &vertex.node);
+            for node in
+                others.filter(|it| it.external.is_none() && !namesakes.contains_key(&it.name))
+            {
+                crate::plan::prefer(policy, node);
+            }
+        }
         for (name, nodes) in namesakes {
             self.prefer_nodes(policy, name, &nodes);
         }
