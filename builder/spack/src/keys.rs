@@ -6,7 +6,7 @@ use std::path::Path;
 use hstore_diagnostic::{Context as _, Result, bail, diagnostic, ensure};
 use pgp::composed::{CleartextSignedMessage, Deserializable, SignedPublicKey};
 use pgp::crypto::hash::HashAlgorithm;
-use pgp::packet::{Signature, SignatureType};
+use pgp::packet::{Packet, PacketParser, Signature, SignatureType};
 use pgp::types::{KeyDetails, VerifyingKey};
 
 /// The size in bytes of the largest file of keys.
@@ -46,8 +46,13 @@ impl Key {
         let read = |name| hstore_fs::optional(fs_err::read(home.join(name)));
         let (keybox, plain) = (read("pubring.kbx")?, read("pubring.gpg")?);
         let blocks = key_blocks(keybox.as_deref().unwrap_or_default()).chain(plain.as_deref());
-        let keys = blocks.filter_map(|block| SignedPublicKey::from_bytes_many(block).ok());
-        Ok((keys.flatten())
+        let keys = blocks.flat_map(|block| {
+            // gpg keeps notes of its own between a key's packets, which would end the key there.
+            let packets = PacketParser::new(block).flatten();
+            let packets = packets.filter(|packet| !matches!(packet, Packet::Trust(_)));
+            SignedPublicKey::from_packets(packets.map(Ok).peekable())
+        });
+        Ok(keys
             .filter_map(|key| Self::checked(key.ok()?).ok())
             .collect())
     }

@@ -57,7 +57,7 @@ fn a_second_administrator_syncs_with_their_own_key_and_frees_only_their_own_entr
         (BOB, "hstore profile switch 2 -p stack/; hstore profile prune -p stack/"),
         (BOB, "hstore gc --dry-run; hstore gc; hstore gc; hstore list; hstore verify"),
         (ADA, "hstore gc --dry-run; hstore gc; hstore gc"),
-    ]), @r"
+    ]), @"
     bob$ hstore sync stack
     --- stderr
           Locked 2 roots and 2 packages in stack/hstore.lock
@@ -92,23 +92,29 @@ fn a_second_administrator_syncs_with_their_own_key_and_frees_only_their_own_entr
     note: `hstore gc` deletes the packages that nothing needs any more
     bob$ hstore gc --dry-run; hstore gc; hstore gc; hstore list; hstore verify
     /[HASH]  one@1.0  [SIZE]
-    /[HASH]  one@2.0
-    /[HASH]  two@1.0
+    /[HASH]  one@2.0  [SIZE]
+    /[HASH]  two@1.0  [SIZE]
     --- stderr
       Would free 0 B in 0 entries
      Would leave [SIZE] in 1 entry for the next `gc` of user 61001
+            Kept [SIZE] in 2 entries for the project [SITE]/stack/hstore.toml (`hstore profile delete stack`)
         Withdrew one@1.0 of user 61001
            Freed 0 B in 0 entries
             Left [SIZE] in 1 entry for the next `gc` of user 61001
+            Kept [SIZE] in 2 entries for the project [SITE]/stack/hstore.toml (`hstore profile delete stack`)
            Freed 0 B in 0 entries
+            Kept [SIZE] in 2 entries for the project [SITE]/stack/hstore.toml (`hstore profile delete stack`)
         Verified 2 entries and 1 generation
     ada$ hstore gc --dry-run; hstore gc; hstore gc
     /[HASH]  one@1.0  [SIZE]
     --- stderr
       Would free [SIZE] in 1 entry
+            Kept [SIZE] in 2 entries for the project [SITE]/stack/hstore.toml (`hstore profile delete stack`)
          Deleted one@1.0
            Freed [SIZE] in 1 entry
+            Kept [SIZE] in 2 entries for the project [SITE]/stack/hstore.toml (`hstore profile delete stack`)
            Freed 0 B in 0 entries
+            Kept [SIZE] in 2 entries for the project [SITE]/stack/hstore.toml (`hstore profile delete stack`)
     ");
 
     let second = fs_err::read_to_string(centre.0.path("bob/key")).unwrap();
@@ -152,12 +158,13 @@ fn what_another_administrator_is_running_is_not_collected() {
     crate::profile::wait_until("bob's command runs", || {
         centre.0.path("bob/running").exists()
     });
-    assert_snapshot!(centre.story(&[(ADA, "hstore gc; touch ada/done")]), @r"
+    assert_snapshot!(centre.story(&[(ADA, "hstore gc; touch ada/done")]), @"
     ada$ hstore gc; touch ada/done
     --- stderr
         Withdrew tool@1.0 of user 61002
            Freed 0 B in 0 entries
             Left [SIZE] in 1 entry for the next `gc` of user 61002
+            Kept [SIZE] in 2 entries for commands that are running
     ");
     running.succeed();
 }

@@ -47,7 +47,7 @@ fn only_the_licensees_see_a_restricted_entry_and_every_administrator_can_collect
         (EVE, "hstore install --no-build app"),
         (EVE, "hstore key generate eve >/dev/null; hstore cache push eve/cache app --private"),
         (BOB, "hstore list; hstore verify; hstore sync stack"),
-    ]), @r"
+    ]), @"
     bob$ hstore sync stack
     --- stderr
     error: cannot lock the root at stack/hstore.toml:1
@@ -63,14 +63,14 @@ fn only_the_licensees_see_a_restricted_entry_and_every_administrator_can_collect
           Synced 2 roots in generation 1 of stack
           Pinned vasp@1.0
     lia$ hstore list; hstore run --no-build vasp -- vasp; hstore log vasp | tail -1
-    /[HASH]  app@1.0   upstream
-    /[HASH]  lib@1.0   upstream
-    /[HASH]  vasp@1.0  upstream
+    /[HASH]  app@1.0   [SIZE]  upstream
+    /[HASH]  lib@1.0   [SIZE]  upstream
+    /[HASH]  vasp@1.0  [SIZE]  upstream
     pseudopotentials
     echo pseudopotentials
     eve$ hstore list; hstore log vasp
-    /[HASH]  app@1.0  upstream
-    /[HASH]  lib@1.0  upstream
+    /[HASH]  app@1.0  [SIZE]  upstream
+    /[HASH]  lib@1.0  [SIZE]  upstream
     --- stderr
     error: there is no log of `vasp`
     hint: a log stays in the home that built its entry, and is not sent to a cache
@@ -88,8 +88,8 @@ fn only_the_licensees_see_a_restricted_entry_and_every_administrator_can_collect
     hint: ask user 61001 for access, or to do this for you
     --- exit 1
     bob$ hstore list; hstore verify; hstore sync stack
-    /[HASH]  app@1.0
-    /[HASH]  lib@1.0
+    /[HASH]  app@1.0  [SIZE]
+    /[HASH]  lib@1.0  [SIZE]
     --- stderr
     note: passing over 1 entry that you may not read
         Verified 2 entries and 1 generation
@@ -108,13 +108,14 @@ fn only_the_licensees_see_a_restricted_entry_and_every_administrator_can_collect
     assert_snapshot!(centre.story(&[
         (BOB, "hstore profile delete stack/; hstore gc; hstore pin remove --all; hstore gc"),
         (ADA, "hstore gc; ls home/store/restricted"),
-    ]), @r"
+    ]), @"
     bob$ hstore profile delete stack/; hstore gc; hstore pin remove --all; hstore gc
     --- stderr
          Deleted the profile `stack`
         Withdrew app@1.0 of user 61001
            Freed 0 B in 0 entries
             Left [SIZE] in 1 entry for the next `gc` of user 61001
+            Kept [SIZE] in 2 entries for pins (`hstore pin remove --all`)
         Unpinned vasp@1.0
         Withdrew vasp@1.0 of user 61001
         Withdrew lib@1.0 of user 61001
@@ -148,20 +149,21 @@ fn an_entry_that_is_closed_by_hand_is_not_seen_by_outsiders() {
         (BOB, "hstore list; hstore gc; hstore cache push bob/cache tool"),
         (ADA, "chmod -R g-rwx $(hstore realise tool)"),
         (BOB, "hstore gc"),
-    ]), @r"
+    ]), @"
     eve$ hstore list; HSTORE_HOME=$PWD/home hstore list
-    /[HASH]  lib@1.0  upstream
-    /[HASH]  lib@1.0  pinned
+    /[HASH]  lib@1.0  [SIZE]  upstream
+    /[HASH]  lib@1.0  [SIZE]  pinned
     eve$ hstore install -q --no-build lib; hstore realise --no-build tool
     --- stderr
     error: neither the store nor a cache has tool@1.0
     hint: leave out `--no-build`
     --- exit 1
     bob$ hstore list; hstore gc; hstore cache push bob/cache tool
-    /[HASH]  lib@1.0   pinned
-    /[HASH]  tool@1.0  pinned
+    /[HASH]  lib@1.0   [SIZE]  pinned
+    /[HASH]  tool@1.0  [SIZE]  pinned
     --- stderr
            Freed 0 B in 0 entries
+            Kept [SIZE] in 2 entries for pins (`hstore pin remove --all`)
     warning: tool@1.0/[HASH] is left out, since not everybody may read it
     hint: if this cache stays within your licence, use `--private`
         Finished 0 entries sent to [SITE]/bob/cache, 0 already there
@@ -180,7 +182,7 @@ fn only_the_administrator_who_built_an_entry_can_close_it() {
     let centre = Centre::new(Site::new().with(program("lib", &[])));
     centre.ok(BOB, "hstore realise lib");
     centre.ok(ADA, "hstore config set packages.lib.permissions.read group");
-    assert_snapshot!(centre.story(&[(ADA, "hstore realise lib"), (BOB, "hstore realise lib"), (ADA, "hstore list")]), @r"
+    assert_snapshot!(centre.story(&[(ADA, "hstore realise lib"), (BOB, "hstore realise lib"), (ADA, "hstore list")]), @"
     ada$ hstore realise lib
     --- stderr
     error: cannot change who may read lib@1.0
@@ -192,6 +194,6 @@ fn only_the_administrator_who_built_an_entry_can_close_it() {
     --- stderr
       Restricted lib@1.0 to the group 62000
     ada$ hstore list
-    /[HASH]  lib@1.0  pinned
+    /[HASH]  lib@1.0  [SIZE]  pinned
     ");
 }

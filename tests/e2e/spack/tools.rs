@@ -119,7 +119,10 @@ fn a_registry_delivers_what_its_owner_has_signed_with_gpg() {
     );
     site.ok("import spack spack --yes");
     let refusal = || complaints(&site, &site.run("spec lib").stderr);
-    assert_snapshot!(refusal(), @"");
+    assert_snapshot!(refusal(), @"
+    warning: cannot use lib@1.0 from the cache `registry`: its image is not signed, or was altered after it was signed
+    hint: Spack signs nothing in a registry; the cache's owner can with `hstore cache sign`
+    ");
 
     site.ok("cache sign registry --key site");
     assert!(!refusal().contains("warning"));

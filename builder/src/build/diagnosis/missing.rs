@@ -80,6 +80,7 @@ const CAUSES: &[Sign] = &[
     (r"^\s*Could NOT find (\w+)", Package),
     (r#"package configuration file provided by "(\S+)""#, Package),
     (r#"ERROR: Dependency "(\S+)" not found"#, Package),
+    (r"ERROR: Unknown compiler\(s\): \[\['([\w+]+)'", Tool),
     (r"ERROR: Program '(\S+)' not found", Tool),
     (
         r"ERROR: C\S* (?:shared or static )?library '(\S+)' not found",
@@ -228,6 +229,10 @@ mod tests {
             (
                 "/usr/bin/ld: cannot find -lz: No such file or directory",
                 Library("z".into()),
+            ),
+            (
+                "meson.build:9:4: ERROR: Unknown compiler(s): [['c++'], ['g++']]",
+                Tool("c++".into()),
             ),
             ("/bin/sh: 1: bison: not found", Tool("bison".into())),
             ("looking... no g++ c++ in your path", Tool("g++".into())),
