@@ -75,13 +75,34 @@ fn a_package_with_no_suite_is_not_passed_in_silence() {
     ");
 }
 
+#[test]
+fn a_build_systems_check_that_needs_no_target_counts_as_a_suite() {
+    let site = Site::new();
+    let system = "from spack.package import *
+class Direct(GenericBuilder):
+    install_time_test_callbacks = ['check']
+    def install(self, pkg, spec, prefix): touch(prefix.done)
+    def check(self): which('echo')('checked')
+class DirectPackage(Package):
+    GenericBuilder = Direct";
+    site.write("repo/build_systems/direct.py", system);
+    let toy = "from spack.package import *
+from spack_repo.toy.build_systems.direct import DirectPackage
+class Toy(DirectPackage):
+    has_code = False
+    version('1.0')";
+    site.write("repo/packages/toy/package.py", toy);
+    assert_eq!(site.run("-q realise --test toy").stderr, "");
+    assert!(site.ok("log toy").lines().any(|line| line == "checked"));
+}
+
 const STAND_ALONE: &str = r#"
 test_requires_compiler = True
 
 def test_compiles(self):
     with working_dir(self.test_suite.current_test_cache_dir):
         Executable(env["CC"])("ask.c", "-lanswer", "-o", "ask")
-        check_outputs("42", Executable("./ask")(output=str))
+        check_outputs("42", which("ask", required=True)(output=str))
 
 def test_parts(self):
     with test_part(self, "test_parts_wrong", purpose="fails"):

@@ -174,8 +174,18 @@ def other(self):
     for spec in self.spec.dependencies():
         print("+theirs" in spec)"#;
     planted(&site, "a", body);
-    assert_snapshot!(check(&site, "--repo core repo/packages/a/package.py"), @"
+    // As R's packages do, it has its `install` from a builder that a base class names.
+    let inherits = "from spack.package import *
+class Installer(GenericBuilder):
+    def install(self, pkg, spec, prefix): pass
+class Base(Package):
+    GenericBuilder = Installer
+class B(Base):
+    has_code = False
+    version('1')";
+    site.write("repo/packages/b/package.py", inherits);
+    assert_snapshot!(check(&site, "--repo core a b"), @"
     --- stderr
-         Checked 22 recipes, and found no mistake
+         Checked 23 recipes, and found no mistake
     ");
 }

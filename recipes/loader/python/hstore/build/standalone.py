@@ -80,6 +80,8 @@ class Suite:
 def run(package: Any) -> List[Dict[str, Any]]:
     """Calls each test method, whatever became of the others."""
     suite = package.test_suite = Suite(package, is_recording=True)
+    # Recipes look for what they have just compiled with `which`.
+    os.environ["PATH"] = os.pathsep.join([".", os.environ["PATH"]])
     for name in _test_methods(package):
         suite.method = name
         variables = dict(os.environ)

@@ -26,8 +26,7 @@ class Tester:
             if method is None:
                 raise InstallError(f"the recipe lists the test `{name}`, and has no such method")
             announce("test")
-            # A build system's own method may find nothing to run.
-            self._package._has_tested |= _is_in_recipe(getattr(method, "__module__", ""))
+            self._package._has_tested |= _surely_tests(method)
             method()
 
 
@@ -64,6 +63,14 @@ def has_tested(package: Any) -> bool:
 def _mentions_tests(path: str) -> bool:
     with open(path, encoding="utf-8", errors="replace") as file:
         return "run_tests" in file.read()
+
+
+def _surely_tests(method: Any) -> bool:
+    """A build system's own method may be empty, or look for a target and find none."""
+    if _is_in_recipe(getattr(method, "__module__", "")):
+        return True
+    names = getattr(getattr(method, "__code__", None), "co_names", ())
+    return bool(names) and not any(name.endswith("_target_execute") for name in names)
 
 
 def _is_in_recipe(module_name: str) -> bool:

@@ -185,8 +185,8 @@ class _Linter:
             in_force = _phases(self.cls) or phases
             if method.name in in_force and not fits and not method.decorator_list:
                 self.report(method.lineno, f"`{method.name}` must take `(self, spec, prefix)`")
-        generic = vars(self.module.module).get("GenericBuilder")
-        has_builder = hasattr(generic, "install")
+        holders = (self.module.module, self.cls)
+        has_builder = any(hasattr(getattr(it, "GenericBuilder", None), "install") for it in holders)
         installs = _phases(self.cls) or any("install" in vars(base) for base in self._recipes())
         if self.systems == ["generic"] and self.cls.versions and not installs and not has_builder:
             hint = "write `def install(self, spec, prefix):`, or derive from a build system's class"
