@@ -2,6 +2,8 @@
 
 use std::process::Output;
 
+use hstore_diagnostic::AT_PROCESS_LIMIT;
+
 use crate::Tier;
 use crate::launcher::{FAILURE_PREFIX, LIMIT_REACHED};
 
@@ -101,7 +103,12 @@ impl Refusal {
 }
 
 fn general_remedy(tier: Tier, failure: &str) -> &'static str {
-    if !tier.is_isolated() {
+    if ["EAGAIN", "(os error 11)"]
+        .iter()
+        .any(|it| failure.contains(it))
+    {
+        AT_PROCESS_LIMIT
+    } else if !tier.is_isolated() {
         "ask an administrator for Linux 5.13 or RHEL 9.6 or newer, with `landlock` in the `lsm=` \
          boot parameter"
     } else if failure.ends_with(LIMIT_REACHED) {
@@ -135,7 +142,9 @@ pub(crate) fn explain(refusals: &[Refusal]) -> String {
 pub(super) fn remedies(refusals: &[Refusal]) -> Vec<String> {
     let first = refusals.first().map(|refusal| refusal.remedy.to_string());
     let last = "`--sandbox=none` runs recipes and builds with all of your rights".to_owned();
-    first.into_iter().chain([last]).collect()
+    // No tier can start a process there.
+    let helps = first.as_deref() != Some(AT_PROCESS_LIMIT);
+    first.into_iter().chain(helps.then_some(last)).collect()
 }
 
 #[cfg(test)]
@@ -147,6 +156,13 @@ mod tests {
         Refusal::from_settings(tier, failure, |name| {
             (name == setting).then(|| value.to_owned())
         })
+    }
+
+    #[test]
+    fn the_process_limit_is_not_blamed_on_the_sandbox() {
+        let failure = "cannot fork: EAGAIN: Try again".to_owned();
+        let refusal = Refusal::from_settings(Tier::Namespaces, failure, |_| None);
+        assert_eq!(remedies(&[refusal]), [AT_PROCESS_LIMIT]);
     }
 
     #[test]

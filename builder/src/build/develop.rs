@@ -106,6 +106,9 @@ impl<'a> DevTree<'a> {
             (sandboxed.request.patches).push(patch.redirected(&scratch, self.tree));
         }
         sandboxed.request.named = Some(named.to_vec());
+        if self.prefix.starts_with(self.tree) {
+            create_ignored(self.prefix)?;
+        }
         disk::create_dir_all(self.prefix)?;
         let policy = sandboxed.policy.write(self.tree).write(self.prefix);
         policy.read(std::env::current_exe()?);
@@ -129,15 +132,22 @@ impl<'a> DevTree<'a> {
     /// Each configuration has its own, since a build directory remembers where its dependencies are.
     fn create_stage(&self) -> io::Result<PathBuf> {
         let folder = self.tree.join(BUILD_FOLDER);
-        if disk::create_dir(&folder)? {
-            disk::write(folder.join(".gitignore"), "*\n")?;
-        }
+        create_ignored(&folder)?;
         let vertex = self.context.vertex();
         let hash = vertex.entry_hash().to_string();
         let stage = folder.join(format!("{}-{hash:.7}", vertex.node.name));
         disk::create_dir_all(&stage)?;
         Ok(stage)
     }
+}
+
+/// Makes a folder in the tree that is no part of the source, unless it is there already.
+fn create_ignored(folder: &Path) -> io::Result<()> {
+    if !disk::exists(folder)? {
+        disk::create_dir_all(folder)?;
+        disk::write(folder.join(".gitignore"), "*\n")?;
+    }
+    Ok(())
 }
 
 /// A configured tree remembers the path of its compiler, so these outlive the command.

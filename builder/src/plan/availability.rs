@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use hstore_loader::{Fetch, PatchSource, Recipe};
+use hstore_solver::VersionRule;
 use hstore_spec::{Spec, Version, VersionSet};
 use hstore_store::disk::parallel;
 use hstore_store::transport::MAX_REQUESTS;
@@ -46,6 +47,12 @@ pub(super) fn is_at_hand(
         when.versions.contains(version) && rest.is_empty()
     };
     let main = recipe.source(version).filter(|it| **it != Fetch::Nothing);
+    // If no version could be fetched from anywhere, the attempt says why, with the recipe's line.
+    let is_broken =
+        |rule: &VersionRule| matches!(recipe.source(&rule.version), Some(Fetch::Unsupported(_)));
+    if recipe.editable && recipe.rules.versions.iter().all(is_broken) {
+        return true;
+    }
     let main = main.filter(|_| super::folder::named_by(recipe, version).is_none());
     let main = main.map(|fetch| Source::new(recipe, version, fetch.clone()));
     let resources = recipe.resources.iter().filter(|it| always(&it.when));

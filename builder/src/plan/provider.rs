@@ -161,8 +161,10 @@ impl<'a> SolverProvider<'a> {
     /// that other is at hand.
     pub(super) fn falls_back(&self, name: &str) -> bool {
         let context = &self.planning.context;
+        // Some bundled recipes only describe an external.
+        let can_be_built = |recipe: Arc<Recipe>| !recipe.rules.versions.is_empty();
         if !context.sources.is_mirrors_only()
-            || self.answer(context.recipes.shadowed(name)).is_none()
+            || !(self.answer(context.recipes.shadowed(name))).is_some_and(can_be_built)
         {
             return false;
         }

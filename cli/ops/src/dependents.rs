@@ -57,7 +57,8 @@ pub fn installed(session: &Session, name: &str) -> Result<Vec<Dependent>> {
     Ok(found)
 }
 
-fn current_roots(session: &Session) -> Result<BTreeMap<EntryHash, Vec<String>>> {
+/// The profiles and projects that have each entry as a root now.
+pub(crate) fn current_roots(session: &Session) -> Result<BTreeMap<EntryHash, Vec<String>>> {
     let mut roots = BTreeMap::<_, Vec<_>>::new();
     for profile in session.store()?.profiles()? {
         // A damaged profile is for `verify` to report.

@@ -9,7 +9,7 @@ use hstore_store::Entry;
 
 use crate::plan::{self, SolveOptions};
 use crate::realise::{BuildOptions, local_executor, stoppable};
-use crate::{Session, query, words::label};
+use crate::{Session, dependents, query, words::label};
 
 /// Tests the installed build of each spec, and hands each outcome to `on_run` as it comes.
 pub fn test(
@@ -36,7 +36,7 @@ pub fn test(
     })
 }
 
-/// Of the entries that meet `spec`, the one that it solves to, or else the latest.
+/// Of the entries that meet `spec`, the one in use, or that it solves to, or else the latest.
 fn choose(session: &Session, spec: &Spec) -> Result<Entry> {
     let entries = query::hold_installed(session, spec)?;
     let solved = || {
@@ -46,9 +46,11 @@ fn choose(session: &Session, spec: &Spec) -> Result<Entry> {
         graph[graph.roots[0]].hash
     };
     let solved = if entries.len() > 1 { solved() } else { None };
+    let in_use = dependents::current_roots(session)?;
     let rank = |entry: &Entry| {
         let published = fs_err::metadata(entry.path()).map(|it| (it.ctime(), it.ctime_nsec()));
-        (Some(entry.hash()) == solved, published.ok())
+        let is_in_use = in_use.contains_key(&entry.hash());
+        (is_in_use, Some(entry.hash()) == solved, published.ok())
     };
     entries.into_iter().max_by_key(rank).with_context(|| {
         diagnostic!(

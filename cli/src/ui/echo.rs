@@ -1,20 +1,31 @@
 //! Keeps what the user types from scrolling the live lines, which would leave stale ones behind.
 
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use nix::sys::termios::{LocalFlags, SetArg, tcgetattr, tcsetattr};
 use nix::unistd::{getpgrp, tcgetpgrp};
 
-static IS_OFF: AtomicBool = AtomicBool::new(false);
+fn is_off() -> MutexGuard<'static, bool> {
+    static IS_OFF: Mutex<bool> = Mutex::new(false);
+    IS_OFF.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 pub(super) fn turn_off() {
-    IS_OFF.fetch_or(switch(false), SeqCst);
+    *is_off() |= switch(false);
+}
+
+/// A shell turns it on again when the command is suspended, and leaves it so after `fg`.
+pub(super) fn keep_off() {
+    let is_off = is_off();
+    if *is_off {
+        switch(false);
+    }
 }
 
 /// Undoes [`turn_off`], if that did anything.
 pub(super) fn restore() {
-    if IS_OFF.swap(false, SeqCst) {
+    if std::mem::take(&mut *is_off()) {
         switch(true);
     }
 }

@@ -12,6 +12,7 @@ use hstore_store::cache;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Ui, echo, progress::WorkProgress, size, tree};
+use indicatif::ProgressDrawTarget;
 
 /// Fewer recipes than this are done before anyone would wonder.
 const NOTICEABLE: usize = 200;
@@ -37,6 +38,7 @@ impl Reporter for Ui {
             Event::Interrupted => {
                 echo::restore();
                 let _ = self.bars.clear();
+                self.bars.set_draw_target(ProgressDrawTarget::hidden());
                 self.labelled(
                     "error",
                     Color::Red,

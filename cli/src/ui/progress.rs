@@ -9,13 +9,13 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use hstore_builder::build::Phase;
-use hstore_builder::plan::Plan;
+use hstore_builder::plan::{Action, Plan};
 use hstore_builder::schedule::{Event, Progress};
 use hstore_builder::source;
 use hstore_ops::forecast::Forecast;
 use hstore_ops::{Reporter, WorkEvent};
-use hstore_store::cache;
 use hstore_store::format::splice;
+use hstore_store::{EntryId, cache};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
 use super::{Ui, clock, echo, roughly, tree};
@@ -99,11 +99,26 @@ impl<'a> WorkProgress<'a> {
             ),
             WorkEvent::Source(event) => self.source(event),
             WorkEvent::Cache(cache::Event::Warning(warning)) => self.ui.warn(warning),
+            WorkEvent::Cache(cache::Event::Started { entry, cache, .. }) => {
+                self.copying(&entry, &cache);
+            }
             // A substitute has a line as a node already.
             WorkEvent::Cache(_) => {}
         }
         if self.ui.is_live() {
             self.update_time_left();
+        }
+    }
+
+    /// Says so if another cache stands in for the one that the plan chose.
+    fn copying(&self, entry: &EntryId, cache: &str) {
+        let mut steps = self.plan.graph.nodes.iter().zip(&self.plan.steps);
+        if let Some((vertex, step)) = steps.find(|(vertex, _)| vertex.hash == Some(entry.hash()))
+            && matches!(&step.action, Action::Substitute(offer) if offer.cache() != cache)
+        {
+            let node = &vertex.node;
+            self.ui
+                .status("Copying", format_args!("{node} from {cache}"));
         }
     }
 
@@ -263,6 +278,7 @@ impl<'a> WorkProgress<'a> {
 
 fn style(rest: &str) -> ProgressStyle {
     let write_clock = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+        echo::keep_off();
         let _ = out.write_str(&clock(state.elapsed()));
     };
     ProgressStyle::with_template(&format!("{{prefix:>12.cyan.bold}} {rest}"))

@@ -121,8 +121,15 @@ pub fn io_error(kind: io::ErrorKind, error: impl Hint + Send + Sync + 'static) -
     io::Error::new(kind, Payload(Box::new(error)))
 }
 
+/// The hint for `EAGAIN`.
+pub const AT_PROCESS_LIMIT: &str =
+    "you may be at your limit of processes, which `ulimit -u` shows; end some, or use `-j 1`";
+
 impl Hint for io::Error {
     fn hints(&self) -> Vec<String> {
+        if self.kind() == io::ErrorKind::WouldBlock {
+            return vec![AT_PROCESS_LIMIT.into()];
+        }
         let payload = self.get_ref().and_then(|inner| inner.downcast_ref());
         payload.map_or_else(Vec::new, |Payload(error)| error.hints())
     }

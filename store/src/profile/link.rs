@@ -46,6 +46,21 @@ impl Profile {
         Ok(last)
     }
 
+    /// Repeats what a sound link says beside the generations, if that is missing or wrong.
+    pub fn repair_copy_of_link(&self) -> Result<()> {
+        let is_due = || -> Result<bool> {
+            let current = self.current_number()?;
+            Ok(current.is_some() && current != self.noted_number() && !self.seems_lost()?)
+        };
+        if is_due()? {
+            let _lock = self.lock()?;
+            if is_due()? {
+                self.note_link(self.current_number()?)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Declares that it is meant to have no link for now, unless the disk is full.
     pub(super) fn mark_unlinked(&self) -> Result<()> {
         match disk::symlink(UNLINKED, self.beside(UNLINKED)) {
@@ -76,9 +91,13 @@ impl Profile {
         Ok(is_lost && self.current_number()? == current)
     }
 
+    fn noted_number(&self) -> Option<u64> {
+        let target = fs_err::read_link(self.beside(COPY)).ok()?;
+        target.to_str()?.parse().ok()
+    }
+
     fn last_current_number(&self) -> Result<Option<u64>> {
-        let noted = fs_err::read_link(self.beside(COPY)).ok();
-        let noted = noted.and_then(|target| target.to_str()?.parse().ok());
+        let noted = self.noted_number();
         let mut newest = None;
         for number in self.numbers()? {
             if Some(number) == noted {

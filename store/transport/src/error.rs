@@ -91,6 +91,9 @@ pub enum TransportError {
 impl Hint for TransportError {
     fn hints(&self) -> Vec<String> {
         match self {
+            Self::Certificate { cause, .. } if cause.contains("UnsupportedCertVersion") => hints![
+                "it is of X.509 version 1; the server needs one of version 3, as `openssl req -x509` makes"
+            ],
             Self::Certificate { .. } => hints![
                 "if your site has its own certificate authority, name its PEM file in the `ca_file` setting"
             ],

@@ -105,6 +105,8 @@ fn phases_do_only_what_is_due() {
     assert_eq!(steps("develop --phases ask"), "configured compiled");
     let mut installed = site.program(site.path("tree/_install/ask"));
     assert_eq!(site.finish(&mut installed).success(), "42");
+    let ignored = fs_err::read_to_string(site.path("tree/_install/.gitignore"));
+    assert_eq!(ignored.unwrap(), "*\n");
     assert_eq!(steps("develop ask --phases"), "");
     assert_eq!(steps("develop ask --phases=configure"), "configured");
     assert_eq!(steps("develop ask --phases --prefix other"), "configured");

@@ -167,3 +167,12 @@ fn stand_alone_tests_report_each_part() {
     --- exit 1
     ");
 }
+
+#[test]
+fn the_build_in_a_profile_is_the_one_that_is_tested() {
+    let toy = recipe("toy").version("2.0").version("1.0");
+    let site = Site::new().with(toy.body("def test_it(self): print()"));
+    site.ok("install toy@1.0");
+    site.realise("toy@2.0");
+    assert!(site.run("test toy").stderr.contains("Tested toy@1.0"));
+}

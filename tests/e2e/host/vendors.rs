@@ -142,9 +142,13 @@ fn what_a_compiler_in_a_nested_prefix_loads_is_shown() {
     let driver = r#"int numa(), execv(const char *, char *const *);
         int main(int count, char **words) { words[0] = "/usr/bin/gcc"; return numa() + execv(*words, words); }"#;
     site.write("oneapi/compiler/2025.0/bin/icx.c", driver);
-    site.sh("gcc -shared -fPIC elsewhere/numa.c -o elsewhere/libnuma.so
-        icx=oneapi/compiler/2025.0/bin/icx
-        gcc $icx.c -o $icx -Lelsewhere -lnuma -Wl,-rpath,$PWD/elsewhere");
+    let elsewhere = tempfile::tempdir_in("/var/tmp").unwrap();
+    site.sh(&format!(
+        "lib={:?} icx=oneapi/compiler/2025.0/bin/icx
+        gcc -shared -fPIC elsewhere/numa.c -o $lib/libnuma.so
+        gcc $icx.c -o $icx -L$lib -lnuma -Wl,-rpath,$lib",
+        elsewhere.path()
+    ));
     site.declare_gcc("oneapi", "oneapi/compiler/2025.0/bin/icx", "");
     assert_eq!(site.report("'app %gcc@99.1'"), "built\n");
 }

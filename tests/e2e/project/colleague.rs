@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 
 use super::tool;
-use crate::site::Site;
+use crate::site::{Site, recipe};
 
 fn git(site: &Site, arguments: &str) -> String {
     let mut git = site.program("git");
@@ -119,7 +119,7 @@ fn sync_names_the_host_add_that_gives_the_locked_graph() {
     warning: the lock uses the external lib@7 in [FIRST]/opt/lib, which is not declared here
     hint: `hstore host add 'lib@=7+fast' --prefix [FIRST]/opt/lib` declares it
     error: hstore.lock cannot be followed here:
-      lib@1.0 in place of the external lib@7 in [FIRST]/opt/lib
+      a build of lib@1.0 in place of the external lib@7 in [FIRST]/opt/lib
     hint: add a cache that has its builds, or leave out `--locked`
     --- exit 1
     ");
@@ -127,4 +127,20 @@ fn sync_names_the_host_add_that_gives_the_locked_graph() {
     let command = command.split_once('`').unwrap().0;
     second.ok(command);
     second.ok("sync --locked");
+}
+
+#[test]
+fn a_changed_source_folder_is_not_blamed_on_the_host() {
+    let site = Site::new();
+    site.write("tree/word", "one");
+    let source = format!("url='file://{}'", site.path("tree").display());
+    site.add(recipe("toy").source("1.0", &source).shell("cp word $out"));
+    site.write("project/hstore.toml", "roots = ['toy']");
+    site.ok("lock project");
+    site.write("tree/word", "two");
+    assert_snapshot!(site.run("lock project").stderr, @"
+          Locked 1 root and 1 package in project/hstore.lock
+    note: these differ from the earlier lock:
+      the local source of toy@1.0 has changed
+    ");
 }

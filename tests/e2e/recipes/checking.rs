@@ -189,3 +189,34 @@ class B(Base):
          Checked 23 recipes, and found no mistake
     ");
 }
+
+#[test]
+fn a_malformed_checksum_is_named_also_where_only_mirrors_are_asked() {
+    let site = Site::new();
+    let text = "from spack.package import *
+class Toy(Package):
+    version('1', sha256='TODO', url='https://example.org/toy-1.tar.gz')";
+    site.write("repo/packages/toy/package.py", text);
+    assert_snapshot!(site.run("realise --mirrors-only toy"), @"
+    --- stderr
+    error: cannot fetch toy@1: [SITE]/repo/packages/toy/package.py:3: `TODO` is not a checksum: a SHA-256 sum has 64 hexadecimal digits
+    hint: get the source yourself and use `--source`
+    --- exit 1
+    ");
+}
+
+#[test]
+fn a_bundled_recipe_without_versions_does_not_hide_why_another_fails() {
+    let source = format!(
+        "url='https://example.org/a.tar.gz', sha256='{}'",
+        "a".repeat(64)
+    );
+    let site = Site::new().with(recipe("openmpi").source("5.0", &source));
+    assert_snapshot!(site.run("spec --mirrors-only openmpi"), @"
+    --- stderr
+    error: cannot solve `openmpi`
+      no mirror has a source of openmpi
+    hint: `hstore mirror add URL` adds a mirror
+    --- exit 1
+    ");
+}

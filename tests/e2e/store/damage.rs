@@ -151,3 +151,33 @@ fn a_new_file_was_last_read_now_whenever_it_says_that_it_was_written() {
     assert_eq!(file.mtime(), disk::FIXED_TIME);
     assert!(file.atime() >= began);
 }
+
+#[test]
+fn a_rollback_outlasts_the_loss_of_both_links_if_a_repair_lies_between() {
+    let site = Site::new().with(recipe("one")).with(recipe("two"));
+    for command in ["install one", "install two", "profile rollback"] {
+        site.ok(command);
+    }
+    let before = fs_err::read_link(site.home().join("profiles/default")).unwrap();
+    for link in ["profiles/.generations/default/current", "profiles/default"] {
+        fs_err::remove_file(site.home().join(link)).unwrap();
+        site.ok("verify --repair");
+    }
+    let after = fs_err::read_link(site.home().join("profiles/default")).unwrap();
+    assert_eq!(after, before);
+}
+
+#[test]
+fn settings_that_were_cut_short_have_a_way_back() {
+    let site = Site::new().with(recipe("one"));
+    site.ok("realise one");
+    site.ok("mirror add --name near /sources");
+    let file = site.home().join("config.toml");
+    let whole = fs_err::read_to_string(&file).unwrap();
+    site.write("home/config.toml", &whole[..whole.len() - 4]);
+    let hint = "hint: mend it; or delete it, and `hstore verify --repair` puts it back as a command last left it";
+    assert_eq!(site.run("gc").stderr.lines().last(), Some(hint));
+    fs_err::remove_file(&file).unwrap();
+    site.ok("verify --repair");
+    assert_eq!(fs_err::read_to_string(file).unwrap(), whole);
+}

@@ -121,13 +121,21 @@ impl Selection {
     pub(in crate::host) fn add_library(&mut self, name: &str, search_path: &[PathBuf]) {
         let asked = libraries::find(name, search_path.iter().chain(&self.library_path));
         if let Some(library) = asked.or_else(|| libraries::by_default(name)) {
-            self.add(library);
+            self.add_loaded(&library);
         } else if let (Some(library), Some(directory)) = (
             libraries::by_configuration(name),
             libraries::libc_directory(),
         ) {
-            self.add(&library);
+            self.add_loaded(&library);
             self.create(directory.join(name), FileKind::Link(library));
+        }
+    }
+
+    /// Packages keep only state under `/var`, but a site may keep libraries there.
+    fn add_loaded(&mut self, library: &Path) {
+        match library.starts_with("/var") {
+            true => self.add_target_of(library),
+            false => self.add(library),
         }
     }
 

@@ -11,6 +11,9 @@ use url::Url;
 
 use super::{Layer, Settings, layer::read_text};
 
+/// Beside the home's file, its text as a command last left it.
+pub(super) const COPY: &str = ".config.copy";
+
 impl Settings {
     /// Sets the value at `path`, such as `["repos", "site", "path"]`, in the home's file.
     pub fn set(&self, path: &[&str], value: impl Into<toml_edit::Value>) -> Result<()> {
@@ -66,7 +69,7 @@ impl Settings {
     }
 
     fn copy_file(&self) -> PathBuf {
-        self.home_file.with_file_name(".config.copy")
+        self.home_file.with_file_name(COPY)
     }
 }
 

@@ -37,12 +37,17 @@ impl Settings {
             .map(PathBuf::from)
             .or_else(|| Some(std::env::home_dir()?.join(".config")))
             .map(|directory| directory.join("hstore/config.toml"));
-        let files = [Some(&site_file), user_file.as_ref(), Some(&home_file)];
+        let files = [Some(&site_file), user_file.as_ref()];
         let mut layers = files
             .into_iter()
             .flatten()
             .map(|file| Layer::read(file))
             .collect::<Result<Vec<_>>>()?;
+        let way_back = || {
+            let hint = "mend it; or delete it, and `hstore verify --repair` puts it back as a command last left it";
+            home.join(edit::COPY).exists().then(|| hint.to_owned())
+        };
+        layers.push(Layer::read(&home_file).map_err(|error| error.with_hints(way_back()))?);
 
         let files = layers.len();
         let here = std::env::current_dir().unwrap_or_default();

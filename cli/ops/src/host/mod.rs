@@ -5,6 +5,8 @@ mod declarations;
 mod refresh;
 mod variables;
 
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use hstore_builder::host::Installation;
@@ -129,10 +131,20 @@ pub(crate) fn warn_of_rest(session: &Session, import: &Import) {
 /// size before and after, unless another command changed them while they were measured.
 pub fn prune(session: &Session) -> Result<Option<(u64, u64)>> {
     let host = session.host()?;
-    let used = || fs_extra::dir::get_size(&session.config.base_dir).ok();
+    let used = || size_once(&session.config.base_dir);
     let before = used();
     host.remove_unused_layers()?;
     Ok(before.zip(used()))
+}
+
+/// The bytes in a folder's files, each of which counts once however many names it has.
+fn size_once(folder: &Path) -> Option<u64> {
+    let mut sizes = HashMap::new();
+    for item in walkdir::WalkDir::new(folder) {
+        let found = item.ok()?.metadata().ok()?;
+        sizes.extend(found.is_file().then(|| (found.ino(), found.len())));
+    }
+    Some(sizes.values().sum())
 }
 
 /// The package of an installation.

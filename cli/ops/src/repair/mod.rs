@@ -125,7 +125,7 @@ pub fn repair(session: &Session, specs: &[Spec], options: &BuildOptions) -> Resu
     }
     if specs.is_empty() && findings.entries > 0 {
         // What was missing did no harm yet, and a home that cannot be written is sound without it.
-        if let Err(error) = restore_links(session).and_then(|()| keys::announce(session)) {
+        if let Err(error) = restore_copies(session) {
             tracing::info!("the second copies of links stay as they are: {error}");
         }
     }
@@ -175,6 +175,14 @@ fn mend_all(session: &Session, flaws: &[Flaw], options: &BuildOptions) -> Result
     }
     in_place::replace_uninstalled(session, &uninstalled, options, report);
     Ok(mended)
+}
+
+fn restore_copies(session: &Session) -> Result<()> {
+    restore_links(session)?;
+    for profile in session.store()?.profiles()? {
+        profile.repair_copy_of_link()?;
+    }
+    keys::announce(session)
 }
 
 fn restore_links(session: &Session) -> Result<()> {

@@ -61,12 +61,16 @@ pub struct Inputs {
     /// A digest of its recipe.
     pub recipe: Option<String>,
     /// The checksum or the commit of its source, then after a comma anything about its layout.
+    /// See also [`Self::LOCAL`].
     pub source: Option<String>,
     /// The build interface number in its hash. A lock of version 1 names none, which means 1.
     pub interface: Option<u32>,
 }
 
 impl Inputs {
+    /// Leads the digest of a source that is a folder or a file on the machine.
+    pub const LOCAL: &str = "local,";
+
     /// The commit of its source, if that can be one.
     pub fn commit(&self) -> Option<&str> {
         let start = self.source.as_deref()?.split(',').next()?;

@@ -132,6 +132,12 @@ fn counterpart(graph: &Graph, edge: &Edge, other: &Graph, position: usize) -> Op
 fn of_nodes(before: &Node, after: &Node) -> Vec<String> {
     let (was, is) = (describe(before), describe(after));
     if was != is {
+        let is_built_instead = before.external.is_some() && after.external.is_none();
+        let is = if is_built_instead {
+            format!("a build of {is}")
+        } else {
+            is
+        };
         return vec![format!("{is} in place of {was}")];
     }
     if after.external.is_some() {
@@ -189,10 +195,11 @@ fn of_inputs(node: &Node, then: Option<&Inputs>, now: Option<&Inputs>) -> Option
     let (then, now) = (then?, now?);
     let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
     if differ(&then.source, &now.source) {
-        Some(format!(
-            "{node} has another source: {}",
-            now.source.as_deref()?
-        ))
+        let source = now.source.as_deref()?;
+        Some(match source.starts_with(Inputs::LOCAL) {
+            true => format!("the local source of {node} has changed"),
+            false => format!("{node} has another source: {source}"),
+        })
     } else {
         // The rest of a fingerprint is about the node, whose differences have been named.
         let [then, now] = [then, now].map(|inputs| {

@@ -240,7 +240,10 @@ impl<'a> Resolver<'a> {
         let context = self.planner.context();
         let of = |fingerprint: &str, hashed: &hstore_store::format::HashInputs| Inputs {
             recipe: Some(fingerprint.to_owned()),
-            source: hashed.sources.get("source").cloned(),
+            source: (hashed.sources.get("source").cloned()).or_else(|| {
+                let digest = hashed.sources.get("local source")?;
+                Some(format!("{}{digest}", Inputs::LOCAL))
+            }),
             interface: Some(hashed.interface),
         };
         let mut inputs = BTreeMap::new();

@@ -53,7 +53,7 @@ def check_outputs(expected: Paths, actual: str) -> None:
     """Fails unless each expected pattern occurs in the output."""
     missing = [pattern for pattern in as_strings(expected) if not re.search(pattern, actual)]
     if missing:
-        raise RuntimeError(f"expected {missing} in the output:\n{actual}")
+        raise RuntimeError(f"expected {missing} in the output {actual[:80]!r}\n{actual}")
 
 
 def get_escaped_text_output(filename: StrPath) -> List[str]:
