@@ -69,7 +69,8 @@ class Home:
             "HSTORE_BASE_DIR": str(scratch / "base"),
             "HSTORE_OFFLINE": "1",
         }
-        self("repo", "add", str(scratch / "repo"))
+        (scratch / name).mkdir()
+        (scratch / name / "config.toml").write_text(f'repos.bench.path = "{scratch}/repo"\n')
 
     def __call__(self, *arguments: str) -> str:
         return run([self.binary, *arguments], self.environment)
