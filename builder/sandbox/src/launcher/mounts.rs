@@ -144,7 +144,8 @@ fn bind(source: &Path, target: &Path) -> io::Result<()> {
 
 /// Creates `path`, or what it leads to if it is a link to something that is not shown yet.
 fn make_mount_point(path: &Path, is_directory: bool) -> io::Result<()> {
-    if path.try_exists()? {
+    // Most are new files in a directory that is there, and a build has hundreds.
+    if !is_directory && fs_err::File::create_new(path).is_ok() || path.try_exists()? {
         return Ok(());
     }
     let parent = path.parent().unwrap_or(path);

@@ -43,14 +43,12 @@ pub(in crate::host) fn libc_directory() -> Option<PathBuf> {
 
 /// The names of the shared libraries that a build which sees the live system can come to link.
 pub fn system_libraries() -> Vec<String> {
-    let files = DEFAULT
-        .iter()
-        .chain(CONFIGURED.iter())
-        .flat_map(probe::children);
-    files
-        .map(|file| probe::name_of(&file).to_owned())
-        .filter(|name| name.contains(".so"))
-        .collect()
+    static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
+        let files = (DEFAULT.iter().chain(CONFIGURED.iter())).flat_map(probe::children);
+        let names = files.map(|file| probe::name_of(&file).to_owned());
+        names.filter(|name| name.contains(".so")).collect()
+    });
+    NAMES.clone()
 }
 
 /// The library that the loader finds by this name, for a program with no search path.

@@ -1,11 +1,9 @@
 """Stand-alone tests: the `test_*` methods of a recipe, run against an installed package."""
 
 import contextlib
-import inspect
 import os
 import sys
 import time
-import traceback
 from typing import Any, Dict, Iterator, List, Optional
 
 from hstore.channel import describe_exception
@@ -60,6 +58,8 @@ class Suite:
         except SkipTest as reason:
             status, message = "skipped", str(reason)
         except (Exception, SystemExit) as error:
+            import traceback
+
             traceback.print_exc()
             raised = describe_exception(error)
             status, message = "failed", ": ".join(filter(None, [raised["kind"], raised["message"]]))
@@ -94,6 +94,8 @@ def run(package: Any) -> List[Dict[str, Any]]:
 
 
 def _test_methods(package: Any) -> List[str]:
+    import inspect
+
     def is_test(name: str) -> bool:
         member = inspect.getattr_static(type(package), name)
         if isinstance(member, MultiMethod):
