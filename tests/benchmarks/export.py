@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Callable, Dict, List
 
 from bench import scratch
-from cache import MEGABYTE, Bench, remove, run, sample_tree
+from cache import MEGABYTE, Bench, remove, run, sample_tree, size_of
 
 FORMATS = {"oci": "image.tar", "squashfs": "image.sqfs", "tar": "image.tar.zst"}
 
@@ -43,7 +43,7 @@ def images(bench: Bench) -> None:
     checksum = hashlib.sha256(archive.read_bytes()).hexdigest()
     source = f'version("1", url="{archive.as_uri()}", sha256="{checksum}")'
     bench.build("sample", 'install_tree(".", prefix)', source)
-    prefix, out = bench.pusher("realise", "sample"), bench.scratch / "out"
+    out, contents = bench.scratch / "out", bench.scratch / "contents"
 
     def reset() -> None:
         remove(out)
@@ -52,7 +52,13 @@ def images(bench: Bench) -> None:
     def export(kind: str) -> List[str]:
         return ["export", "sample", "--format", kind, "-o", str(out / FORMATS[kind])]
 
-    pack = ["sh", "-c", 'tar -cC "$0" . | zstd -q > "$1"', prefix, str(out / "plain")]
+    # The sample's programs bring the host's libraries along, so the peer gets those too.
+    reset()
+    bench.pusher(*export("tar"))
+    contents.mkdir()
+    run(["tar", "-xf", str(out / FORMATS["tar"]), "-C", str(contents)], {})
+    print(f"{size_of(contents) / MEGABYTE:.0f} MB with the libraries that they need")
+    pack = ["sh", "-c", 'tar -cC "$0" . | zstd -q > "$1"', str(contents), str(out / "plain")]
     contestants: Dict[str, List[Callable[[], object]]] = {
         kind: [reset, functools.partial(bench.pusher, *export(kind))] for kind in FORMATS
     }
