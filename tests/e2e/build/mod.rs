@@ -15,15 +15,15 @@ mod wrapper;
 
 use std::io::{BufRead, BufReader, Read};
 use std::os::fd::OwnedFd;
-use std::os::unix::{net::UnixStream, process::CommandExt};
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{SigHandler, Signal, kill, signal};
+use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::site::{Recipe, Site, recipe};
+use crate::site::{Recipe, Site, make_interruptible, recipe};
 
 /// How long a test waits for what should happen at once, before it calls that a failure.
 const WAIT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -92,9 +92,7 @@ impl Site {
         let (ours, theirs) = UnixStream::pair().unwrap();
         ours.set_read_timeout(Some(WAIT_TIMEOUT)).unwrap();
         command.stdout(Stdio::null()).stderr(OwnedFd::from(theirs));
-        // Tests that a script starts with `&` inherit an ignored SIGINT, which hstore respects.
-        // SAFETY: `signal` is async-signal-safe, and installs no handler.
-        unsafe { command.pre_exec(|| Ok(signal(Signal::SIGINT, SigHandler::SigDfl).map(drop)?)) };
+        make_interruptible(&mut command);
         Running {
             stderr: BufReader::new(ours),
             child: command.spawn().unwrap(),

@@ -6,7 +6,7 @@ use std::process::{Child, Command};
 use nix::pty::{Winsize, openpty};
 use nix::sys::termios::{LocalFlags, tcgetattr};
 
-use crate::site::{HSTORE, Site, recipe};
+use crate::site::{HSTORE, Site, make_interruptible, recipe};
 
 /// A command in a terminal of its own.
 struct Terminal {
@@ -29,6 +29,7 @@ impl Terminal {
         let end = || slave.try_clone().unwrap();
         command.env("TERM", "xterm").env("NO_COLOR", "1");
         command.stdin(end()).stdout(end()).stderr(end());
+        make_interruptible(&mut command);
         Self {
             child: command.spawn().unwrap(),
             master: master.into(),

@@ -6,10 +6,12 @@ mod recipe;
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
+use nix::sys::signal::{SigHandler, Signal, signal};
 pub(crate) use outcome::Outcome;
 pub(crate) use recipe::{Recipe, recipe};
 use sha2::{Digest, Sha256};
@@ -180,4 +182,10 @@ pub(crate) fn sha256(bytes: &[u8]) -> String {
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect()
+}
+
+/// Tests that a script starts with `&` inherit an ignored SIGINT, which hstore respects.
+pub(crate) fn make_interruptible(command: &mut Command) {
+    // SAFETY: `signal` is async-signal-safe, and installs no handler.
+    unsafe { command.pre_exec(|| Ok(signal(Signal::SIGINT, SigHandler::SigDfl).map(drop)?)) };
 }
