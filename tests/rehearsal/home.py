@@ -1,13 +1,13 @@
-"""The hstore binary under test, in a home of its own."""
+"""A copy of the hstore binary under test, in a home of its own."""
 
 import glob
 import json
 import os
-import py_compile
 import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 from subprocess import Popen  # The real one: a recorder replaces the module's.
 from typing import Any, Dict, List, Optional
 
@@ -15,8 +15,8 @@ from scratch import Record, Scratch
 
 
 class Home:
-    def __init__(self, binary: str, scratch: Scratch) -> None:
-        self.binary = binary
+    def __init__(self, scratch: Scratch) -> None:
+        self.binary = f"{scratch.root}/relaying-hstore"
         self.path = f"{scratch.root}/home"
         self.environment = {
             "PATH": "/usr/bin:/bin",
@@ -26,21 +26,28 @@ class Home:
             "TMPDIR": scratch.work,
         }
 
-    def prepare(self, repositories: List[str]) -> None:
-        """Adds the repositories, each above those before it, and puts the relay in place."""
+    def install(self, original: str) -> None:
+        """Copies the binary with `relay.py` for its `job.py`: an unpacked file would be repaired."""
+        shutil.copy(original, self.binary)
+        shutil.rmtree(f"{self.path}/python", ignore_errors=True)
+        self.packages()  # A binary unpacks its Python package when it first reads recipes.
+        (runtime,) = self._runtimes()
+        job = Path(runtime, "hstore/job.py").read_bytes()
+        relay = Path(__file__).with_name("relay.py").read_bytes().ljust(len(job), b"\n")
+        program = Path(original).read_bytes()
+        if job not in program or len(relay) != len(job):
+            sys.exit(f"error: {original} has no place for the relay")
+        Path(self.binary).write_bytes(program.replace(job, relay))
+        shutil.rmtree(runtime)
+
+    def add(self, repositories: List[str]) -> None:
+        """Adds the repositories, each above those before it."""
         for position, folder in enumerate(repositories):
             if not os.path.exists(f"{self.path}/added-{position}"):
                 self._run("repo", "add", "--name", f"rehearsed-{position}", folder)
                 os.symlink(folder, f"{self.path}/added-{position}")
             if os.readlink(f"{self.path}/added-{position}") != folder:
                 sys.exit(f"error: the scratch folder was made for other recipes than {folder}")
-        self.packages()  # A binary unpacks its Python package when it first reads recipes.
-        relay = os.path.join(os.path.dirname(__file__), "relay.py")
-        for job in (f"{runtime}/hstore/job.py" for runtime in self._runtimes()):
-            shutil.copyfile(relay, f"{job}.new")
-            os.replace(f"{job}.new", job)
-            py_compile.compile(job)
-
     def packages(self) -> List[Dict[str, Any]]:
         return json.loads(self._run("search", "--json"))
 
@@ -49,7 +56,7 @@ class Home:
 
     def roots(self) -> Dict[str, str]:
         """The folder of each repository, by namespace. The bundled one lies in the home."""
-        bundled = f"{max(self._runtimes(), key=os.path.getmtime)}/core"
+        bundled = f"{self._runtimes()[0]}/core"
         return {row["namespace"]: row["path"] or bundled for row in self.repositories()}
 
     def _runtimes(self) -> List[str]:

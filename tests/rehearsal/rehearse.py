@@ -95,7 +95,6 @@ def forget(again: str, scratch: Scratch, name: str) -> None:
 def rehearse(options: argparse.Namespace, scratch: Scratch, home: Home, names: List[str]) -> None:
     settings = {
         "scratch": scratch.root,
-        "hstore": options.hstore,
         "package": options.package or str(HERE.parents[1] / "recipes/loader/python"),
         "spack": options.spack,
         "roots": home.roots(),
@@ -122,8 +121,9 @@ def main() -> int:
     scratch = Scratch(options.scratch)
     os.makedirs(scratch.root, exist_ok=True)
     confine.enter(scratch)
-    home = Home(options.hstore, scratch)
-    home.prepare(options.repositories)
+    home = Home(scratch)
+    home.install(options.hstore)
+    home.add(options.repositories)
     names = choose(options, home)
     if not options.report:
         rehearse(options, scratch, home, names)

@@ -23,7 +23,7 @@ class Side:
     def __init__(self, settings: Dict[str, Any]) -> None:
         self.settings = settings
         self.scratch = Scratch(settings["scratch"])
-        self.home = Home(settings["hstore"], self.scratch)
+        self.home = Home(self.scratch)
         self.roots: Dict[str, str] = settings["roots"]
         self.recorder = Recorder(self.scratch, list(self.roots.values()))
         self.classes: Dict[Any, type] = {}
