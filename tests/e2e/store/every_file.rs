@@ -27,15 +27,19 @@ mod slow {
         hstore list --paths"#;
 
     /// What makes two files the same kind.
-    const KINDS: [(&str, &str); 12] = [
+    const KINDS: [(&str, &str); 13] = [
         (r"^[^/]{40,}", "STORE"),
-        (r"[a-z2-7]{32}-[a-z]+-[0-9.]+", "ENTRY"),
+        (r"[a-z2-7]{32}-[a-z]+-[0-9.]*[0-9]", "ENTRY"),
         (r"[a-z]+@[0-9.]+-[a-z2-7]{32}", "PIN"),
         (r"\b[a-z2-7]{32}\b|\b[0-9a-f]{8,}\b", "HASH"),
         (r"^(host/layers/HASH)/.*?(\.pyc|\.h)?$", "$1/**$2"),
         (r"^(python/HASH)/.*?(\.pyc|\.py)?$", "$1/**$2"),
-        (r"^(repos/HASH|wrappers/HASH|host/\w+/HASH)/[^*]*$", "$1/**"),
-        (r"HASH-\d+-\d+$", "HASH"),
+        (
+            r"^(repos/HASH|wrappers/[-HAS]+|host/\w+/HASH)/[^*]*$",
+            "$1/**",
+        ),
+        (r"^host/files/.*", "host/files/HASH"),
+        (r"^(modules/[^/]+/default)/\.\w+/", "$1/.TREE/"),
         (r"(\.hstore/[\w.]+)/.*", "$1/**"),
         (r"\b(app|lib|far|tool|unpacked|needed)\b", "NAME"),
         (r"^sources/(\w+)/.*", "sources/$1/**"),
@@ -146,10 +150,12 @@ mod slow {
     fn each_loss_is_found_and_mended_or_does_not_matter() {
         let site = furnished();
         let samples = one_of_each_kind(&site.home());
-        // The copies of the host are large, so they are only checked and never put back.
-        sh(&site, "tar -cf whole.tar --exclude=home/host home");
-        let put_back =
-            "mv home/host .; chmod -R u+w home; rm -r home; tar -xpf whole.tar; mv host home";
+        // The copies of the host are large, so only their records are put back.
+        let save = "tar -cf whole.tar --exclude=home/host/files --exclude='home/host/layers/*/*' \
+                    --exclude='home/host/layers/*.stamp' home";
+        sh(&site, save);
+        let put_back = "mv home/host .; chmod -R u+w home; rm -r home; mkdir home; mv host home
+                        tar -xpf whole.tar";
         let (unneeded, expected) = (doomed(&site), sh(&site, OBSERVE));
 
         let mut table = String::new();
@@ -163,6 +169,7 @@ mod slow {
             }
         }
         assert!(!table.contains("FAULT"), "{table}");
-        insta::assert_snapshot!("every_file", table);
+        let project = Regex::new("project-[0-9a-f]{8}").unwrap();
+        insta::assert_snapshot!("every_file", project.replace_all(&table, "project-HASH"));
     }
 }
