@@ -161,11 +161,16 @@ fn lasting_wrappers(
     let key = blake3::hash(&paths.join(&0)).to_hex();
     let name = format!("{}-{key:.8}", context.vertex().entry_hash());
     let directory = home.join("wrappers").join(name);
-    if !disk::exists(&directory)? {
+    let was_there = disk::exists(&directory)?;
+    if !wrapper::is_installed(&directory, &binary)? {
         let pending = PendingDir::create(&directory)?;
         wrapper::install(pending.path(), &binary)?;
         disk::inherit_throughout(pending.path())?;
-        pending.commit()?;
+        if was_there {
+            pending.replace()?;
+        } else {
+            pending.commit()?;
+        }
     }
     Ok(directory)
 }

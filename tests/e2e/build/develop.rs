@@ -60,6 +60,21 @@ fn a_tree_is_built_incrementally_against_the_store() {
 }
 
 #[test]
+fn a_wrapper_that_was_purged_or_cut_short_is_written_again() {
+    let site = site();
+    site.write("tree/ask.c", ASK);
+    let develop = |script: &str| {
+        let mut command = site.command(&format!("develop ask -- sh -c '{script}'"));
+        site.finish(command.current_dir(site.path("tree")))
+            .success()
+    };
+    for damage in ["rm", "truncate -s 9"] {
+        develop(&format!("rm -f ask; {damage} $(realpath $CC)"));
+        assert_eq!(develop("$CC ask.c -lanswer -o ask && ./ask"), "42");
+    }
+}
+
+#[test]
 fn arguments_need_nothing_installed() {
     let site = site().env("HSTORE_MIRRORS_ONLY", "0");
     let graph = site.json("spec --json --args ask");

@@ -95,10 +95,24 @@ pub fn intercept() {
 /// script rather than a link so that it keeps its role under any name that a recipe gives it.
 pub(super) fn install(directory: &Path, hstore: &Path) -> io::Result<()> {
     fs_err::create_dir_all(directory.join("bin"))?;
-    for name in Role::ALL.map(Role::name) {
-        write_program(&directory.join(name), &script(name, hstore)?)?;
+    for (name, text) in programs(hstore)? {
+        write_program(&directory.join(name), &text)?;
     }
-    write_program(&directory.join(SBANG), SBANG_SCRIPT.as_bytes())
+    Ok(())
+}
+
+/// Whether `directory` holds all that [`install`] writes there.
+pub(super) fn is_installed(directory: &Path, hstore: &Path) -> io::Result<bool> {
+    let holds = |(name, text): &(&str, Vec<u8>)| {
+        fs_err::read(directory.join(name)).is_ok_and(|found| found == *text)
+    };
+    Ok(programs(hstore)?.iter().all(holds) && directory.join("bin").is_dir())
+}
+
+fn programs(hstore: &Path) -> io::Result<Vec<(&'static str, Vec<u8>)>> {
+    let wrappers = Role::ALL.map(|role| Ok((role.name(), script(role.name(), hstore)?)));
+    let sbang = Ok((SBANG, SBANG_SCRIPT.into()));
+    wrappers.into_iter().chain([sbang]).collect()
 }
 
 /// Lets the wrappers in `directory` work outside `environment`.
