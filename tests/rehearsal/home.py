@@ -27,7 +27,7 @@ class Home:
         }
 
     def install(self, original: str) -> None:
-        """Copies the binary with `relay.py` for its `job.py`: an unpacked file would be repaired."""
+        """Copies the binary with `relay.py` for `job.py`, since an unpacked file is repaired."""
         shutil.copy(original, self.binary)
         shutil.rmtree(f"{self.path}/python", ignore_errors=True)
         self.packages()  # A binary unpacks its Python package when it first reads recipes.
@@ -48,6 +48,7 @@ class Home:
                 os.symlink(folder, f"{self.path}/added-{position}")
             if os.readlink(f"{self.path}/added-{position}") != folder:
                 sys.exit(f"error: the scratch folder was made for other recipes than {folder}")
+
     def packages(self) -> List[Dict[str, Any]]:
         return json.loads(self._run("search", "--json"))
 

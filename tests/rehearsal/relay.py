@@ -1,4 +1,4 @@
-"""Takes the place of `hstore/job.py` in the rehearsal's copy of the binary, inside hstore's sandbox.
+"""Takes the place of `hstore/job.py` in the rehearsal's binary, inside hstore's sandbox.
 
 `hstore spec --args` then hands over what a build would get, and answers questions about the graph
 for as long as it is asked. Standard error is a socket, whose other end `home.Relay` holds.
